@@ -1,0 +1,1 @@
+"""The rules of 500 as Numba kernels. Kernels check nothing: callers validate first."""

@@ -1,0 +1,93 @@
+"""Starting matches and dealing hands."""
+
+import numpy as np
+
+from env500.engine.actions import PASS
+from env500.engine.cards import CARDS, HAND_SIZE, NO_CARD, NO_SUIT, NO_TRUMP, PACK
+from env500.engine.chance import below, draw
+from env500.engine.jit import batch_kernel, inline, kernel
+from env500.engine.native import Array, local_array
+from env500.engine.seats import NOBODY, SEATS, TEAMS, clockwise
+from env500.engine.state import BID, MAX_MOVES, State
+
+_DEALER_DRAW = -1  # hands draw from 0 upwards
+
+
+@kernel
+def start_match(state: State, key: int) -> None:
+    """Deal the first hand at 0-0. `state.rules` is kept."""
+    state.key = key
+    state.viewer = NOBODY
+    state.match_winner = NOBODY
+    state.hand_number = 0
+    for team in range(TEAMS):
+        state.scores[team] = 0
+    state.dealer = below(draw(key, _DEALER_DRAW), SEATS)
+    _shuffle(state)
+    open_auction(state)
+
+
+@inline
+def has_next_hand(state: State, max_hands: int) -> bool:
+    return state.match_winner == NOBODY and state.hand_number + 1 < max_hands
+
+
+@kernel
+def next_hand(state: State) -> None:
+    state.hand_number += 1
+    state.dealer = clockwise(state.dealer, 1)
+    _shuffle(state)
+    open_auction(state)
+
+
+@kernel
+def _shuffle(state: State) -> None:
+    key = draw(state.key, state.hand_number)
+    pack = local_array(CARDS, np.int8)
+    for card in range(CARDS):
+        pack[card] = card
+    left, undealt = CARDS, PACK
+    for seat in range(SEATS):
+        hand = 0
+        for _ in range(HAND_SIZE):
+            place = below(draw(key, left), left)
+            left -= 1
+            hand |= 1 << pack[place]
+            pack[place] = pack[left]
+        state.hands[seat] = hand
+        undealt ^= hand
+    state.kitty = undealt
+
+
+@kernel
+def open_auction(state: State) -> None:
+    """Clear the table for the cards in `state.hands` and `state.kitty`."""
+    state.phase = BID
+    state.seat = clockwise(state.dealer, 1)
+    state.passes = 0
+    state.contract = PASS
+    state.bidder = NOBODY
+    state.trump = NO_TRUMP
+    state.discards = 0
+    state.leader = state.winning_seat = NOBODY
+    state.led_suit = NO_SUIT
+    state.winning_card = NO_CARD
+    state.trick_size = state.move_count = 0
+    for seat in range(SEATS):
+        state.played[seat] = state.calls[seat] = state.voids[seat] = state.trick[seat] = 0
+    for team in range(TEAMS):
+        state.tricks[team] = state.points[team] = 0
+    for move in range(MAX_MOVES):
+        state.moves[move] = state.movers[move] = 0
+
+
+@batch_kernel
+def place_deals(states: Array, cards: Array, dealers: Array) -> None:
+    """Replace each row's deal by `cards[row]`: four hands, then the kitty."""
+    for row in range(len(states)):
+        state = states[row]
+        for seat in range(SEATS):
+            state.hands[seat] = cards[row, seat]
+        state.kitty = cards[row, SEATS]
+        state.dealer = dealers[row]
+        open_auction(state)

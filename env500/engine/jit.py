@@ -1,0 +1,150 @@
+"""How kernels are compiled and cached.
+
+Numba's own cache misses a change to a callee or a constant in another file, and raises when no
+folder is writable. This one is keyed on every source that a kernel can see, and degrades to
+compiling in memory.
+"""
+
+import contextlib
+import functools
+import hashlib
+import os
+import pickle
+import re
+import sys
+import uuid
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+from numba import types
+from numba.core import config
+from numba.core.caching import FunctionCache, NullCache
+from numba.core.registry import CPUDispatcher
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+_ROOT = Path(__file__).parents[2]
+_IMPORT = re.compile(r"^from (env500[\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
+
+
+def kernel(function: Function) -> Function:
+    """Compile `function` on first use. It cannot allocate, so it counts no references."""
+    return _compiled(function)
+
+
+def inline(function: Function) -> Function:
+    """A small kernel that is always merged into its callers."""
+    return _compiled(function, forceinline=True)
+
+
+def batch_kernel(function: Function) -> Function:
+    """A kernel that loops over many games, and lets other threads run meanwhile."""
+    return _compiled(function, nogil=True)
+
+
+def _compiled(function: Function, **options: bool) -> Function:
+    settings = {"nopython": True, "_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+    return cast(Function, _Kernel(function, targetoptions=settings | options))
+
+
+class _Kernel(CPUDispatcher):  # type: ignore[misc]
+    def __init__(self, function: Callable[..., Any], **arguments: Any) -> None:
+        super().__init__(function, **arguments)
+        self._cache = _LazyCache(function)
+
+    def get_call_template(self, args: Any, kws: Any) -> Any:
+        # One compilation serves every integer width and constant that callers pass.
+        widened = [
+            types.int64 if isinstance(a, types.Integer) else types.unliteral(a) for a in args
+        ]
+        return super().get_call_template(widened, kws)
+
+
+class _LazyCache(NullCache):  # type: ignore[misc]
+    """Touches the disk only when a kernel is first needed, which keeps imports quick."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self._function = function
+
+    @functools.cached_property
+    def _disk(self) -> Any:
+        try:
+            cache = FunctionCache(self._function)
+        except RuntimeError:  # nowhere to write
+            return NullCache()
+        source = Path(self._function.__code__.co_filename)
+        stem = Path(cache.cache_path) / f"{source.stem}.{self._function.__name__}"
+        cache._cache_file = _CacheFiles(stem, source_digest(source))
+        return cache
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        compiled = self._disk.load_overload(signature, context)
+        if compiled is None:
+            _announce(isinstance(self._disk, FunctionCache))
+        return compiled
+
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        with contextlib.suppress(OSError):  # a full disk costs only the next start
+            self._disk.save_overload(signature, compiled)
+
+
+class _CacheFiles:
+    """One self-contained file per signature, so processes that compile at once cannot clash."""
+
+    def __init__(self, stem: Path, digest: str) -> None:
+        self._stem = stem
+        self._stamp = f"{digest} {numba.__version__}\n".encode()
+
+    def _path(self, key: Any) -> Path:
+        signature, processor, _ = key
+        variant = repr((signature, processor, sys.version, config.BOUNDSCHECK))
+        return Path(f"{self._stem}.{hashlib.sha256(variant.encode()).hexdigest()[:12]}.nbc")
+
+    def load(self, key: Any) -> Any:
+        try:
+            with self._path(key).open("rb") as file:
+                return pickle.load(file) if file.readline() == self._stamp else None
+        except (OSError, EOFError, pickle.UnpicklingError):
+            return None
+
+    def save(self, key: Any, compiled: Any) -> None:
+        path = self._path(key)
+        partial = path.with_suffix(f".{uuid.uuid4().hex}")
+        try:
+            partial.write_bytes(self._stamp + numba.core.serialize.dumps(compiled))
+            partial.replace(path)
+        finally:
+            partial.unlink(missing_ok=True)
+
+
+def source_digest(source: Path) -> str:
+    """A hash of a file and of all that it imports from this package, however indirectly."""
+    found, pending = set(), [source]
+    while pending:
+        path = pending.pop()
+        if path not in found:
+            found.add(path)
+            pending += _read(path)[1]
+    return hashlib.sha256(b"".join(_read(path)[0] for path in sorted(found))).hexdigest()
+
+
+@functools.cache
+def _read(source: Path) -> tuple[bytes, list[Path]]:
+    text = source.read_bytes()
+    imported = []
+    for module, names in _IMPORT.findall(text.decode()):
+        base = _ROOT.joinpath(*module.split("."))
+        imported += [
+            base.with_suffix(".py"),
+            *(base / f"{n}.py" for n in re.findall(r"\w+", names)),
+        ]
+    return hashlib.sha256(text).digest(), [path for path in imported if path.is_file()]
+
+
+@functools.cache
+def _announce(cached: bool) -> None:
+    if not os.environ.get("ENV500_QUIET"):
+        after = "later runs start from the cache" if cached else "set NUMBA_CACHE_DIR to keep them"
+        print(f"env500: compiling kernels; {after}", file=sys.stderr, flush=True)

@@ -1,0 +1,97 @@
+"""Playing tricks."""
+
+from env500.engine.actions import JOKER_LEADS, card_of, is_misere
+from env500.engine.cards import (
+    CARDS,
+    HAND_SIZE,
+    JOKER,
+    JOKER_BIT,
+    NO_CARD,
+    NO_SUIT,
+    NO_TRUMP,
+    beats,
+    holds,
+    suit_cards,
+    suit_of,
+)
+from env500.engine.jit import inline
+from env500.engine.scoring import score_hand
+from env500.engine.seats import NOBODY, SEATS, clockwise, partner_of, team_of
+from env500.engine.state import State
+
+
+@inline
+def playable(hand: int, trump: int, led_suit: int) -> int:
+    """The plays open to a hand. On lead, `led_suit` is NO_SUIT."""
+    if led_suit != NO_SUIT:
+        return hand & suit_cards(trump, led_suit) or hand
+    if trump == NO_TRUMP and holds(hand, JOKER):
+        return hand ^ JOKER_BIT | JOKER_LEADS
+    return hand
+
+
+@inline
+def legal_plays(state: State) -> int:
+    return playable(state.hands[state.seat], state.trump, state.led_suit)
+
+
+@inline
+def suit_led_by(trump: int, play: int) -> int:
+    return play - CARDS if play >= CARDS else suit_of(trump, play)
+
+
+@inline
+def sitting_out(state: State) -> int:
+    return partner_of(state.bidder) if is_misere(state.contract) else NOBODY
+
+
+@inline
+def next_player(state: State, seat: int) -> int:
+    seat = clockwise(seat, 1)
+    return clockwise(seat, 1) if seat == sitting_out(state) else seat
+
+
+@inline
+def cards_per_trick(state: State) -> int:
+    return SEATS - 1 if is_misere(state.contract) else SEATS
+
+
+@inline
+def tricks_played(state: State) -> int:
+    return int(state.tricks[0] + state.tricks[1])
+
+
+@inline
+def play_card(state: State, play: int) -> None:
+    seat, card = state.seat, card_of(play)
+    state.hands[seat] ^= 1 << card
+    state.played[seat] |= 1 << card
+    if state.trick_size == 0:
+        state.led_suit = suit_led_by(state.trump, play)
+        takes_over = True
+    else:
+        state.voids[seat] |= (suit_of(state.trump, card) != state.led_suit) << state.led_suit
+        takes_over = beats(state.trump, card, state.winning_card)
+    state.winning_seat = seat if takes_over else state.winning_seat
+    state.winning_card = card if takes_over else state.winning_card
+    state.trick[state.trick_size] = card
+    state.trick_size += 1
+
+    if state.trick_size == cards_per_trick(state):
+        _gather_trick(state)
+    else:
+        state.seat = next_player(state, seat)
+
+
+@inline
+def _gather_trick(state: State) -> None:
+    winner = state.winning_seat
+    state.tricks[team_of(winner)] += 1
+    state.seat = state.leader = winner
+    state.trick_size = 0
+    state.led_suit = NO_SUIT
+    state.winning_seat = NOBODY
+    state.winning_card = NO_CARD
+    misere_lost = is_misere(state.contract) and winner == state.bidder
+    if misere_lost or tricks_played(state) == HAND_SIZE:
+        score_hand(state)

@@ -1,0 +1,42 @@
+"""Spreading a batch kernel over the cores.
+
+Plain threads over kernels that release the GIL. Numba's parallel loops would do the same, but
+can abort in a process that has forked.
+"""
+
+import functools
+import os
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor, wait
+from typing import TypeVar
+
+Result = TypeVar("Result")
+
+
+def cores() -> int:
+    """How many cores this process may use."""
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
+@functools.cache
+def _pool() -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(cores(), thread_name_prefix="env500")
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_pool.cache_clear)  # the threads stay behind
+
+
+def in_parts(work: Callable[[int, int], Result], size: int, parts: int) -> list[Result]:
+    """`work(start, stop)` over equal parts of `range(size)`, all at once."""
+    if parts <= 1:
+        return [work(0, size)]
+    edges = [size * part // parts for part in range(parts + 1)]
+    others = [_pool().submit(work, edges[part], edges[part + 1]) for part in range(1, parts)]
+    try:
+        first = work(edges[0], edges[1])
+    finally:
+        wait(others)
+    return [first, *(future.result() for future in others)]

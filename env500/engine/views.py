@@ -1,0 +1,72 @@
+"""What one seat knows."""
+
+from env500.engine.actions import OPEN_MISERE
+from env500.engine.cards import KITTY_SIZE
+from env500.engine.chance import draw
+from env500.engine.jit import batch_kernel, inline, kernel
+from env500.engine.native import Array, count, overwrite
+from env500.engine.play import tricks_played
+from env500.engine.seats import SEATS
+from env500.engine.state import BID, HIDDEN, MAX_MOVES, State
+
+_SEED_DRAW = -2  # hands draw from 0 upwards, the dealer from -1
+
+
+@inline
+def is_exposed(state: State) -> bool:
+    """Whether the bidder's hand lies face up."""
+    if state.contract != OPEN_MISERE:
+        return False
+    first_card_led = state.trick_size > 0 and not state.rules.expose_after_first_trick
+    return first_card_led or tricks_played(state) > 0
+
+
+@inline
+def took_kitty(state: State, seat: int) -> bool:
+    return state.phase != BID and seat == state.bidder
+
+
+@inline
+def call_count(state: State) -> int:
+    """How many of the hand's moves are calls. The discards follow them."""
+    calls = 0
+    for seat in range(SEATS):
+        calls += count(state.calls[seat])
+    return calls
+
+
+@inline
+def discard_count(state: State) -> int:
+    return min(state.move_count - call_count(state), KITTY_SIZE)
+
+
+@inline
+def look(state: State, seat: int, view: State) -> None:
+    """Fill `view` with the state, less all that `seat` cannot know."""
+    overwrite(view, state)
+    view.viewer = seat
+    # Half of a hash: the same at each replay of this moment, but no way back to the deals' key.
+    moment = state.hand_number * (MAX_MOVES + 1) + state.move_count
+    view.key = draw(draw(state.key, _SEED_DRAW), moment) & 0xFFFFFFFF
+    shown = state.bidder if is_exposed(state) else seat
+    for other in range(SEATS):
+        view.hands[other] = state.hands[other] if other == seat or other == shown else 0
+    if not took_kitty(state, seat):
+        view.kitty = view.discards = 0
+        first = call_count(state)
+        for move in range(first, first + discard_count(state)):
+            view.moves[move] = HIDDEN
+
+
+@kernel
+def look_as(states: Array, seat: int, views: Array) -> None:
+    for row in range(len(states)):
+        look(states[row], seat, views[row])
+
+
+@batch_kernel
+def look_to_act(states: Array, rows: Array, views: Array) -> None:
+    """The view of the seat to act in each of `rows`."""
+    for index in range(len(rows)):
+        state = states[rows[index]]
+        look(state, state.seat, views[index])
