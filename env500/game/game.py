@@ -1,0 +1,187 @@
+"""A match, played move by move."""
+
+import dataclasses
+from typing import Self
+
+import numpy as np
+
+from env500.engine.chance import match_key
+from env500.engine.deal import has_next_hand, next_hand, start_match
+from env500.engine.jit import kernel
+from env500.engine.moves import ILLEGAL, try_move
+from env500.engine.native import Array, overwrite
+from env500.engine.seats import NOBODY, SEATS, TEAMS
+from env500.engine.state import STATE
+from env500.engine.views import look_as
+from env500.game.checks import integer, seed_or_random
+from env500.game.deal import Deal, dealt, put_deals
+from env500.game.notation import card_names, read_action
+from env500.game.position import Move, Position, seat_or_none
+from env500.game.refusals import refusal
+from env500.game.rules import RulesLike, as_rules, starting_scores
+from env500.game.view import View, clone
+
+NO_LIMIT = 2**31 - 1
+
+
+@dataclasses.dataclass(frozen=True)
+class HandResult:
+    """A finished hand. A thrown-in hand has no contract and no bidder."""
+
+    contract: str | None
+    bidder: int | None
+    tricks: int
+    """Taken by the bidding team."""
+    points: tuple[int, int]
+    """(team 0, team 1)."""
+    scores: tuple[int, int]
+    """The match score after this hand."""
+    deal: Deal = dataclasses.field(repr=False)
+    history: tuple[Move, ...] = dataclasses.field(repr=False)
+
+    @property
+    def made(self) -> bool:
+        return self.bidder is not None and self.points[self.bidder % TEAMS] > 0
+
+
+@kernel
+def _start(states: Array, seed: int, episode: int) -> None:
+    start_match(states[0], match_key(seed, 0, episode))
+
+
+@kernel
+def _close_hand(states: Array, finished: Array, max_hands: int) -> int:
+    state = states[0]
+    overwrite(finished[0], state)
+    if has_next_hand(state, max_hands):
+        next_hand(state)
+    return int(state.seat)
+
+
+class Game(Position):
+    """A match of 500, with every hand in sight. When a hand is scored the next is dealt.
+
+    Args:
+        rules: a `Rules`, or the preset `"australian"` or `"basic"`.
+        seed: decides every deal, whatever moves are made.
+        deal: the first hand's cards and dealer.
+        scores: where the match starts.
+        max_hands: stop after this many hands, won or not.
+    """
+
+    def __init__(
+        self,
+        rules: RulesLike = "australian",
+        seed: int | None = None,
+        deal: Deal | None = None,
+        scores: tuple[int, int] = (0, 0),
+        max_hands: int | None = None,
+    ) -> None:
+        checked = as_rules(rules)
+        limit = NO_LIMIT if max_hands is None else integer("max_hands", max_hands, 1, NO_LIMIT)
+        self._begin(checked._pack(), seed_or_random(seed), 0, limit)
+        self._arrange(deal, starting_scores(scores, checked))
+
+    def _begin(self, rules: Array, seed: int, episode: int, max_hands: int) -> None:
+        packed = np.zeros(1, STATE)
+        packed["rules"] = rules
+        _start(packed, seed, episode)
+        self._adopt(packed, max_hands)
+
+    def _arrange(self, deal: Deal | None, scores: tuple[int, int]) -> None:
+        if deal is not None:
+            put_deals(self._packed, [deal])
+        self._packed["scores"] = scores
+
+    def _adopt(self, packed: Array, max_hands: int) -> None:
+        self._packed = packed
+        self._max_hands = max_hands
+        self._finished: list[Array] = []
+        self._results: list[HandResult] = []  # built from `_finished` when asked for
+
+    @classmethod
+    def _of(cls, packed: Array, max_hands: int = NO_LIMIT) -> Self:
+        game = cls.__new__(cls)
+        game._adopt(packed, max_hands)
+        return game
+
+    @property
+    def seat(self) -> int | None:
+        """The seat to act, or None when the game is over."""
+        return seat_or_none(self._record["seat"])
+
+    @property
+    def deal(self) -> Deal:
+        """The current hand as it was dealt."""
+        return dealt(self._record)
+
+    @property
+    def hands(self) -> tuple[tuple[str, ...], ...]:
+        """The cards that each seat holds now."""
+        return tuple(card_names(hand, self._record["trump"]) for hand in self._record["hands"])
+
+    @property
+    def discards(self) -> tuple[str, ...]:
+        return card_names(self._record["discards"], self._record["trump"])
+
+    @property
+    def results(self) -> tuple[HandResult, ...]:
+        """The finished hands, thrown in or played."""
+        self._results += [_result(packed) for packed in self._finished[len(self._results) :]]
+        return tuple(self._results)
+
+    def legal_actions(self) -> list[int]:
+        """Indices into `env500.ACTIONS`."""
+        return self._legal_actions()
+
+    def play(self, action: int | str) -> None:
+        """Make a move, given as an index or as text read in the light of the phase.
+
+        Raises `NotationError` for what is no action and `IllegalActionError` for one that is
+        not legal now. Either way the game is unchanged.
+        """
+        index = read_action(action, isinstance(action, str) and self._bidding)
+        seat = try_move(self._packed, index)
+        if seat == ILLEGAL:
+            raise refusal(self._packed, index)
+        if seat == NOBODY:
+            self._close_hand()
+
+    def _close_hand(self) -> int:
+        """File the hand just scored and deal the next, if any. Returns the seat to act."""
+        self._finished.append(np.empty(1, STATE))
+        return _close_hand(self._packed, self._finished[-1], self._max_hands)
+
+    def view(self, seat: int | None = None) -> View:
+        """What a seat knows; by default, the seat to act."""
+        if seat is None and self.seat is None:
+            raise ValueError("the game is over and nobody is to act: name a seat")
+        viewer = integer("seat", self.seat if seat is None else seat, 0, SEATS - 1)
+        packed = np.empty(1, STATE)
+        look_as(self._packed, viewer, packed)
+        return View._of(packed)
+
+    def copy(self) -> Self:
+        """An independent game that goes on with the same deals."""
+        twin = self._of(clone(self._packed), self._max_hands)
+        twin._finished = self._finished.copy()
+        return twin
+
+    __copy__ = copy
+
+    def __repr__(self) -> str:
+        return f"Game(seat={self.seat}, {self._summary()})"
+
+    def __str__(self) -> str:
+        from env500.render.text import game_text
+
+        return game_text(self)
+
+
+def _result(packed: Array) -> HandResult:
+    hand = Game._of(packed)
+    first, second = hand._record["points"].tolist()
+    tricks = 0 if hand.bidder is None else hand.tricks_won[hand.bidder % TEAMS]
+    return HandResult(
+        hand.contract, hand.bidder, tricks, (first, second), hand.scores, hand.deal, hand.history
+    )

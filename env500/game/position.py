@@ -1,0 +1,172 @@
+"""What everybody at the table knows: the part that a `Game` and a `View` share."""
+
+import dataclasses
+from typing import NamedTuple
+
+import numpy as np
+
+from env500.engine.actions import FIRST_CARD, MISERE, PASS
+from env500.engine.cards import BEATEN_BY, JOKER, KITTY_SIZE, NO_SUIT, NO_TRUMP
+from env500.engine.jit import kernel
+from env500.engine.moves import legal_set
+from env500.engine.native import Array
+from env500.engine.seats import NOBODY, SEATS
+from env500.engine.state import BID, HIDDEN
+from env500.game.notation import ACTIONS, PHASES, STRAIN_NAMES, members
+from env500.game.rules import Rules
+
+
+class Move(NamedTuple):
+    """One action by name. The action is None for a discard that the viewer did not see."""
+
+    seat: int
+    action: str | None
+
+
+@dataclasses.dataclass(frozen=True)
+class Trick:
+    """A finished trick."""
+
+    plays: tuple[Move, ...]
+    winner: int
+
+
+def seat_or_none(seat: int) -> int | None:
+    return None if seat == NOBODY else int(seat)
+
+
+def moves_of(record: np.void) -> tuple[Move, ...]:
+    count = record["move_count"]
+    pairs = zip(record["movers"][:count].tolist(), record["moves"][:count].tolist(), strict=True)
+    return tuple(Move(seat, None if move == HIDDEN else ACTIONS[move]) for seat, move in pairs)
+
+
+@kernel
+def _legal_set(states: Array) -> tuple[int, int]:
+    return legal_set(states[0])
+
+
+class Position:
+    """The public side of a hand in progress. Seats are absolute, 0 to 3."""
+
+    _packed: Array  # one engine record
+
+    @property
+    def _record(self) -> np.void:
+        record: np.void = self._packed[0]
+        return record
+
+    @property
+    def rules(self) -> Rules:
+        return Rules._unpack(self._record["rules"])
+
+    @property
+    def phase(self) -> str:
+        """`"bid"`, `"discard"`, `"play"` or `"over"`."""
+        return PHASES[int(self._record["phase"])]
+
+    @property
+    def scores(self) -> tuple[int, int]:
+        """The match score: (team 0, team 1)."""
+        first, second = self._record["scores"].tolist()
+        return first, second
+
+    @property
+    def winner(self) -> int | None:
+        """The team that has won the match."""
+        return seat_or_none(self._record["match_winner"])
+
+    @property
+    def dealer(self) -> int:
+        return int(self._record["dealer"])
+
+    @property
+    def contract(self) -> str | None:
+        """The contract, or during the auction the standing bid."""
+        contract = int(self._record["contract"])
+        return None if contract == PASS else ACTIONS[contract]
+
+    @property
+    def bidder(self) -> int | None:
+        """The seat that bid `contract`."""
+        return seat_or_none(self._record["bidder"])
+
+    @property
+    def trump(self) -> str | None:
+        """`"S"`, `"C"`, `"D"` or `"H"` once the auction has ended in a suit."""
+        trump = int(self._record["trump"])
+        return None if trump == NO_TRUMP else STRAIN_NAMES[trump]
+
+    @property
+    def led_suit(self) -> str | None:
+        """The suit to follow in the current trick."""
+        suit = int(self._record["led_suit"])
+        return None if suit == NO_SUIT else STRAIN_NAMES[suit]
+
+    @property
+    def tricks_won(self) -> tuple[int, int]:
+        """(team 0, team 1)."""
+        first, second = self._record["tricks"].tolist()
+        return first, second
+
+    @property
+    def history(self) -> tuple[Move, ...]:
+        """Every move of this hand: calls, then discards, then plays."""
+        return moves_of(self._record)
+
+    @property
+    def calls(self) -> tuple[Move, ...]:
+        return self.history[: self._call_count]
+
+    @property
+    def trick(self) -> tuple[Move, ...]:
+        """The plays of the current trick, in order."""
+        history = self.history
+        return history[len(history) - int(self._record["trick_size"]) :]
+
+    @property
+    def tricks(self) -> tuple[Trick, ...]:
+        """This hand's finished tricks."""
+        plays = self.history[self._call_count + KITTY_SIZE :]
+        size = SEATS - 1 if self._record["contract"] >= MISERE else SEATS
+        groups = (plays[start : start + size] for start in range(0, len(plays) - size + 1, size))
+        return tuple(Trick(group, self._taker(group)) for group in groups)
+
+    @property
+    def voids(self) -> tuple[tuple[str, ...], ...]:
+        """For each seat, the suits that it has failed to follow."""
+        return tuple(tuple(STRAIN_NAMES[s] for s in members(v)) for v in self._record["voids"])
+
+    @property
+    def _bidding(self) -> bool:
+        return bool(self._record["phase"] == BID)
+
+    @property
+    def _call_count(self) -> int:
+        return sum(calls.bit_count() for calls in self._record["calls"].tolist())
+
+    def _taker(self, plays: tuple[Move, ...]) -> int:
+        beaten_by = BEATEN_BY[self._record["trump"]]
+        cards = [min(ACTIONS.index(play.action) - FIRST_CARD, JOKER) for play in plays]
+        best = 0
+        for place, card in enumerate(cards):
+            if beaten_by[cards[best]] >> card & 1:
+                best = place
+        return plays[best].seat
+
+    def _legal_actions(self) -> list[int]:
+        first, bits = _legal_set(self._packed)
+        return [first + place for place in members(bits)]
+
+    def _summary(self) -> str:
+        parts = [f"phase={self.phase!r}"]
+        if self.contract:
+            parts.append(f"contract={self.contract!r}, bidder={self.bidder}")
+        if self._record["leader"] != NOBODY:
+            parts.append(f"tricks_won={self.tricks_won}")
+        if self.trick:
+            parts.append(f"trick={' '.join(str(move.action) for move in self.trick)!r}")
+        parts.append(f"scores={self.scores}")
+        if self.winner is not None:
+            parts.append(f"winner={self.winner}")
+        return ", ".join(parts)

@@ -1,0 +1,59 @@
+"""Why an action is not legal, in words. The engine decides; this only explains."""
+
+from env500.engine.actions import FIRST_CARD, FIRST_JOKER_LEAD, MISERE, VALUE
+from env500.engine.cards import JOKER, NO_SUIT, NO_TRUMP, SUIT_CARDS
+from env500.engine.native import Array
+from env500.engine.state import BID, DISCARD, OVER
+from env500.game.checks import IllegalActionError, NotationError
+from env500.game.notation import ACTIONS, SUIT_WORDS, card_names, listed, read_action
+from env500.game.position import Position
+
+
+def refusal(packed: Array, action: int, prefix: str = "") -> ValueError:
+    """The error for an integer that is not a legal action in a one-record state or view."""
+    try:
+        read_action(action, bidding=False)
+    except NotationError as error:
+        return NotationError(f"{prefix}{error}")
+    position = Position()
+    position._packed = packed
+    return IllegalActionError(f"{prefix}{ACTIONS[action]} is not legal: {_why(position, action)}")
+
+
+def _why(position: Position, action: int) -> str:
+    phase = position._record["phase"]
+    if phase == OVER:
+        return "the game is over"
+    if phase == BID:
+        return _why_not_call(position, action)
+    if action < FIRST_CARD:
+        wanted = "discard" if phase == DISCARD else "play"
+        return f"the auction is over, so {wanted} one of {listed(position._legal_actions())}"
+    return _why_not_card(position, action)
+
+
+def _why_not_call(position: Position, action: int) -> str:
+    bids = sorted(position._legal_actions()[1:], key=lambda bid: VALUE[bid])
+    instead = f"pass or bid {ACTIONS[bids[0]]} or more" if bids else "only a pass is left"
+    if action >= FIRST_CARD:
+        return f"it is a card and the auction is on; {instead}"
+    if action >= MISERE and not position.rules.misere:
+        return f"these rules have no misère; {instead}"
+    if action >= MISERE and VALUE[position._record["contract"]] < VALUE[ACTIONS.index("7S")]:
+        return f"it needs a standing bid of 7S or higher; {instead}"
+    return f"it does not outrank {position.contract}; {instead}"
+
+
+def _why_not_card(position: Position, action: int) -> str:
+    record = position._record
+    hand, trump, led = int(record["hands"][record["seat"]]), record["trump"], record["led_suit"]
+    if not hand >> min(action - FIRST_CARD, JOKER) & 1:
+        held = ", ".join(card_names(hand, trump))
+        return f"seat {record['seat']} does not hold it; the hand is {held}"
+    on_lead = record["phase"] != DISCARD and led == NO_SUIT
+    if action >= FIRST_JOKER_LEAD and not (on_lead and trump == NO_TRUMP):
+        return "a suit is named only when the joker is led without trumps; the card is JOKER"
+    if on_lead:
+        return f"name a suit to lead the joker: {listed(range(FIRST_JOKER_LEAD, len(ACTIONS)))}"
+    following = ", ".join(card_names(hand & int(SUIT_CARDS[trump, led]), trump))
+    return f"{SUIT_WORDS[led]} were led and you hold {following}"

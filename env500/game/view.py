@@ -1,0 +1,179 @@
+"""One seat's knowledge, singly and in batches."""
+
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from typing import Any, Self, overload
+
+import numpy as np
+
+from env500.engine.actions import ACTION_COUNT
+from env500.engine.native import Array
+from env500.engine.seats import SEATS, TEAMS
+from env500.engine.state import STATE
+from env500.game.checks import shown
+from env500.game.notation import card_names
+from env500.game.observation import OBSERVATION_SIZE, observe_as
+from env500.game.position import Position, seat_or_none
+
+_RAW = np.dtype((np.void, STATE.itemsize))
+
+
+def take(records: Array, rows: Any) -> Array:
+    """A copy of some records. NumPy copies raw bytes many times faster than named fields."""
+    return np.ascontiguousarray(records.view(_RAW)[rows]).view(STATE)
+
+
+def clone(records: Array) -> Array:
+    return records.view(_RAW).copy().view(STATE)
+
+
+def observations(states: Array, seats: Array) -> tuple[Array, Array]:
+    """Fresh observations and masks, one for each state, as its entry in `seats` sees it."""
+    observation = np.empty((len(states), OBSERVATION_SIZE), np.int8)
+    mask = np.empty((len(states), ACTION_COUNT), np.int8)
+    observe_as(states, seats.astype(np.int64), observation, mask)
+    return observation, mask
+
+
+class View(Position):
+    """All that one seat knows at one moment, and nothing else. Get one from `Game.view`."""
+
+    def __init__(self) -> None:
+        raise TypeError("a View comes from game.view(seat)")
+
+    @classmethod
+    def _of(cls, packed: Array) -> Self:
+        view = cls.__new__(cls)
+        view._packed = packed
+        return view
+
+    @property
+    def seat(self) -> int:
+        """Whose view this is."""
+        return int(self._record["viewer"])
+
+    @property
+    def partner(self) -> int:
+        return (self.seat + TEAMS) % SEATS
+
+    @property
+    def team(self) -> int:
+        return self.seat % TEAMS
+
+    @property
+    def to_act(self) -> int | None:
+        return seat_or_none(self._record["seat"])
+
+    @property
+    def hand(self) -> tuple[str, ...]:
+        """The seat's cards: trumps first, each suit from the top down."""
+        return card_names(self._record["hands"][self.seat], self._record["trump"])
+
+    @property
+    def kitty(self) -> tuple[str, ...]:
+        """The kitty as dealt, if this seat took it."""
+        return card_names(self._record["kitty"], self._record["trump"])
+
+    @property
+    def discards(self) -> tuple[str, ...]:
+        """The seat's own discards."""
+        return card_names(self._record["discards"], self._record["trump"])
+
+    @property
+    def open_hand(self) -> tuple[str, ...]:
+        """The bidder's cards, when another seat's open misère has shown them."""
+        if self.bidder is None or self.bidder == self.seat:
+            return ()
+        return card_names(self._record["hands"][self.bidder])
+
+    @property
+    def seed(self) -> int:
+        """A number for an agent's own random choices. It tells nothing about the cards."""
+        return int(self._record["key"])
+
+    @property
+    def observation(self) -> Array:
+        observation: Array = Views._of(self._packed).observation[0]
+        return observation
+
+    @property
+    def action_mask(self) -> Array:
+        mask: Array = Views._of(self._packed).action_mask[0]
+        return mask
+
+    def legal_actions(self) -> list[int]:
+        """The seat's legal actions: none when it is another's turn."""
+        return self._legal_actions() if self.to_act == self.seat else []
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, View) and bool(self._record == other._record)
+
+    def __hash__(self) -> int:
+        return hash((self.seed, self.hand, self.history))
+
+    def __repr__(self) -> str:
+        return f"View(seat={self.seat}, hand={' '.join(self.hand)!r}, {self._summary()})"
+
+    def __str__(self) -> str:
+        from env500.render.text import view_text
+
+        return view_text(self)
+
+
+class Views:
+    """A batch of views, as agents receive them. An integer index gives a `View`."""
+
+    def __init__(self, views: Iterable[View]) -> None:
+        views = list(views)
+        for view in views:
+            if not isinstance(view, View):
+                raise TypeError(f"expected a View, not {shown(view)}")
+        joined = bytearray().join(view._packed.view(_RAW).tobytes() for view in views)
+        self._packed: Array = np.frombuffer(joined, STATE)
+
+    @classmethod
+    def _of(cls, packed: Array) -> Self:
+        views = cls.__new__(cls)
+        views._packed = packed
+        return views
+
+    @cached_property
+    def _encoded(self) -> tuple[Array, Array]:
+        return observations(self._packed, self._packed["viewer"])
+
+    @property
+    def observation(self) -> Array:
+        """Shape (n, OBSERVATION_SIZE), int8."""
+        return self._encoded[0]
+
+    @property
+    def action_mask(self) -> Array:
+        """Shape (n, 75), int8."""
+        return self._encoded[1]
+
+    @property
+    def seed(self) -> Array:
+        """Each view's `seed`."""
+        return self._packed["key"].copy()
+
+    def __len__(self) -> int:
+        return len(self._packed)
+
+    @overload
+    def __getitem__(self, rows: int) -> View: ...
+    @overload
+    def __getitem__(self, rows: slice | Array) -> "Views": ...
+    def __getitem__(self, rows: int | slice | Array) -> "View | Views":
+        if isinstance(rows, int | np.integer):
+            return View._of(take(self._packed, [rows]))
+        if not isinstance(rows, slice) and np.ndim(rows) != 1:
+            raise IndexError(
+                f"index views by an integer, a slice or a 1-D array, not {shown(rows)}"
+            )
+        return Views._of(take(self._packed, rows))
+
+    def __iter__(self) -> Iterator[View]:
+        return (self[row] for row in range(len(self)))
+
+    def __repr__(self) -> str:
+        return f"<{len(self)} views>"

@@ -1,0 +1,71 @@
+"""The table as plain text."""
+
+from collections.abc import Iterable
+
+from env500.engine.seats import SEATS
+from env500.game.game import Game, HandResult
+from env500.game.position import Move, Position
+from env500.game.view import View
+
+
+def game_text(game: Game) -> str:
+    """The table with every hand open."""
+    lines = [_heading(game)]
+    if game.results:
+        lines.append(f"Last hand   {result_text(game.results[-1])}")
+    lines += [_hand_line(seat, hand, game.seat) for seat, hand in enumerate(game.hands)]
+    if game.phase == "bid":
+        lines.append(f"Kitty       {' '.join(game.deal.kitty)}")
+    return "\n".join(lines + _progress(game, game.discards))
+
+
+def view_text(view: View) -> str:
+    """The table as one seat knows it."""
+    lines = [_heading(view), _hand_line(view.seat, view.hand, view.to_act)]
+    if view.open_hand and view.bidder is not None:
+        lines.append(_hand_line(view.bidder, view.open_hand, view.to_act))
+    return "\n".join(lines + _progress(view, view.discards))
+
+
+def result_text(result: HandResult) -> str:
+    if result.contract is None:
+        return "thrown in"
+    outcome = "made" if result.made else "set"
+    tricks = f"{result.tricks} trick{'' if result.tricks == 1 else 's'}"
+    points = f"{result.points[0]:+} / {result.points[1]:+}"
+    return f"{result.contract} by seat {result.bidder}, {outcome} with {tricks}: {points}"
+
+
+def _heading(position: Position) -> str:
+    first, second = position.scores
+    status = f"seat {position.dealer} dealt"
+    if position.winner is not None:
+        status = f"team {position.winner} has won"
+    return f"Score       team 0: {first}, team 1: {second} ({status})"
+
+
+def _hand_line(seat: int, hand: Iterable[str], to_act: int | None) -> str:
+    return f"Seat {seat}    {'>' if seat == to_act else ' '} {' '.join(hand)}".rstrip()
+
+
+def _moves(moves: Iterable[Move]) -> str:
+    return "  ".join(f"{move.seat}:{move.action}" for move in moves)
+
+
+def _progress(position: Position, discards: tuple[str, ...]) -> list[str]:
+    lines = []
+    for start in range(0, len(position.calls), 2 * SEATS):
+        label = "" if start else "Auction"
+        lines.append(f"{label:<12}{_moves(position.calls[start : start + 2 * SEATS])}")
+    if position.contract and position.phase != "bid":
+        first, second = position.tricks_won
+        contract = f"{position.contract} by seat {position.bidder}"
+        lines.append(f"Contract    {contract} (tricks: team 0 has {first}, team 1 has {second})")
+    if discards:
+        lines.append(f"Discards    {' '.join(discards)}")
+    if position.tricks:
+        last = position.tricks[-1]
+        lines.append(f"Last trick  {_moves(last.plays)} (won by seat {last.winner})")
+    if position.trick:
+        lines.append(f"Trick       {_moves(position.trick)}")
+    return lines
