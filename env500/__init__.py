@@ -1,0 +1,45 @@
+"""500, Australia's partnership card game, as a reinforcement-learning environment."""
+
+from importlib.metadata import version as _version
+
+import gymnasium as _gymnasium
+import pettingzoo as _pettingzoo
+
+from env500.envs.aec import env
+from env500.envs.batch import BatchEnv, Step
+from env500.game.checks import IllegalActionError, NotationError
+from env500.game.deal import Deal
+from env500.game.game import Game, HandResult
+from env500.game.notation import ACTIONS
+from env500.game.observation import OBSERVATION_SIZE, OBSERVATION_SLICES, decode_observation
+from env500.game.position import Move, Trick
+from env500.game.rules import Rules
+from env500.game.view import View, Views
+
+__version__ = _version("env500")
+__all__ = [
+    "ACTIONS",
+    "OBSERVATION_SIZE",
+    "OBSERVATION_SLICES",
+    "BatchEnv",
+    "Deal",
+    "Game",
+    "HandResult",
+    "IllegalActionError",
+    "Move",
+    "NotationError",
+    "Rules",
+    "Step",
+    "Trick",
+    "View",
+    "Views",
+    "decode_observation",
+    "env",
+]
+
+_pettingzoo.register("aec", "env500/FiveHundred-v0", "env500.envs.aec:env")
+_gymnasium.register(
+    "env500/FiveHundred-v0",
+    entry_point="env500.envs.gym:SeatEnv",
+    vector_entry_point="env500.envs.gym:SeatVectorEnv",
+)

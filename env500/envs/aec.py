@@ -1,0 +1,245 @@
+"""The PettingZoo AEC environment."""
+
+import copy
+from collections.abc import Iterator, Mapping
+from typing import Any, ClassVar, Self
+
+import gymnasium
+import numpy as np
+from pettingzoo import AECEnv
+
+from env500.engine.actions import ACTION_COUNT
+from env500.engine.moves import ILLEGAL, try_move
+from env500.engine.native import Array
+from env500.engine.seats import NOBODY, SEATS, TEAMS
+from env500.engine.state import OVER
+from env500.envs import spaces
+from env500.envs.episodes import DEFAULT_MAX_HANDS, forfeit_outcome, hand_outcome, pack_setup
+from env500.game.checks import one_of, seed_or_random, shown
+from env500.game.game import Game
+from env500.game.notation import read_action
+from env500.game.observation import OBSERVATION_SIZE, STATE_SIZE, encode_states, observe_one
+from env500.game.refusals import refusal
+from env500.game.rules import RulesLike, as_rules, starting_scores
+
+PLAYERS = tuple(f"player_{seat}" for seat in range(SEATS))
+RENDER_MODES = ["ansi", "human"]
+_SEAT_OF = {player: seat for seat, player in enumerate(PLAYERS)}
+_INT8 = np.dtype(np.int8)
+
+
+def reset_options(options: object) -> Mapping[str, Any]:
+    if options is not None and not isinstance(options, Mapping):
+        raise TypeError(f"options must be a dict, not {shown(options)}")
+    return options or {}
+
+
+def checked_render_mode(mode: str | None) -> str | None:
+    return None if mode is None else one_of("render_mode", mode, RENDER_MODES)
+
+
+def rendered(table: object, mode: str | None) -> str | None:
+    """Draw a game or a view."""
+    if mode == "ansi":
+        return str(table)
+    if mode == "human":
+        print(table, end="\n\n")
+    else:
+        gymnasium.logger.warn("render() does nothing: no render_mode was given")
+    return None
+
+
+class FiveHundredEnv(AECEnv):  # type: ignore[misc]
+    """500 for four agents, `player_0` to `player_3`. Make one with `env500.env`.
+
+    Order and legality are checked here, since PettingZoo's wrappers cost more than a step.
+    """
+
+    metadata: ClassVar[dict[str, Any]] = {
+        "name": "five_hundred_v0",
+        "render_modes": RENDER_MODES,
+        "render_fps": 2,
+        "is_parallelizable": False,
+    }
+
+    def __init__(
+        self,
+        rules: RulesLike = "australian",
+        episode: str = "match",
+        reward: str | None = None,
+        illegal: str = "raise",
+        render_mode: str | None = None,
+        max_hands: int = DEFAULT_MAX_HANDS,
+    ) -> None:
+        self._rules = as_rules(rules)
+        self._setup = pack_setup(self._rules, episode, reward, illegal, max_hands)
+        self.render_mode = checked_render_mode(render_mode)
+        self.possible_agents = list(PLAYERS)
+        self.observation_spaces = {p: spaces.masked_observation_space() for p in PLAYERS}
+        self.action_spaces = {p: spaces.action_space() for p in PLAYERS}
+        self.state_space = spaces.state_space()
+        self.agents: list[str] = []
+        self._seed, self._episode = seed_or_random(None), -1
+        self._game: Game | None = None
+        self._live = False  # between a reset and the end of its episode
+        self._paid = False  # the last step's `rewards` are not all zero
+
+    @property
+    def game(self) -> Game:
+        """The match in progress, all hands in sight. Look, or play on a `copy()`."""
+        if self._game is None:
+            raise RuntimeError("call reset() first")
+        return self._game
+
+    def observation_space(self, agent: str) -> gymnasium.spaces.Dict:
+        return self.observation_spaces[one_of("agent", agent, PLAYERS)]
+
+    def action_space(self, agent: str) -> gymnasium.spaces.Discrete[np.int64]:
+        return self.action_spaces[one_of("agent", agent, PLAYERS)]
+
+    def reset(self, seed: int | None = None, options: Mapping[str, Any] | None = None) -> None:
+        """Start an episode. `options` may fix its first `"deal"` and its starting `"scores"`."""
+        options = reset_options(options)
+        stream = (self._seed, self._episode + 1) if seed is None else (seed_or_random(seed), 0)
+        game = Game.__new__(Game)
+        game._begin(self._setup["rules"], *stream, self._setup["max_hands"].item())
+        if options:
+            scores = options.get("scores")
+            scores = (0, 0) if scores is None else starting_scores(scores, self._rules)
+            game._arrange(options.get("deal"), scores)
+
+        self._seed, self._episode = stream
+        self._game, self._packed = game, game._packed
+        self._live, self._paid = True, False
+        self.agents = list(PLAYERS)
+        self.agent_selection = PLAYERS[game._packed["seat"].item()]
+        self.rewards = dict.fromkeys(PLAYERS, 0.0)
+        self._cumulative_rewards = dict.fromkeys(PLAYERS, 0.0)
+        self.terminations = dict.fromkeys(PLAYERS, False)
+        self.truncations = dict.fromkeys(PLAYERS, False)
+        self.infos: dict[str, dict[str, Any]] = {player: {} for player in PLAYERS}
+        if self.render_mode == "human":
+            self.render()
+
+    def observe(self, agent: str) -> dict[str, Array]:
+        """Fresh arrays. The mask is all zero unless it is `agent`'s turn."""
+        try:
+            seat, packed = _SEAT_OF[agent], self._packed
+        except (KeyError, TypeError, AttributeError):
+            seat, packed = _SEAT_OF[one_of("agent", agent, PLAYERS)], self.game._packed
+        observation, mask = np.empty(OBSERVATION_SIZE, _INT8), np.empty(ACTION_COUNT, _INT8)
+        observe_one(packed, seat, observation, mask)
+        return {"observation": observation, "action_mask": mask}
+
+    def last(self, observe: bool = True) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+        if not self.agents:
+            raise self._needs_reset()
+        agent = self.agent_selection
+        return (
+            self.observe(agent) if observe else None,
+            self._cumulative_rewards[agent],
+            self.terminations[agent],
+            self.truncations[agent],
+            self.infos[agent],
+        )
+
+    def agent_iter(self, max_iter: int = 2**63) -> Iterator[str]:
+        if self._game is None:
+            raise self._needs_reset()
+        for _ in range(min(max_iter, 2**62)):
+            if not self.agents:
+                return
+            yield self.agent_selection
+
+    def step(self, action: Any) -> None:
+        """Act for `agent_selection`. Once the episode has ended, each agent steps with None."""
+        if not self._live:
+            if not self.agents:
+                raise self._needs_reset()
+            self._was_dead_step(action)
+            return
+        if type(action) is np.int64:
+            action = int(action)
+        if type(action) is not int or not 0 <= action < ACTION_COUNT:
+            action = read_action(action, self.game._bidding)
+        seat = try_move(self._packed, action)
+        if seat == ILLEGAL and not self._setup["forfeits"]:
+            raise refusal(self._packed, action)
+
+        self._cumulative_rewards[self.agent_selection] = 0.0
+        if seat >= 0:
+            self.agent_selection = PLAYERS[seat]
+            if self._paid:
+                self._pay(0.0, 0.0)
+        elif seat == ILLEGAL:
+            self._forfeit()
+        else:
+            self._close_hand()
+        if self.render_mode == "human":
+            self.render()
+
+    def _close_hand(self) -> None:
+        first, second, truncated = hand_outcome(self._setup, self._packed)
+        self._pay(first, second)
+        seat = self.game._close_hand()
+        if seat == NOBODY:
+            self._end(truncated)
+        else:
+            self.agent_selection = PLAYERS[seat]
+
+    def _forfeit(self) -> None:
+        self._pay(*forfeit_outcome(self._setup, self._packed))
+        self._packed["phase"], self._packed["seat"] = OVER, NOBODY
+        self._end(truncated=False)
+
+    def _pay(self, *by_team: float) -> None:
+        self.rewards = {player: by_team[seat % TEAMS] for player, seat in _SEAT_OF.items()}
+        self._paid = any(by_team)
+        if self._paid:
+            self._accumulate_rewards()
+
+    def _end(self, truncated: bool) -> None:
+        self._live = False
+        self.terminations = dict.fromkeys(PLAYERS, not truncated)
+        self.truncations = dict.fromkeys(PLAYERS, truncated)
+        self.agent_selection = PLAYERS[0]
+
+    def _needs_reset(self) -> RuntimeError:
+        reason = "" if self._game is None else "the episode is over: "
+        return RuntimeError(f"{reason}call reset() first")
+
+    def state(self) -> Array:
+        """Everything, hidden cards included, for a centralised critic."""
+        state = np.empty((1, STATE_SIZE), _INT8)
+        encode_states(self.game._packed, state)
+        return state.reshape(-1)
+
+    def render(self) -> str | None:
+        return rendered(self.game, self.render_mode)
+
+    def close(self) -> None:
+        """There is nothing to release."""
+
+    def __copy__(self) -> Self:
+        # A shallow copy would share the game, and moves in one would corrupt the other.
+        return copy.deepcopy(self)
+
+
+def env(
+    rules: RulesLike = "australian",
+    episode: str = "match",
+    reward: str | None = None,
+    illegal: str = "raise",
+    render_mode: str | None = None,
+    max_hands: int = DEFAULT_MAX_HANDS,
+) -> FiveHundredEnv:
+    """Version 0 of the PettingZoo AEC environment.
+
+    Args:
+        rules: a `Rules`, or the preset `"australian"` or `"basic"`.
+        episode: `"match"`, truncated after `max_hands`, or one `"hand"`.
+        reward: `"win"` (the default for matches), `"margin"` (for hands) or `"points"`.
+        illegal: `"raise"`, or `"forfeit"` to end the episode at the offender's cost.
+        render_mode: `"ansi"` or `"human"`.
+    """
+    return FiveHundredEnv(rules, episode, reward, illegal, render_mode, max_hands)

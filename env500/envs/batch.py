@@ -1,0 +1,184 @@
+"""Thousands of games in one call."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from env500.engine.actions import ACTION_COUNT
+from env500.engine.jit import batch_kernel
+from env500.engine.moves import first_illegal
+from env500.engine.native import Array, overwrite
+from env500.engine.seats import SEATS
+from env500.engine.state import OVER, STATE
+from env500.engine.threads import cores, in_parts
+from env500.engine.views import look_to_act
+from env500.envs.aec import reset_options
+from env500.envs.episodes import DEFAULT_MAX_HANDS, pack_setup
+from env500.envs.matches import RUNNING, TERMINATED, TRUNCATED, Matches, advance, restart
+from env500.game.checks import action_array, integer
+from env500.game.game import Game
+from env500.game.observation import OBSERVATION_SIZE, STATE_SIZE, encode_states, observe, observe_as
+from env500.game.refusals import refusal
+from env500.game.rules import RulesLike
+from env500.game.view import Views, observations, take
+
+_GAMES_PER_THREAD = 4096  # fewer do not repay waking a thread
+
+
+class Step(NamedTuple):
+    """Every game after a step. A game that ended shows the start of its next episode."""
+
+    observation: Array
+    """(n, OBSERVATION_SIZE) int8, for the seat to act."""
+    action_mask: Array
+    """(n, 75) int8."""
+    seat: Array
+    """(n,) int64: the seat to act."""
+    rewards: Array
+    """(n, 4) float32: what the step paid each seat."""
+    terminated: Array
+    """(n,) bool."""
+    truncated: Array
+    """(n,) bool."""
+
+
+class BatchEnv:
+    """`num_games` independent games, stepped together and reset automatically.
+
+    Args:
+        rules, episode, reward, illegal, max_hands: as for `env500.env`.
+        seed: decides every deal of every game.
+        threads: the most threads to use; by default, all cores.
+        copy: if False, each step overwrites the last one's arrays, which is faster.
+    """
+
+    def __init__(
+        self,
+        num_games: int,
+        seed: int | None = None,
+        *,
+        rules: RulesLike = "australian",
+        episode: str = "match",
+        reward: str | None = None,
+        illegal: str = "raise",
+        max_hands: int = DEFAULT_MAX_HANDS,
+        threads: int | None = None,
+        copy: bool = True,
+    ) -> None:
+        setup = pack_setup(rules, episode, reward, illegal, max_hands)
+        threads = cores() if threads is None else integer("threads", threads, 1, 4096)
+        self._matches = Matches(num_games, setup, seed)
+        self._parts = max(1, min(threads, len(self) // _GAMES_PER_THREAD))
+        self._forfeits = illegal == "forfeit"
+        self._reused = None if copy else _empty_step(len(self))
+
+    def __len__(self) -> int:
+        return self._matches.size
+
+    def reset(self, seed: int | None = None, options: Mapping[str, Any] | None = None) -> Step:
+        """Start a new episode in every game.
+
+        `options` may fix these episodes' first `"deal"` and starting `"scores"`: one for all
+        games, or a list with one for each.
+        """
+        self._matches.reset(seed, reset_options(options))
+        step = self._reused or _empty_step(len(self))
+        step.seat[:] = self._matches.states["seat"]
+        observe_as(self._matches.states, step.seat, step.observation, step.action_mask)
+        step.rewards[:] = step.terminated[:] = step.truncated[:] = 0
+        return step
+
+    def step(self, actions: Any) -> Step:
+        """Make one move in every game. If any action is refused, no game changes."""
+        matches = self._matches
+        matches.require_started()
+        actions = action_array(actions, matches.size)
+        check_actions(matches.states, actions, self._forfeits)
+        step = self._reused or _empty_step(matches.size)
+        arrays = (matches.setup, matches.states, matches.finals, matches.episodes, actions, *step)
+        in_parts(lambda start, stop: _step(start, stop, *arrays), matches.size, self._parts)
+        return step
+
+    def views(self) -> Views:
+        """The view of the seat to act in every game, to hand to an agent."""
+        self._matches.require_started()
+        views = np.empty(len(self), STATE)
+        look_to_act(self._matches.states, np.arange(len(self)), views)
+        return Views._of(views)
+
+    def state(self) -> Array:
+        """Every game's all-seeing state, as the AEC environment's `state()` gives it."""
+        self._matches.require_started()
+        state = np.empty((len(self), STATE_SIZE), np.int8)
+        encode_states(self._matches.states, state)
+        return state
+
+    def game(self, row: int) -> Game:
+        """A copy of one game from its current hand on, to read or to play ahead."""
+        self._matches.require_started()
+        packed = take(self._matches.states, [integer("row", row, 0, len(self) - 1)])
+        return Game._of(packed, self._matches.setup["max_hands"].item())
+
+    def final_observation(self, row: int) -> Array:
+        """What each seat saw when a game's last episode ended, shape (4, OBSERVATION_SIZE)."""
+        finals = take(self._matches.finals, [integer("row", row, 0, len(self) - 1)] * SEATS)
+        if finals["phase"][0] != OVER:
+            raise ValueError(f"no episode has ended in row {row} yet")
+        return observations(finals, np.arange(SEATS))[0]
+
+    def __repr__(self) -> str:
+        return f"BatchEnv({len(self)})"
+
+
+def check_actions(states: Array, actions: Array, forfeits: bool) -> None:
+    """Raise for the first row whose action is refused. Only a real action can forfeit."""
+    if forfeits:
+        unknown = (actions < 0) | (actions >= ACTION_COUNT)
+        row = int(unknown.argmax()) if unknown.any() else -1
+    else:
+        row = first_illegal(states, actions)
+    if row >= 0:
+        raise refusal(take(states, [row]), int(actions[row]), f"row {row}: ")
+
+
+def _empty_step(size: int) -> Step:
+    return Step(
+        np.empty((size, OBSERVATION_SIZE), np.int8),
+        np.empty((size, ACTION_COUNT), np.int8),
+        np.empty(size, np.int64),
+        np.empty((size, SEATS), np.float32),
+        np.empty(size, np.bool_),
+        np.empty(size, np.bool_),
+    )
+
+
+@batch_kernel
+def _step(
+    start: int,
+    stop: int,
+    setups: Array,
+    states: Array,
+    finals: Array,
+    episodes: Array,
+    actions: Array,
+    observation: Array,
+    action_mask: Array,
+    seats: Array,
+    rewards: Array,
+    terminated: Array,
+    truncated: Array,
+) -> None:
+    setup = setups[0]
+    for row in range(start, stop):
+        state = states[row]
+        for seat in range(SEATS):
+            rewards[row, seat] = 0
+        ending = advance(setup, state, actions[row], rewards[row])
+        terminated[row] = ending == TERMINATED
+        truncated[row] = ending == TRUNCATED
+        if ending != RUNNING:
+            overwrite(finals[row], state)
+            restart(setup, state, episodes, row)
+        seats[row] = state.seat
+        observe(state, state.seat, observation[row], action_mask[row])

@@ -1,0 +1,97 @@
+"""What every door shares: where an episode ends, and what it pays."""
+
+from typing import Annotated
+
+import numpy as np
+
+from env500.engine.actions import VALUE
+from env500.engine.cards import HAND_SIZE
+from env500.engine.jit import inline, kernel
+from env500.engine.native import Array, record_dtype
+from env500.engine.scoring import TARGET, TRICK_VALUE, margin
+from env500.engine.seats import NOBODY, team_of
+from env500.engine.state import RULE_SET, Flag, RuleSet, Small, State
+from env500.game.checks import integer, one_of
+from env500.game.rules import RulesLike, as_rules
+
+REWARDS = ("win", "margin", "points")
+WIN, MARGIN, POINTS = range(len(REWARDS))
+DEFAULT_MAX_HANDS = 100
+MOST_HANDS = 10_000  # keeps every score within what an observation can state
+
+_WORST_POINTS = -int(VALUE.max())
+_WORST_MARGIN = _WORST_POINTS - TRICK_VALUE * HAND_SIZE
+
+
+class Setup:
+    """An environment's arguments, as kernels take them."""
+
+    seed: Annotated[int, np.int64]
+    max_hands: Annotated[int, np.int64]
+    rules: Annotated[RuleSet, RULE_SET]
+    reward: Small
+    single_hand: Flag
+    forfeits: Flag
+
+
+SETUP = record_dtype(Setup)
+
+
+def pack_setup(
+    rules: RulesLike, episode: str, reward: str | None, illegal: str, max_hands: int
+) -> Array:
+    """Check an environment's arguments. The seed is left for `reset` to fill."""
+    single_hand = one_of("episode", episode, ("match", "hand")) == "hand"
+    if reward is None:
+        reward = "margin" if single_hand else "win"
+    max_hands = integer("max_hands", max_hands, 1, MOST_HANDS)
+    setup = np.zeros(1, SETUP)
+    setup["max_hands"] = 1 if single_hand else max_hands
+    setup["rules"] = as_rules(rules)._pack()
+    setup["reward"] = REWARDS.index(one_of("reward", reward, REWARDS))
+    setup["single_hand"] = single_hand
+    setup["forfeits"] = one_of("illegal", illegal, ("raise", "forfeit")) == "forfeit"
+    return setup
+
+
+@inline
+def hand_reward(setup: Setup, state: State, team: int) -> float:
+    """What a team earns for the hand just scored."""
+    if setup.reward == MARGIN:
+        return margin(state, team) / TARGET
+    if setup.reward == POINTS:
+        return float(state.points[team])
+    return 0.0 if state.match_winner == NOBODY else 1.0 if state.match_winner == team else -1.0
+
+
+@inline
+def forfeit_reward(setup: Setup, state: State, team: int) -> float:
+    """What a team earns when the seat to act forfeits.
+
+    The offenders get the worst result of every hand that could still have been played, so
+    that forfeiting is never a way out of a bad position.
+    """
+    sign = 1.0 if team == team_of(state.seat) else -1.0
+    hands_left = setup.max_hands - state.hand_number
+    if setup.reward == MARGIN:
+        return sign * hands_left * _WORST_MARGIN / TARGET
+    if setup.reward == POINTS:
+        return float(hands_left * _WORST_POINTS) if sign > 0 else 0.0
+    return -sign
+
+
+@inline
+def is_truncated(setup: Setup, state: State) -> bool:
+    """Whether an episode that has no next hand was cut short."""
+    return state.match_winner == NOBODY and not setup.single_hand
+
+
+@kernel
+def hand_outcome(setups: Array, states: Array) -> tuple[float, float, bool]:
+    setup, state = setups[0], states[0]
+    return hand_reward(setup, state, 0), hand_reward(setup, state, 1), is_truncated(setup, state)
+
+
+@kernel
+def forfeit_outcome(setups: Array, states: Array) -> tuple[float, float]:
+    return forfeit_reward(setups[0], states[0], 0), forfeit_reward(setups[0], states[0], 1)
