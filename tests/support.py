@@ -1,0 +1,196 @@
+"""Shared by the tests: arranged deals, steered random play, and redealing what a seat cannot see.
+
+Uniform random play bids ten of something in almost every hand, so `Steering` picks a plan for
+each auction and decides which side the card play should favour.
+"""
+
+import itertools
+import random
+
+from env500 import ACTIONS, Deal, Game, Rules
+from tests.referee import DEFAULT_OPTIONS, MISERES, PACK, STRAINS, SUITS, VALUES, Referee, card_of
+
+FLAGS = [name for name in DEFAULT_OPTIONS if name != "discard_tricks"]
+ALL_RULES = [
+    Rules(**dict(zip(FLAGS, flags, strict=True)), discard_tricks=credit)
+    for flags in itertools.product((False, True), repeat=len(FLAGS))
+    for credit in range(4)
+]
+
+
+def random_rules(rng):
+    return rng.choice(ALL_RULES)
+
+
+def random_scores(rng):
+    """Starting scores, mostly within a hand of either end of the match."""
+    return tuple(
+        rng.choice((rng.randrange(400, 500, 10), -rng.randrange(300, 500, 10), 490, 0))
+        for _ in range(2)
+    )
+
+
+def make_deal(seat0="", seat1="", seat2="", seat3="", kitty="", dealer=3, seed=0):
+    """A deal with the named cards in place, as in `make_deal("JOKER HJ", kitty="S5")`."""
+    piles = [pile.split() for pile in (seat0, seat1, seat2, seat3, kitty)]
+    rest = [card for card in PACK if all(card not in pile for pile in piles)]
+    random.Random(seed).shuffle(rest)
+    for pile, size in zip(piles, (10, 10, 10, 10, 3), strict=True):
+        pile += [rest.pop() for _ in range(size - len(pile))]
+    return Deal(piles[:4], piles[4], dealer)
+
+
+def play(game, moves):
+    """Make the moves of a string such as "7H PASS PASS PASS"."""
+    for move in moves.split():
+        game.play(move)
+    return game
+
+
+def legal(game):
+    """The names of the legal actions of a game or a view."""
+    return {ACTIONS[action] for action in game.legal_actions()}
+
+
+def auction_for(contract):
+    """Calls by which the first seat to speak wins `contract`."""
+    if contract in MISERES:
+        return f"6S 7S PASS PASS {contract} PASS"
+    return f"{contract} PASS PASS PASS"
+
+
+def in_play(contract, deal=None, **arguments):
+    """A game in which the seat after the dealer has won `contract` and put the kitty back."""
+    deal = deal or make_deal()
+    game = Game(deal=deal, **({"seed": 0} | arguments))
+    return play(game, f"{auction_for(contract)} {' '.join(deal.kitty)}")
+
+
+def referee_for(game):
+    """A referee that has followed the current hand of an unfinished game."""
+    referee = Referee(game.scores, **vars(game.rules))
+    referee.deal(game.deal.hands, game.deal.kitty, game.dealer)
+    for move in game.history:
+        referee.act(move.action)
+    return referee
+
+
+class Steering:
+    """Random legal moves that reach every kind of hand."""
+
+    PLANS = ("throw in", "cheap", "cheap", "cheap", "MISERE", "OPEN_MISERE", "climb", "wild")
+
+    def __init__(self, rng):
+        self.rng = rng
+
+    def choose(self, referee):
+        """The name of an action for the referee's seat to act."""
+        if not referee.calls:
+            self.plan = self.rng.choice(self.PLANS)
+            self.favours_bidder = self.rng.random() < 0.6
+        choices = referee.legal()
+        if referee.phase == "bid":
+            return self.call(referee, choices)
+        if not self.favours_bidder:
+            return self.rng.choice(choices)
+        misere = referee.contract in MISERES
+        if referee.phase == "discard":
+            return (max if misere else min)(choices, key=referee.power)
+        wants_tricks = (referee.seat % 2 == referee.bidder % 2) != misere
+        return self.card(referee, choices, wants_tricks)
+
+    def call(self, referee, choices):
+        bids = sorted(choices[1:], key=VALUES.get)
+        if self.plan == "wild":
+            return self.rng.choice(choices)
+        if self.plan == "throw in" or not bids:
+            return "PASS"
+        if self.plan == "climb":
+            return self.rng.choice(["PASS", *bids[:3]])
+        if self.plan in choices:
+            return self.plan
+        if referee.contract or self.rng.random() < 0.3:
+            return "PASS"
+        if self.plan in MISERES:
+            return "7" + self.rng.choice(STRAINS)
+        printed = [card[0] for card in referee.hands[referee.seat]]
+        strain = "NT" if self.rng.random() < 0.2 else max(SUITS, key=printed.count)
+        return self.rng.choice("6678") + strain
+
+    def card(self, referee, choices, wants_tricks):
+        def height(play):
+            return PACK.index(card_of(play)) if "JOKER" in play else "456789TJQKA".index(play[1])
+
+        if not referee.trick:
+            return (max if wants_tricks else min)(choices, key=referee.power)
+        best = max(referee.power(play) for _, play in referee.trick)
+        losers = [card for card in choices if referee.power(card) < best]
+        if wants_tricks:
+            winners = [card for card in choices if card not in losers]
+            return max(winners, key=referee.power) if winners else min(losers, key=height)
+        if losers:
+            return max(losers, key=lambda card: (referee.power(card), height(card)))
+        return min(choices, key=referee.power)
+
+
+def steered_moves(game, seed):
+    """Play `game` to its end, yielding (referee, action name) before each move is made.
+
+    Give the game a `max_hands`. The referee is one object that follows the whole match.
+    """
+    steering = Steering(random.Random(seed))
+    referee = Referee(game.scores, **vars(game.rules))
+    while game.phase != "over":
+        if referee.phase == "deal":
+            deal = game.deal
+            referee.deal(deal.hands, deal.kitty, deal.dealer)
+        action = steering.choose(referee)
+        yield referee, action
+        game.play(ACTIONS.index(action))
+        referee.act(action)
+
+
+def steered_positions(seed, count, every=5):
+    """`count` unfinished games under random rules and scores, about `every` moves apart."""
+    rng = random.Random(seed)
+    positions = []
+    while len(positions) < count:
+        game = Game(random_rules(rng), rng.getrandbits(32), scores=random_scores(rng), max_hands=2)
+        for _ in steered_moves(game, rng.getrandbits(32)):
+            if rng.randrange(every) == 0:
+                positions.append(game.copy())
+    return positions[:count]
+
+
+def redeal_unseen(game, seat, rng):
+    """A twin of an unfinished game, with the cards that `seat` cannot see dealt afresh.
+
+    Every move so far, hidden discards aside, is made again, so shown voids still hold.
+    """
+    referee = referee_for(game)
+    bidder = None if referee.phase == "bid" else referee.bidder
+    seen = {seat, bidder} if referee.open_hand() is not None else {seat}
+    piles = [(referee.hands[s], referee.voids[s]) for s in range(4) if s not in seen]
+    if bidder != seat:
+        piles.append((referee.kitty if bidder is None else referee.discards, set()))
+    slots = [(cards, place, voids) for cards, voids in piles for place in range(len(cards))]
+    for _ in range(4 * len(slots)):
+        (one, i, one_voids), (other, j, other_voids) = rng.choice(slots), rng.choice(slots)
+        suits = referee.suit_of(one[i]), referee.suit_of(other[j])
+        if suits[0] not in other_voids and suits[1] not in one_voids:
+            one[i], other[j] = other[j], one[i]
+
+    hands, kitty = referee.hands, referee.kitty
+    for player, action in referee.plays:
+        hands[player].append(card_of(action))
+    if bidder is not None:
+        thirteen = hands[bidder] + referee.discards
+        kitty = kitty if bidder == seat else rng.sample(thirteen, 3)
+        hands[bidder] = [card for card in thirteen if card not in kitty]
+
+    twin = game.copy()
+    twin._arrange(Deal(hands, kitty, game.dealer), game.scores)
+    calls, plays = ([action for _, action in moves] for moves in (referee.calls, referee.plays))
+    for action in calls + referee.discards + plays:
+        twin.play(ACTIONS.index(action))
+    return twin
