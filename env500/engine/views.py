@@ -7,7 +7,7 @@ from env500.engine.jit import batch_kernel, inline, kernel
 from env500.engine.native import Array, count, overwrite
 from env500.engine.play import tricks_played
 from env500.engine.seats import SEATS
-from env500.engine.state import BID, HIDDEN, MAX_MOVES, State
+from env500.engine.state import HIDDEN, MAX_MOVES, State
 
 _SEED_DRAW = -2  # hands draw from 0 upwards, the dealer from -1
 
@@ -23,7 +23,8 @@ def is_exposed(state: State) -> bool:
 
 @inline
 def took_kitty(state: State, seat: int) -> bool:
-    return state.phase != BID and seat == state.bidder
+    # Not by the phase: a forfeit can end the hand in mid-auction.
+    return seat == state.bidder and state.passes == SEATS - 1
 
 
 @inline
