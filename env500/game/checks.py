@@ -64,9 +64,11 @@ def action_array(actions: object, length: int) -> Array:
         raise ValueError(f"expected {length} actions, not a ragged sequence") from None
     if array.shape != (length,):
         raise ValueError(f"expected {length} actions, shape ({length},), not shape {array.shape}")
-    if array.dtype.kind not in "iu" and length:
-        given = actions if isinstance(actions, list | tuple) else array.tolist()
-        for row, action in enumerate(given):
+    # NumPy reads True among integers as 1, and wraps the largest unsigned ones when it casts.
+    listed = actions if isinstance(actions, list | tuple) else None
+    hides_a_flag = listed is not None and not {bool, np.bool_}.isdisjoint(map(type, listed))
+    if array.dtype.kind not in "iu" or array.dtype == np.uint64 or hides_a_flag:
+        for row, action in enumerate(listed or array.tolist()):
             if type(action) is not int and not isinstance(action, np.integer):
                 raise TypeError(f"row {row}: an action must be an integer, not {shown(action)}")
             if abs(int(action)) >= 2**63:
