@@ -194,3 +194,38 @@ def redeal_unseen(game, seat, rng):
     for action in calls + referee.discards + plays:
         twin.play(ACTIONS.index(action))
     return twin
+
+
+def play_out(game):
+    """Finish the current hand with the first legal action each time."""
+    finished = len(game.results)
+    while len(game.results) == finished:
+        game.play(game.legal_actions()[0])
+    return game
+
+
+def finished_hand(contract, tricks, bidder=0, **arguments):
+    """A game after one hand of hearts or no-trump in which `bidder`'s team took `tricks`.
+
+    The bidder cashes that many hearts, then loses a spade to a defender who has all the clubs.
+    """
+    hearts = ["HA", "HK", "HQ", "HT", "H9", "H8", "H7", "H6", "H5", "H4"]
+    spades = ["S5", "S6", "S7", "S8", "S9", "ST", "SJ", "SQ", "SK"]
+    clubs = ["CA", "CK", "CQ", "CJ", "CT", "C9", "C8", "C7", "C6"]
+    if not 5 <= tricks <= 10:
+        raise ValueError("this deal gives the bidder 5 to 10 tricks")
+    piles = [""] * 4
+    piles[bidder] = " ".join(hearts[:tricks] + spades[: 10 - tricks])
+    piles[(bidder + 1) % 4] = " ".join([*clubs, "SA"])
+    piles[(bidder + 2) % 4] = " ".join(hearts[tricks:])
+    game = in_play(contract, make_deal(*piles, "JOKER HJ DJ", (bidder + 3) % 4), **arguments)
+    keepers = [*hearts, "SA", *clubs]
+    while not game.results:
+        ranked = sorted(legal(game), key=[*keepers, *PACK].index)
+        if game.seat == bidder or (game.seat == (bidder + 1) % 4 and not game.trick):
+            game.play(ranked[0])
+        else:
+            spent = [card for card in ranked if card[0] == "H"]
+            game.play(spent[-1] if spent else ranked[-1])
+    assert game.results[-1].tricks == tricks
+    return game

@@ -1,0 +1,46 @@
+import pytest
+
+from env500 import Game, Rules
+from tests.referee import DEFAULT_OPTIONS
+from tests.support import ALL_RULES
+
+
+def test_australian_preset_is_the_defaults():
+    assert Game("australian").rules == Game().rules == Rules(**DEFAULT_OPTIONS)
+
+
+def test_basic_preset_has_no_misere_slam_or_back_door():
+    assert Game("basic").rules == Rules(misere=False, slam=False, back_door=False)
+
+
+def test_options_may_be_a_mapping():
+    assert Game({"slam": False}).rules == Rules(slam=False)
+
+
+def test_every_combination_survives_the_engine_and_its_repr():
+    assert all(Game(rules, 0).rules == eval(repr(rules)) == rules for rules in ALL_RULES)
+
+
+def test_repr_shows_only_what_differs_from_the_defaults():
+    assert repr(Rules(back_door=False)) == "Rules(back_door=False)"
+
+
+@pytest.mark.parametrize(
+    ("rules", "error", "cause"),
+    [
+        ("australia", ValueError, "did you mean 'australian'"),
+        (None, ValueError, "unknown rules preset None"),
+        ({"backdoor": False}, ValueError, "unknown rule 'backdoor' .*'back_door'"),
+        ({"slam": "no"}, TypeError, "slam must be True or False"),
+        ({"discard_tricks": 4}, ValueError, "discard_tricks must be from 0 to 3"),
+        ({"discard_tricks": True}, TypeError, "discard_tricks must be an integer"),
+    ],
+)
+def test_bad_rules_are_refused_with_their_cause(rules, error, cause):
+    with pytest.raises(error, match=cause):
+        Game(rules)
+
+
+def test_unknown_option_is_named():
+    with pytest.raises(TypeError, match="kitty_size"):
+        Rules(kitty_size=5)
