@@ -5,6 +5,7 @@ from importlib.metadata import version as _version
 import gymnasium as _gymnasium
 import pettingzoo as _pettingzoo
 
+from env500 import agents, arena
 from env500.envs.aec import env
 from env500.envs.batch import BatchEnv, Step
 from env500.game.checks import IllegalActionError, NotationError
@@ -33,6 +34,8 @@ __all__ = [
     "Trick",
     "View",
     "Views",
+    "agents",
+    "arena",
     "decode_observation",
     "env",
 ]

@@ -1,0 +1,143 @@
+"""The agent interface."""
+
+from collections.abc import Callable
+from typing import Any, Self
+
+import numpy as np
+
+from env500.engine.jit import batch_kernel
+from env500.engine.native import Array
+from env500.engine.state import BID, DISCARD, OVER, PLAY
+from env500.game.checks import action_array, shown
+from env500.game.notation import read_action
+from env500.game.view import View, Views
+
+
+class AgentError(RuntimeError):
+    """An agent failed to give a legal action."""
+
+    def __init__(self, message: str, view: View | None = None) -> None:
+        super().__init__(message)
+        self.view = view
+        """The position that it failed on, if known."""
+
+
+class Agent:
+    """Chooses actions from views. Override `act`, which is fast, or `choose`, which is simple.
+
+    One agent may be asked about many games and seats in any order, so it should keep nothing
+    between calls: a view holds the hand's whole history, and a `seed` for random choices.
+    """
+
+    _name: str | None = None
+
+    @property
+    def name(self) -> str:
+        return self._name or type(self).__name__
+
+    @name.setter
+    def name(self, name: str) -> None:
+        self._name = name
+
+    def act(self, views: Views) -> Array:
+        """One action index for each view."""
+        self._require_override()
+        actions = np.empty(len(views), np.int64)
+        for row, view in enumerate(views):
+            try:
+                actions[row] = read_action(self.choose(view), view._bidding)
+            except AgentError:
+                raise
+            except Exception as error:
+                raise AgentError(f"{type(error).__name__}: {error}", view) from error
+        return actions
+
+    def choose(self, view: View) -> int | str:
+        """The action for one view, as an index or as text."""
+        self._require_override()
+        return int(self.act(Views([view]))[0])
+
+    def close(self) -> None:
+        """Release what the agent holds, such as a process. It may still be used afterwards."""
+
+    def _for_phase(self, phase: int) -> "Agent":
+        return self
+
+    def _require_override(self) -> None:
+        if type(self).act is Agent.act and type(self).choose is Agent.choose:
+            raise NotImplementedError(f"{self.name} must define act(views) or choose(view)")
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def __repr__(self) -> str:
+        return f"<agent {self.name}>"
+
+
+@batch_kernel
+def _first_waiting(views: Array) -> int:
+    for row in range(len(views)):
+        if views[row].seat != views[row].viewer:
+            return row
+    return -1
+
+
+def turns_of(views: object) -> Array:
+    """The records of views that each have a move to make."""
+    if not isinstance(views, Views):
+        raise TypeError(f"act takes Views (for one view, call choose), not {shown(views)}")
+    packed = views._packed
+    if (row := _first_waiting(packed)) >= 0:
+        why = "the game is over" if packed["phase"][row] == OVER else "it is not this seat's turn"
+        raise ValueError(f"view {row} has no move to make: {why}")
+    return packed
+
+
+class CompiledAgent(Agent):
+    """A kernel `(views, actions, *settings)` that fills in an action for each view."""
+
+    def __init__(self, name: str, kernel: Callable[..., None], *settings: Any) -> None:
+        self.name, self._kernel, self._settings = name, kernel, settings
+
+    def act(self, views: Views) -> Array:
+        packed = turns_of(views)
+        actions = np.empty(len(packed), np.int64)
+        self._kernel(packed, actions, *self._settings)
+        return actions
+
+
+class FunctionAgent(Agent):
+    """A plain function of one view."""
+
+    def __init__(self, function: Callable[[View], int | str], name: str | None = None) -> None:
+        self.name = name or str(getattr(function, "__name__", "function"))
+        self._function = function
+
+    def choose(self, view: View) -> int | str:
+        return self._function(view)
+
+
+class Parts(Agent):
+    """One agent's bidding with another's discards and a third's card play."""
+
+    def __init__(self, name: str, bid: Agent, discard: Agent, play: Agent) -> None:
+        self.name = name
+        self._parts = {BID: bid, DISCARD: discard, PLAY: play}
+
+    def _for_phase(self, phase: int) -> Agent:
+        return self._parts[phase]._for_phase(phase)
+
+    def act(self, views: Views) -> Array:
+        phases = turns_of(views)["phase"]
+        actions = np.empty(len(views), np.int64)
+        for phase, agent in self._parts.items():
+            if len(rows := np.flatnonzero(phases == phase)):
+                actions[rows] = action_array(agent.act(views[rows]), len(rows))
+        return actions
+
+    def close(self) -> None:
+        for agent in self._parts.values():
+            agent.close()

@@ -1,0 +1,1 @@
+"""`rules`: a good club player, written as kernels over one view."""
