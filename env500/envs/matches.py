@@ -11,7 +11,7 @@ from env500.engine.jit import batch_kernel, inline, kernel
 from env500.engine.moves import is_legal, make_move
 from env500.engine.native import Array, overwrite
 from env500.engine.seats import NOBODY, SEATS, team_of
-from env500.engine.state import OVER, STATE, State
+from env500.engine.state import BID, OVER, STATE, State
 from env500.envs.episodes import Setup, forfeit_reward, hand_reward, is_truncated
 from env500.game.checks import integer, seed_or_random
 from env500.game.deal import pack_deals
@@ -42,6 +42,7 @@ class Matches:
         if seed is not None:
             self.setup["seed"] = seed_or_random(seed)
             self.episodes[:] = -1
+        self.finals["phase"] = BID  # no episode has ended since
         _restart_all(self.setup, self.states, self.episodes)
         if deals is not None:
             place_deals(self.states, *deals)

@@ -1,0 +1,176 @@
+"""One learning seat at many tables, with agents playing the rest inside."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from env500.agents.base import Agent
+from env500.agents.loading import AgentLike, load
+from env500.agents.seating import VACANT, Seating
+from env500.engine.jit import batch_kernel
+from env500.engine.native import Array, overwrite
+from env500.engine.seats import SEATS, TEAMS
+from env500.engine.state import BID, DISCARD, PLAY
+from env500.envs.batch import check_actions
+from env500.envs.episodes import DEFAULT_MAX_HANDS, pack_setup
+from env500.envs.matches import RUNNING, TERMINATED, TRUNCATED, Matches, advance, restart
+from env500.game.checks import action_array, integer, one_of
+from env500.game.game import Game
+from env500.game.rules import RulesLike
+from env500.game.view import View, observations, take
+
+LEARNED_PHASES = {"all": (BID, DISCARD, PLAY), "bidding": (BID,), "play": (DISCARD, PLAY)}
+_MOST_EMPTY_HANDS = 2_000
+
+
+class Lineup(NamedTuple):
+    """Who sits with the learner. `fixed` makes the learner's moves in the phases not learned."""
+
+    partner: Agent
+    opponents: Agent
+    fixed: Agent
+    learn: str
+
+    @classmethod
+    def load(cls, partner: AgentLike, opponents: AgentLike, fixed: AgentLike, learn: str) -> Self:
+        one_of("learn", learn, LEARNED_PHASES)
+        given = (partner, opponents, fixed)
+        # Seats that share an agent are asked in one batch.
+        named = {name: load(name) for name in given if isinstance(name, str)}
+        first, second, third = (named[a] if isinstance(a, str) else load(a) for a in given)
+        return cls(first, second, third, learn)
+
+
+class SeatStep(NamedTuple):
+    observation: Array
+    action_mask: Array
+    reward: Array
+    terminated: Array
+    truncated: Array
+
+
+class SeatBatch:
+    """Games that each wait at the learner's next decision, and restart as they end.
+
+    An episode in which the learner never has a decision is passed over.
+    """
+
+    def __init__(
+        self,
+        size: int,
+        seed: int | None = None,
+        *,
+        partner: AgentLike = "rules",
+        opponents: AgentLike = "rules",
+        learn: str = "all",
+        fixed: AgentLike = "rules",
+        seat: int = 0,
+        rules: RulesLike = "australian",
+        episode: str = "match",
+        reward: str | None = None,
+        illegal: str = "raise",
+        max_hands: int = DEFAULT_MAX_HANDS,
+    ) -> None:
+        self.matches = Matches(size, pack_setup(rules, episode, reward, illegal, max_hands), seed)
+        self.size = self.matches.size
+        self.seat = integer("seat", seat, 0, SEATS - 1)
+        self._forfeits = illegal == "forfeit"
+        self._unpaid = np.zeros((self.size, SEATS), np.float32)  # earned since the last decision
+        self._ready = False
+        self.seat_agents([Lineup.load(partner, opponents, fixed, learn)])
+
+    def seat_agents(self, lineups: Sequence[Lineup]) -> None:
+        """Share the rows equally among line-ups, from their next moves on."""
+        tables = []
+        for lineup in lineups:
+            table = [lineup.opponents] * SEATS
+            table[self.seat], table[(self.seat + TEAMS) % SEATS] = lineup.fixed, lineup.partner
+            tables.append(table)
+        self._seating = Seating(tables)
+        for chart, lineup in zip(self._seating.chart, lineups, strict=True):
+            chart[self.seat, list(LEARNED_PHASES[lineup.learn])] = VACANT
+        self._lineup_of = np.arange(self.size) * len(lineups) // self.size
+
+    def reset(self, seed: int | None, options: Mapping[str, Any]) -> SeatStep:
+        self.matches.reset(seed, options)
+        self._unpaid[:] = 0
+        return self._run(None)
+
+    def step(self, actions: Any) -> SeatStep:
+        if not self._ready:
+            raise RuntimeError("call reset() first")
+        actions = action_array(actions, self.size)
+        check_actions(self.matches.states, actions, self._forfeits)
+        return self._run(actions)
+
+    def _run(self, actions: Array | None) -> SeatStep:
+        """Make the learner's moves, if any, then everybody else's."""
+        self._ready = False  # stays so if an agent fails, leaving rows between decisions
+        m = self.matches
+        endings = np.full(self.size, RUNNING if actions is not None else TERMINATED, np.int8)
+        reward = np.zeros(self.size, np.float32)
+        arrays = (m.setup, m.states, m.finals, m.episodes, self._unpaid, reward, endings, self.seat)
+        if actions is not None:
+            _move(np.arange(self.size), actions, *arrays)
+        hands = np.zeros(self.size, np.int64)
+        for rows, moves in self._seating.turns(m.states, self._lineup_of):
+            _move(rows, moves, *arrays)
+            hands[rows] += m.states["move_count"][rows] == 0
+            if hands.max() > _MOST_EMPTY_HANDS + m.setup["max_hands"].item():
+                raise RuntimeError(
+                    f"the learner had no decision in {_MOST_EMPTY_HANDS:,} hands: "
+                    'with learn="play", some agent at the table has to bid'
+                )
+        self._ready = True
+        if actions is None:
+            endings[:] = RUNNING
+        else:
+            # A new episode's earnings before its first decision are paid with that decision.
+            running = endings == RUNNING
+            reward[running] = self._unpaid[running, self.seat]
+            self._unpaid[running] = 0
+        seen = observations(m.states, np.full(self.size, self.seat))
+        return SeatStep(*seen, reward, endings == TERMINATED, endings == TRUNCATED)
+
+    def observe(self, rows: Array, final: bool = False) -> tuple[Array, Array]:
+        """The learner's observations and masks now, or as these rows' last episodes ended."""
+        return observations(self._states(rows, final), np.full(len(rows), self.seat))
+
+    def view(self, row: int, final: bool = False) -> View:
+        return Game._of(self._states([row], final)).view(self.seat)
+
+    def _states(self, rows: Any, final: bool) -> Array:
+        self.matches.require_started()
+        return take(self.matches.finals if final else self.matches.states, rows)
+
+    def close(self) -> None:
+        for agent in self._seating.agents:
+            agent.close()
+
+
+@batch_kernel
+def _move(
+    rows: Array,
+    actions: Array,
+    setups: Array,
+    states: Array,
+    finals: Array,
+    episodes: Array,
+    unpaid: Array,
+    reward: Array,
+    endings: Array,
+    learner: int,
+) -> None:
+    for index in range(len(rows)):
+        row = rows[index]
+        ending = advance(setups[0], states[row], actions[index], unpaid[row])
+        if ending == RUNNING:
+            continue
+        if endings[row] == RUNNING:  # the episode that the learner was in
+            endings[row] = ending
+            reward[row] = unpaid[row, learner]
+            overwrite(finals[row], states[row])
+        for seat in range(SEATS):
+            unpaid[row, seat] = 0
+        restart(setups[0], states[row], episodes, row)
