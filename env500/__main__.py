@@ -1,0 +1,3 @@
+from env500.cli import main
+
+main()

@@ -1,0 +1,87 @@
+"""The single-seat game as a native Stable-Baselines3 `VecEnv`."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import gymnasium
+import numpy as np
+from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices, VecEnvStepReturn
+
+from env500.engine.native import Array
+from env500.envs import spaces
+from env500.envs.aec import reset_options
+from env500.envs.seat import SeatBatch
+from env500.game.checks import seed_or_random
+
+
+class SB3VecEnv(VecEnv):
+    """`num_envs` single-seat games for `MaskablePPO`.
+
+    Takes the same keywords as `gymnasium.make("env500/FiveHundred-v0")`.
+    """
+
+    def __init__(self, num_envs: int, seed: int | None = None, **settings: Any) -> None:
+        self._batch = SeatBatch(num_envs, seed, **settings)
+        self.render_mode = None
+        self._next_seed: int | None = None
+        self._next_options: Any = None
+        self._actions: Any = None
+        self._masks: Array | None = None
+        super().__init__(self._batch.size, spaces.observation_space(), spaces.action_space())
+
+    def seed(self, seed: int | None = None) -> Sequence[int | None]:
+        self._next_seed = seed_or_random(seed) % 2**64
+        return [self._next_seed] * self.num_envs
+
+    def set_options(self, options: Any = None) -> None:
+        """A `"deal"` and `"scores"` for the next reset, as `BatchEnv.reset` takes them."""
+        self._next_options = reset_options(options)
+
+    def reset(self) -> Array:
+        step = self._batch.reset(self._next_seed, reset_options(self._next_options))
+        self._next_seed = self._next_options = None
+        self._masks = step.action_mask.view(bool)
+        return step.observation
+
+    def step_async(self, actions: Array) -> None:
+        self._actions = actions
+
+    def step_wait(self) -> VecEnvStepReturn:
+        step = self._batch.step(self._actions)
+        self._masks = step.action_mask.view(bool)
+        done = step.terminated | step.truncated
+        infos: list[dict[str, Any]] = [{} for _ in range(self.num_envs)]
+        rows = np.flatnonzero(done)
+        for row, final in zip(rows.tolist(), self._batch.observe(rows, final=True)[0], strict=True):
+            infos[row]["terminal_observation"] = final
+            infos[row]["TimeLimit.truncated"] = bool(step.truncated[row])
+        return step.observation, step.reward, done, infos
+
+    def action_masks(self) -> Array:
+        if self._masks is None:
+            raise RuntimeError("call reset() first")
+        return self._masks.copy()
+
+    def env_method(
+        self, method_name: str, *args: Any, indices: VecEnvIndices = None, **kwargs: Any
+    ) -> list[Any]:
+        if method_name != "action_masks":
+            raise AttributeError(f"the games in this VecEnv have no method {method_name!r}")
+        masks = self.action_masks()
+        return list(masks if indices is None else masks[list(self._get_indices(indices))])
+
+    def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
+        return [getattr(self, attr_name) for _ in self._get_indices(indices)]
+
+    def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
+        raise AttributeError("the games in this VecEnv share one engine and take no attributes")
+
+    def env_is_wrapped(
+        self,
+        wrapper_class: type[gymnasium.Wrapper[Any, Any, Any, Any]],
+        indices: VecEnvIndices = None,
+    ) -> list[bool]:
+        return [False for _ in self._get_indices(indices)]
+
+    def close(self) -> None:
+        self._batch.close()

@@ -1,0 +1,80 @@
+import runpy
+from pathlib import Path
+
+import gymnasium
+import numpy as np
+import pytest
+import torch
+from sb3_contrib import MaskablePPO
+from sb3_contrib.common.maskable.utils import get_action_masks, is_masking_supported
+from stable_baselines3.common.env_checker import check_env
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+
+import env500
+from env500.agents import load, mix
+from env500.arena import compare
+from env500.training import SB3VecEnv, sb3_selfplay
+
+SMALL = {"games": 128, "rollout": 8, "width": 64, "snapshots": 2, "watch_deals": 20}
+
+
+def trained(folder, **settings):
+    settings = sb3_selfplay.Settings(**SMALL | settings)
+    model = sb3_selfplay.new_model(settings)
+    before = sb3_selfplay.snapshot(model)
+    sb3_selfplay.train(model, settings, folder)
+    return before, model
+
+
+def test_sb3_check_env_passes():
+    check_env(gymnasium.make("env500/FiveHundred-v0", illegal="forfeit").unwrapped)
+
+
+def test_the_vec_env_gives_masks_fresh_arrays_and_terminal_observations():
+    games = SB3VecEnv(8, seed=0, episode="hand")
+    assert is_masking_supported(games)
+    previous, endings = games.reset(), 0
+    for _ in range(30):
+        kept = previous.copy()
+        observations, _, done, infos = games.step(get_action_masks(games).argmax(axis=1))
+        assert np.array_equal(previous, kept)
+        for row in np.flatnonzero(done):
+            assert env500.decode_observation(infos[row]["terminal_observation"])["phase"] == "over"
+            assert infos[row]["TimeLimit.truncated"] is False
+            endings += 1
+        previous = observations
+    assert endings > 8
+
+
+def test_self_play_improves_card_play_and_saves_an_agent_and_logs(tmp_path):
+    before, model = trained(tmp_path, steps=100_000)
+    saved = load(tmp_path / "model.zip")
+    assert compare(saved, sb3_selfplay.snapshot(model), deals=50).ci95 == (0, 0)
+    assert compare(mix("rules", saved, saved), mix("rules", before, before), deals=2000).ci95[0] > 0
+    logged = EventAccumulator(str(tmp_path)).Reload().Tags()["scalars"]
+    assert {"table/throw_in_rate", "table/make_rate", "table/level_7"} <= set(logged)
+
+
+def test_the_same_seed_gives_the_same_weights(tmp_path):
+    first, second, other = (
+        trained(tmp_path, steps=3000, seed=seed)[1].policy.action_net.weight for seed in (1, 1, 2)
+    )
+    assert torch.equal(first, second)
+    assert not torch.equal(first, other)
+
+
+def test_the_example_script_trains_an_agent(tmp_path, capsys):
+    script = runpy.run_path(str(Path(__file__).parents[2] / "train" / "sb3_selfplay.py"))
+    script["main"](tmp_path / "run", steps=2, deals=50)
+    assert "points per hand against rules" in capsys.readouterr().out
+    game = env500.Game(seed=0)
+    assert load(tmp_path / "run" / "model.zip").choose(game.view()) in game.legal_actions()
+
+
+def test_a_broken_or_foreign_model_is_refused(tmp_path):
+    MaskablePPO("MlpPolicy", "CartPole-v1").save(tmp_path / "pole.zip")
+    with pytest.raises(ValueError, match="trained on another environment"):
+        load(tmp_path / "pole.zip")
+    (tmp_path / "cut.zip").write_bytes((tmp_path / "pole.zip").read_bytes()[:500])
+    with pytest.raises(ValueError, match="not a whole zip"):
+        load(tmp_path / "cut.zip")

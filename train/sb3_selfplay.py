@@ -1,0 +1,73 @@
+"""Self-play with Stable-Baselines3, as a script to copy and change.
+
+    python train/sb3_selfplay.py [FOLDER] [STEPS]
+
+It uses only the public API, and shows the idea of `env500 train` in its plainest form: learn
+against a pool of frozen snapshots, each skill at tables where `rules` supplies the other.
+"""
+
+import random
+import sys
+from pathlib import Path
+
+import torch
+from rich.progress import track
+from sb3_contrib import MaskablePPO
+from stable_baselines3.common.logger import configure
+
+import env500
+from env500.agents import Agent, load, mix
+from env500.training import SB3VecEnv, table_metrics
+
+GAMES, ROLLOUT = 512, 16
+
+
+def games(learn: str, partner: Agent, rival: Agent, seed: int) -> SB3VecEnv:
+    """Tables where the snapshots take over from `rules` in the skill being learned."""
+    parts = ("bid",) if learn == "bidding" else ("discard", "play")
+    partner, rival = (mix(**dict.fromkeys(parts, agent)) for agent in (partner, rival))
+    return SB3VecEnv(GAMES, seed, episode="hand", learn=learn, partner=partner, opponents=rival)
+
+
+def main(folder: Path, steps: int, deals: int = 10_000) -> None:
+    folder.mkdir(parents=True)
+    pool = [load("rules")]
+    model = MaskablePPO(
+        "MlpPolicy",
+        games("play", pool[0], pool[0], seed=0),
+        n_steps=ROLLOUT,
+        batch_size=1024,
+        n_epochs=2,
+        gamma=1.0,
+        learning_rate=6e-4,
+        policy_kwargs={"net_arch": [256, 256], "activation_fn": torch.nn.ReLU},
+        seed=0,
+    )
+    model.set_logger(configure(str(folder), ["tensorboard"]))
+    # Uniform bidding only ever reaches the ten level, so favour passes and cheap bids.
+    calls = env500.ACTIONS.index("OPEN_MISERE") + 1
+    model.policy.state_dict()["action_net.bias"][:calls] = 1.0 - 0.25 * torch.arange(calls)
+
+    choose = random.Random(0).choice
+    rounds = max(1, steps // (8 * GAMES * ROLLOUT))
+    for number in track(range(rounds), "Training"):
+        model.ent_coef = 0.1 - 0.09 * number / rounds  # high at first, or the auction collapses
+        for learn in ("play", "bidding"):
+            model.set_env(games(learn, pool[-1], choose(pool), seed=model.num_timesteps))
+            model.learn(steps // rounds // 2, reset_num_timesteps=False)
+        model.save(folder / "model.zip")
+        pool = [pool[0], *pool[1:][-7:], load(folder / "model.zip")]
+        for name, value in table_metrics(pool[-1], deals=500, seed=1).items():
+            model.logger.record(f"table/{name}", value)
+        model.logger.dump(model.num_timesteps)
+
+    result = env500.arena.compare(folder / "model.zip", "rules", deals=deals)
+    low, high = result.ci95
+    print(f"{result.points_per_hand:+.1f} [{low:+.1f}, {high:+.1f}] points per hand against rules")
+
+
+if __name__ == "__main__":
+    main(
+        Path(sys.argv[1] if len(sys.argv) > 1 else "runs/sb3"),
+        int(sys.argv[2]) if len(sys.argv) > 2 else 3_000_000,
+    )
