@@ -50,13 +50,17 @@ def look(state: State, seat: int, view: State) -> None:
     moment = state.hand_number * (MAX_MOVES + 1) + state.move_count
     view.key = draw(draw(state.key, _SEED_DRAW), moment) & 0xFFFFFFFF
     shown = state.bidder if is_exposed(state) else seat
+    # Masks, not branches: in a batch, whose turn it is cannot be predicted.
     for other in range(SEATS):
-        view.hands[other] = state.hands[other] if other == seat or other == shown else 0
-    if not took_kitty(state, seat):
-        view.kitty = view.discards = 0
-        first = call_count(state)
-        for move in range(first, first + discard_count(state)):
-            view.moves[move] = HIDDEN
+        view.hands[other] = 0
+    view.hands[seat] = state.hands[seat]
+    view.hands[shown] = state.hands[shown]
+    knows_kitty = took_kitty(state, seat)
+    view.kitty &= -int(knows_kitty)
+    view.discards &= -int(knows_kitty)
+    first, hidden = call_count(state), discard_count(state) * (not knows_kitty)
+    for place in range(KITTY_SIZE):
+        view.moves[first + place] |= HIDDEN * (place < hidden)
 
 
 @kernel
