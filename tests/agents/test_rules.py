@@ -15,8 +15,8 @@ def choice(game):
     return ACTIONS[RULES.choose(game.view())]
 
 
-def after(calls, scores=(0, 0), **cards):
-    game = Game(deal=make_deal(**cards), scores=scores, seed=0)
+def after(calls, scores=(0, 0), rules="australian", **cards):
+    game = Game(rules, deal=make_deal(**cards), scores=scores, seed=0)
     play(game, calls)
     return game
 
@@ -49,15 +49,15 @@ def test_it_bids_open_misere_on_the_lowest_cards():
 
 
 def test_it_raises_partners_suit_only_when_partner_has_bid_it():
-    hand = "HJ HK H9 SA S9 CA C9 C8 D9 DT"
+    hand = "HJ HA HK H9 CA CQ CT C9 DQ DT"
     assert choice(after("7H 8S", seat2=hand)) == "8H"
     assert choice(after("PASS 8S", seat2=hand)) == "PASS"
 
 
 def test_it_sacrifices_only_when_the_opponents_would_go_out():
     hand = "SA SQ ST S9 CQ CT DK DT HT HQ"
-    assert choice(after("7H PASS PASS", seat3=hand, scores=(0, 0))) == "PASS"
-    assert choice(after("7H PASS PASS", seat3=hand, scores=(400, 0))) == "8S"
+    assert choice(after("7H PASS PASS", seat3=hand, rules="basic", scores=(0, 0))) == "PASS"
+    assert choice(after("7H PASS PASS", seat3=hand, rules="basic", scores=(400, 0))) == "8S"
 
 
 def test_it_discards_to_make_a_void():

@@ -64,7 +64,7 @@ class Judgement:
     spread_per_trick: float = -0.07  # strong hands have fewer ways to go wrong
 
     # Misère, in the units of the spread.
-    misere_base: float = 1.1
+    misere_base: float = 0.9
     misere_danger: float = 0.31
     misere_joker: float = 0.75
     open_misere: float = 0.46
