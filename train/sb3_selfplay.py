@@ -10,14 +10,13 @@ import random
 import sys
 from pathlib import Path
 
-import torch
 from rich.progress import track
 from sb3_contrib import MaskablePPO
 from stable_baselines3.common.logger import configure
 
 import env500
 from env500.agents import Agent, load, mix
-from env500.training import SB3VecEnv, table_metrics
+from env500.training import CardPolicy, SB3VecEnv, table_metrics
 
 GAMES, ROLLOUT = 512, 16
 
@@ -33,20 +32,16 @@ def main(folder: Path, steps: int, deals: int = 10_000) -> None:
     folder.mkdir(parents=True)
     pool = [load("rules")]
     model = MaskablePPO(
-        "MlpPolicy",
+        CardPolicy,
         games("play", pool[0], pool[0], seed=0),
         n_steps=ROLLOUT,
         batch_size=1024,
         n_epochs=2,
         gamma=1.0,
-        learning_rate=6e-4,
-        policy_kwargs={"net_arch": [256, 256], "activation_fn": torch.nn.ReLU},
+        learning_rate=1e-3,
         seed=0,
     )
     model.set_logger(configure(str(folder), ["tensorboard"]))
-    # Uniform bidding only ever reaches the ten level, so favour passes and cheap bids.
-    calls = env500.ACTIONS.index("OPEN_MISERE") + 1
-    model.policy.state_dict()["action_net.bias"][:calls] = 1.0 - 0.25 * torch.arange(calls)
 
     choose = random.Random(0).choice
     rounds = max(1, steps // (8 * GAMES * ROLLOUT))

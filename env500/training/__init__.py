@@ -14,5 +14,6 @@ if _missing:
 
 from env500.training.metrics import table_metrics  # noqa: E402
 from env500.training.sb3_env import SB3VecEnv  # noqa: E402
+from env500.training.sb3_policy import CardPolicy  # noqa: E402
 
-__all__ = ["SB3VecEnv", "table_metrics"]
+__all__ = ["CardPolicy", "SB3VecEnv", "table_metrics"]

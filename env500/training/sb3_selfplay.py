@@ -5,25 +5,23 @@ bidder who cannot yet play goes down, every seat learns to pass. So the policy s
 towards cheap calls, and at first learns each skill at tables where `rules` supplies the other.
 """
 
-import copy
 import dataclasses
 import time
 from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
-import torch
 from sb3_contrib import MaskablePPO
 from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.logger import configure
 
 from env500.agents import Agent, load, mix
 from env500.arena import compare
-from env500.engine.actions import CALLS, PASS, VALUE
 from env500.envs.seat import Lineup
 from env500.training.metrics import table_metrics
 from env500.training.sb3_agent import PolicyAgent
 from env500.training.sb3_env import SB3VecEnv
+from env500.training.sb3_policy import CardPolicy
 
 _WATCH_SEED = 2**40  # the curve's deals are not those of an ordinary arena run
 
@@ -39,8 +37,7 @@ class Settings:
     """Played side by side."""
     rollout: int = 16
     """Decisions per game between updates."""
-    width: int = 256
-    learning_rate: tuple[float, float] = (1e-3, 1e-4)
+    learning_rate: tuple[float, float] = (1.5e-3, 1e-4)
     """At the start and at the end, as is `entropy`."""
     entropy: tuple[float, float] = (0.12, 0.01)
     whole_hands_from: float = 0.7
@@ -53,31 +50,23 @@ class Settings:
 
 def new_model(settings: Settings) -> MaskablePPO:
     """An untrained model on its own environment."""
-    model = MaskablePPO(
-        "MlpPolicy",
+    return MaskablePPO(
+        CardPolicy,
         SB3VecEnv(settings.games, episode="hand"),
         n_steps=settings.rollout,
         batch_size=settings.games * settings.rollout // 16,
         n_epochs=2,
         gamma=1.0,
         gae_lambda=0.9,
-        policy_kwargs={
-            "net_arch": {"pi": [settings.width] * 2, "vf": [settings.width // 2] * 2},
-            "activation_fn": torch.nn.ReLU,
-        },
         seed=settings.seed,
         device="cpu",
     )
-    bias = -VALUE / 80.0
-    bias[PASS] = 1.5
-    model.policy.state_dict()["action_net.bias"][:CALLS] = torch.as_tensor(bias)
-    return model
 
 
 def snapshot(model: MaskablePPO, name: str = "snapshot") -> Agent:
     """The model as it is now, frozen."""
     policy = type(model.policy)(**model.policy._get_constructor_parameters())
-    policy.load_state_dict(copy.deepcopy(model.policy.state_dict()))
+    policy.load_state_dict(model.policy.state_dict())
     return PolicyAgent(policy, name)
 
 

@@ -15,7 +15,7 @@ from env500.agents import load, mix
 from env500.arena import compare
 from env500.training import SB3VecEnv, sb3_selfplay
 
-SMALL = {"games": 128, "rollout": 8, "width": 64, "snapshots": 2, "watch_deals": 20}
+SMALL = {"games": 128, "rollout": 8, "snapshots": 2, "watch_deals": 20}
 
 
 def trained(folder, **settings):
@@ -47,7 +47,7 @@ def test_the_vec_env_gives_masks_fresh_arrays_and_terminal_observations():
 
 
 def test_self_play_improves_card_play_and_saves_an_agent_and_logs(tmp_path):
-    before, model = trained(tmp_path, steps=100_000)
+    before, model = trained(tmp_path, steps=40_000)
     saved = load(tmp_path / "model.zip")
     assert compare(saved, sb3_selfplay.snapshot(model), deals=50).ci95 == (0, 0)
     assert compare(mix("rules", saved, saved), mix("rules", before, before), deals=2000).ci95[0] > 0
@@ -57,7 +57,7 @@ def test_self_play_improves_card_play_and_saves_an_agent_and_logs(tmp_path):
 
 def test_the_same_seed_gives_the_same_weights(tmp_path):
     first, second, other = (
-        trained(tmp_path, steps=3000, seed=seed)[1].policy.action_net.weight for seed in (1, 1, 2)
+        trained(tmp_path, steps=3000, seed=seed)[1].policy.value_net.weight for seed in (1, 1, 2)
     )
     assert torch.equal(first, second)
     assert not torch.equal(first, other)
