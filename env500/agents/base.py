@@ -7,8 +7,8 @@ import numpy as np
 
 from env500.engine.jit import batch_kernel
 from env500.engine.native import Array
-from env500.engine.state import BID, DISCARD, OVER, PLAY
-from env500.game.checks import action_array, shown
+from env500.engine.state import OVER
+from env500.game.checks import shown
 from env500.game.notation import read_action
 from env500.game.view import View, Views
 
@@ -30,6 +30,8 @@ class Agent:
     """
 
     _name: str | None = None
+    _built_in = False  # ours, and so under no time limit
+    _deals_per_task = 128  # about a second's work
 
     @property
     def name(self) -> str:
@@ -44,11 +46,12 @@ class Agent:
         self._require_override()
         actions = np.empty(len(views), np.int64)
         for row, view in enumerate(views):
+            views._asking = row
             try:
                 actions[row] = read_action(self.choose(view), view._bidding)
             except AgentError:
                 raise
-            except Exception as error:
+            except (Exception, SystemExit) as error:
                 raise AgentError(f"{type(error).__name__}: {error}", view) from error
         return actions
 
@@ -60,7 +63,8 @@ class Agent:
     def close(self) -> None:
         """Release what the agent holds, such as a process. It may still be used afterwards."""
 
-    def _for_phase(self, phase: int) -> "Agent":
+    def _deputy(self, seat: int, phase: int) -> "Agent":
+        """The agent that really makes this seat's moves in this phase."""
         return self
 
     def _require_override(self) -> None:
@@ -99,6 +103,9 @@ def turns_of(views: object) -> Array:
 class CompiledAgent(Agent):
     """A kernel `(views, actions, *settings)` that fills in an action for each view."""
 
+    _built_in = True
+    _deals_per_task = 2048
+
     def __init__(self, name: str, kernel: Callable[..., None], *settings: Any) -> None:
         self.name, self._kernel, self._settings = name, kernel, settings
 
@@ -118,26 +125,3 @@ class FunctionAgent(Agent):
 
     def choose(self, view: View) -> int | str:
         return self._function(view)
-
-
-class Parts(Agent):
-    """One agent's bidding with another's discards and a third's card play."""
-
-    def __init__(self, name: str, bid: Agent, discard: Agent, play: Agent) -> None:
-        self.name = name
-        self._parts = {BID: bid, DISCARD: discard, PLAY: play}
-
-    def _for_phase(self, phase: int) -> Agent:
-        return self._parts[phase]._for_phase(phase)
-
-    def act(self, views: Views) -> Array:
-        phases = turns_of(views)["phase"]
-        actions = np.empty(len(views), np.int64)
-        for phase, agent in self._parts.items():
-            if len(rows := np.flatnonzero(phases == phase)):
-                actions[rows] = action_array(agent.act(views[rows]), len(rows))
-        return actions
-
-    def close(self) -> None:
-        for agent in self._parts.values():
-            agent.close()

@@ -4,44 +4,69 @@ import os
 import re
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
-from env500.agents.base import Agent, FunctionAgent, Parts
-from env500.agents.builtin import BUILT_IN
+from env500.agents.base import Agent, FunctionAgent
+from env500.agents.builtin import BUILT_IN, SAMPLING
+from env500.agents.composite import Partners, Parts
+from env500.agents.program import ProgramAgent
+from env500.agents.script import ScriptAgent
 from env500.game.checks import one_of, shown, suggestion
 from env500.game.view import View
 
-AgentLike = Agent | str | os.PathLike[str] | Callable[[View], int | str]
+AgentLike = Agent | str | os.PathLike[str] | Callable[[View], int | str] | tuple[Any, Any]
 
+_PROGRAM = "cmd:"
 _PARTS = ("bid", "discard", "play")
 _PART = re.compile(r"(?:^|,)\s*(\w+)\s*=")
 
 
 def load(agent: AgentLike) -> Agent:
-    """An agent from its name, its file, or a function of one view.
+    """An agent from its name, its file, a function of one view, or a pair of these as partners.
 
-    A name is a built-in's, the path of an SB3 `.zip`, or parts: `bid=X,discard=Y,play=Z`,
-    where a part left out is `rules`.
+    A name is a built-in's; the path of a `.py` or SB3 `.zip` file; `cmd:PROGRAM`; parts, as in
+    `bid=X,discard=Y,play=Z`, where a part left out is `rules`; or partners, as in `X+Y`.
     """
     if isinstance(agent, Agent):
         return agent
     if isinstance(agent, os.PathLike):
         return _from_file(Path(agent))
+    if isinstance(agent, tuple) and len(agent) == 2:
+        first, second = map(load, agent)
+        return Partners(f"{first.name}+{second.name}", first, second)
     if isinstance(agent, type):
         raise TypeError(f"pass an instance of {agent.__name__}, not the class")
     if callable(agent):
         return FunctionAgent(agent)
     if not isinstance(agent, str):
         raise TypeError(f"an agent is a name, a path, an Agent or a function, not {shown(agent)}")
-    name = agent.strip()
+    return _from_name(agent.strip())
+
+
+def _from_name(name: str) -> Agent:
     if name in BUILT_IN:
         return BUILT_IN[name]()
-    if _PART.match(name) and not os.path.isfile(name):  # noqa: PTH113 (Path raises on long names)
+    if name.startswith(_PROGRAM):
+        return ProgramAgent(name.removeprefix(_PROGRAM))
+    if os.path.isfile(name):  # noqa: PTH113 (Path raises on a name that is too long)
+        return _from_file(Path(name))
+    first, plus, second = name.partition("+")
+    if plus and _PROGRAM not in first:
+        if "+" in second.partition(_PROGRAM)[0]:
+            raise ValueError(f"a team has two partners, not more: {shown(name)}")
+        return load((first, second))
+    if _PART.match(name):
         return _from_parts(name)
+    sampler, colon, samples = name.partition(":")
+    if colon and sampler in SAMPLING:
+        if not re.fullmatch(r"[1-9][0-9]{0,5}", samples):
+            raise ValueError(f"{sampler} takes 1 to 999999 samples, not {shown(samples)}")
+        return BUILT_IN[sampler](int(samples))
     if Path(name).suffix:
         return _from_file(Path(name))
     raise ValueError(
-        f"unknown agent {shown(name)}{suggestion(name, BUILT_IN)}, a file, or parts such as "
-        "bid=random,play=rules"
+        f"unknown agent {shown(name)}{suggestion(name, BUILT_IN)}, a file, cmd:PROGRAM, "
+        "or parts such as bid=cautious,play=rules"
     )
 
 
@@ -54,7 +79,7 @@ def mix(bid: AgentLike = "rules", discard: AgentLike = "rules", play: AgentLike 
         key = agent if isinstance(agent, str | os.PathLike) else id(agent)
         parts[part] = loaded[key] = loaded[key] if key in loaded else load(agent)
     name = ",".join(f"{part}={a.name}" for part, a in parts.items() if a.name != "rules")
-    return Parts(name or "rules", **parts)
+    return Parts(name or "rules", *parts.values())
 
 
 def _from_parts(name: str) -> Agent:
@@ -68,10 +93,13 @@ def _from_parts(name: str) -> Agent:
 
 
 def _from_file(path: Path) -> Agent:
-    if path.suffix.lower() != ".zip":
-        raise ValueError(f"{path} is not an agent's file: those end in .zip")
+    kind = path.suffix.lower()
+    if kind not in (".py", ".zip"):
+        raise ValueError(f"{path} is not an agent's file: those end in .py or .zip")
     if not path.is_file():
         raise FileNotFoundError(f"there is no agent file {path}")
+    if kind == ".py":
+        return ScriptAgent(path, path.read_bytes())
     from env500.training.sb3_agent import load_sb3
 
     return load_sb3(path)

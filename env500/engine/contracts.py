@@ -32,9 +32,9 @@ def force_contract(state: State, bidder: int, contract: int) -> None:
 
 
 @inline
-def settle(state: State, outcomes: Array) -> None:
-    """Score a hand whose auction has just ended, from its tricks by seat and column."""
-    tricks = outcomes[state.bidder, column_of(state.contract)]
+def settle(state: State, by_column: Array) -> None:
+    """Score a hand whose auction has just ended, from the bidder's tricks in each column."""
+    tricks = by_column[column_of(state.contract)]
     team = team_of(state.bidder)
     state.tricks[team] = tricks
     state.tricks[1 - team] = 0 if is_misere(state.contract) and tricks else HAND_SIZE - tricks

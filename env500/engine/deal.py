@@ -4,13 +4,16 @@ import numpy as np
 
 from env500.engine.actions import PASS
 from env500.engine.cards import CARDS, HAND_SIZE, NO_CARD, NO_SUIT, NO_TRUMP, PACK
-from env500.engine.chance import below, draw
+from env500.engine.chance import below, draw, match_key
 from env500.engine.jit import batch_kernel, inline, kernel
 from env500.engine.native import Array, local_array
 from env500.engine.seats import NOBODY, SEATS, TEAMS, clockwise
 from env500.engine.state import BID, MAX_MOVES, State
 
 _DEALER_DRAW = -1  # hands draw from 0 upwards
+
+# Environments deal from streams 0 and up, so no agent can have trained on an arena's deals.
+ARENA_STREAM, TABLE_STREAM = -1, -2
 
 
 @kernel
@@ -25,6 +28,12 @@ def start_match(state: State, key: int) -> None:
     state.dealer = below(draw(key, _DEALER_DRAW), SEATS)
     _shuffle(state)
     open_auction(state)
+
+
+@batch_kernel
+def start_numbered(states: Array, seed: int, stream: int, numbers: Array) -> None:
+    for row in range(len(states)):
+        start_match(states[row], match_key(seed, stream, numbers[row]))
 
 
 @inline

@@ -54,6 +54,9 @@ class _Kernel(CPUDispatcher):  # type: ignore[misc]
         super().__init__(function, **arguments)
         self._cache = _LazyCache(function)
 
+    def __reduce__(self) -> str:
+        return str(self.py_func.__qualname__)  # by name, so another process uses its own cache
+
     def get_call_template(self, args: Any, kws: Any) -> Any:
         # One compilation serves every integer width and constant that callers pass.
         widened = [

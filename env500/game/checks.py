@@ -1,6 +1,7 @@
 """Checks on what callers pass, with errors that say what would do."""
 
 import difflib
+import importlib.util
 import reprlib
 import secrets
 from collections.abc import Collection
@@ -76,3 +77,11 @@ def action_array(actions: object, length: int) -> Array:
     if array.dtype == np.int64 and array.flags.carray:
         return array
     return np.array(array, np.int64)
+
+
+def require_extra(purpose: str, extra: str, *modules: str) -> None:
+    if missing := [name for name in modules if importlib.util.find_spec(name) is None]:
+        raise ModuleNotFoundError(
+            f"{purpose} needs {', '.join(missing)}. Install the {extra} extra: "
+            f'pip install ".[{extra}]" in a clone of env500'
+        )

@@ -5,6 +5,7 @@ from typing import Self
 
 import numpy as np
 
+from env500.engine.actions import CALLS
 from env500.engine.chance import match_key
 from env500.engine.deal import has_next_hand, next_hand, start_match
 from env500.engine.jit import kernel
@@ -15,7 +16,7 @@ from env500.engine.state import STATE
 from env500.engine.views import look_as
 from env500.game.checks import integer, seed_or_random
 from env500.game.deal import Deal, dealt, put_deals
-from env500.game.notation import card_names, read_action
+from env500.game.notation import ACTIONS, card_names, read_action
 from env500.game.position import Move, Position, seat_or_none
 from env500.game.refusals import refusal
 from env500.game.rules import RulesLike, as_rules, starting_scores
@@ -38,6 +39,10 @@ class HandResult:
     """The match score after this hand."""
     deal: Deal = dataclasses.field(repr=False)
     history: tuple[Move, ...] = dataclasses.field(repr=False)
+
+    @property
+    def calls(self) -> tuple[Move, ...]:
+        return tuple(move for move in self.history if move.action in ACTIONS[:CALLS])
 
     @property
     def made(self) -> bool:
@@ -127,7 +132,7 @@ class Game(Position):
     @property
     def results(self) -> tuple[HandResult, ...]:
         """The finished hands, thrown in or played."""
-        self._results += [_result(packed) for packed in self._finished[len(self._results) :]]
+        self._results += [hand_result(packed) for packed in self._finished[len(self._results) :]]
         return tuple(self._results)
 
     def legal_actions(self) -> list[int]:
@@ -178,7 +183,7 @@ class Game(Position):
         return game_text(self)
 
 
-def _result(packed: Array) -> HandResult:
+def hand_result(packed: Array) -> HandResult:
     hand = Game._of(packed)
     first, second = hand._record["points"].tolist()
     tricks = 0 if hand.bidder is None else hand.tricks_won[hand.bidder % TEAMS]

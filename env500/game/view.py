@@ -27,6 +27,10 @@ def clone(records: Array) -> Array:
     return records.view(_RAW).copy().view(STATE)
 
 
+def join(parts: Iterable[Array]) -> Array:
+    return np.frombuffer(bytearray().join(part.view(_RAW).tobytes() for part in parts), STATE)
+
+
 def observations(states: Array, seats: Array) -> tuple[Array, Array]:
     """Fresh observations and masks, one for each state, as its entry in `seats` sees it."""
     observation = np.empty((len(states), OBSERVATION_SIZE), np.int8)
@@ -123,13 +127,14 @@ class View(Position):
 class Views:
     """A batch of views, as agents receive them. An integer index gives a `View`."""
 
+    _asking: int | None = None  # the row that a one-view agent is thinking about
+
     def __init__(self, views: Iterable[View]) -> None:
         views = list(views)
         for view in views:
             if not isinstance(view, View):
                 raise TypeError(f"expected a View, not {shown(view)}")
-        joined = bytearray().join(view._packed.view(_RAW).tobytes() for view in views)
-        self._packed: Array = np.frombuffer(joined, STATE)
+        self._packed = join(view._packed for view in views)
 
     @classmethod
     def _of(cls, packed: Array) -> Self:

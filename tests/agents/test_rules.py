@@ -54,10 +54,12 @@ def test_it_raises_partners_suit_only_when_partner_has_bid_it():
     assert choice(after("PASS 8S", seat2=hand)) == "PASS"
 
 
-def test_it_sacrifices_only_when_the_opponents_would_go_out():
-    hand = "SA SQ ST S9 CQ CT DK DT HT HQ"
-    assert choice(after("7H PASS PASS", seat3=hand, rules="basic", scores=(0, 0))) == "PASS"
-    assert choice(after("7H PASS PASS", seat3=hand, rules="basic", scores=(400, 0))) == "8S"
+def test_it_competes_harder_when_the_opponents_would_go_out():
+    def overcalls(scores):
+        games = [after("7H PASS PASS", scores, "basic", seed=seed) for seed in range(400)]
+        return sum(choice(game) != "PASS" for game in games)
+
+    assert overcalls((300, 0)) > 1.3 * overcalls((200, -100))
 
 
 def test_it_discards_to_make_a_void():

@@ -44,7 +44,7 @@ def _chance(safety: float) -> float:
 
 
 @inline
-def _standing(view: State, team: int, points: int, conceded: int) -> float:
+def standing(view: State, team: int, points: int, conceded: int) -> float:
     """From -1 to 1: how the match looks to a bidding team after this result."""
     ours, theirs = view.scores[team] + points, view.scores[1 - team] + conceded
     decided = winning_side(view.rules, ours, theirs, points > 0)
@@ -62,16 +62,16 @@ def _contract_worth(judge: Judgement, view: State, team: int, bid: int, tricks: 
     lost_if_made = HAND_SIZE - min(HAND_SIZE, max(needed, int(tricks + 0.5)))
     lost_if_set = HAND_SIZE - min(needed - 1, int(tricks))
     return (
-        slam * _standing(view, team, max(value, SLAM_VALUE), 0)
-        + (made - slam) * _standing(view, team, value, TRICK_VALUE * lost_if_made)
-        + (1 - made) * _standing(view, team, -value, TRICK_VALUE * lost_if_set)
+        slam * standing(view, team, max(value, SLAM_VALUE), 0)
+        + (made - slam) * standing(view, team, value, TRICK_VALUE * lost_if_made)
+        + (1 - made) * standing(view, team, -value, TRICK_VALUE * lost_if_set)
     )
 
 
 @inline
 def _misere_worth(view: State, team: int, bid: int, safety: float) -> float:
     made, value = _chance(safety), VALUE[bid]
-    return made * _standing(view, team, value, 0) + (1 - made) * _standing(view, team, -value, 0)
+    return made * standing(view, team, value, 0) + (1 - made) * standing(view, team, -value, 0)
 
 
 @inline
@@ -113,7 +113,7 @@ def _pass_worth(judge: Judgement, view: State) -> float:
     if bid == PASS:
         opponents_in = 2 - (view.passes - (not partner_is_in))
         prospects = judge.wait_for_partner * partner_is_in + judge.leave_to_opponent * opponents_in
-        return _standing(view, team_of(me), 0, 0) + _HUNDRED * prospects
+        return standing(view, team_of(me), 0, 0) + _HUNDRED * prospects
 
     ours = bidder == partner_of(me)
     if is_misere(bid):

@@ -7,7 +7,7 @@ import numpy as np
 from env500.engine.native import Array
 
 
-@dataclasses.dataclass(frozen=True)
+@dataclasses.dataclass
 class Judgement:
     """Weights are in tricks unless they say otherwise."""
 

@@ -1,0 +1,116 @@
+"""Asking an agent for moves, and finding out exactly where it failed."""
+
+import ctypes
+import threading
+import time
+import traceback
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from env500.agents.base import Agent, AgentError
+from env500.engine.moves import first_illegal
+from env500.engine.native import Array
+from env500.engine.state import STATE
+from env500.engine.views import look_to_act
+from env500.game.checks import action_array
+from env500.game.refusals import refusal
+from env500.game.view import View, Views, take
+
+_PACKAGE = Path(__file__).parents[1]
+_GLANCE = 0.05  # seconds between looks at a working agent
+
+
+class SeatFailure(AgentError):
+    """An agent's failure in one row of a batch."""
+
+    def __init__(self, agent: str, cause: str, view: View | None, row: int, hung: bool) -> None:
+        position = "" if view is None else f"\n{view}"
+        super().__init__(f"agent {agent} failed: {cause}{position}", view)
+        self.agent, self.cause, self.row, self.hung = agent, cause, row, hung
+
+    def __reduce__(self) -> Any:
+        return SeatFailure, (self.agent, self.cause, self.view, self.row, self.hung)
+
+
+class _Hung(Exception):
+    pass
+
+
+def ask(agent: Agent, states: Array, rows: Array, time_limit: float | None) -> Array:
+    """The agent's actions in these rows, each checked to be legal."""
+    packed = np.empty(len(rows), STATE)
+    look_to_act(states, rows, packed)
+    views = Views._of(packed)
+    try:
+        actions = _act(agent, views, time_limit)
+    except _Hung:
+        index = views._asking or 0
+        whole_batch = f" for a batch of {len(rows)}, starting here" if views._asking is None else ""
+        cause = f"no answer in {time_limit:g} seconds{whole_batch}"
+        raise SeatFailure(agent.name, cause, views[index], int(rows[index]), True) from None
+    except (Exception, SystemExit) as error:
+        index = _culprit(agent, views, time_limit)
+        cause = str(error) if isinstance(error, AgentError) else f"{type(error).__name__}: {error}"
+        cause += _source_line(error)
+        raise SeatFailure(agent.name, cause, views[index], int(rows[index]), False) from error
+    if (index := first_illegal(packed, actions)) >= 0:
+        cause = str(refusal(take(packed, [index]), int(actions[index])))
+        raise SeatFailure(agent.name, cause, views[index], int(rows[index]), False)
+    return actions
+
+
+def _source_line(error: BaseException) -> str:
+    """Where the user's own code raised. Tracebacks do not come back from other processes."""
+    frames = traceback.extract_tb((error.__cause__ or error).__traceback__)
+    theirs = [frame for frame in frames if not Path(frame.filename).is_relative_to(_PACKAGE)]
+    return f" ({theirs[0].filename}, line {theirs[0].lineno})" if theirs else ""
+
+
+def _culprit(agent: Agent, views: Views, time_limit: float | None) -> int:
+    """The view that a batch failed on: the first to fail alone, else the first of all."""
+    if views._asking is not None:
+        return views._asking
+    for index in range(len(views)):
+        try:
+            _act(agent, views[index : index + 1], time_limit)
+        except (Exception, SystemExit):
+            return index
+    return 0
+
+
+def _act(agent: Agent, views: Views, time_limit: float | None) -> Array:
+    if time_limit is None or agent._built_in:
+        return action_array(agent.act(views), len(views))
+    return action_array(_act_in_time(agent, views, time_limit), len(views))
+
+
+def _act_in_time(agent: Agent, views: Views, seconds: float) -> Any:
+    """Let the agent work in a thread, since signals reach only a main thread, and only on Unix."""
+    outcome: dict[str, Any] = {}
+
+    def work() -> None:
+        try:
+            outcome["actions"] = agent.act(views)
+        except BaseException as error:
+            outcome["error"] = error
+
+    thread = threading.Thread(target=work, name=f"agent {agent.name}", daemon=True)
+    try:
+        thread.start()
+        asking, since = views._asking, time.monotonic()
+        while thread.is_alive():
+            if views._asking != asking:
+                asking, since = views._asking, time.monotonic()
+            elif time.monotonic() - since > seconds:
+                raise _Hung
+            thread.join(_GLANCE)
+    except BaseException:  # too slow, or Ctrl-C: stop the thread and any program that it waits on
+        stop = ctypes.py_object(KeyboardInterrupt)
+        ctypes.pythonapi.PyThreadState_SetAsyncExc(ctypes.c_ulong(thread.ident or 0), stop)
+        agent.close()
+        raise
+    if "error" in outcome:
+        raise outcome["error"]
+    return outcome["actions"]

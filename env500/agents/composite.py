@@ -1,0 +1,44 @@
+"""Agents made of other agents."""
+
+import numpy as np
+
+from env500.agents.base import Agent, turns_of
+from env500.engine.native import Array
+from env500.engine.seats import SEATS, TEAMS
+from env500.engine.state import PLAY
+from env500.game.checks import action_array
+from env500.game.view import Views
+
+
+class _Composite(Agent):
+    def __init__(self, name: str, *members: Agent) -> None:
+        self.name, self._members = name, members
+
+    def act(self, views: Views) -> Array:
+        packed = turns_of(views)
+        deputies = [self._deputy(seat, phase) for seat, phase in np.ndindex(SEATS, PLAY + 1)]
+        first_of = np.array([deputies.index(deputy) for deputy in deputies]).reshape(SEATS, -1)
+        asked = first_of[packed["viewer"], packed["phase"]]
+        actions = np.empty(len(views), np.int64)
+        for index in np.unique(asked).tolist():
+            rows = np.flatnonzero(asked == index)
+            actions[rows] = action_array(deputies[index].act(views[rows]), len(rows))
+        return actions
+
+    def close(self) -> None:
+        for agent in self._members:
+            agent.close()
+
+
+class Parts(_Composite):
+    """Three members: one bids, one discards and one plays the cards."""
+
+    def _deputy(self, seat: int, phase: int) -> Agent:
+        return self._members[phase]._deputy(seat, phase)
+
+
+class Partners(_Composite):
+    """Two members as a team: the first sits at seat 0 or 1, the second opposite."""
+
+    def _deputy(self, seat: int, phase: int) -> Agent:
+        return self._members[seat // TEAMS]._deputy(seat, phase)
