@@ -8,6 +8,7 @@ import pettingzoo as _pettingzoo
 from env500 import agents, arena
 from env500.envs.aec import env
 from env500.envs.batch import BatchEnv, Step
+from env500.envs.outcomes import OutcomeTable
 from env500.game.checks import IllegalActionError, NotationError
 from env500.game.deal import Deal
 from env500.game.game import Game, HandResult
@@ -29,6 +30,7 @@ __all__ = [
     "IllegalActionError",
     "Move",
     "NotationError",
+    "OutcomeTable",
     "Rules",
     "Step",
     "Trick",

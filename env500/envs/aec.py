@@ -15,6 +15,13 @@ from env500.engine.seats import NOBODY, SEATS, TEAMS
 from env500.engine.state import OVER
 from env500.envs import spaces
 from env500.envs.episodes import DEFAULT_MAX_HANDS, forfeit_outcome, hand_outcome, pack_setup
+from env500.envs.outcomes import (
+    OutcomesLike,
+    deal_one_from_table,
+    refuse_deal_with_table,
+    settle_one_from_table,
+    table_rows,
+)
 from env500.game.checks import one_of, seed_or_random, shown
 from env500.game.game import Game
 from env500.game.notation import read_action
@@ -70,7 +77,9 @@ class FiveHundredEnv(AECEnv):  # type: ignore[misc]
         illegal: str = "raise",
         render_mode: str | None = None,
         max_hands: int = DEFAULT_MAX_HANDS,
+        outcomes: OutcomesLike = None,
     ) -> None:
+        self._outcomes, self._bidding_only = table_rows(outcomes), outcomes is not None
         self._rules = as_rules(rules)
         self._setup = pack_setup(self._rules, episode, reward, illegal, max_hands)
         self.render_mode = checked_render_mode(render_mode)
@@ -103,6 +112,9 @@ class FiveHundredEnv(AECEnv):  # type: ignore[misc]
         stream = (self._seed, self._episode + 1) if seed is None else (seed_or_random(seed), 0)
         game = Game.__new__(Game)
         game._begin(self._setup["rules"], *stream, self._setup["max_hands"].item())
+        if self._bidding_only:
+            refuse_deal_with_table(self._outcomes, options.get("deal"))
+            deal_one_from_table(game._packed, self._outcomes)
         if options:
             scores = options.get("scores")
             scores = (0, 0) if scores is None else starting_scores(scores, self._rules)
@@ -166,6 +178,8 @@ class FiveHundredEnv(AECEnv):  # type: ignore[misc]
         if seat == ILLEGAL and not self._setup["forfeits"]:
             raise refusal(self._packed, action)
 
+        if self._bidding_only and seat >= 0:
+            seat = settle_one_from_table(self._packed, self._outcomes)
         self._cumulative_rewards[self.agent_selection] = 0.0
         if seat >= 0:
             self.agent_selection = PLAYERS[seat]
@@ -185,6 +199,8 @@ class FiveHundredEnv(AECEnv):  # type: ignore[misc]
         if seat == NOBODY:
             self._end(truncated)
         else:
+            if self._bidding_only:
+                deal_one_from_table(self._packed, self._outcomes)
             self.agent_selection = PLAYERS[seat]
 
     def _forfeit(self) -> None:
@@ -232,6 +248,7 @@ def env(
     illegal: str = "raise",
     render_mode: str | None = None,
     max_hands: int = DEFAULT_MAX_HANDS,
+    outcomes: OutcomesLike = None,
 ) -> FiveHundredEnv:
     """Version 0 of the PettingZoo AEC environment.
 
@@ -241,5 +258,6 @@ def env(
         reward: `"win"` (the default for matches), `"margin"` (for hands) or `"points"`.
         illegal: `"raise"`, or `"forfeit"` to end the episode at the offender's cost.
         render_mode: `"ansi"` or `"human"`.
+        outcomes: an `OutcomeTable` or its file, for bidding only: deals and tricks come from it.
     """
-    return FiveHundredEnv(rules, episode, reward, illegal, render_mode, max_hands)
+    return FiveHundredEnv(rules, episode, reward, illegal, render_mode, max_hands, outcomes)

@@ -16,6 +16,7 @@ from env500.engine.views import look_to_act
 from env500.envs.aec import reset_options
 from env500.envs.episodes import DEFAULT_MAX_HANDS, pack_setup
 from env500.envs.matches import RUNNING, TERMINATED, TRUNCATED, Matches, advance, restart
+from env500.envs.outcomes import OutcomesLike, table_rows
 from env500.game.checks import action_array, integer
 from env500.game.game import Game
 from env500.game.observation import OBSERVATION_SIZE, STATE_SIZE, encode_states, observe, observe_as
@@ -47,7 +48,7 @@ class BatchEnv:
     """`num_games` independent games, stepped together and reset automatically.
 
     Args:
-        rules, episode, reward, illegal, max_hands: as for `env500.env`.
+        rules, episode, reward, illegal, max_hands, outcomes: as for `env500.env`.
         seed: decides every deal of every game.
         threads: the most threads to use; by default, all cores.
         copy: if False, each step overwrites the last one's arrays, which is faster.
@@ -63,12 +64,13 @@ class BatchEnv:
         reward: str | None = None,
         illegal: str = "raise",
         max_hands: int = DEFAULT_MAX_HANDS,
+        outcomes: OutcomesLike = None,
         threads: int | None = None,
         copy: bool = True,
     ) -> None:
         setup = pack_setup(rules, episode, reward, illegal, max_hands)
         threads = cores() if threads is None else integer("threads", threads, 1, 4096)
-        self._matches = Matches(num_games, setup, seed)
+        self._matches = Matches(num_games, setup, seed, table_rows(outcomes))
         self._parts = max(1, min(threads, len(self) // _GAMES_PER_THREAD))
         self._forfeits = illegal == "forfeit"
         self._reused = None if copy else _empty_step(len(self))
@@ -96,7 +98,7 @@ class BatchEnv:
         actions = action_array(actions, matches.size)
         check_actions(matches.states, actions, self._forfeits)
         step = self._reused or _empty_step(matches.size)
-        arrays = (matches.setup, matches.states, matches.finals, matches.episodes, actions, *step)
+        arrays = (*matches.arrays, actions, *step)
         in_parts(lambda start, stop: _step(start, stop, *arrays), matches.size, self._parts)
         return step
 
@@ -158,6 +160,7 @@ def _step(
     start: int,
     stop: int,
     setups: Array,
+    outcomes: Array,
     states: Array,
     finals: Array,
     episodes: Array,
@@ -174,11 +177,11 @@ def _step(
         state = states[row]
         for seat in range(SEATS):
             rewards[row, seat] = 0
-        ending = advance(setup, state, actions[row], rewards[row])
+        ending = advance(setup, outcomes, state, actions[row], rewards[row])
         terminated[row] = ending == TERMINATED
         truncated[row] = ending == TRUNCATED
         if ending != RUNNING:
             overwrite(finals[row], state)
-            restart(setup, state, episodes, row)
+            restart(setup, outcomes, state, episodes, row)
         seats[row] = state.seat
         observe(state, state.seat, observation[row], action_mask[row])

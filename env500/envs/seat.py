@@ -15,6 +15,7 @@ from env500.engine.state import BID, DISCARD, PLAY
 from env500.envs.batch import check_actions
 from env500.envs.episodes import DEFAULT_MAX_HANDS, pack_setup
 from env500.envs.matches import RUNNING, TERMINATED, TRUNCATED, Matches, advance, restart
+from env500.envs.outcomes import OutcomesLike, table_rows
 from env500.game.checks import action_array, integer, one_of
 from env500.game.game import Game
 from env500.game.rules import RulesLike
@@ -71,8 +72,12 @@ class SeatBatch:
         reward: str | None = None,
         illegal: str = "raise",
         max_hands: int = DEFAULT_MAX_HANDS,
+        outcomes: OutcomesLike = None,
     ) -> None:
-        self.matches = Matches(size, pack_setup(rules, episode, reward, illegal, max_hands), seed)
+        if outcomes is not None and learn == "play":
+            raise ValueError('with outcomes no card is played, so learn cannot be "play"')
+        setup = pack_setup(rules, episode, reward, illegal, max_hands)
+        self.matches = Matches(size, setup, seed, table_rows(outcomes))
         self.size = self.matches.size
         self.seat = integer("seat", seat, 0, SEATS - 1)
         self._forfeits = illegal == "forfeit"
@@ -110,7 +115,7 @@ class SeatBatch:
         m = self.matches
         endings = np.full(self.size, RUNNING if actions is not None else TERMINATED, np.int8)
         reward = np.zeros(self.size, np.float32)
-        arrays = (m.setup, m.states, m.finals, m.episodes, self._unpaid, reward, endings, self.seat)
+        arrays: Any = (*m.arrays, self._unpaid, reward, endings, self.seat)
         if actions is not None:
             _move(np.arange(self.size), actions, *arrays)
         hands = np.zeros(self.size, np.int64)
@@ -145,8 +150,7 @@ class SeatBatch:
         return take(self.matches.finals if final else self.matches.states, rows)
 
     def close(self) -> None:
-        for agent in self._seating.agents:
-            agent.close()
+        self._seating.close()
 
 
 @batch_kernel
@@ -154,6 +158,7 @@ def _move(
     rows: Array,
     actions: Array,
     setups: Array,
+    outcomes: Array,
     states: Array,
     finals: Array,
     episodes: Array,
@@ -164,7 +169,7 @@ def _move(
 ) -> None:
     for index in range(len(rows)):
         row = rows[index]
-        ending = advance(setups[0], states[row], actions[index], unpaid[row])
+        ending = advance(setups[0], outcomes, states[row], actions[index], unpaid[row])
         if ending == RUNNING:
             continue
         if endings[row] == RUNNING:  # the episode that the learner was in
@@ -173,4 +178,4 @@ def _move(
             overwrite(finals[row], states[row])
         for seat in range(SEATS):
             unpaid[row, seat] = 0
-        restart(setups[0], states[row], episodes, row)
+        restart(setups[0], outcomes, states[row], episodes, row)
