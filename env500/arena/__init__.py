@@ -1,5 +1,20 @@
 """Measuring agents against each other on duplicate deals."""
 
-from env500.arena.duel import Result, compare
+from env500.arena.deal_file import read_deals
+from env500.arena.profiles import Profile
+from env500.arena.results import Result, Swing, Tournament
+from env500.arena.running import ArenaError, Interrupted, compare, round_robin
+from env500.arena.stats import SequentialTest
 
-__all__ = ["Result", "compare"]
+__all__ = [
+    "ArenaError",
+    "Interrupted",
+    "Profile",
+    "Result",
+    "SequentialTest",
+    "Swing",
+    "Tournament",
+    "compare",
+    "read_deals",
+    "round_robin",
+]

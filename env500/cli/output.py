@@ -1,10 +1,12 @@
 """Printing that the commands share. Names come from users, so nothing is read as markup."""
 
 import contextlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 
+from rich import box
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn, TimeRemainingColumn
+from rich.table import Table
 
 
 def console(stderr: bool = False) -> Console:
@@ -12,7 +14,7 @@ def console(stderr: bool = False) -> Console:
 
 
 @contextlib.contextmanager
-def progress_bar(label: str) -> Iterator[Callable[[float, str], None]]:
+def progress_bar(label: str) -> Iterator[Callable[..., None]]:
     """Yields a function of (share done, status). Off a terminal, it prints each new status."""
     screen = console(stderr=True)
     status_column = TextColumn("{task.fields[status]}", markup=False)
@@ -28,5 +30,18 @@ def progress_bar(label: str) -> Iterator[Callable[[float, str], None]]:
         yield update
 
 
-def points(mean: float, interval: tuple[float, float]) -> str:
-    return f"{mean:+.1f} [{interval[0]:+.1f}, {interval[1]:+.1f}]"
+def printable(text: str) -> str:
+    """Text with no control characters left that a terminal would obey."""
+    return "".join(c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in text)
+
+
+def print_table(title: str, headings: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
+    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, collapse_padding=True)
+    for place, heading in enumerate(headings):
+        table.add_column(printable(heading), justify="right" if place else "left", no_wrap=True)
+    for row in rows:
+        table.add_row(*map(printable, row))
+    screen = console()
+    screen.width = 1000  # a wide table may wrap, but never loses figures
+    print(f"\n{title}")
+    screen.print(table)

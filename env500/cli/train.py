@@ -5,12 +5,12 @@ import math
 from pathlib import Path
 from typing import Annotated
 
-from rich.table import Table
 from typer import Option
 
 from env500.agents import Agent, mix
 from env500.arena import compare
-from env500.cli.output import console, points, progress_bar
+from env500.arena.results import figure_text
+from env500.cli.output import print_table, progress_bar
 from env500.game.notation import STRAIN_NAMES
 
 
@@ -49,16 +49,17 @@ def _new_folder(out: Path | None) -> Path:
 def _print_results(before: Agent, after: Agent, deals: int) -> None:
     from env500.training.metrics import table_metrics
 
-    table = Table("", "before", "after", title="Points per hand against rules [95% interval]")
+    rows = []
     for label, parts in (
         ("whole agent", ("bid", "discard", "play")),
         ("bidding alone", ("bid",)),
         ("card play alone", ("discard", "play")),
     ):
         agents = (mix(**dict.fromkeys(parts, agent)) for agent in (before, after))
-        results = [compare(agent, "rules", deals=deals) for agent in agents]
-        table.add_row(label, *(points(r.points_per_hand, r.ci95) for r in results))
-    console().print(table)
+        results = [compare(agent, "rules", deals=deals, workers=1) for agent in agents]
+        rows.append([label, *(figure_text(result._mean, result.ci95) for result in results)])
+    print_table("Points per hand against rules [95% interval]", ["", "before", "after"], rows)
+    print()
     own = table_metrics(after, deals, seed=0)
     strains = ", ".join(f"{strain} {own[f'strain_{strain}']:.0%}" for strain in STRAIN_NAMES)
     print(f"Against itself it throws in {own['throw_in_rate']:.0%} of hands, ", end="")

@@ -1,16 +1,8 @@
 """Training. This is the only part of the package that needs the `train` extra."""
 
-import importlib.util
+from env500.game.checks import require_extra
 
-INSTALL_HINT = 'install the train extra: pip install ".[train]" in a clone of env500'
-
-_missing = [
-    name
-    for name in ("torch", "stable_baselines3", "sb3_contrib", "tensorboard")
-    if importlib.util.find_spec(name) is None
-]
-if _missing:
-    raise ModuleNotFoundError(f"training needs {', '.join(_missing)}; {INSTALL_HINT}")
+require_extra("training", "train", "torch", "stable_baselines3", "sb3_contrib", "tensorboard")
 
 from env500.training.metrics import table_metrics  # noqa: E402
 from env500.training.sb3_env import SB3VecEnv  # noqa: E402

@@ -2,24 +2,25 @@
 
 from env500.agents import Agent
 from env500.arena import compare
+from env500.arena.profiles import Contracts
 from env500.engine.actions import HIGHEST_LEVEL, LOWEST_LEVEL
 from env500.game.notation import STRAIN_NAMES
 
 
 def table_metrics(agent: Agent, deals: int, seed: int) -> dict[str, float]:
     """The throw-in rate, the make rate, and each level's and strain's share of the contracts."""
-    result = compare(agent, agent, deals=deals, seed=seed)
-    contracts = dict(result.contracts)
-    thrown_in = contracts.pop("PASS", 0)
-    played = max(1, sum(contracts.values()))
-    metrics = {"throw_in_rate": thrown_in / (2 * deals), "make_rate": result.made / played}
-    levels = range(LOWEST_LEVEL, HIGHEST_LEVEL + 1)
-    for level in levels:
-        bids = sum(contracts.get(f"{level}{strain}", 0) for strain in STRAIN_NAMES)
-        metrics[f"level_{level}"] = bids / played
-    for strain in STRAIN_NAMES:
-        bids = sum(contracts.get(f"{level}{strain}", 0) for level in levels)
-        metrics[f"strain_{strain}"] = bids / played
-    metrics["misere"] = (contracts.get("MISERE", 0) + contracts.get("OPEN_MISERE", 0)) / played
-    metrics["commonest_contract"] = max(contracts.values(), default=0) / played
-    return metrics
+    own = compare(agent, agent, deals=deals, seed=seed, workers=1).profiles[0]
+    contracts = max(1, sum(line.hands for line in own.by_contract.values()))
+
+    def share(lines: dict[str, Contracts], *names: str) -> float:
+        return sum(lines[name].hands for name in names if name in lines) / contracts
+
+    levels = map(str, range(LOWEST_LEVEL, HIGHEST_LEVEL + 1))
+    return {
+        "throw_in_rate": own.throw_in_rate,
+        "make_rate": own.make_rate,
+        **{f"level_{level}": share(own.by_level, level) for level in levels},
+        **{f"strain_{strain}": share(own.by_strain, strain) for strain in STRAIN_NAMES},
+        "misere": share(own.by_strain, "MISERE", "OPEN_MISERE"),
+        "commonest_contract": max((share(own.by_contract, c) for c in own.by_contract), default=0),
+    }

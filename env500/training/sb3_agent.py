@@ -17,6 +17,9 @@ from env500.game.view import Views
 class PolicyAgent(Agent):
     """Plays the policy's most likely legal action."""
 
+    _built_in = True
+    _deals_per_task = 1024
+
     def __init__(self, policy: MaskableActorCriticPolicy, name: str) -> None:
         self.name, self._policy = name, policy
 

@@ -138,7 +138,7 @@ class _SelfPlay(BaseCallback):
 
     def _measure(self, agent: Agent) -> None:
         deals = self._settings.watch_deals
-        strength = compare(agent, self._rules, deals=deals, seed=_WATCH_SEED).points_per_hand
+        strength = compare(agent, self._rules, deals=deals, seed=_WATCH_SEED, workers=1)._mean
         table = table_metrics(agent, deals, _WATCH_SEED)
         self.logger.record("arena/points_per_hand", strength)
         for name, value in table.items():

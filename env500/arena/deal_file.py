@@ -1,0 +1,104 @@
+"""Deals from a CSV file, as a spreadsheet saves it."""
+
+import csv
+import io
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from env500.engine.seats import SEATS
+from env500.game.checks import shown
+from env500.game.deal import Deal
+from env500.game.files import read_text
+
+FORMAT_VERSION = 1
+SEAT_COLUMNS = tuple(f"seat_{seat}" for seat in range(SEATS))
+
+_COLUMNS = (*SEAT_COLUMNS, "kitty", "dealer")
+_OPTIONAL = "format_version"
+_DELIMITERS = ",;\t|"
+_LARGEST_FILE = 256 * 2**20  # over a million deals
+_TITLE_ROWS = 50
+
+
+def read_deals(path: str | os.PathLike[str]) -> list[Deal]:
+    """One deal a row, under the headings seat_0 to seat_3, kitty and dealer.
+
+    Other columns, title rows and blank rows are passed over.
+    """
+    file = Path(path)
+    text = read_text(file, _LARGEST_FILE)
+    try:
+        rows, places, width = _find_headings(text)
+        deals = [
+            _deal(line, cells, places, width) for line, cells in rows if any(map(str.strip, cells))
+        ]
+    except ValueError as error:
+        raise ValueError(f"{file}, {error}") from None
+    if not deals:
+        raise ValueError(f"{file} has headings but no deals")
+    return deals
+
+
+def _rows(text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
+    reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True)
+    line = 1
+    try:
+        for cells in reader:
+            yield line, cells
+            line = reader.line_num + 1
+    except csv.Error as error:
+        raise ValueError(f"line {line}: {error}") from None
+
+
+def _heading(cell: str) -> str:
+    letters = re.sub(r"[\W_]", "", cell).casefold()
+    letters = re.sub(r"^(seat|hand|player)(?=\d$)", "seat_", letters)
+    return _OPTIONAL if letters == _OPTIONAL.replace("_", "") else letters
+
+
+def _find_headings(text: str) -> tuple[Iterator[tuple[int, list[str]]], dict[str, int], int]:
+    nearest = 1, list(_COLUMNS)
+    for delimiter in _DELIMITERS:
+        rows = _rows(text, delimiter)
+        for _, (line, cells) in zip(range(_TITLE_ROWS), rows, strict=False):
+            headings = [_heading(cell) for cell in cells]
+            missing = [name for name in _COLUMNS if name not in headings]
+            if len(missing) < len(nearest[1]):
+                nearest = line, missing
+            if missing:
+                continue
+            known = [name for name in (*_COLUMNS, _OPTIONAL) if name in headings]
+            if doubled := [name for name in known if headings.count(name) > 1]:
+                raise ValueError(f"line {line}: two columns are headed {doubled[0]}")
+            return rows, {name: headings.index(name) for name in known}, len(cells)
+    line, missing = nearest
+    raise ValueError(
+        f"line {line}: no column is headed {', '.join(missing)}; "
+        f"a deal file has the headings {', '.join(_COLUMNS)}"
+    )
+
+
+def _deal(line: int, cells: list[str], places: dict[str, int], width: int) -> Deal:
+    if any(map(str.strip, cells[width:])):
+        raise ValueError(
+            f"line {line}: it has more cells than headings; put spaces between a hand's cards"
+        )
+    row = {name: "".join(cells[place : place + 1]).strip() for name, place in places.items()}
+    try:
+        if empty := [name for name in _COLUMNS if not row[name]]:
+            raise ValueError(f"nothing is under {', '.join(empty)}")
+        if _whole_number(_OPTIONAL, row.get(_OPTIONAL) or "1") > FORMAT_VERSION:
+            raise ValueError(f"its format is newer than version {FORMAT_VERSION}: upgrade env500")
+        hands = [row[name] for name in SEAT_COLUMNS]
+        return Deal(hands, row["kitty"], _whole_number("dealer", row["dealer"]))
+    except ValueError as error:
+        raise ValueError(f"line {line}: {error}") from None
+
+
+def _whole_number(name: str, cell: str) -> int:
+    # A spreadsheet may save 3 as 3.0, 3,00 or '3.
+    if not (match := re.fullmatch(r"'?\+?(\d{1,9})([.,]0{1,2})?", cell)):
+        raise ValueError(f"{name} must be a whole number, not {shown(cell)}")
+    return int(match[1])

@@ -1,0 +1,193 @@
+"""Why an agent wins or loses: its auctions, contracts and mistakes."""
+
+import dataclasses
+from typing import NamedTuple
+
+import numpy as np
+
+from env500.arena.schedule import Played
+from env500.engine.actions import (
+    CALLS,
+    HIGHEST_LEVEL,
+    LEVEL,
+    LOWEST_LEVEL,
+    MISERE,
+    PASS,
+    STRAIN,
+    VALUE,
+    bid_of,
+    is_misere,
+)
+from env500.engine.auction import legal_calls
+from env500.engine.cards import holds
+from env500.engine.contracts import column_of
+from env500.engine.jit import batch_kernel, inline, kernel
+from env500.engine.native import Array, local_copy
+from env500.engine.scoring import hand_points, margin, winning_side
+from env500.engine.seats import NOBODY, SEATS, TEAMS, team_of
+from env500.engine.state import State
+from env500.engine.views import call_count
+from env500.game.notation import ACTIONS, STRAIN_NAMES
+
+MISTAKES = ("bid too high", "bid too low", "wrong strain or seat", "should pass", "should bid")
+_TOO_HIGH, _TOO_LOW, _WRONG_STRAIN, _SHOULD_PASS, _SHOULD_BID = range(len(MISTAKES))
+
+# An agent's counts are one row for each contract, PASS for throw-ins, with these columns.
+_HANDS, _BID, _MADE, _POINTS, _SHORT, _UNDERBID, _FORGONE, _SET_OVER, _SAVES = range(9)
+_FIRST_MISTAKE = _SAVES + 1
+_COLUMNS = _FIRST_MISTAKE + len(MISTAKES)
+
+
+class Contracts(NamedTuple):
+    """Some of an agent's contracts."""
+
+    hands: int
+    make_rate: float
+    points: float
+    """Its mean margin on those hands."""
+
+
+@dataclasses.dataclass(frozen=True)
+class Profile:
+    """How one agent's team bid. Rates are per hand unless they say otherwise."""
+
+    name: str
+    hands: int
+    throw_in_rate: float
+    auction_rate: float
+    """How often it won the auction."""
+    make_rate: float
+    """Per contract."""
+    by_contract: dict[str, Contracts]
+    by_level: dict[str, Contracts]
+    by_strain: dict[str, Contracts]
+    """With the two misères."""
+    tricks_short: float
+    """Overbidding: the mean shortfall of its set contracts, misères aside."""
+    underbid_rate: float
+    """Per contract: made, where a higher level would have been made and scored more."""
+    underbid_points: float
+    """What that cost, per hand."""
+    sacrifice_rate: float
+    """It outbid the opponents and went down."""
+    match_saving_rate: float
+    """Of those, the ones where the opponents' bid was worth the match."""
+    left_on_table: dict[str, float] | None
+    """With outcome tables: points per hand that its best bid in hindsight would have added."""
+
+
+def new_counts(agents: int) -> Array:
+    return np.zeros((agents, CALLS, _COLUMNS), np.int64)
+
+
+def add_counts(counts: Array, played: Played) -> None:
+    """Add hands to the counts of agents A and B."""
+    _count(played.hands, played.side, counts)
+    if played.outcomes is not None:
+        _count_mistakes(played.hands, played.side, played.outcomes, counts)
+
+
+def profile(name: str, counts: Array, judged: bool) -> Profile:
+    total = counts.sum(axis=0).tolist()
+    hands, contracts = total[_HANDS], total[_BID]
+
+    def lines(groups: dict[str, Array]) -> dict[str, Contracts]:
+        sums = {label: counts[rows].sum(axis=0).tolist() for label, rows in groups.items()}
+        return {
+            label: Contracts(row[_BID], row[_MADE] / row[_BID], row[_POINTS] / row[_BID])
+            for label, row in sums.items()
+            if row[_BID]
+        }
+
+    for_tricks = LEVEL > 0
+    each = dict(zip(ACTIONS, np.eye(CALLS, dtype=bool), strict=False))
+    strains = {name: for_tricks & (strain == STRAIN) for strain, name in enumerate(STRAIN_NAMES)}
+    set_contracts = int((counts[for_tricks, _BID] - counts[for_tricks, _MADE]).sum())
+    mistakes = {kind: total[_FIRST_MISTAKE + i] / hands for i, kind in enumerate(MISTAKES)}
+    return Profile(
+        name=name,
+        hands=hands,
+        throw_in_rate=int(counts[PASS, _HANDS]) / hands,
+        auction_rate=contracts / hands,
+        make_rate=total[_MADE] / max(1, contracts),
+        by_contract=lines(each),
+        by_level=lines({str(n): n == LEVEL for n in range(LOWEST_LEVEL, HIGHEST_LEVEL + 1)}),
+        by_strain=lines(strains | {name: each[name] for name in ACTIONS[MISERE:CALLS]}),
+        tricks_short=total[_SHORT] / max(1, set_contracts),
+        underbid_rate=total[_UNDERBID] / max(1, contracts),
+        underbid_points=total[_FORGONE] / hands,
+        sacrifice_rate=total[_SET_OVER] / hands,
+        match_saving_rate=total[_SAVES] / hands,
+        left_on_table=mistakes if judged else None,
+    )
+
+
+@inline
+def _last_bid(hand: State, team: int) -> tuple[int, int]:
+    """A team's highest bid, and its seat."""
+    for move in range(call_count(hand) - 1, -1, -1):
+        if team_of(hand.movers[move]) == team and hand.moves[move] != PASS:
+            return int(hand.moves[move]), int(hand.movers[move])
+    return PASS, NOBODY
+
+
+@batch_kernel
+def _count(hands: Array, sides: Array, counts: Array) -> None:
+    for row in range(len(hands)):
+        hand = hands[row]
+        contract, team = hand.contract, team_of(hand.bidder)
+        for agent in range(TEAMS):
+            counts[agent, contract, _HANDS] += 1
+        if contract == PASS:
+            continue
+        line, points = counts[team ^ sides[row], contract], hand.points[team]
+        line[_BID] += 1
+        line[_MADE] += points > 0
+        line[_POINTS] += margin(hand, team)
+        if not is_misere(contract):
+            reached = min(hand.tricks[team] + hand.rules.discard_tricks, HIGHEST_LEVEL)
+            line[_SHORT] += max(0, LEVEL[contract] - reached)
+            if points > 0 and VALUE[bid_of(reached, STRAIN[contract])] > points:
+                line[_UNDERBID] += 1
+                line[_FORGONE] += VALUE[bid_of(reached, STRAIN[contract])] - points
+        rival, _ = _last_bid(hand, 1 - team)
+        if points < 0 and rival != PASS:
+            line[_SET_OVER] += 1
+            theirs = hand.scores[1 - team] - hand.points[1 - team] + VALUE[rival]
+            line[_SAVES] += winning_side(hand.rules, theirs, hand.scores[team] - points, True) > 0
+
+
+@inline
+def _table_margin(hand: State, outcomes: Array, bid: int, seat: int, team: int) -> int:
+    if bid == PASS:
+        return 0
+    points, conceded = hand_points(hand.rules, bid, outcomes[seat, column_of(bid)])
+    return points - conceded if team_of(seat) == team else conceded - points
+
+
+@kernel
+def _mistake(hand: State, outcomes: Array, team: int) -> tuple[int, int]:
+    """The kind of a team's mistake and its cost, given the opponents' highest bid."""
+    actual = _table_margin(hand, outcomes, hand.contract, hand.bidder, team)
+    rival, rival_seat = _last_bid(hand, 1 - team)
+    kind, best = _SHOULD_PASS, max(actual, _table_margin(hand, outcomes, rival, rival_seat, team))
+    auction = local_copy(hand)
+    auction.contract = rival
+    for bid in range(PASS + 1, CALLS):
+        for seat in range(team, SEATS, TEAMS):
+            result = _table_margin(hand, outcomes, bid, seat, team)
+            if result > best and holds(legal_calls(auction), bid):
+                best, kind = result, _WRONG_STRAIN
+                if hand.contract == PASS or team_of(hand.bidder) != team:
+                    kind = _SHOULD_BID
+                elif seat == hand.bidder and column_of(bid) == column_of(hand.contract):
+                    kind = _TOO_HIGH if bid < hand.contract else _TOO_LOW
+    return kind, best - actual
+
+
+@batch_kernel
+def _count_mistakes(hands: Array, sides: Array, outcomes: Array, counts: Array) -> None:
+    for row in range(len(hands)):
+        for team in range(TEAMS):
+            kind, cost = _mistake(hands[row], outcomes[row], team)
+            counts[team ^ sides[row], hands[row].contract, _FIRST_MISTAKE + kind] += cost

@@ -1,0 +1,75 @@
+"""One self-contained HTML page about a run."""
+
+import base64
+import io
+from pathlib import Path
+from typing import Any
+
+from env500.arena import summary
+from env500.arena.results import Result, Tournament
+from env500.engine.cards import KITTY_SIZE
+from env500.engine.seats import SEATS
+from env500.game.checks import require_extra
+from env500.game.files import write_atomically
+from env500.game.game import HandResult
+from env500.render.text import result_text
+
+_SYMBOLS = {"S": "♠", "C": "♣", "D": "♦", "H": "♥"}
+_SWINGS_SHOWN = 10
+
+
+def check_libraries() -> None:
+    require_extra("a report", "analysis", "jinja2", "matplotlib")
+
+
+def save_report(outcome: Any, path: Path) -> None:
+    check_libraries()
+    import jinja2
+
+    from env500.arena import charts
+
+    pages = jinja2.Environment(loader=jinja2.PackageLoader("env500.arena"), autoescape=True)
+    pages.filters |= {"chart": _chart, "suits": _suits, "outcome": result_text, "moves": _moves}
+    results: tuple[Result, ...] = outcome._pairings
+    tournament, profiles = isinstance(outcome, Tournament), outcome.profiles
+    swings = [(result, swing) for result in results for swing in result.swings]
+    page = pages.get_template("report.html").render(
+        headline=summary.headline(outcome),
+        first=results[0],
+        overview=charts.ratings(outcome) if tournament else charts.curve(outcome),
+        standings=summary.standings(outcome) if tournament else None,
+        habits=summary.habits(profiles),
+        contracts=summary.contracts(profiles),
+        contracts_chart=charts.contracts(profiles),
+        mistakes_chart=charts.left_on_table(profiles) if profiles[0].left_on_table else None,
+        swings=sorted(swings, key=lambda pair: -abs(pair[1].points))[:_SWINGS_SHOWN],
+    )
+    write_atomically(path, page.encode("utf-8", "replace"))
+
+
+def _chart(figure: Any) -> str:
+    """As an image, in which no name can become markup."""
+    svg = io.BytesIO()
+    figure.savefig(svg, format="svg", metadata={"Date": None, "Creator": None})
+    return "data:image/svg+xml;base64," + base64.b64encode(svg.getvalue()).decode()
+
+
+def _suits(cards: tuple[str, ...]) -> list[tuple[str, str]]:
+    """A hand as (symbol, ranks) for each suit that it holds."""
+    groups = [("", "Joker")] * ("JOKER" in cards)
+    for suit, symbol in _SYMBOLS.items():
+        if ranks := [card[1] for card in cards if card[0] == suit]:
+            groups.append((symbol, "".join(ranks)))
+    return groups
+
+
+def _moves(hand: HandResult) -> dict[str, str]:
+    names = [str(move.action) for move in hand.history]
+    calls = len(hand.calls)
+    plays = [f"{move.seat}:{move.action}" for move in hand.history[calls + KITTY_SIZE :]]
+    size = SEATS - 1 if "MISERE" in str(hand.contract) else SEATS
+    return {
+        "Auction": "  ".join(f"{move.seat}:{move.action}" for move in hand.calls),
+        "Discards": " ".join(names[calls : calls + KITTY_SIZE]),
+        "Tricks": "\n".join("  ".join(plays[i : i + size]) for i in range(0, len(plays), size)),
+    }

@@ -1,0 +1,280 @@
+"""Running the arena: `compare` for two agents, `round_robin` for more."""
+
+import collections
+import contextlib
+import copy
+import math
+import os
+import signal
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import BrokenExecutor, Executor
+from typing import TypedDict, TypeVar, Unpack
+
+import numpy as np
+
+from env500.agents.base import Agent, AgentError
+from env500.agents.loading import AgentLike, load
+from env500.agents.parallel import spread
+from env500.arena.deal_file import read_deals
+from env500.arena.profiles import new_counts, profile
+from env500.arena.results import Rating, Result, Tournament
+from env500.arena.schedule import Failure, Played, Schedule
+from env500.arena.stats import SequentialTest
+from env500.arena.tally import Score, Tally, scores
+from env500.engine.seats import TEAMS
+from env500.envs.episodes import DEFAULT_MAX_HANDS, MOST_HANDS
+from env500.game.checks import integer, one_of, seed_or_random, shown
+from env500.game.deal import Deal, pack_deals
+from env500.game.rules import RulesLike, as_rules
+
+Outcome = TypeVar("Outcome", Result, Tournament)
+
+DEFAULT_DEALS, SEQUENTIAL_LIMIT, DEFAULT_TIME_LIMIT = 10_000, 1_000_000, 30.0
+_MOST_DEALS = 10**12
+_MOST_AGENTS = 64
+
+# A sequential test's default margin and largest sample. Its sample, A's score less B's over two
+# plays, is four times the points per hand, or the win rate above a half.
+_TEST_SCALES = {False: (2.0, 2000.0), True: (0.02, 4.0)}
+_LEAD_PER_UNIT = 2 * TEAMS
+
+
+class Settings(TypedDict, total=False):
+    deals: int | Sequence[Deal] | str | os.PathLike[str] | None
+    """How many to play (10,000), or the deals themselves, or their CSV file."""
+    matches: int | None
+    """Play this many sequences of deals as whole matches instead."""
+    seed: int
+    first: int
+    """The number of the first deal, to play part of a run again."""
+    rules: RulesLike
+    max_hands: int
+    """Where a match is truncated."""
+    judge: AgentLike | None
+    """Make outcome tables with this card player, to show the points left on the table."""
+    keep_hands: bool
+    time_limit: float | None
+    """Seconds that your own agents get for one view, or for one batch if they take batches."""
+    workers: int | None
+    """Processes; by default all cores, once a run is long enough to gain by them."""
+    executor: Executor | None
+    progress: Callable[[float], None] | None
+    """Is told the share done."""
+
+
+class ArenaError(AgentError):
+    """An agent stopped a run."""
+
+    result: Result | Tournament | None = None
+    """The deals finished before then."""
+    deal: int | None = None
+    """The number of the deal that it failed on."""
+
+
+class Interrupted(KeyboardInterrupt):
+    """Ctrl-C stopped a run."""
+
+    result: Result | Tournament | None = None
+    """The deals finished before then."""
+
+
+def compare(
+    a: AgentLike,
+    b: AgentLike,
+    *,
+    sequential: SequentialTest | bool = False,
+    **settings: Unpack[Settings],
+) -> Result:
+    """Measure A against B: points per hand, or with `matches` the win rate.
+
+    With `sequential`, stop as soon as it is settled whether A is better. `deals` or `matches` is
+    then the most to play.
+    """
+    if not isinstance(sequential, SequentialTest | bool):
+        raise TypeError(f"sequential must be a SequentialTest or True, not {shown(sequential)}")
+    test = SequentialTest() if sequential is True else sequential or None
+    run = _Run([a, b], settings, test)
+    return run.finish(lambda: run.results()[0])
+
+
+def round_robin(agents: Sequence[AgentLike], **settings: Unpack[Settings]) -> Tournament:
+    """Play every pair of agents on the same deals."""
+    if isinstance(agents, str) or not isinstance(agents, Sequence):
+        raise TypeError(f"agents must be a list, not {shown(agents)}")
+    integer("the number of agents", len(agents), 2, _MOST_AGENTS)
+    run = _Run(agents, settings, None, rename=True)
+    return run.finish(run.tournament)
+
+
+class _Run:
+    def __init__(
+        self,
+        agents: Sequence[AgentLike],
+        settings: Settings,
+        test: SequentialTest | None,
+        rename: bool = False,
+    ) -> None:
+        for name in settings:
+            one_of("setting", name, Settings.__annotations__)
+        self._settings, self._test = settings, test
+        loaded = [load(agent) for agent in agents]
+        self._schedule, self._span = _plan(_distinct(loaded) if rename else loaded, settings, test)
+        self._matches = self._schedule.max_hands is not None
+        keep = bool(settings.get("keep_hands"))
+        self._tallies = [Tally(self._schedule, pair, keep) for pair in self._schedule.pairs]
+        self._ratings = [Score(self._matches, TEAMS * (len(loaded) - 1)) for _ in loaded]
+        self._verdict = None if test is None else "undecided"
+        self._done, self._complete = 0, False
+
+    def finish(self, report: Callable[[], Outcome]) -> Outcome:
+        stop: ArenaError | Interrupted
+        try:
+            failure = self._play()
+            if failure is None:
+                self._complete = True
+                return report()
+            stop = _arena_error(failure, self._schedule)
+        except KeyboardInterrupt:
+            stop = Interrupted()
+        except BrokenExecutor as error:
+            after = self._span[0] + self._done
+            stop = ArenaError(f"a worker died at deal {after} or later; did an agent crash it?")
+            stop.__cause__ = error
+        stop.result = report() if self._done else None
+        raise stop
+
+    def _play(self) -> Failure | None:
+        settings, size = self._settings, self._schedule.piece_size
+        pool = settings.get("workers"), settings.get("executor")
+        with contextlib.closing(spread(self._schedule, self._span, size, *pool)) as pieces:
+            for piece in pieces:
+                if piece.played:
+                    with _uninterrupted():
+                        self._add(self._until_settled(piece.played))
+                if self._verdict not in (None, "undecided"):
+                    break
+                if piece.failure is not None:
+                    return piece.failure
+                if progress := settings.get("progress"):
+                    progress(self._done / (self._span[1] - self._span[0]))
+        return None
+
+    def _until_settled(self, played: list[Played]) -> list[Played]:
+        if self._test is None:
+            return played
+        margin, largest = _TEST_SCALES[self._matches]
+        own, theirs = scores(played[0], self._matches)
+        margin = _LEAD_PER_UNIT * (self._test.margin or margin)
+        needed, verdict = self._test._decide(self._tallies[0].lead, own - theirs, margin, largest)
+        self._verdict = verdict or self._verdict
+        return [played[0].before(played[0].deal[0] + needed)]
+
+    def _add(self, played: list[Played]) -> None:
+        deals = int(played[0].deal[-1] - played[0].deal[0]) + 1
+        totals = np.zeros((len(self._ratings), TEAMS, deals), np.int64)
+        for (a, b), tally, hands in zip(self._schedule.pairs, self._tallies, played, strict=True):
+            tally.add(hands)
+            both = np.array(scores(hands, self._matches))
+            totals[a] += both
+            totals[b] += both[::-1]
+        for rating, (own, theirs) in zip(self._ratings, totals, strict=True):
+            rating.add(own, theirs)
+        self._done += deals
+
+    def results(self) -> tuple[Result, ...]:
+        pairs = len(self._tallies)
+        return tuple(tally.result(pairs, self._verdict, self._complete) for tally in self._tallies)
+
+    def tournament(self) -> Tournament:
+        agents = self._schedule.agents
+        counts = new_counts(len(agents))
+        for pair, tally in zip(self._schedule.pairs, self._tallies, strict=True):
+            counts[list(pair)] += tally.counts
+        order = sorted(range(len(agents)), key=lambda index: -self._ratings[index].mean)
+        judged = self._schedule.judge is not None
+        ratings = (
+            Rating(agents[i].name, self._ratings[i].mean, self._ratings[i].interval(len(agents)))
+            for i in order
+        )
+        profiles = (profile(agents[i].name, counts[i], judged) for i in order)
+        return Tournament(tuple(ratings), self.results(), tuple(profiles))
+
+
+def _plan(
+    agents: list[Agent], settings: Settings, test: SequentialTest | None
+) -> tuple[Schedule, tuple[int, int]]:
+    deals, matches = settings.get("deals"), settings.get("matches")
+    if deals is not None and matches is not None:
+        raise ValueError("give deals or matches, not both")
+    first = integer("first", settings.get("first", 0), 0, _MOST_DEALS)
+    max_hands = integer("max_hands", settings.get("max_hands", DEFAULT_MAX_HANDS), 1, MOST_HANDS)
+    given = None
+    if isinstance(deals, str | os.PathLike):
+        deals = read_deals(deals)
+    if matches is not None:
+        stop = first + integer("matches", matches, 1, _MOST_DEALS)
+    elif isinstance(deals, Sequence):
+        given, stop = pack_deals(deals), len(deals)
+        if first >= stop:
+            raise ValueError(f"there is no deal {first} to begin with: {stop} were given")
+    else:
+        default = DEFAULT_DEALS if test is None else SEQUENTIAL_LIMIT
+        stop = first + integer("deals", default if deals is None else deals, 1, _MOST_DEALS)
+
+    limit, judge = settings.get("time_limit", DEFAULT_TIME_LIMIT), settings.get("judge")
+    if limit is not None and not (isinstance(limit, int | float) and 0 < limit <= math.inf):
+        raise ValueError(f"time_limit must be a number of seconds above 0, not {shown(limit)}")
+    schedule = Schedule(
+        agents=tuple(agents),
+        rules=as_rules(settings.get("rules", "australian")),
+        seed=seed_or_random(settings.get("seed", 0)),
+        max_hands=None if matches is None else max_hands,
+        deals=given,
+        judge=None if judge is None else load(judge),
+        time_limit=limit,
+    )
+    return schedule, (first, stop)
+
+
+def _distinct(agents: list[Agent]) -> list[Agent]:
+    """Number the agents that share a name, such as two lambdas."""
+    taken: collections.Counter[str] = collections.Counter()
+    named = []
+    for agent in agents:
+        taken[agent.name] += 1
+        if (number := taken[agent.name]) > 1:
+            agent = copy.copy(agent)
+            agent.name = f"{agent.name} ({number})"
+        named.append(agent)
+    return named
+
+
+def _arena_error(failure: Failure, schedule: Schedule) -> ArenaError:
+    again = f"seed={schedule.seed % 2**64}, first={failure.number}"
+    if schedule.deals is None:
+        again += ", deals=1" if schedule.max_hands is None else ", matches=1"
+    error = ArenaError(
+        f"agent {failure.agent} failed on deal {failure.number}: {failure.cause}\n\n"
+        f"It saw:\n{failure.view}\n\nThe cards: {failure.deal!r}",
+        failure.view,
+    )
+    error.deal = failure.number
+    error.add_note(f"To repeat it, run again with {again}, or call agent.choose(error.view).")
+    return error
+
+
+@contextlib.contextmanager
+def _uninterrupted() -> Iterator[None]:
+    """Hold Ctrl-C back, so that it never finds the totals half updated."""
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    held: list[int] = []
+    handler = signal.signal(signal.SIGINT, lambda number, _: held.append(number))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, handler)
+    if held:
+        signal.raise_signal(signal.SIGINT)

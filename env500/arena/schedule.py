@@ -1,0 +1,164 @@
+"""What is to be played, and playing one piece of it. Each deal is played twice, teams swapped."""
+
+import dataclasses
+import itertools
+from typing import NamedTuple
+
+import numpy as np
+
+from env500.agents.asking import SeatFailure
+from env500.agents.base import Agent
+from env500.agents.seating import Seating
+from env500.engine.deal import ARENA_STREAM, has_next_hand, next_hand, place_deals, start_numbered
+from env500.engine.jit import batch_kernel
+from env500.engine.native import Array
+from env500.engine.seats import SEATS, TEAMS
+from env500.engine.state import STATE
+from env500.envs.outcomes import play_every_contract
+from env500.game.deal import Deal, dealt
+from env500.game.rules import Rules
+from env500.game.view import View, clone, join, take
+from env500.search.sampler import rewind
+
+_HANDS_IN_A_MATCH = 4  # roughly
+
+
+class Played(NamedTuple):
+    """Finished hands between two agents, in order of deal, side and hand."""
+
+    hands: Array
+    deal: Array
+    """The number of the deal, or in matches of the sequence of deals."""
+    side: Array
+    """The team that agent A played."""
+    outcomes: Array | None
+    """Each hand's outcome table, if a judge was named."""
+
+    def before(self, deal: int) -> "Played":
+        end = int(np.searchsorted(self.deal, deal))
+        outcomes = None if self.outcomes is None else self.outcomes[:end]
+        return Played(self.hands[:end], self.deal[:end], self.side[:end], outcomes)
+
+
+class Failure(NamedTuple):
+    agent: str
+    cause: str
+    view: View | None
+    number: int
+    deal: Deal
+    hung: bool
+
+
+class Piece(NamedTuple):
+    """The deals finished, for each pair of agents, and what stopped the rest."""
+
+    played: list[Played]
+    failure: Failure | None
+
+
+class _Stopped(Exception):
+    pass
+
+
+@dataclasses.dataclass(frozen=True)
+class Schedule:
+    agents: tuple[Agent, ...]
+    rules: Rules
+    seed: int
+    max_hands: int | None
+    """For matches; None for single hands."""
+    deals: tuple[Array, Array] | None
+    """Given cards and dealers, in place of the seed's."""
+    judge: Agent | None
+    """The card player for outcome tables."""
+    time_limit: float | None
+
+    @property
+    def pairs(self) -> list[tuple[int, int]]:
+        return list(itertools.combinations(range(len(self.agents)), 2))
+
+    @property
+    def piece_size(self) -> int:
+        size = Seating([[agent] * SEATS for agent in self.agents]).deals_per_task
+        if self.judge is not None:
+            size = min(size, Seating([[self.judge] * SEATS]).deals_per_task // 8)
+        hands = 1 if self.max_hands is None else _HANDS_IN_A_MATCH
+        return max(1, size // hands // max(1, len(self.pairs) // 4))
+
+    def __call__(self, start: int, stop: int) -> Piece:
+        failure = None
+        try:
+            while start < stop:
+                try:
+                    return Piece([self._play(pair, start, stop) for pair in self.pairs], failure)
+                except _Stopped as stopped:
+                    failure = stopped.args[0]
+                # The deals advance together, so the ones before the failure are played again.
+                stop = start if failure.hung else failure.number
+            return Piece([], failure)
+        finally:
+            for agent in (*self.agents, self.judge):
+                if agent is not None:
+                    agent.close()
+
+    def _play(self, pair: tuple[int, int], start: int, stop: int) -> Played:
+        a, b = (self.agents[index] for index in pair)
+        seating = Seating([(a, b, a, b), (b, a, b, a)], self.time_limit)
+        tables = np.arange(TEAMS * start, TEAMS * stop)
+        states = np.zeros(len(tables), STATE)
+        states["rules"] = self.rules._pack()
+        start_numbered(states, self.seed, ARENA_STREAM, tables // TEAMS)
+        if self.deals is not None:
+            place_deals(states, *(given[tables // TEAMS] for given in self.deals))
+
+        rounds = []
+        while len(states):
+            try:
+                seating.finish_hands(states, tables % TEAMS)
+            except SeatFailure as error:
+                raise _stop(error, states[error.row], tables[error.row]) from None
+            rounds.append((states, tables))
+            if self.max_hands is None:
+                break
+            states, going_on = clone(states), np.empty(len(states), bool)
+            _deal_next(states, self.max_hands, going_on)
+            states, tables = take(states, going_on), tables[going_on]
+
+        hands, tables = rounds[0]
+        if len(rounds) > 1:
+            tables = np.concatenate([numbers for _, numbers in rounds])
+            order = np.argsort(tables, kind="stable")
+            hands, tables = take(join([part for part, _ in rounds]), order), tables[order]
+        return Played(hands, tables // TEAMS, tables % TEAMS, self._outcomes(hands, tables))
+
+    def _outcomes(self, hands: Array, tables: Array) -> Array | None:
+        if self.judge is None:
+            return None
+        cards = tables // TEAMS * (self.max_hands or 1) + hands["hand_number"]
+        _, first, same = np.unique(cards, return_index=True, return_inverse=True)
+        fresh = take(hands, first)
+        _rewind_all(fresh)
+        try:
+            outcomes: Array = play_every_contract(fresh, self.judge, self.time_limit)[same]
+        except SeatFailure as error:
+            raise _stop(error, fresh[error.row], tables[first[error.row]]) from None
+        return outcomes
+
+
+def _stop(error: SeatFailure, state: np.void, table: int) -> _Stopped:
+    number = int(table) // TEAMS
+    return _Stopped(Failure(error.agent, error.cause, error.view, number, dealt(state), error.hung))
+
+
+@batch_kernel
+def _deal_next(states: Array, max_hands: int, going_on: Array) -> None:
+    for row in range(len(states)):
+        going_on[row] = has_next_hand(states[row], max_hands)
+        if going_on[row]:
+            next_hand(states[row])
+
+
+@batch_kernel
+def _rewind_all(states: Array) -> None:
+    for row in range(len(states)):
+        rewind(states[row])

@@ -1,0 +1,131 @@
+"""Intervals and the sequential test. One sample is one deal, played both ways round."""
+
+import dataclasses
+import math
+import statistics
+from typing import Self
+
+import numpy as np
+
+from env500.engine.native import Array
+from env500.game.checks import shown
+
+Interval = tuple[float, float]
+ALPHA = 0.05
+_TIGHTEST_NEAR = 1000  # samples: where an interval that allows for stopping early is at its best
+
+
+@dataclasses.dataclass
+class Sums:
+    """Integer samples, summed exactly, so the order of adding cannot change a result."""
+
+    count: int = 0
+    total: int = 0
+    squares: int = 0
+
+    def add(self, samples: Array) -> None:
+        self.count += len(samples)
+        self.total += int(samples.sum())
+        self.squares += int((samples * samples).sum())
+
+    def with_samples(self, *samples: int) -> Self:
+        sums = dataclasses.replace(self)
+        sums.add(np.array(samples))
+        return sums
+
+    @property
+    def mean(self) -> float:
+        return self.total / self.count
+
+    @property
+    def variance(self) -> float:
+        if self.count < 2:
+            return math.inf
+        return (self.count * self.squares - self.total**2) / (self.count * (self.count - 1))
+
+    def interval(self, scale: float, comparisons: int = 1, any_time: bool = False) -> Interval:
+        """A 95% interval for the mean over `scale`, shared among `comparisons` by Bonferroni.
+
+        With `any_time` it holds wherever sampling stopped: Robbins' normal mixture boundary.
+        """
+        alpha, count = ALPHA / comparisons, self.count
+        if any_time:
+            growth = 1 + count / _TIGHTEST_NEAR
+            errors = math.sqrt(growth / (growth - 1) * math.log(growth / alpha**2))
+        else:
+            errors = t_quantile(1 - alpha / 2, max(1, count - 1))
+        reach = errors * math.sqrt(self.variance / count)
+        return (self.mean - reach) / scale, (self.mean + reach) / scale
+
+
+def share_interval(
+    won: Sums, not_lost: Sums, matches: int, comparisons: int = 1, any_time: bool = False
+) -> Interval:
+    """For a share of matches won, `matches` to a sample, however the truncated ones would end.
+
+    Two lost and two won samples are added, after Agresti and Coull, so that it still has width
+    when one side wins everything.
+    """
+    low, high = (
+        sums.with_samples(0, 0, matches, matches).interval(matches, comparisons, any_time)[end]
+        for end, sums in enumerate((won, not_lost))
+    )
+    return max(0.0, min(low, won.mean / matches)), min(1.0, max(high, not_lost.mean / matches))
+
+
+def t_quantile(probability: float, freedom: int) -> float:
+    """Student's t: exact to two degrees of freedom, then by Fisher's series. It spares SciPy."""
+    if freedom == 1:
+        return math.tan(math.pi * (probability - 0.5))
+    if freedom == 2:
+        return (2 * probability - 1) / math.sqrt(2 * probability * (1 - probability))
+    z = statistics.NormalDist().inv_cdf(probability)
+    terms = (
+        (z**3 + z) / 4,
+        (5 * z**5 + 16 * z**3 + 3 * z) / 96,
+        (3 * z**7 + 19 * z**5 + 17 * z**3 - 15 * z) / 384,
+        (79 * z**9 + 776 * z**7 + 1482 * z**5 - 1920 * z**3 - 945 * z) / 92160,
+    )
+    return z + sum(term / freedom**power for power, term in enumerate(terms, 1))
+
+
+@dataclasses.dataclass(frozen=True)
+class SequentialTest:
+    """Stop once it is settled whether A is better than B: Wald's test, as chess engines use it.
+
+    An A that is no better is called better at most `alpha` of the time. One that is better by
+    `margin` is called not better at most `beta` of the time. The margin is in points per hand
+    (2 by default) or, for matches, in win rate above a half (0.02).
+    """
+
+    margin: float | None = None
+    alpha: float = 0.05
+    beta: float = 0.05
+
+    def __post_init__(self) -> None:
+        for name, highest in (("margin", math.inf), ("alpha", 0.5), ("beta", 0.5)):
+            value = getattr(self, name)
+            if name == "margin" and value is None:
+                continue
+            if isinstance(value, bool) or not isinstance(value, int | float):
+                raise TypeError(f"{name} must be a number, not {shown(value)}")
+            if not 0 < value < highest:
+                raise ValueError(f"{name} must be above 0 and below {highest}, not {value}")
+
+    def _decide(
+        self, before: Sums, samples: Array, margin: float, largest: float
+    ) -> tuple[int, str | None]:
+        """How many of `samples` it takes to settle the test, and the verdict if they do.
+
+        The variance counts one imagined sample of the `largest` size. Between similar agents most
+        deals tie, and a run of ties would otherwise look like certainty.
+        """
+        count = before.count + np.arange(1, len(samples) + 1)
+        total = (before.total + np.cumsum(samples)).astype(float)
+        squares = before.squares + np.cumsum(samples * samples)
+        variance = (squares - total**2 / count + largest**2) / count
+        evidence = margin * (total - count * margin / 2) / variance
+        better, no_better = evidence >= -math.log(self.alpha), evidence <= math.log(self.beta)
+        if not len(settled := np.flatnonzero(better | no_better)):
+            return len(samples), None
+        return int(settled[0]) + 1, "better" if better[settled[0]] else "not better"

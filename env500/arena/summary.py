@@ -1,0 +1,102 @@
+"""A run's findings as sentences and tables of text, for the terminal and the report alike."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from env500.arena.profiles import MISTAKES, Contracts, Profile
+from env500.arena.results import Result, Tournament, figure_text, size_text
+from env500.engine.actions import CALLS, HIGHEST_LEVEL, LOWEST_LEVEL, MISERE
+from env500.game.notation import ACTIONS, STRAIN_NAMES
+from env500.render.text import result_text
+
+
+class Table(NamedTuple):
+    title: str
+    headings: Sequence[str]
+    rows: Sequence[Sequence[str]]
+
+
+def headline(outcome: Result | Tournament) -> list[str]:
+    result = outcome._pairings[0]
+    size = f"{size_text(result)}, seed {result.seed}{'' if result.complete else ', stopped early'}"
+    truncated = sum(pairing.truncated or 0 for pairing in outcome._pairings)
+    if isinstance(outcome, Tournament):
+        lines = [f"Round robin of {len(outcome.ratings)} agents on {size}"]
+        return lines + [f"{truncated:,} matches were truncated"] * result._matches
+    measure = "of matches won" if result._matches else "points per hand"
+    lines = [
+        f"{result.a} against {result.b}: {size}",
+        f"{figure_text(result._mean, result.ci95, result._matches)} {measure} (95% interval)",
+    ]
+    if result._matches:
+        lines.append(f"{result.wins:,} won, {result.losses:,} lost, {truncated:,} truncated")
+    if result.verdict == "undecided":
+        lines.append("Sequential test: undecided so far")
+    elif result.verdict:
+        lines.append(f"Sequential test: {result.a} is {result.verdict}")
+    return lines
+
+
+def standings(tournament: Tournament) -> Table:
+    """Ratings beside the cross-table. A star marks a pair that is told apart."""
+    matches = tournament.results[0]._matches
+    even, style = (0.5, ".0%") if matches else (0.0, "+.0f")
+    cross, rows = tournament.cross_table(), []
+    for place, rating in enumerate(tournament.ratings, 1):
+        row = [f"{place} {rating.name}", figure_text(rating.rating, rating.ci95, matches)]
+        for rival in tournament.ratings:
+            if rival.name == rating.name:
+                row.append("")
+            else:
+                mean, (low, high) = cross[rating.name][rival.name]
+                row.append(f"{mean:{style}}")
+                if not low <= even <= high:
+                    row[-1] = f"*{row[-1]}"
+        rows.append(row)
+    measure = "Win rate" if matches else "Points per hand"
+    title = f"{measure}, row against column (* differs at 95%, corrected for all pairs)"
+    return Table(title, ["", "rating [95%]", *map(str, range(1, len(rows) + 1))], rows)
+
+
+_HABITS: dict[str, Callable[[Profile], str]] = {
+    "wins the auction": lambda p: f"{p.auction_rate:.1%}",
+    "makes its contract": lambda p: f"{p.make_rate:.1%}",
+    "tricks short when set": lambda p: f"{p.tricks_short:.2f}",
+    "contracts underbid": lambda p: f"{p.underbid_rate:.1%}",
+    "points a hand lost by that": lambda p: f"{p.underbid_points:.1f}",
+    "outbids them and goes down": lambda p: f"{p.sacrifice_rate:.1%}",
+    "the same, to save the match": lambda p: f"{p.match_saving_rate:.1%}",
+    "hands thrown in": lambda p: f"{p.throw_in_rate:.1%}",
+}
+
+
+def habits(profiles: Sequence[Profile]) -> Table:
+    rows = [[label, *map(read, profiles)] for label, read in _HABITS.items()]
+    if profiles[0].left_on_table is not None:
+        for kind in MISTAKES:
+            points = [f"{(profile.left_on_table or {})[kind]:.1f}" for profile in profiles]
+            rows.append([f"left on the table: {kind}", *points])
+    return Table("Bidding habits", ["", *(profile.name for profile in profiles)], rows)
+
+
+def contracts(profiles: Sequence[Profile]) -> Table:
+    def cell(profile: Profile, line: Contracts | None) -> str:
+        if line is None:
+            return ""
+        return f"{line.hands / profile.hands:5.1%} {line.make_rate:4.0%} {line.points:+4.0f}"
+
+    levels = map(str, range(LOWEST_LEVEL, HIGHEST_LEVEL + 1))
+    rows = [[f"level {n}", *(cell(p, p.by_level.get(n)) for p in profiles)] for n in levels]
+    for strain in (*STRAIN_NAMES, *ACTIONS[MISERE:CALLS]):
+        rows.append([strain, *(cell(p, p.by_strain.get(strain)) for p in profiles)])
+    title = "Contracts: share of hands, made, mean margin"
+    return Table(title, ["", *(profile.name for profile in profiles)], rows)
+
+
+def swings(result: Result) -> Table:
+    rows = [
+        [str(swing.deal), f"{swing.points:+}", *map(result_text, swing.hands)]
+        for swing in result.swings
+    ]
+    sides = [f"{result.a} as team {team}" for team in (0, 1)]
+    return Table("Largest swings", ["deal", "swing", *sides], rows)

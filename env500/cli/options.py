@@ -1,0 +1,38 @@
+"""Options that several commands share."""
+
+import os
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Option
+
+from env500.game.rules import Rules, as_rules
+
+SeedOption = Annotated[int, Option(help="Decides every deal.")]
+WorkersOption = Annotated[int | None, Option(help="Processes to use; all cores by default.")]
+RulesOption = Annotated[str, Option(help="australian, basic, or options: slam=false,misere=false")]
+
+
+def read_rules(text: str) -> Rules:
+    if "=" not in text:
+        return as_rules(text)
+    options: dict[str, Any] = {}
+    for option in text.lower().split(","):
+        name, _, value = (part.strip() for part in option.partition("="))
+        options[name] = (
+            int(value) if value.isdecimal() else {"true": True, "false": False}.get(value, value)
+        )
+    try:
+        return as_rules(options)
+    except TypeError as error:
+        raise ValueError(error) from None
+
+
+def check_writable(path: Path) -> None:
+    """Fail now, not after the work is done."""
+    if path.is_dir():
+        raise IsADirectoryError(f"{path} is a folder; name a file")
+    if not path.parent.is_dir():
+        raise FileNotFoundError(f"cannot write {path}: there is no folder {path.parent}")
+    if not os.access(path.parent, os.W_OK):
+        raise PermissionError(f"cannot write {path}: its folder is read-only")
