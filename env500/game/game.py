@@ -19,7 +19,7 @@ from env500.game.deal import Deal, dealt, put_deals
 from env500.game.notation import ACTIONS, card_names, read_action
 from env500.game.position import Move, Position, seat_or_none
 from env500.game.refusals import refusal
-from env500.game.rules import RulesLike, as_rules, starting_scores
+from env500.game.rules import Rules, RulesLike, as_rules, starting_scores
 from env500.game.view import View, clone
 
 NO_LIMIT = 2**31 - 1
@@ -39,6 +39,7 @@ class HandResult:
     """The match score after this hand."""
     deal: Deal = dataclasses.field(repr=False)
     history: tuple[Move, ...] = dataclasses.field(repr=False)
+    rules: Rules = dataclasses.field(repr=False)
 
     @property
     def calls(self) -> tuple[Move, ...]:
@@ -73,6 +74,9 @@ class Game(Position):
         scores: where the match starts.
         max_hands: stop after this many hands, won or not.
     """
+
+    names: tuple[str, ...] | None = None
+    """The four players, seat by seat, if a record named them. Records keep them."""
 
     def __init__(
         self,
@@ -170,6 +174,7 @@ class Game(Position):
         """An independent game that goes on with the same deals."""
         twin = self._of(clone(self._packed), self._max_hands)
         twin._finished = self._finished.copy()
+        twin.names = self.names
         return twin
 
     __copy__ = copy
@@ -188,5 +193,12 @@ def hand_result(packed: Array) -> HandResult:
     first, second = hand._record["points"].tolist()
     tricks = 0 if hand.bidder is None else hand.tricks_won[hand.bidder % TEAMS]
     return HandResult(
-        hand.contract, hand.bidder, tricks, (first, second), hand.scores, hand.deal, hand.history
+        hand.contract,
+        hand.bidder,
+        tricks,
+        (first, second),
+        hand.scores,
+        hand.deal,
+        hand.history,
+        hand.rules,
     )

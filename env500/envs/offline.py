@@ -1,0 +1,85 @@
+"""Played games as arrays, for offline learning."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from env500.engine.jit import kernel
+from env500.engine.moves import make_move
+from env500.engine.native import Array, local_copy, overwrite
+from env500.engine.seats import NOBODY, TEAMS
+from env500.engine.state import OVER, STATE
+from env500.envs.episodes import REWARDS, hand_outcome, pack_setup
+from env500.game.checks import one_of
+from env500.game.game import Game
+from env500.game.record_writer import Recordable, as_game, hands_of
+from env500.game.records import each_game
+from env500.game.view import observations
+from env500.search.sampler import rewind
+
+
+@kernel
+def _replay(hands: Array, states: Array) -> None:
+    """Fill `states` with the state before each move of a hand."""
+    last = hands[0]
+    state = local_copy(last)
+    rewind(state)
+    state.match_winner = NOBODY
+    for team in range(TEAMS):
+        state.scores[team] -= last.points[team]
+    for move in range(last.move_count):
+        overwrite(states[move], state)
+        make_move(state, last.moves[move])
+
+
+def to_arrays(
+    games: Recordable | Iterable[Recordable], reward: str = "margin", episode: str | None = None
+) -> dict[str, Array]:
+    """One row for each move: what the seat saw, what it did, and what its team went on to earn.
+
+    Args:
+        games: one game or many, such as `records.read(path)`.
+        reward: `"margin"`, `"points"` or `"win"`, as in the environments.
+        episode: returns are summed to the end of the `"hand"` or of the `"match"`. By default it
+            is the match for `"win"`, and otherwise the hand.
+
+    Returns:
+        `observations`, `masks`, `actions`, `seats`, `returns`, `episodes` (numbered from 0), and
+        `complete`, which is false where the game stops before the episode's end.
+    """
+    if episode is None:
+        episode = "match" if one_of("reward", reward, REWARDS) == "win" else "hand"
+    setup = pack_setup("australian", episode, reward, "raise", 1)
+    parts = [_rows(Game(seed=0)._packed, np.zeros(TEAMS), 0, False)]  # no rows, but their shapes
+    number = 0
+    for game in map(as_game, each_game(games)):
+        hands = [hand for hand in hands_of(game) if hand["move_count"][0]]
+        for run in [[hand] for hand in hands] if episode == "hand" else [hands] if hands else []:
+            earned = np.array([_rewards(setup, hand) for hand in run])
+            to_come = earned[::-1].cumsum(axis=0)[::-1]
+            complete = run[-1]["phase"][0] == OVER if episode == "hand" else game.winner is not None
+            parts += [_rows(*pair, number, complete) for pair in zip(run, to_come, strict=True)]
+            number += 1
+    return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+
+
+def _rewards(setup: Array, hand: Array) -> tuple[float, float]:
+    """Each team's reward for a hand. One in progress has no points and no winner, so gives 0."""
+    return hand_outcome(setup, hand)[:2]
+
+
+def _rows(hand: Array, returns: Array, episode: int, complete: bool) -> dict[str, Array]:
+    moves = int(hand["move_count"][0])
+    states = np.empty(moves, STATE)
+    _replay(hand, states)
+    seats = states["seat"].astype(np.int64)
+    seen, masks = observations(states, seats)
+    return {
+        "observations": seen,
+        "masks": masks,
+        "actions": hand["moves"][0, :moves].astype(np.int64),
+        "seats": seats,
+        "returns": returns[seats % TEAMS].astype(np.float32),
+        "episodes": np.full(moves, episode, np.int64),
+        "complete": np.full(moves, complete),
+    }

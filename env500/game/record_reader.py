@@ -1,0 +1,344 @@
+"""Games from the lines of records, with every move checked."""
+
+import collections
+import contextlib
+import hashlib
+import json
+import re
+import unicodedata
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any
+
+from env500.engine.cards import HAND_SIZE, KITTY_SIZE
+from env500.engine.seats import SEATS
+from env500.game.checks import IllegalActionError, NotationError, integer, one_of, shown, suggestion
+from env500.game.deal import Deal
+from env500.game.game import NO_LIMIT, Game
+from env500.game.notation import CARD_NAMES, read_action, read_card
+from env500.game.record_format import (
+    HEADING,
+    LONGEST_LINE,
+    MOST_CHARACTERS,
+    MOST_HANDS,
+    MOST_LINES,
+    VERSION,
+    RecordError,
+    checked_name,
+)
+from env500.game.rules import OPTIONS, PRESETS, Rules, starting_scores
+
+_HEADING = re.compile(r"env500\s+record[\s:,]*(?:v|version)?\s*([0-9]{1,9})\.?", re.IGNORECASE)
+_LABEL = re.compile(r"([a-z]+(?:[ _-]+[a-z]+)?) *([0-9]{1,10})?")
+_INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b\x1a"))
+_DASHES = dict.fromkeys(map(ord, "\u2010\u2011\u2012\u2013\u2014\u2212"), "-")
+_FLAGS = {"yes": True, "true": True, "on": True, "no": False, "false": False, "off": False}
+_SYNONYMS = {"scores": "score", "bids": "calls", "auction": "calls", "discard": "discards"}
+_SETTINGS = ("player", "rules", "score", "max hands", "shuffle")
+_MOVES = {"calls": "bid", "discards": "discard", "trick": "play"}
+_LABELS = (*_SETTINGS, "hand", "dealer", "seat", "kitty", *_MOVES, "end")
+_PLACES = (*(f"Seat {seat}" for seat in range(SEATS)), "Kitty")
+_MOST_WORDS = 3  # in one card or call: "jack of hearts", "seven no trumps"
+
+
+def read_games(lines: Iterable[str], source: str = "", only_one: bool = False) -> Iterator[Game]:
+    """The games of any number of records. `source` starts each error's message."""
+    draft: _Draft | None = None
+    number = records = lines_used = characters = 0
+    for number, line in enumerate(lines, 1):
+        lines_used, characters = lines_used + 1, characters + len(line)
+        game = None
+        try:
+            _check_size(line, lines_used, characters)
+            line = line.strip()
+            if not (bare := _plain(line.partition("#")[0])):
+                continue
+            if draft is None:
+                _check_heading(bare, records)
+                if only_one and records:
+                    raise ValueError("a second record starts here: use records.read for many")
+                draft = _Draft()
+            elif _HEADING.fullmatch(bare):
+                raise ValueError("a new record starts, but the last is cut off: it has no End")
+            else:
+                game = draft.take(line, bare)
+        except ValueError as error:
+            raise RecordError(f"{source}line {number}: {error}") from None
+        if game is not None:
+            draft, records, lines_used, characters = None, records + 1, 0, 0
+            yield game
+    if draft is not None:
+        raise RecordError(f"{source}line {number}: the record is cut off: it has no End line")
+    if only_one and not records:
+        raise RecordError(f"{source}line 1: there is no record: one starts '{HEADING} {VERSION}'")
+
+
+def _plain(text: str) -> str:
+    """Text without the look-alike characters that word processors and keyboards put in."""
+    if not text.isascii():
+        text = unicodedata.normalize("NFKC", text).translate(_INVISIBLE | _DASHES)
+    return " ".join(text.replace("\x1a", "").split())
+
+
+def _check_size(line: str, lines: int, characters: int) -> None:
+    if len(line.rstrip("\r\n")) > LONGEST_LINE:
+        raise ValueError(f"the line is over the limit of {LONGEST_LINE:,} characters")
+    if lines > MOST_LINES or characters > MOST_CHARACTERS:
+        raise ValueError(
+            f"the record is over the limit of {MOST_LINES:,} lines or {MOST_CHARACTERS >> 20} MiB"
+        )
+    if "\0" in line:
+        raise ValueError("this is not text: save it as plain text, in UTF-8")
+
+
+def _check_heading(line: str, records: int) -> None:
+    if not (heading := _HEADING.fullmatch(line)):
+        after = "after End, only a new record can follow: " if records else ""
+        raise ValueError(f"{after}a record starts '{HEADING} {VERSION}', not {shown(line)}")
+    if not 1 <= (version := int(heading[1])) <= VERSION:
+        advice = "upgrade env500" if version else "there is no version 0"
+        raise ValueError(
+            f"the record is version {version}, and this release reads up to {VERSION}: {advice}"
+        )
+
+
+class _Draft:
+    """A record as far as it has been read. Its faults are `ValueError`s about the latest line."""
+
+    def __init__(self) -> None:
+        self.given: set[str] = set()  # the labels that may not come again
+        self.names: dict[int, str] = {}
+        self.rules, self.scores = Rules(), (0, 0)
+        self.max_hands: int | None = None
+        self.key: int | None = None
+        self.game: Game | None = None
+        self.hands = self.hand_number = 0
+        self.dealer: int | None = None
+        self.piles: dict[str, list[int]] = {}
+        self.dealt = False
+
+    def take(self, line: str, bare: str) -> Game | None:
+        """Read a line, given whole and without its comment. `End` gives the game."""
+        label, number, value = _split(bare)
+        if label == "end":
+            return self._end()
+        if label == "hand":
+            self._next_hand(_whole("a hand's number", value, 1, NO_LIMIT) if value else number)
+        elif label in _SETTINGS and self.hands:
+            raise ValueError(f"{label.capitalize()} belongs before the first Hand line")
+        elif label == "player":
+            self._once(f"Player {_seat(number)}")
+            self.names[_seat(number)] = _name(re.split("[:\uff1a]", line, maxsplit=1)[-1])
+        elif label in _SETTINGS:
+            self._once(label.capitalize())
+            self._set(label, value)
+        elif not self.hands:
+            raise ValueError(f"{label.capitalize()} belongs to a hand: put 'Hand 1' before it")
+        elif label in _MOVES:
+            self._move(label, number, value)
+        elif label == "dealer":
+            self._once("Dealer")
+            self._set_dealer(_whole("the dealer", value.lower().removeprefix("seat"), 0, SEATS - 1))
+        else:
+            place = "Kitty" if label == "kitty" else f"Seat {_seat(number)}"
+            self._once(place)
+            self._place(place, _read_all(value, read_card))
+        return None
+
+    def _once(self, label: str) -> None:
+        if label in self.given:
+            raise ValueError(f"{label} is given twice")
+        self.given.add(label)
+
+    def _set(self, label: str, value: str) -> None:
+        if label == "rules":
+            self.rules = _rules(value)
+        elif label == "score":
+            pair = re.fullmatch(r"([-+]?[0-9]{1,9})(?:[ ,;/]|to)+([-+]?[0-9]{1,9})", value.lower())
+            if not pair:
+                raise ValueError(f"a score is two numbers, as in '120 -40', not {shown(value)}")
+            self.scores = int(pair[1]), int(pair[2])
+        elif label == "max hands":
+            self.max_hands = _whole("Max hands", value, 1, NO_LIMIT)
+        elif re.fullmatch(r"[0-9a-fA-F]{16}", value):
+            self.key = int.from_bytes(bytes.fromhex(value), signed=True)
+        else:
+            raise ValueError(
+                f"Shuffle is 16 hexadecimal digits, not {shown(value)}; the line can be left out"
+            )
+        if {"Rules", "Score"} <= self.given:
+            starting_scores(self.scores, self.rules)
+
+    def _next_hand(self, number: int | None) -> None:
+        if self.hands:
+            game = self._deal()
+            if len(game._finished) < self.hands:
+                raise ValueError(f"hand {self.hand_number} is not finished: {_awaited(game)}")
+            if game.winner is not None:
+                raise ValueError(f"the match is over: team {game.winner} has won")
+            if number not in (None, self.hand_number + 1):
+                raise ValueError(f"hand {self.hand_number + 1} comes next, not hand {number}")
+        else:
+            starting_scores(self.scores, self.rules)
+        number = self.hand_number + 1 if number is None else number
+        self.hand_number = integer("a hand's number", number, 1, NO_LIMIT)
+        if self.max_hands is not None and number > self.max_hands:
+            raise ValueError(f"there is no hand {number}: Max hands is {self.max_hands}")
+        if self.hands == MOST_HANDS:
+            raise ValueError(f"the record is over the limit of {MOST_HANDS:,} hands")
+        self.hands += 1
+        self.given, self.piles, self.dealt = set(), {}, False
+        self.dealer = None if self.game is None else self.game.dealer
+
+    def _set_dealer(self, dealer: int) -> None:
+        if self.dealer not in (None, dealer):
+            raise ValueError(
+                f"the deal moves one seat on, so the dealer is {self.dealer}, not {dealer}"
+            )
+        self.dealer = dealer
+
+    def _place(self, place: str, cards: list[int]) -> None:
+        for card, times in collections.Counter(cards).items():
+            holders = [other for other, pile in self.piles.items() if card in pile]
+            if holders or times > 1:
+                where = f"{holders[0]} has it too" if holders else f"{place} has it twice"
+                raise ValueError(f"{CARD_NAMES[card]} is doubled: {where}")
+        size = KITTY_SIZE if place == "Kitty" else HAND_SIZE
+        if len(cards) != size:
+            raise ValueError(f"{place} has {len(cards)} cards, not {size}")
+        self.piles[place] = cards
+
+    def _deal(self) -> Game:
+        """The game, with the latest hand's cards on the table."""
+        if self.game is not None and self.dealt:
+            return self.game
+        missing = [place for place in _PLACES if place not in self.piles]
+        if missing or self.dealer is None:
+            raise ValueError(f"hand {self.hand_number} has no {[*missing, 'Dealer'][0]} line")
+        sets = [sum(1 << card for card in self.piles[place]) for place in _PLACES]
+        deal = Deal._from_sets(sets, self.dealer)
+        if self.game is None:
+            self.game = Game(self.rules, 0, deal, self.scores, self.max_hands)
+            self.game._packed["hand_number"] = self.hand_number - 1
+            self.game._packed["key"] = _key_from(sets) if self.key is None else self.key
+        else:
+            self.game._arrange(deal, self.game.scores)
+        self.dealt = True
+        return self.game
+
+    def _move(self, label: str, number: int | None, value: str) -> None:
+        game, phase = self._deal(), _MOVES[label]
+        actions = _read_all(value, lambda text: read_action(text, phase == "bid"))
+        trick = sum(game.tricks_won) + 1
+        if phase == "play" and actions and len(game._finished) < self.hands:
+            if game._record["trick_size"]:
+                raise ValueError(f"trick {trick} is not finished: {_awaited(game)}")
+            if game.phase == phase and number not in (None, trick):
+                raise ValueError(f"trick {trick} comes next, not trick {number}")
+        for action in actions:
+            if len(game._finished) == self.hands:
+                raise ValueError(f"there are moves after the end of hand {self.hand_number}")
+            if game.phase != phase:
+                raise ValueError(f"the {label.capitalize()} line does not fit: {_awaited(game)}")
+            if sum(game.tricks_won) == trick:
+                raise ValueError(f"trick {trick} has too many cards: write one trick a line")
+            try:
+                game.play(action)
+            except IllegalActionError as error:
+                raise ValueError(f"seat {game.seat}: {error}") from None
+
+    def _end(self) -> Game:
+        if not self.hands:
+            raise ValueError("the record has no hand")
+        game = self._deal()
+        if self.names:
+            game.names = tuple(self.names.get(seat, f"Seat {seat}") for seat in range(SEATS))
+        return game
+
+
+def _split(line: str) -> tuple[str, int | None, str]:
+    """A line's label, the label's number and its value: `Trick 3: SA` is ("trick", 3, "SA")."""
+    head, colon, value = line.partition(":")
+    parts = _LABEL.fullmatch(head.lower().rstrip(" ."))
+    words = re.sub("[ _-]+", " ", parts[1]) if parts else ""
+    label = _SYNONYMS.get(words, words)
+    if not parts or (not colon and label not in ("hand", "end")):
+        raise ValueError(f"expected a label, a colon and a value, not {shown(line)}")
+    if label not in _LABELS:
+        raise ValueError(f"unknown label {shown(head)}{suggestion(label, _LABELS)}")
+    number = None if parts[2] is None else int(parts[2])
+    value = value.strip(" ,;")
+    if number is not None and label not in ("player", "hand", "seat", "trick"):
+        raise ValueError(f"{label.capitalize()} takes no number before its colon")
+    if value and (label == "end" or (label == "hand" and number is not None)):
+        raise ValueError(f"{shown(head)} stands alone on its line; cards go after 'Seat 0:'")
+    return label, number, value
+
+
+def _seat(number: int | None) -> int:
+    if number is None or number >= SEATS:
+        raise ValueError(f"the seats are numbered 0 to {SEATS - 1}, as in 'Seat 0:'")
+    return number
+
+
+def _whole(name: str, text: str, low: int, high: int) -> int:
+    if not re.fullmatch(r" *[0-9]{1,10}", text):
+        raise ValueError(f"{name} must be a number from {low} to {high:,}, not {shown(text)}")
+    return integer(name, int(text), low, high)
+
+
+def _name(text: str) -> str:
+    text = text.strip()
+    with contextlib.suppress(json.JSONDecodeError):
+        if text.startswith('"'):
+            name, end = json.JSONDecoder().raw_decode(text)
+            if not text[end:].partition("#")[0].strip():
+                return checked_name(name)
+    return checked_name(text.partition("#")[0].strip().replace("\t", " "))
+
+
+def _rules(text: str) -> Rules:
+    words = re.findall(r"[^ ,;]+", re.sub(" ?= ?", "=", text.lower()).replace("\xe8", "e"))
+    preset = words.pop(0) if words and "=" not in words[0] else "australian"
+    base = PRESETS[one_of("rules preset", preset, PRESETS)]
+    options: dict[str, Any] = {}
+    for word in words:
+        name, _, value = word.replace("-", "_").partition("=")
+        if one_of("rule", name, OPTIONS) in options:
+            raise ValueError(f"{name} is given twice")
+        if isinstance(getattr(base, name), bool):
+            options[name] = _FLAGS[one_of(f"value of {name}", value, _FLAGS)]
+        else:
+            options[name] = _whole(name, value, 0, KITTY_SIZE)
+    return Rules(**vars(base) | options)
+
+
+def _read_all(text: str, read: Callable[[str], int]) -> list[int]:
+    """The cards or calls of a line. Each may run to several words, but not past a comma."""
+    found = []
+    for piece in re.split("[,;]", text):
+        words = piece.split()
+        try:
+            found += [read(word) for word in words]
+        except NotationError:
+            while words:
+                found.append(_pop_longest(words, read))
+    return found
+
+
+def _pop_longest(words: list[str], read: Callable[[str], int]) -> int:
+    for length in range(_MOST_WORDS, 1, -1):
+        with contextlib.suppress(NotationError):
+            found = read(" ".join(words[:length]))
+            del words[:length]
+            return found
+    return read(words.pop(0))
+
+
+def _awaited(game: Game) -> str:
+    verb = {"bid": "call", "discard": "discard", "play": "play a card"}[game.phase]
+    return f"seat {game.seat} is to {verb}"
+
+
+def _key_from(sets: list[int]) -> int:
+    """Later deals for a record that names none: the same each time that it is loaded."""
+    return int.from_bytes(hashlib.sha256(repr(sets).encode()).digest()[:8], signed=True)

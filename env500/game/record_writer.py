@@ -1,0 +1,143 @@
+"""A game as the lines of a record."""
+
+import json
+from collections.abc import Iterator, Sequence
+
+from env500.engine.cards import KITTY_SIZE
+from env500.engine.native import Array
+from env500.engine.seats import SEATS, TEAMS
+from env500.game.checks import shown
+from env500.game.game import NO_LIMIT, Game, HandResult
+from env500.game.notation import card_names
+from env500.game.position import Move
+from env500.game.record_format import HEADING, MOST_HANDS, VERSION, checked_name
+from env500.game.rules import PRESETS, Rules
+from env500.game.view import clone
+
+Recordable = Game | HandResult
+
+_NOT_PLAYED_OUT = (
+    "a record holds every move, so a hand that was forfeited, or scored from an outcome table, "
+    "cannot be recorded"
+)
+
+
+def as_game(game: object) -> Game:
+    """A game as it is, or a finished hand as a game of one hand."""
+    if isinstance(game, Game):
+        return game
+    if not isinstance(game, HandResult):
+        raise TypeError(f"expected a Game or a HandResult, not {shown(game)}")
+    before = game.scores[0] - game.points[0], game.scores[1] - game.points[1]
+    replay = Game(game.rules, 0, game.deal, before, max_hands=1)
+    for move in game.history:
+        replay.play(str(move.action))
+    if replay.phase != "over":
+        raise ValueError(_NOT_PLAYED_OUT)
+    return replay
+
+
+def hands_of(game: Game) -> list[Array]:
+    """The last state of each of a game's hands, the current one included."""
+    ends_on_a_result = game.phase == "over" and game._finished
+    current = game._packed
+    if ends_on_a_result and game._finished[-1][0] == current[0]:
+        return list(game._finished)
+    return [*game._finished, current]
+
+
+def record_lines(game: Recordable, names: Sequence[str] | None) -> Iterator[str]:
+    match = as_game(game)
+    hands = [Game._of(packed) for packed in hands_of(match)]
+    if len(hands) > 1 and _is_just_shuffled(hands[-1], hands[-2]):
+        hands.pop()
+    if len(hands) > MOST_HANDS:
+        raise ValueError(f"a record holds at most {MOST_HANDS:,} hands, not {len(hands):,}")
+
+    yield f"{HEADING} {VERSION}"
+    yield from _name_lines(match.names if names is None else names)
+    yield f"Rules: {_rules_text(match.rules)}"
+    first = hands[0]._record
+    yield "Score: {} {}".format(*(first["scores"] - first["points"]).tolist())
+    cut_short = match.phase == "over" and match.winner is None
+    limit = int(match._record["hand_number"]) + 1 if cut_short else match._max_hands
+    if limit != NO_LIMIT:
+        yield f"Max hands: {limit}"
+    if match is game:
+        yield f"Shuffle: {int(first['key']) % 2**64:016x}"
+    for hand in hands:
+        yield ""
+        yield from _hand_lines(hand)
+    yield "End"
+
+
+def _is_just_shuffled(hand: Game, previous: Game) -> bool:
+    """Whether the record's `Shuffle` line already says all there is to say about a hand."""
+    following = Game._of(clone(previous._packed))
+    following._close_hand()
+    return bool(following._record == hand._record)
+
+
+def _name_lines(names: Sequence[str] | None) -> Iterator[str]:
+    if names is None:
+        return
+    if isinstance(names, str) or not isinstance(names, Sequence) or len(names) != SEATS:
+        raise ValueError(f"names must be {SEATS} names, one for each seat, not {shown(names)}")
+    for seat, name in enumerate(map(checked_name, names)):
+        plain = name and name == name.strip() and "#" not in name and name[0] != '"'
+        yield f"Player {seat}: {name if plain else json.dumps(name, ensure_ascii=False)}"
+
+
+def _rules_text(rules: Rules) -> str:
+    for name, preset in PRESETS.items():
+        if rules == preset:
+            return name
+    words = {"True": "yes", "False": "no"}
+    changes = (f"{name}={words.get(str(value), value)}" for name, value in rules._changes().items())
+    return ", ".join(("australian", *changes))
+
+
+def _hand_lines(hand: Game) -> Iterator[str]:
+    record, calls, tricks = hand._record, hand.calls, hand.tricks
+    if hand.phase == "over" and not _is_played_out(hand):
+        raise ValueError(_NOT_PLAYED_OUT)
+    yield f"Hand {record['hand_number'] + 1}"
+    yield f"Dealer: {hand.dealer}"
+    places = (*(f"Seat {seat}" for seat in range(SEATS)), "Kitty")
+    for place, cards in zip(places, hand.deal._sets(), strict=True):
+        yield f"{place}: {' '.join(card_names(cards, record['trump']))}"
+    if calls:
+        yield f"Calls: {_names(calls)}"
+    if discards := hand.history[len(calls) : len(calls) + KITTY_SIZE]:
+        yield f"Discards: {_names(discards)}"
+    for number, trick in enumerate(tricks, 1):
+        yield f"{f'Trick {number}: {_names(trick.plays)}':<25} # to seat {trick.winner}"
+    if hand.trick:
+        yield f"Trick {len(tricks) + 1}: {_names(hand.trick)}"
+    if hand.phase == "over":
+        yield f"# {_outcome(hand)}"
+
+
+def _is_played_out(hand: Game) -> bool:
+    """Whether the moves of a hand that is over are what ended it."""
+    replay = Game(hand.rules, 0, hand.deal, max_hands=1)
+    for action in hand._record["moves"][: hand._record["move_count"]].tolist():
+        replay.play(action)
+    return replay.phase == "over"
+
+
+def _names(moves: Sequence[Move]) -> str:
+    return " ".join(str(move.action) for move in moves)
+
+
+def _outcome(hand: Game) -> str:
+    if hand.bidder is None:
+        return "Thrown in."
+    team = hand.bidder % TEAMS
+    verdict = "made" if hand._record["points"][team] > 0 else "set"
+    taken = hand.tricks_won[team]
+    won = "" if hand.winner is None else f" Team {hand.winner} wins."
+    return (
+        f"{hand.contract} by seat {hand.bidder}, {verdict} with {taken} "
+        f"trick{'' if taken == 1 else 's'}. Score {hand.scores[0]} to {hand.scores[1]}.{won}"
+    )
