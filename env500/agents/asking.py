@@ -14,10 +14,11 @@ from env500.engine.moves import first_illegal
 from env500.engine.native import Array
 from env500.engine.state import STATE
 from env500.engine.views import look_to_act
-from env500.game.checks import action_array
+from env500.game.checks import action_array, shown
 from env500.game.refusals import refusal
 from env500.game.view import View, Views, take
 
+DEFAULT_TIME_LIMIT = 30.0
 _PACKAGE = Path(__file__).parents[1]
 _GLANCE = 0.05  # seconds between looks at a working agent
 
@@ -36,6 +37,14 @@ class SeatFailure(AgentError):
 
 class _Hung(Exception):
     pass
+
+
+def checked_time_limit(seconds: object) -> float | None:
+    if seconds is None:
+        return None
+    if isinstance(seconds, bool) or not (isinstance(seconds, int | float) and seconds > 0):
+        raise ValueError(f"time_limit must be a number of seconds above 0, not {shown(seconds)}")
+    return seconds
 
 
 def ask(agent: Agent, states: Array, rows: Array, time_limit: float | None) -> Array:
@@ -65,7 +74,8 @@ def _source_line(error: BaseException) -> str:
     """Where the user's own code raised. Tracebacks do not come back from other processes."""
     frames = traceback.extract_tb((error.__cause__ or error).__traceback__)
     theirs = [frame for frame in frames if not Path(frame.filename).is_relative_to(_PACKAGE)]
-    return f" ({theirs[0].filename}, line {theirs[0].lineno})" if theirs else ""
+    lines = [frame.lineno for frame in theirs if frame.filename == theirs[0].filename]
+    return f" ({theirs[0].filename}, line {lines[-1]})" if lines else ""
 
 
 def _culprit(agent: Agent, views: Views, time_limit: float | None) -> int:

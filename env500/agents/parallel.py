@@ -1,17 +1,23 @@
 """Spreading agents' work over processes, or over any `Executor`, with results kept in order."""
 
 import collections
+import contextlib
 import itertools
+import multiprocessing
+import os
 import signal
 import sys
+import threading
 import time
 import warnings
 from collections.abc import Callable, Generator, Iterator
 from concurrent.futures import Executor, Future
+from multiprocessing.connection import Connection, wait
 from typing import Any, TypeVar
 
 import cloudpickle
 
+from env500.agents.program import abandon_programs
 from env500.engine.threads import cores
 from env500.game.checks import integer, shown
 
@@ -20,6 +26,7 @@ Span = tuple[int, int]
 
 _WORTH_A_POOL = 4.0  # seconds of work left; workers take a second or two to start
 _IN_FLIGHT_ON_A_CLUSTER = 256
+_TIME_TO_TIDY = 1.0
 
 
 def spread(
@@ -58,14 +65,32 @@ def spread(
         yield from itertools.starmap(task, pieces)
         return
 
+    with _local_pool(count) as pool:
+        yield from _submit_all(pool, packed, pieces, 2 * count)
+
+
+@contextlib.contextmanager
+def _local_pool(count: int) -> Iterator[Any]:
+    """Workers that end with the block, or with this process, and take their programs along."""
     import loky  # unlike multiprocessing, it needs no `if __name__ == "__main__"` in user scripts
 
+    # Nothing is sent down these pipes: closing one is the message.
+    lifeline, holding_on = multiprocessing.Pipe(duplex=False)
+    all_tidy, tidying = multiprocessing.Pipe(duplex=False)
     single_threaded = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
-    pool = loky.ProcessPoolExecutor(count, initializer=_start_worker, env=single_threaded)
-    try:
-        yield from _submit_all(pool, packed, pieces, 2 * count)
-    finally:
-        pool.shutdown(kill_workers=True)
+    pool = loky.ProcessPoolExecutor(
+        count, initializer=_start_worker, initargs=(lifeline, tidying), env=single_threaded
+    )
+    with lifeline, all_tidy:
+        try:
+            yield pool
+        finally:
+            holding_on.close()
+            tidying.close()
+            try:
+                wait([all_tidy], _TIME_TO_TIDY)
+            finally:
+                pool.shutdown(kill_workers=True)
 
 
 def _pickled(task: object) -> bytes | None:
@@ -96,6 +121,16 @@ def _run(packed: bytes, start: int, stop: int) -> Any:
     return cloudpickle.loads(packed)(start, stop)
 
 
-def _start_worker() -> None:
+def _start_worker(lifeline: Connection, tidying: Connection) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent decides what Ctrl-C means
-    sys.stdout = sys.stderr  # an agent's prints must not get into a command's JSON
+    os.dup2(2, 1)  # an agent's prints must not get into a command's JSON
+    sys.stdout = sys.stderr
+
+    def watch() -> None:
+        wait([lifeline])
+        abandon_programs()
+        tidying.close()
+        time.sleep(3 * _TIME_TO_TIDY)  # a parent that is alive kills us first
+        os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()

@@ -8,6 +8,7 @@ import shlex
 import shutil
 import signal
 import subprocess
+import threading
 import weakref
 from typing import Any
 
@@ -23,6 +24,8 @@ _VIEW_FIELDS = (
     *("seat", "phase", "dealer", "scores", "hand", "kitty", "discards", "open_hand"),
     *("contract", "bidder", "trump", "led_suit", "tricks_won", "voids", "seed"),
 )
+_running: set[subprocess.Popen[bytes]] = set()
+_starting = threading.Lock()
 
 
 def request(view: View, number: int) -> dict[str, Any]:
@@ -92,12 +95,14 @@ class ProgramAgent(Agent):
     def _start(self) -> subprocess.Popen[bytes]:
         pipe = subprocess.PIPE
         # A session of its own lets `close` end whatever the program starts in turn.
-        self._process = subprocess.Popen(
-            self._arguments, stdin=pipe, stdout=pipe, start_new_session=True
-        )
-        self._end = weakref.finalize(self, _end, self._process)  # also when Python exits
-        self._requests = 0
-        return self._process
+        with _starting:
+            process = subprocess.Popen(
+                self._arguments, stdin=pipe, stdout=pipe, start_new_session=True
+            )
+            _running.add(process)
+        self._end = weakref.finalize(self, _end, process)  # also when Python exits
+        self._process, self._requests = process, 0
+        return process
 
     def close(self) -> None:
         if self._process is not None:
@@ -108,6 +113,20 @@ class ProgramAgent(Agent):
         return ProgramAgent, (self._command,), {"_name": self._name}
 
 
+def abandon_programs() -> None:
+    """In a process that is about to be killed: end every program, and let none start again."""
+    _starting.acquire()
+    for process in list(_running):
+        _kill(process)
+
+
+def _kill(process: subprocess.Popen[bytes]) -> None:
+    with contextlib.suppress(OSError):
+        if os.name == "posix":
+            os.killpg(process.pid, signal.SIGKILL)
+    process.kill()
+
+
 def _end(process: subprocess.Popen[bytes]) -> None:
     assert process.stdin is not None
     assert process.stdout is not None
@@ -116,9 +135,7 @@ def _end(process: subprocess.Popen[bytes]) -> None:
             process.stdin.raw.close()  # type: ignore[attr-defined]  # never waits for a writer
             process.wait(_GRACE)
     finally:
-        with contextlib.suppress(OSError):
-            if os.name == "posix":
-                os.killpg(process.pid, signal.SIGKILL)
-        process.kill()
+        _kill(process)
+        _running.discard(process)
         process.wait()
         process.stdout.raw.close()  # type: ignore[attr-defined]

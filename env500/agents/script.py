@@ -3,6 +3,7 @@
 import functools
 import hashlib
 import sys
+import threading
 import types
 from pathlib import Path
 from typing import Any
@@ -17,7 +18,7 @@ class ScriptAgent(Agent):
 
     def __init__(self, path: Path, source: bytes) -> None:
         self.name, self._path, self._source = str(path), path, source
-        self._agent = _agent_in(path, source)
+        self._agent = _agent_in(path, source, threading.get_ident())
 
     def act(self, views: Views) -> Array:
         return self._agent.act(views)
@@ -25,12 +26,17 @@ class ScriptAgent(Agent):
     def close(self) -> None:
         self._agent.close()
 
+    def _deputy(self, seat: int, phase: int) -> Agent:
+        deputy = self._agent._deputy(seat, phase)
+        return self if deputy is self._agent else deputy
+
     def __reduce__(self) -> Any:
         return ScriptAgent, (self._path, self._source), {"_name": self._name}
 
 
 @functools.lru_cache(maxsize=64)
-def _agent_in(path: Path, source: bytes) -> Agent:
+def _agent_in(path: Path, source: bytes, thread: int) -> Agent:
+    """Loaded once for each thread, since an agent may hold a program or other state."""
     module = types.ModuleType(f"env500_agent_{hashlib.sha256(source).hexdigest()[:12]}")
     module.__file__ = str(path.resolve())
     sys.modules[module.__name__] = module  # dataclasses look their module up

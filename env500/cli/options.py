@@ -10,6 +10,7 @@ from env500.game.rules import Rules, as_rules
 
 SeedOption = Annotated[int, Option(help="Decides every deal.")]
 WorkersOption = Annotated[int | None, Option(help="Processes to use; all cores by default.")]
+TimeLimitOption = Annotated[float, Option(help="Seconds that your agent gets for one answer.")]
 RulesOption = Annotated[str, Option(help="australian, basic, or options: slam=false,misere=false")]
 
 

@@ -5,7 +5,15 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from env500.cli.options import RulesOption, SeedOption, WorkersOption, check_writable, read_rules
+from env500.agents.asking import DEFAULT_TIME_LIMIT
+from env500.cli.options import (
+    RulesOption,
+    SeedOption,
+    TimeLimitOption,
+    WorkersOption,
+    check_writable,
+    read_rules,
+)
 from env500.cli.output import progress_bar
 from env500.envs.outcomes import OutcomeTable
 
@@ -16,6 +24,7 @@ def tables(
     player: Annotated[str, Option(help="The agent that plays the cards.")] = "rules",
     seed: SeedOption = 0,
     rules: RulesOption = "australian",
+    time_limit: TimeLimitOption = DEFAULT_TIME_LIMIT,
     workers: WorkersOption = None,
     force: Annotated[bool, Option("--force", help="Replace the file if it exists.")] = False,
 ) -> None:
@@ -25,7 +34,13 @@ def tables(
         raise FileExistsError(f"{out} exists: name another file, or pass --force")
     with progress_bar("Playing") as progress:
         table = OutcomeTable.compute(
-            deals, player, seed=seed, rules=read_rules(rules), workers=workers, progress=progress
+            deals,
+            player,
+            seed=seed,
+            rules=read_rules(rules),
+            time_limit=time_limit,
+            workers=workers,
+            progress=progress,
         )
     table.save(out)
     print(f"Saved {len(table):,} deals to {out}")

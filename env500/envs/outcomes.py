@@ -13,8 +13,8 @@ from typing import Annotated, Self
 import numpy as np
 import safetensors.numpy
 
-from env500.agents.asking import SeatFailure
-from env500.agents.base import Agent
+from env500.agents.asking import DEFAULT_TIME_LIMIT, SeatFailure, checked_time_limit
+from env500.agents.base import Agent, AgentError
 from env500.agents.loading import AgentLike, load
 from env500.agents.parallel import spread
 from env500.agents.seating import Seating
@@ -74,6 +74,7 @@ class OutcomeTable:
         *,
         seed: int = 0,
         rules: RulesLike = "australian",
+        time_limit: float | None = DEFAULT_TIME_LIMIT,
         workers: int | None = None,
         executor: Executor | None = None,
         progress: Callable[[float], None] | None = None,
@@ -81,7 +82,8 @@ class OutcomeTable:
         """Play out all 28 contracts of each deal. `progress` is told the share done."""
         rows = np.zeros(integer("deals", deals, 1, _MOST_DEALS), OUTCOME)
         agent, checked = load(player), as_rules(rules)
-        task = functools.partial(_outcomes, agent, checked, seed_or_random(seed))
+        limit = checked_time_limit(time_limit)
+        task = functools.partial(_outcomes, agent, checked, seed_or_random(seed), limit)
         size = max(1, Seating([[agent] * SEATS]).deals_per_task // 8)
         done = 0
         with contextlib.closing(spread(task, (0, len(rows)), size, workers, executor)) as pieces:
@@ -145,7 +147,9 @@ def _checked(arrays: dict[str, Array]) -> Array:
     return rows
 
 
-def _outcomes(agent: Agent, rules: Rules, seed: int, start: int, stop: int) -> Array:
+def _outcomes(
+    agent: Agent, rules: Rules, seed: int, time_limit: float | None, start: int, stop: int
+) -> Array:
     states = np.zeros(stop - start, STATE)
     states["rules"] = rules._pack()
     start_numbered(states, seed, TABLE_STREAM, np.arange(start, stop))
@@ -153,7 +157,11 @@ def _outcomes(agent: Agent, rules: Rules, seed: int, start: int, stop: int) -> A
     rows["cards"] = np.column_stack([states["hands"], states["kitty"]])
     rows["dealer"] = states["dealer"]
     with agent:
-        rows["tricks"] = play_every_contract(states, agent)
+        try:
+            rows["tricks"] = play_every_contract(states, agent, time_limit)
+        except SeatFailure as error:
+            where = f"agent {error.agent} failed on deal {start + error.row} of the table"
+            raise AgentError(f"{where}: {error.cause}\n{error.view}", error.view) from None
     return rows
 
 
