@@ -5,7 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import PercentFormatter, StrMethodFormatter
+from matplotlib.layout_engine import ConstrainedLayoutEngine
+from matplotlib.ticker import LogLocator, MaxNLocator, PercentFormatter, StrMethodFormatter
 
 from env500.arena.profiles import MISTAKES, Profile
 from env500.arena.results import Result, Tournament
@@ -25,7 +26,7 @@ def _label(name: str) -> str:
 
 
 def _figure(height: float, rows: int = 1) -> tuple[Figure, list[Axes]]:
-    figure = Figure(figsize=(_WIDTH, height), layout="constrained")
+    figure = Figure(figsize=(_WIDTH, height), layout=ConstrainedLayoutEngine(h_pad=0.08))
     axes = list(figure.subplots(rows, squeeze=False, sharey=True)[:, 0])
     for panel in axes:
         panel.spines[["top", "right"]].set_visible(False)
@@ -40,12 +41,13 @@ def curve(result: Result) -> Figure:
     axes.plot(deals, mean, color=_BLUE, marker="o" if len(deals) == 1 else None)
     axes.axhline(0.5 if result._matches else 0, color=_GREY, linewidth=0.8)
     axes.set_xscale("log")
+    axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if deals[-1] < 1e5 else (1,)))
     axes.xaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
     axes.tick_params(axis="x", which="minor", labelbottom=False)
     axes.set_xlabel("pairs of matches" if result._matches else "duplicate deals")
     axes.set_ylabel("win rate" if result._matches else "points per hand")
     if result._matches:
-        axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+        axes.yaxis.set_major_formatter(PercentFormatter(1))
     return figure
 
 
@@ -59,13 +61,15 @@ def ratings(tournament: Tournament) -> Figure:
     axes.set_yticks(range(len(tournament.ratings)), [_label(r.name) for r in tournament.ratings])
     axes.set_ylim(len(tournament.ratings) - 0.5, -0.5)
     axes.grid(axis="y", color="#e5e5e5")
+    if matches:
+        axes.xaxis.set_major_formatter(PercentFormatter(1))
     axes.set_xlabel(f"{'win rate' if matches else 'points per hand'} against the field")
     return figure
 
 
 def contracts(profiles: Sequence[Profile]) -> Figure:
     """Each agent's contracts, made and set, as a share of all hands."""
-    figure, panels = _figure(0.4 + 1.6 * len(profiles), len(profiles))
+    figure, panels = _figure(0.5 + 1.8 * len(profiles), len(profiles))
     names = ACTIONS[1:CALLS]
     labels = [*names[:-2], "Mis", "Open"]
     for axes, profile in zip(panels, profiles, strict=True):
@@ -78,6 +82,7 @@ def contracts(profiles: Sequence[Profile]) -> Figure:
         )
         axes.set_title(_label(profile.name), loc="left", fontsize=10)
         axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+        axes.yaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5]))
         axes.tick_params(labelsize=7.5)
         axes.margins(x=0.01)
     figure.legend(

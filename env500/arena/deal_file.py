@@ -16,7 +16,7 @@ FORMAT_VERSION = 1
 SEAT_COLUMNS = tuple(f"seat_{seat}" for seat in range(SEATS))
 
 _COLUMNS = (*SEAT_COLUMNS, "kitty", "dealer")
-_OPTIONAL = "format_version"
+_VERSION, _TABLE = "format_version", "a_team"  # only in files of hands that the arena saved
 _DELIMITERS = ",;\t|"
 _LARGEST_FILE = 256 * 2**20  # over a million deals
 _TITLE_ROWS = 50
@@ -38,7 +38,8 @@ def read_deals(path: str | os.PathLike[str]) -> list[Deal]:
         raise ValueError(f"{file}, {error}") from None
     if not deals:
         raise ValueError(f"{file} has headings but no deals")
-    return deals
+    # Saved hands list each deal once for every table, and repeats would pass for new evidence.
+    return list(dict.fromkeys(deals)) if _TABLE in places else deals
 
 
 def _rows(text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
@@ -55,7 +56,7 @@ def _rows(text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
 def _heading(cell: str) -> str:
     letters = re.sub(r"[\W_]", "", cell).casefold()
     letters = re.sub(r"^(seat|hand|player)(?=\d$)", "seat_", letters)
-    return _OPTIONAL if letters == _OPTIONAL.replace("_", "") else letters
+    return {name.replace("_", ""): name for name in (_VERSION, _TABLE)}.get(letters, letters)
 
 
 def _find_headings(text: str) -> tuple[Iterator[tuple[int, list[str]]], dict[str, int], int]:
@@ -69,7 +70,7 @@ def _find_headings(text: str) -> tuple[Iterator[tuple[int, list[str]]], dict[str
                 nearest = line, missing
             if missing:
                 continue
-            known = [name for name in (*_COLUMNS, _OPTIONAL) if name in headings]
+            known = [name for name in (*_COLUMNS, _VERSION, _TABLE) if name in headings]
             if doubled := [name for name in known if headings.count(name) > 1]:
                 raise ValueError(f"line {line}: two columns are headed {doubled[0]}")
             return rows, {name: headings.index(name) for name in known}, len(cells)
@@ -89,7 +90,7 @@ def _deal(line: int, cells: list[str], places: dict[str, int], width: int) -> De
     try:
         if empty := [name for name in _COLUMNS if not row[name]]:
             raise ValueError(f"nothing is under {', '.join(empty)}")
-        if _whole_number(_OPTIONAL, row.get(_OPTIONAL) or "1") > FORMAT_VERSION:
+        if _whole_number(_VERSION, row.get(_VERSION) or "1") > FORMAT_VERSION:
             raise ValueError(f"its format is newer than version {FORMAT_VERSION}: upgrade env500")
         hands = [row[name] for name in SEAT_COLUMNS]
         return Deal(hands, row["kitty"], _whole_number("dealer", row["dealer"]))
@@ -98,7 +99,7 @@ def _deal(line: int, cells: list[str], places: dict[str, int], width: int) -> De
 
 
 def _whole_number(name: str, cell: str) -> int:
-    # A spreadsheet may save 3 as 3.0, 3,00 or '3.
-    if not (match := re.fullmatch(r"'?\+?(\d{1,9})([.,]0{1,2})?", cell)):
+    # A spreadsheet may save 3 as 3.0, 3,00, 3.00E+00 or '3.
+    if not (match := re.fullmatch(r"'?\+?(\d{1,9})([.,]0{1,2})?([eE][+-]?0+)?", cell)):
         raise ValueError(f"{name} must be a whole number, not {shown(cell)}")
     return int(match[1])

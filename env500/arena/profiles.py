@@ -71,7 +71,7 @@ class Profile:
     sacrifice_rate: float
     """It outbid the opponents and went down."""
     match_saving_rate: float
-    """Of those, the ones where the opponents' bid was worth the match."""
+    """The same, where the opponents' bid was worth the match."""
     left_on_table: dict[str, float] | None
     """With outcome tables: points per hand that its best bid in hindsight would have added."""
 
@@ -111,7 +111,9 @@ def profile(name: str, counts: Array, judged: bool) -> Profile:
         auction_rate=contracts / hands,
         make_rate=total[_MADE] / max(1, contracts),
         by_contract=lines(each),
-        by_level=lines({str(n): n == LEVEL for n in range(LOWEST_LEVEL, HIGHEST_LEVEL + 1)}),
+        by_level=lines(
+            {str(n): np.equal(LEVEL, n) for n in range(LOWEST_LEVEL, HIGHEST_LEVEL + 1)}
+        ),
         by_strain=lines(strains | {name: each[name] for name in ACTIONS[MISERE:CALLS]}),
         tricks_short=total[_SHORT] / max(1, set_contracts),
         underbid_rate=total[_UNDERBID] / max(1, contracts),
@@ -166,28 +168,37 @@ def _table_margin(hand: State, outcomes: Array, bid: int, seat: int, team: int) 
 
 
 @kernel
-def _mistake(hand: State, outcomes: Array, team: int) -> tuple[int, int]:
-    """The kind of a team's mistake and its cost, given the opponents' highest bid."""
+def _add_mistakes(hand: State, outcomes: Array, team: int, costs: Array) -> None:
+    """Share out what a team's best bid would have added, given the opponents' highest.
+
+    The contract is put right step by step: its level, then bidding at all, then strain and seat.
+    """
     actual = _table_margin(hand, outcomes, hand.contract, hand.bidder, team)
     rival, rival_seat = _last_bid(hand, 1 - team)
-    kind, best = _SHOULD_PASS, max(actual, _table_margin(hand, outcomes, rival, rival_seat, team))
     auction = local_copy(hand)
     auction.contract = rival
+    best, best_level, level_fault = actual, actual, _TOO_HIGH
     for bid in range(PASS + 1, CALLS):
+        if not holds(legal_calls(auction), bid):
+            continue
         for seat in range(team, SEATS, TEAMS):
             result = _table_margin(hand, outcomes, bid, seat, team)
-            if result > best and holds(legal_calls(auction), bid):
-                best, kind = result, _WRONG_STRAIN
-                if hand.contract == PASS or team_of(hand.bidder) != team:
-                    kind = _SHOULD_BID
-                elif seat == hand.bidder and column_of(bid) == column_of(hand.contract):
-                    kind = _TOO_HIGH if bid < hand.contract else _TOO_LOW
-    return kind, best - actual
+            best = max(best, result)
+            only_the_level = seat == hand.bidder and column_of(bid) == column_of(hand.contract)
+            if only_the_level and result > best_level:
+                best_level, level_fault = result, _TOO_HIGH if bid < hand.contract else _TOO_LOW
+    if hand.contract == PASS or team_of(hand.bidder) != team:
+        costs[_SHOULD_BID] += best - actual
+        return
+    or_passing = max(best_level, _table_margin(hand, outcomes, rival, rival_seat, team))
+    costs[level_fault] += best_level - actual
+    costs[_SHOULD_PASS] += or_passing - best_level
+    costs[_WRONG_STRAIN] += max(0, best - or_passing)
 
 
 @batch_kernel
 def _count_mistakes(hands: Array, sides: Array, outcomes: Array, counts: Array) -> None:
     for row in range(len(hands)):
         for team in range(TEAMS):
-            kind, cost = _mistake(hands[row], outcomes[row], team)
-            counts[team ^ sides[row], hands[row].contract, _FIRST_MISTAKE + kind] += cost
+            costs = counts[team ^ sides[row], hands[row].contract, _FIRST_MISTAKE:]
+            _add_mistakes(hands[row], outcomes[row], team, costs)

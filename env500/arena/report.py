@@ -2,6 +2,7 @@
 
 import base64
 import io
+import warnings
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,7 @@ from env500.engine.seats import SEATS
 from env500.game.checks import require_extra
 from env500.game.files import write_atomically
 from env500.game.game import HandResult
+from env500.game.rules import Rules
 from env500.render.text import result_text
 
 _SYMBOLS = {"S": "♠", "C": "♣", "D": "♦", "H": "♥"}
@@ -36,6 +38,8 @@ def save_report(outcome: Any, path: Path) -> None:
     page = pages.get_template("report.html").render(
         headline=summary.headline(outcome),
         first=results[0],
+        matches=results[0]._matches,
+        house_rules=results[0].rules != Rules(),
         overview=charts.ratings(outcome) if tournament else charts.curve(outcome),
         standings=summary.standings(outcome) if tournament else None,
         habits=summary.habits(profiles),
@@ -49,8 +53,14 @@ def save_report(outcome: Any, path: Path) -> None:
 
 def _chart(figure: Any) -> str:
     """As an image, in which no name can become markup."""
+    import matplotlib
+
     svg = io.BytesIO()
-    figure.savefig(svg, format="svg", metadata={"Date": None, "Creator": None})
+    # Text is left for the browser to draw: its fonts cover more scripts than Matplotlib's.
+    style = matplotlib.rc_context({"svg.fonttype": "none", "svg.hashsalt": "env500"})
+    with style, warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")
+        figure.savefig(svg, format="svg", metadata={"Date": None, "Creator": None})
     return "data:image/svg+xml;base64," + base64.b64encode(svg.getvalue()).decode()
 
 

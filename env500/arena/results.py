@@ -32,6 +32,8 @@ class Swing:
 
     deal: int
     """Its number: `first=deal, deals=1` plays it again."""
+    hand: int
+    """In matches, which hand of the match, from 0."""
     points: int
     """A's margin over both tables."""
     hands: tuple[HandResult, HandResult]
@@ -77,6 +79,8 @@ class Result(_Outputs):
     seed: int
     deals: int
     """Deals, or in matches sequences of deals, each played twice."""
+    ties: int
+    """The deals on which A and B came out level."""
     points_per_hand: float | None
     win_rate: float | None
     """Of all matches. A truncated one is won by nobody."""
@@ -156,7 +160,7 @@ class Tournament(_Outputs):
 
 
 def figure_text(mean: float, interval: Interval, matches: bool = False) -> str:
-    style = ".1%" if matches else "+.1f"
+    style = ".1%" if matches else "+z.1f"
     return f"{mean:{style}} [{interval[0]:{style}}, {interval[1]:{style}}]"
 
 

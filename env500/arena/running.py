@@ -1,9 +1,7 @@
 """Running the arena: `compare` for two agents, `round_robin` for more."""
 
-import collections
 import contextlib
 import copy
-import math
 import os
 import signal
 import threading
@@ -13,16 +11,18 @@ from typing import TypedDict, TypeVar, Unpack
 
 import numpy as np
 
+from env500.agents.asking import DEFAULT_TIME_LIMIT, checked_time_limit
 from env500.agents.base import Agent, AgentError
 from env500.agents.loading import AgentLike, load
 from env500.agents.parallel import spread
+from env500.agents.seating import Seating
 from env500.arena.deal_file import read_deals
 from env500.arena.profiles import new_counts, profile
 from env500.arena.results import Rating, Result, Tournament
 from env500.arena.schedule import Failure, Played, Schedule
 from env500.arena.stats import SequentialTest
 from env500.arena.tally import Score, Tally, scores
-from env500.engine.seats import TEAMS
+from env500.engine.seats import SEATS, TEAMS
 from env500.envs.episodes import DEFAULT_MAX_HANDS, MOST_HANDS
 from env500.game.checks import integer, one_of, seed_or_random, shown
 from env500.game.deal import Deal, pack_deals
@@ -30,11 +30,11 @@ from env500.game.rules import RulesLike, as_rules
 
 Outcome = TypeVar("Outcome", Result, Tournament)
 
-DEFAULT_DEALS, SEQUENTIAL_LIMIT, DEFAULT_TIME_LIMIT = 10_000, 1_000_000, 30.0
+DEFAULT_DEALS, SEQUENTIAL_LIMIT = 10_000, 1_000_000
 _MOST_DEALS = 10**12
 _MOST_AGENTS = 64
 
-# A sequential test's default margin and largest sample. Its sample, A's score less B's over two
+# A sequential test's default margin and imagined sample. Its sample, A's score less B's over two
 # plays, is four times the points per hand, or the win rate above a half.
 _TEST_SCALES = {False: (2.0, 2000.0), True: (0.02, 4.0)}
 _LEAD_PER_UNIT = 2 * TEAMS
@@ -138,8 +138,7 @@ class _Run:
         except KeyboardInterrupt:
             stop = Interrupted()
         except BrokenExecutor as error:
-            after = self._span[0] + self._done
-            stop = ArenaError(f"a worker died at deal {after} or later; did an agent crash it?")
+            stop = _worker_died(self._span[0] + self._done, self._schedule)
             stop.__cause__ = error
         stop.result = report() if self._done else None
         raise stop
@@ -222,9 +221,7 @@ def _plan(
         default = DEFAULT_DEALS if test is None else SEQUENTIAL_LIMIT
         stop = first + integer("deals", default if deals is None else deals, 1, _MOST_DEALS)
 
-    limit, judge = settings.get("time_limit", DEFAULT_TIME_LIMIT), settings.get("judge")
-    if limit is not None and not (isinstance(limit, int | float) and 0 < limit <= math.inf):
-        raise ValueError(f"time_limit must be a number of seconds above 0, not {shown(limit)}")
+    judge = settings.get("judge")
     schedule = Schedule(
         agents=tuple(agents),
         rules=as_rules(settings.get("rules", "australian")),
@@ -232,22 +229,24 @@ def _plan(
         max_hands=None if matches is None else max_hands,
         deals=given,
         judge=None if judge is None else load(judge),
-        time_limit=limit,
+        time_limit=checked_time_limit(settings.get("time_limit", DEFAULT_TIME_LIMIT)),
     )
     return schedule, (first, stop)
 
 
 def _distinct(agents: list[Agent]) -> list[Agent]:
     """Number the agents that share a name, such as two lambdas."""
-    taken: collections.Counter[str] = collections.Counter()
-    named = []
+    named: dict[str, Agent] = {}
     for agent in agents:
-        taken[agent.name] += 1
-        if (number := taken[agent.name]) > 1:
+        name, number = agent.name, 1
+        while name in named:
+            number += 1
+            name = f"{agent.name} ({number})"
+        if number > 1:
             agent = copy.copy(agent)
-            agent.name = f"{agent.name} ({number})"
-        named.append(agent)
-    return named
+            agent.name = name
+        named[name] = agent
+    return list(named.values())
 
 
 def _arena_error(failure: Failure, schedule: Schedule) -> ArenaError:
@@ -264,17 +263,23 @@ def _arena_error(failure: Failure, schedule: Schedule) -> ArenaError:
     return error
 
 
+def _worker_died(deal: int, schedule: Schedule) -> ArenaError:
+    seated = Seating([[agent] * SEATS for agent in (*schedule.agents, schedule.judge) if agent])
+    suspects = " or ".join(agent.name for agent in seated.agents if not agent._built_in)
+    guess = f"; did {suspects} crash it?" if suspects else ""
+    return ArenaError(f"a worker died at deal {deal} or later{guess}")
+
+
 @contextlib.contextmanager
 def _uninterrupted() -> Iterator[None]:
-    """Hold Ctrl-C back, so that it never finds the totals half updated."""
-    if threading.current_thread() is not threading.main_thread():
-        yield
-        return
+    """Hold Ctrl-C and `kill` back, so that they never find the totals half updated."""
     held: list[int] = []
-    handler = signal.signal(signal.SIGINT, lambda number, _: held.append(number))
-    try:
+    with contextlib.ExitStack() as handlers:
+        if threading.current_thread() is threading.main_thread():
+            for number in (signal.SIGINT, signal.SIGTERM):
+                if callable(handler := signal.getsignal(number)):
+                    handlers.callback(signal.signal, number, handler)
+                    signal.signal(number, lambda caught, _: held.append(caught))
         yield
-    finally:
-        signal.signal(signal.SIGINT, handler)
     if held:
-        signal.raise_signal(signal.SIGINT)
+        signal.raise_signal(held[0])

@@ -12,7 +12,8 @@ from env500.game.checks import shown
 
 Interval = tuple[float, float]
 ALPHA = 0.05
-_TIGHTEST_NEAR = 1000  # samples: where an interval that allows for stopping early is at its best
+_MIXTURE_SAMPLES = 1000  # an interval that allows for stopping is tightest at eight times this
+_SERIES_FROM = 100  # degrees of freedom
 
 
 @dataclasses.dataclass
@@ -50,7 +51,7 @@ class Sums:
         """
         alpha, count = ALPHA / comparisons, self.count
         if any_time:
-            growth = 1 + count / _TIGHTEST_NEAR
+            growth = 1 + count / _MIXTURE_SAMPLES
             errors = math.sqrt(growth / (growth - 1) * math.log(growth / alpha**2))
         else:
             errors = t_quantile(1 - alpha / 2, max(1, count - 1))
@@ -74,19 +75,33 @@ def share_interval(
 
 
 def t_quantile(probability: float, freedom: int) -> float:
-    """Student's t: exact to two degrees of freedom, then by Fisher's series. It spares SciPy."""
-    if freedom == 1:
-        return math.tan(math.pi * (probability - 0.5))
-    if freedom == 2:
-        return (2 * probability - 1) / math.sqrt(2 * probability * (1 - probability))
+    """Student's t, for a probability above a half. It spares SciPy."""
+    if freedom < _SERIES_FROM:
+        low, high = 0.0, math.pi / 2
+        for _ in range(50):
+            angle = (low + high) / 2
+            too_low = _t_within(angle, freedom) < 2 * probability - 1
+            low, high = (angle, high) if too_low else (low, angle)
+        return math.sqrt(freedom) * math.tan(low)
     z = statistics.NormalDist().inv_cdf(probability)
-    terms = (
+    terms = (  # Fisher's series
         (z**3 + z) / 4,
         (5 * z**5 + 16 * z**3 + 3 * z) / 96,
         (3 * z**7 + 19 * z**5 + 17 * z**3 - 15 * z) / 384,
         (79 * z**9 + 776 * z**7 + 1482 * z**5 - 1920 * z**3 - 945 * z) / 92160,
     )
     return z + sum(term / freedom**power for power, term in enumerate(terms, 1))
+
+
+def _t_within(angle: float, freedom: int) -> float:
+    """The chance that |t| is below sqrt(freedom) * tan(angle): a finite sum."""
+    odd, cosine = freedom % 2, math.cos(angle)
+    total, term = 0.0, cosine**odd
+    for power in range(odd, freedom - 1, 2):
+        total += term
+        term *= cosine**2 * (power + 1) / (power + 2)
+    total *= math.sin(angle)
+    return (angle + total) * 2 / math.pi if odd else total
 
 
 @dataclasses.dataclass(frozen=True)

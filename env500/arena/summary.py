@@ -6,8 +6,11 @@ from typing import NamedTuple
 from env500.arena.profiles import MISTAKES, Contracts, Profile
 from env500.arena.results import Result, Tournament, figure_text, size_text
 from env500.engine.actions import CALLS, HIGHEST_LEVEL, LOWEST_LEVEL, MISERE
+from env500.engine.seats import TEAMS
+from env500.game.game import HandResult
 from env500.game.notation import ACTIONS, STRAIN_NAMES
-from env500.render.text import result_text
+
+_FEW_DEALS = 20
 
 
 class Table(NamedTuple):
@@ -30,6 +33,8 @@ def headline(outcome: Result | Tournament) -> list[str]:
     ]
     if result._matches:
         lines.append(f"{result.wins:,} won, {result.losses:,} lost, {truncated:,} truncated")
+    elif (differing := result.deals - result.ties) < _FEW_DEALS:
+        lines.append(f"They differed on {differing} of these: too few to trust the interval")
     if result.verdict == "undecided":
         lines.append("Sequential test: undecided so far")
     elif result.verdict:
@@ -40,7 +45,7 @@ def headline(outcome: Result | Tournament) -> list[str]:
 def standings(tournament: Tournament) -> Table:
     """Ratings beside the cross-table. A star marks a pair that is told apart."""
     matches = tournament.results[0]._matches
-    even, style = (0.5, ".0%") if matches else (0.0, "+.0f")
+    even, style = (0.5, ".0%") if matches else (0.0, "+z.0f")
     cross, rows = tournament.cross_table(), []
     for place, rating in enumerate(tournament.ratings, 1):
         row = [f"{place} {rating.name}", figure_text(rating.rating, rating.ci95, matches)]
@@ -49,20 +54,18 @@ def standings(tournament: Tournament) -> Table:
                 row.append("")
             else:
                 mean, (low, high) = cross[rating.name][rival.name]
-                row.append(f"{mean:{style}}")
-                if not low <= even <= high:
-                    row[-1] = f"*{row[-1]}"
+                row.append(f"{mean:{style}}{' ' if low <= even <= high else '*'}")
         rows.append(row)
     measure = "Win rate" if matches else "Points per hand"
     title = f"{measure}, row against column (* differs at 95%, corrected for all pairs)"
-    return Table(title, ["", "rating [95%]", *map(str, range(1, len(rows) + 1))], rows)
+    return Table(title, ["", "rating [95%]", *(f"{n + 1} " for n in range(len(rows)))], rows)
 
 
 _HABITS: dict[str, Callable[[Profile], str]] = {
     "wins the auction": lambda p: f"{p.auction_rate:.1%}",
-    "makes its contract": lambda p: f"{p.make_rate:.1%}",
-    "tricks short when set": lambda p: f"{p.tricks_short:.2f}",
-    "contracts underbid": lambda p: f"{p.underbid_rate:.1%}",
+    "makes its contract": lambda p: f"{p.make_rate:.1%}" if p.auction_rate else "-",
+    "tricks short when set": lambda p: f"{p.tricks_short:.2f}" if p.tricks_short else "-",
+    "contracts underbid": lambda p: f"{p.underbid_rate:.1%}" if p.auction_rate else "-",
     "points a hand lost by that": lambda p: f"{p.underbid_points:.1f}",
     "outbids them and goes down": lambda p: f"{p.sacrifice_rate:.1%}",
     "the same, to save the match": lambda p: f"{p.match_saving_rate:.1%}",
@@ -83,20 +86,28 @@ def contracts(profiles: Sequence[Profile]) -> Table:
     def cell(profile: Profile, line: Contracts | None) -> str:
         if line is None:
             return ""
-        return f"{line.hands / profile.hands:5.1%} {line.make_rate:4.0%} {line.points:+4.0f}"
+        return f"{line.hands / profile.hands:5.1%} {line.make_rate:4.0%} {line.points:+z4.0f}"
 
     levels = map(str, range(LOWEST_LEVEL, HIGHEST_LEVEL + 1))
     rows = [[f"level {n}", *(cell(p, p.by_level.get(n)) for p in profiles)] for n in levels]
     for strain in (*STRAIN_NAMES, *ACTIONS[MISERE:CALLS]):
         rows.append([strain, *(cell(p, p.by_strain.get(strain)) for p in profiles)])
+    rows = [row for row in rows if any(row[1:])]
     title = "Contracts: share of hands, made, mean margin"
     return Table(title, ["", *(profile.name for profile in profiles)], rows)
 
 
 def swings(result: Result) -> Table:
+    def cell(hand: HandResult, team: int) -> str:
+        if hand.bidder is None:
+            return "thrown in"
+        bidder = "A" if hand.bidder % TEAMS == team else "B"
+        margin = hand.points[team] - hand.points[1 - team]
+        return f"{hand.contract} by {bidder}, took {hand.tricks:>2}: {margin:+4}"
+
     rows = [
-        [str(swing.deal), f"{swing.points:+}", *map(result_text, swing.hands)]
+        [str(swing.deal), f"{swing.points:+}", *map(cell, swing.hands, range(TEAMS))]
         for swing in result.swings
     ]
-    sides = [f"{result.a} as team {team}" for team in (0, 1)]
-    return Table("Largest swings", ["deal", "swing", *sides], rows)
+    title = f"Largest swings, for A ({result.a}) against B ({result.b})"
+    return Table(title, ["deal", "swing", "A as team 0", "A as team 1"], rows)

@@ -33,9 +33,8 @@ def scores(played: Played, matches: bool) -> tuple[Array, Array]:
     winner, deal = played.hands["match_winner"], played.deal - played.deal[0]
     won = winner == played.side
     lost = (winner != NOBODY) & ~won
-    return np.bincount(deal[won], minlength=deal[-1] + 1), np.bincount(
-        deal[lost], minlength=deal[-1] + 1
-    )
+    deals = deal[-1] + 1
+    return np.bincount(deal[won], minlength=deals), np.bincount(deal[lost], minlength=deals)
 
 
 class Score:
@@ -66,7 +65,7 @@ class Tally:
         self.score = Score(self.matches)
         self.counts = new_counts(TEAMS)
         self.lead = Sums()  # A's score less B's, for the sequential test
-        self._single_hands = Sums()
+        self._single_hands, self._ties = Sums(), 0
         self._swings: list[tuple[int, int, int, Array]] = []
         self._curve: list[CurvePoint] = []
         self._next_point = _FIRST_CURVE_POINT
@@ -75,6 +74,7 @@ class Tally:
     def add(self, played: Played) -> None:
         own, theirs = scores(played, self.matches)
         self.lead.add(own - theirs)
+        self._ties += int(np.count_nonzero(own == theirs))
         while len(own):
             step = self._next_point - self.score.own.count
             self.score.add(own[:step], theirs[:step])
@@ -118,7 +118,12 @@ class Tally:
         if not self.matches and 0 < score.own.variance < math.inf:
             saving = TEAMS * self._single_hands.variance / score.own.variance
         swings = (
-            Swing(deal, points, (hand_result(hands[:1]), hand_result(hands[1:])))
+            Swing(
+                deal,
+                int(hands["hand_number"][0]),
+                points,
+                (hand_result(hands[:1]), hand_result(hands[1:])),
+            )
             for points, _, deal, hands in self._swings
         )
         curve = itertools.takewhile(lambda point: point.deals < score.own.count, self._curve)
@@ -128,6 +133,7 @@ class Tally:
             rules=schedule.rules,
             seed=schedule.seed % 2**64,
             deals=score.own.count,
+            ties=self._ties,
             points_per_hand=None if self.matches else score.mean,
             win_rate=score.mean if self.matches else None,
             ci95=score.interval(comparisons, any_time=verdict is not None),

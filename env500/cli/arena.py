@@ -9,14 +9,25 @@ from typing import Annotated
 
 from typer import Argument, Exit, Option
 
+from env500.agents.asking import DEFAULT_TIME_LIMIT
 from env500.arena import ArenaError, Interrupted, Result, Tournament, compare, round_robin, summary
+from env500.arena.deal_file import read_deals
 from env500.arena.report import check_libraries
 from env500.arena.rows import check_destination
-from env500.arena.running import DEFAULT_TIME_LIMIT, Settings
+from env500.arena.running import Settings
 from env500.arena.stats import SequentialTest
-from env500.cli.options import RulesOption, SeedOption, WorkersOption, check_writable, read_rules
+from env500.cli.options import (
+    RulesOption,
+    SeedOption,
+    TimeLimitOption,
+    WorkersOption,
+    check_writable,
+    read_rules,
+)
 from env500.cli.output import print_table, printable, progress_bar
 from env500.envs.episodes import DEFAULT_MAX_HANDS
+from env500.game.checks import integer
+from env500.game.deal import Deal
 
 _INTERRUPTED = 130
 _AGENTS_HELP = "Two or more: built-in names, files, cmd:PROGRAM, bid=X,play=Y, or partners X+Y."
@@ -37,15 +48,17 @@ def arena(
     report: Annotated[Path | None, Option(help="Write an HTML page with charts.")] = None,
     hands: Annotated[Path | None, Option(help="Write every hand, as .csv or .parquet.")] = None,
     judge: Annotated[str, Option(help="Card player for the points left on the table.")] = "rules",
-    time_limit: Annotated[float, Option(help="Seconds for one answer.")] = DEFAULT_TIME_LIMIT,
+    time_limit: TimeLimitOption = DEFAULT_TIME_LIMIT,
     workers: WorkersOption = None,
     as_json: Annotated[bool, Option("--json", help="Print JSON.")] = False,
 ) -> None:
     """Measure agents against each other on duplicate deals."""
     if len(agents) < 2:
         raise ValueError("name two agents or more, as in: env500 arena cautious rules")
-    if sum(option is not None for option in (deals, matches, deal_file)) > 1:
-        raise ValueError("give only one of --deals, --matches and --deal-file")
+    if matches is not None and (deals is not None or deal_file):
+        raise ValueError("--matches goes with neither --deals nor --deal-file")
+    if judge != "rules" and not (why or report):
+        raise ValueError("--judge belongs with --why or --report")
     if len(agents) > 2 and sequential:
         raise ValueError("--sequential compares two agents, not more")
     if margin is not None and not sequential:
@@ -58,7 +71,7 @@ def arena(
     # What an agent prints goes to stderr, clear of the results.
     with progress_bar("Playing") as progress, contextlib.redirect_stdout(sys.stderr):
         settings = Settings(
-            deals=deal_file or deals,
+            deals=_given_deals(deal_file, first, deals) if deal_file else deals,
             matches=matches,
             seed=seed,
             first=first,
@@ -87,12 +100,9 @@ def arena(
     if isinstance(stop, ArenaError):
         print(printable(f"env500: {stop}"), file=sys.stderr)
         if stop.deal is not None:
-            size = (
-                ["--deal-file", deal_file]
-                if deal_file
-                else ["--matches" if matches else "--deals", 1]
-            )
-            again = [*agents, "--seed", seed, "--first", stop.deal, *size]
+            again = [*agents, "--seed", seed, "--first", stop.deal]
+            again += ["--matches", 1, "--max-hands", max_hands] if matches else ["--deals", 1]
+            again += ["--deal-file", deal_file] * (deal_file is not None)
             again += ["--rules", rules] * (rules != "australian")
             again += ["--time-limit", time_limit] * (time_limit != DEFAULT_TIME_LIMIT)
             again += ["--why", "--judge", judge] * (judge != "rules")
@@ -102,6 +112,13 @@ def arena(
     if stop is not None:
         print(f"env500: interrupted{'' if outcome else ' before any result'}", file=sys.stderr)
         raise Exit(_INTERRUPTED)
+
+
+def _given_deals(path: Path, first: int, count: int | None) -> list[Deal]:
+    given = read_deals(path)
+    if count is None or not 0 <= first < len(given):
+        return given
+    return given[: first + integer(f"--deals of {path}", count, 1, len(given) - first)]
 
 
 def _check_outputs(report: Path | None, hands: Path | None, deal_file: Path | None) -> None:

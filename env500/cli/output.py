@@ -3,10 +3,9 @@
 import contextlib
 from collections.abc import Callable, Iterator, Sequence
 
-from rich import box
+from rich.cells import cell_len, set_cell_size
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn, TimeRemainingColumn
-from rich.table import Table
 
 
 def console(stderr: bool = False) -> Console:
@@ -36,12 +35,12 @@ def printable(text: str) -> str:
 
 
 def print_table(title: str, headings: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
-    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, collapse_padding=True)
-    for place, heading in enumerate(headings):
-        table.add_column(printable(heading), justify="right" if place else "left", no_wrap=True)
-    for row in rows:
-        table.add_row(*map(printable, row))
-    screen = console()
-    screen.width = 1000  # a wide table may wrap, but never loses figures
-    print(f"\n{title}")
-    screen.print(table)
+    """Labels to the left, figures to the right. A wide table may wrap, but never loses figures."""
+    lines = [[printable(cell) for cell in row] for row in (headings, *rows)]
+    widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
+    lines.insert(1, ["-" * width for width in widths])
+    print(f"\n{printable(title)}")
+    for label, *figures in lines:
+        cells = [set_cell_size(label, widths[0])]
+        cells += [" " * (w - cell_len(f)) + f for f, w in zip(figures, widths[1:], strict=True)]
+        print("  ".join(cells).rstrip())
