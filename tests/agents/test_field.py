@@ -65,7 +65,7 @@ def test_an_opening_six_bid_shows_the_ace_or_the_joker(openings):
 
 def test_simulate_sees_a_slam_and_a_hopeless_hand():
     slam = Game(deal=make_deal(seat3="JOKER HJ DJ HA HK HQ HT H9 H8 H7"), seed=0)
-    hopeless = Game(deal=make_deal(seat1="H7 H5 H4 S7 S5 S6 C5 C6 D4 D5"), seed=0)
+    hopeless = Game(deal=make_deal(seat1="HT H9 ST S9 SQ CT C9 CQ DT D9"), seed=0)
     views = Views([play(slam, "PASS PASS PASS").view(), play(hopeless, "9H").view()])
     assert calls("simulate", views) == ["10H", "PASS"]
 
