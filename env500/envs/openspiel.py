@@ -1,0 +1,302 @@
+"""One hand of 500 as an OpenSpiel game. Importing this registers it as `python_five_hundred`."""
+
+import functools
+import itertools
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+
+from env500.engine.actions import ACTION_COUNT, FIRST_CARD, PLAYS, VALUE
+from env500.engine.cards import CARDS, HAND_SIZE, KITTY_SIZE, PACK
+from env500.engine.chance import draw
+from env500.engine.deal import place_deals
+from env500.engine.jit import kernel
+from env500.engine.moves import ILLEGAL, legal_set, try_move
+from env500.engine.native import Array, local_copy
+from env500.engine.scoring import TARGET, TRICK_VALUE, margin
+from env500.engine.seats import NOBODY, SEATS, TEAMS
+from env500.engine.state import HIDDEN, MAX_MOVES, STATE
+from env500.engine.views import is_exposed, look, look_as
+from env500.game.checks import IllegalActionError, integer, require_extra
+from env500.game.deal import dealt
+from env500.game.game import Game
+from env500.game.notation import ACTIONS, CARD_NAMES, card_names, members
+from env500.game.observation import OBSERVATION_SIZE, decode_observation
+from env500.game.refusals import refusal
+from env500.game.rules import Rules, as_rules
+from env500.game.view import View, clone
+from env500.search.sampler import count_ways, new_ways, sample
+
+try:
+    import pyspiel
+except ModuleNotFoundError:
+    require_extra("500 as an OpenSpiel game", "openspiel", "pyspiel")
+    raise
+
+__all__ = ["NAME", "FiveHundredGame", "FiveHundredState"]
+
+NAME = "python_five_hundred"
+
+_DEALT = SEATS * HAND_SIZE  # the three cards left over are the kitty
+_CHANCE, _TERMINAL = int(pyspiel.PlayerId.CHANCE), int(pyspiel.PlayerId.TERMINAL)
+_LARGEST_RETURN = (int(VALUE.max()) + TRICK_VALUE * HAND_SIZE) / TARGET
+_DEFAULTS = vars(Rules()) | {"dealer": SEATS - 1}
+_MOVE_NAMES = dict(enumerate(ACTIONS)) | {HIDDEN: "?"}
+
+_GAME_TYPE = pyspiel.GameType(
+    short_name=NAME,
+    long_name="500 (one hand)",
+    dynamics=pyspiel.GameType.Dynamics.SEQUENTIAL,
+    chance_mode=pyspiel.GameType.ChanceMode.EXPLICIT_STOCHASTIC,
+    information=pyspiel.GameType.Information.IMPERFECT_INFORMATION,
+    utility=pyspiel.GameType.Utility.ZERO_SUM,
+    reward_model=pyspiel.GameType.RewardModel.TERMINAL,
+    max_num_players=SEATS,
+    min_num_players=SEATS,
+    provides_information_state_string=True,
+    provides_information_state_tensor=True,
+    provides_observation_string=True,
+    provides_observation_tensor=True,
+    parameter_specification=_DEFAULTS,
+)
+_GAME_INFO = pyspiel.GameInfo(
+    num_distinct_actions=ACTION_COUNT,
+    max_chance_outcomes=CARDS,
+    num_players=SEATS,
+    min_utility=-_LARGEST_RETURN,
+    max_utility=_LARGEST_RETURN,
+    utility_sum=0.0,
+    max_game_length=MAX_MOVES,
+)
+
+
+@kernel
+def _legal_set(states: Array) -> tuple[int, int]:
+    return legal_set(states[0])
+
+
+@kernel
+def _margin(states: Array) -> int:
+    return margin(states[0], 0)
+
+
+@kernel
+def _recall(states: Array, seat: int, moves: Array) -> tuple[int, int, int, int]:
+    """From a seat's view: its cards as dealt, the kitty, the open hand, and how many `moves`."""
+    view = local_copy(states[0])
+    look(states[0], seat, view)
+    for move in range(view.move_count):
+        moves[move] = view.moves[move]
+    cards = (view.hands[seat] | view.played[seat] | view.discards) & ~view.kitty
+    return cards, view.kitty, view.hands[view.bidder] if is_exposed(view) else 0, view.move_count
+
+
+@kernel
+def _deal_afresh(states: Array, seat: int, ways: Array, key: int) -> None:
+    view = local_copy(states[0])
+    look(states[0], seat, view)
+    count_ways(view, ways)
+    sample(view, ways, draw(key, 0), states[0])
+
+
+@functools.lru_cache(maxsize=4096)
+def _cards_text(cards: int) -> str:
+    return " ".join(card_names(cards))
+
+
+@functools.lru_cache(maxsize=4096)
+def _actions(first: int, bits: int) -> tuple[int, ...]:
+    return tuple(first + place for place in members(bits))
+
+
+class FiveHundredGame(pyspiel.Game):  # type: ignore[misc]
+    """The parameters are the fields of `Rules`, and `dealer`."""
+
+    def __init__(self, params: Mapping[str, Any] | None = None) -> None:
+        options = _DEFAULTS | dict(params or {})
+        dealer = integer("dealer", options.pop("dealer"), 0, SEATS - 1)
+        rules = as_rules(options)
+        super().__init__(_GAME_TYPE, _GAME_INFO, vars(rules) | {"dealer": dealer})
+        self._bare_table = Game(rules, seed=0)._packed
+        place_deals(self._bare_table, np.zeros((1, SEATS + 1), np.int64), np.array([dealer]))
+
+    def __reduce__(self) -> Any:
+        return FiveHundredGame, (self.get_parameters(),)
+
+    def new_initial_state(self) -> "FiveHundredState":
+        return FiveHundredState(self, clone(self._bare_table), 0)
+
+    def max_chance_nodes_in_history(self) -> int:
+        return _DEALT
+
+    def make_py_observer(self, iig_obs_type: Any = None, params: Any = None) -> "_Observer":
+        if isinstance(iig_obs_type, Mapping):  # OpenSpiel's C++ passes only the parameters
+            iig_obs_type, params = None, iig_obs_type
+        if params:
+            raise ValueError(f"the observers of 500 take no parameters, not {params}")
+        kind = iig_obs_type or pyspiel.IIGObservationType(perfect_recall=False)
+        if not kind.public_info or kind.private_info != pyspiel.PrivateInfoType.SINGLE_PLAYER:
+            raise ValueError("500 is observed as one seat sees it: public and private together")
+        return _Observer(kind.perfect_recall)
+
+
+class FiveHundredState(pyspiel.State):  # type: ignore[misc]
+    """Chance deals ten cards to each seat in turn. The engine does the rest.
+
+    `legal_actions` and `information_state_string` are overridden only to spare algorithms
+    written in Python a round trip through C++.
+    """
+
+    def __init__(self, game: FiveHundredGame, packed: Array, cards_dealt: int = _DEALT) -> None:
+        super().__init__(game)
+        self._packed = packed
+        self._cards_dealt = cards_dealt
+        self._player = _CHANCE if cards_dealt < _DEALT else int(packed["seat"][0])
+
+    def current_player(self) -> int:
+        return self._player
+
+    def is_terminal(self) -> bool:
+        return self._player == _TERMINAL
+
+    def is_chance_node(self) -> bool:
+        return self._player == _CHANCE
+
+    def legal_actions(self, player: int | None = None) -> list[int]:
+        if player is None and self._player >= 0:
+            return self._legal_actions(self._player)
+        actions: list[int] = super().legal_actions(self._player if player is None else player)
+        return actions
+
+    def _legal_actions(self, player: int) -> list[int]:
+        return list(_actions(*_legal_set(self._packed)))
+
+    def chance_outcomes(self) -> list[tuple[int, float]]:
+        if self._player != _CHANCE:
+            raise ValueError("the cards have been dealt: this is no chance node")
+        cards = members(self._undealt())
+        return [(card, 1 / len(cards)) for card in cards]
+
+    def _undealt(self) -> int:
+        return PACK ^ sum(map(int, self._packed["hands"][0].tolist()))
+
+    def _apply_action(self, action: int) -> None:
+        if self._player == _CHANCE:
+            self._deal(action)
+        elif (seat := try_move(self._packed, action)) == ILLEGAL:
+            raise refusal(self._packed, action)
+        else:
+            self._player = _TERMINAL if seat == NOBODY else seat
+
+    def _deal(self, card: int) -> None:
+        if not (0 <= card < CARDS and self._undealt() >> card & 1):
+            raise IllegalActionError(f"card {card} cannot be dealt: see chance_outcomes()")
+        self._packed["hands"][0, self._cards_dealt // HAND_SIZE] |= 1 << card
+        self._cards_dealt += 1
+        if self._cards_dealt == _DEALT:
+            self._packed["kitty"] = self._undealt()
+            self._player = int(self._packed["seat"][0])
+
+    def _action_to_string(self, player: int, action: int) -> str:
+        return f"deal {CARD_NAMES[action]}" if player == _CHANCE else ACTIONS[action]
+
+    def returns(self) -> list[float]:
+        """Each seat's team's points less the other team's, over 500."""
+        points = _margin(self._packed)
+        return [points / TARGET, -points / TARGET] * (SEATS // TEAMS)
+
+    def information_state_string(self, player: int | None = None) -> str:
+        seat = self._seat(self._player if player is None else player)
+        moves = np.empty(MAX_MOVES, np.int8)
+        cards, kitty, open_hand, count = _recall(self._packed, seat, moves)
+        text = f"seat {seat}\ndealt: {_cards_text(cards)}"
+        if self._player == _CHANCE:
+            return f"{text}\ncards out: {self._cards_dealt}"
+        if kitty:
+            text += f"\nkitty: {_cards_text(kitty)}"
+        if open_hand:
+            text += f"\nopen hand: {_cards_text(open_hand)}"
+        return f"{text}\nmoves: {' '.join(map(_MOVE_NAMES.__getitem__, moves[:count].tolist()))}"
+
+    def view(self, seat: int) -> View:
+        """What a seat knows, as env500's agents take it."""
+        packed = np.empty(1, STATE)
+        look_as(self._packed, self._seat(seat), packed)
+        return View._of(packed)
+
+    @staticmethod
+    def _seat(player: int) -> int:
+        if not 0 <= player < SEATS:
+            raise ValueError(f"name a seat from 0 to {SEATS - 1}, not {player}")
+        return int(player)
+
+    def resample_from_infostate(
+        self, player: int, sampler: Callable[[], float]
+    ) -> "FiveHundredState":
+        """A state drawn uniformly from those that `player` cannot tell from this one."""
+        seat, key = self._seat(player), int(sampler() * 2**53)
+        if self._player == _CHANCE:
+            actions = self._redeal(seat, key)
+        else:
+            packed = clone(self._packed)
+            _deal_afresh(packed, seat, new_ways(), key)
+            hands = [members(cards) for cards in dealt(packed[0])._sets()[:SEATS]]
+            hands[seat] = self.history()[seat * HAND_SIZE : (seat + 1) * HAND_SIZE]
+            moves = packed["moves"][0, : packed["move_count"][0]].tolist()
+            actions = [*itertools.chain(*hands), *moves]
+        state: FiveHundredState = self.get_game().new_initial_state()
+        for action in actions:
+            state.apply_action(action)
+        return state
+
+    def _redeal(self, seat: int, key: int) -> list[int]:
+        """The cards dealt so far, with all but the seat's own drawn again."""
+        so_far = self.history()
+        own = so_far[seat * HAND_SIZE : (seat + 1) * HAND_SIZE]
+        others = np.random.default_rng(key).permutation(np.setdiff1d(np.arange(CARDS), own))
+        fresh = iter(others.tolist())
+        return [card if card in own else next(fresh) for card in so_far]
+
+    def __str__(self) -> str:
+        if self._player != _CHANCE:
+            return str(Game._of(self._packed))
+        hands = self._packed["hands"][0].tolist()
+        return "\n".join(f"seat {seat}: {_cards_text(cards)}" for seat, cards in enumerate(hands))
+
+
+class _Observer:
+    """The environment's observation; with perfect recall, also what that forgets."""
+
+    def __init__(self, perfect_recall: bool) -> None:
+        self._perfect_recall = perfect_recall
+        shapes: dict[str, tuple[int, ...]] = {"observation": (OBSERVATION_SIZE,)}
+        if perfect_recall:
+            # The order of the calls follows from who made which. The last play is "hidden".
+            shapes |= {"seat": (SEATS,), "kitty": (CARDS,)}
+            shapes |= {"cards_in_order": (KITTY_SIZE + _DEALT, PLAYS + 1)}
+        ends = np.cumsum([np.prod(shape) for shape in shapes.values()])
+        self.tensor = np.zeros(ends[-1], np.float32)
+        parts = zip(shapes.items(), np.split(self.tensor, ends[:-1]), strict=True)
+        self.dict = {name: part.reshape(shape) for (name, shape), part in parts}
+
+    def set_from(self, state: FiveHundredState, player: int) -> None:
+        view = state.view(player)
+        self.tensor.fill(0)
+        self.dict["observation"][:] = view.observation
+        if self._perfect_recall:
+            record = view._record
+            self.dict["seat"][player] = 1
+            self.dict["kitty"][members(record["kitty"])] = 1
+            moves = record["moves"][view._call_count : record["move_count"]]
+            plays = np.where(moves == HIDDEN, PLAYS, moves - FIRST_CARD)
+            self.dict["cards_in_order"][np.arange(len(plays)), plays] = 1
+
+    def string_from(self, state: FiveHundredState, player: int) -> str:
+        if self._perfect_recall:
+            return state.information_state_string(player)
+        features = decode_observation(state.view(player).observation)
+        return "\n".join(f"{name}: {value}" for name, value in features.items())
+
+
+pyspiel.register_game(_GAME_TYPE, FiveHundredGame)
