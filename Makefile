@@ -17,6 +17,8 @@ lint: .venv/with-dev
 
 bench: .venv/with-bench
 	$(BIN)/python benchmarks/speed.py
+	$(BIN)/python benchmarks/solver.py
+	$(BIN)/python benchmarks/arena.py
 
 clean:
 	rm -rf .venv dist

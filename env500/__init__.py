@@ -5,10 +5,11 @@ from importlib.metadata import version as _version
 import gymnasium as _gymnasium
 import pettingzoo as _pettingzoo
 
-from env500 import agents, arena
+from env500 import agents, arena, search
 from env500.envs.aec import env
 from env500.envs.batch import BatchEnv, Step
 from env500.envs.outcomes import OutcomeTable
+from env500.game import records
 from env500.game.checks import IllegalActionError, NotationError
 from env500.game.deal import Deal
 from env500.game.game import Game, HandResult
@@ -17,6 +18,7 @@ from env500.game.observation import OBSERVATION_SIZE, OBSERVATION_SLICES, decode
 from env500.game.position import Move, Trick
 from env500.game.rules import Rules
 from env500.game.view import View, Views
+from env500.search import solve
 
 __version__ = _version("env500")
 __all__ = [
@@ -40,6 +42,9 @@ __all__ = [
     "arena",
     "decode_observation",
     "env",
+    "records",
+    "search",
+    "solve",
 ]
 
 _pettingzoo.register("aec", "env500/FiveHundred-v0", "env500.envs.aec:env")

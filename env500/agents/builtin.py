@@ -12,6 +12,7 @@ from env500.agents.composite import Parts
 from env500.agents.field.counts import bid_by_count
 from env500.agents.field.signals import bid_with_signals
 from env500.agents.field.simulate import Simulator
+from env500.agents.searcher import Searcher
 from env500.engine.actions import PASS
 from env500.engine.chance import draw
 from env500.engine.jit import batch_kernel
@@ -45,6 +46,10 @@ def _bidder(bidding: Agent) -> Agent:
     return Parts(bidding.name, bidding, cards, cards)
 
 
+def _with_best_bidder(cards: Agent) -> Agent:
+    return Parts(cards.name, Simulator(), cards, cards)
+
+
 BUILT_IN: dict[str, Callable[..., Agent]] = {
     "random": lambda: CompiledAgent("random", _choose_at_random),
     "rules": club_player,
@@ -55,6 +60,7 @@ BUILT_IN: dict[str, Callable[..., Agent]] = {
     "losing_tricks": lambda: _bidder(CompiledAgent("losing_tricks", bid_by_count, True)),
     "signals": lambda: _bidder(CompiledAgent("signals", bid_with_signals, TUNED.packed())),
     "simulate": lambda *samples: _bidder(Simulator(*samples)),
+    "search": lambda *samples: _with_best_bidder(Searcher(*samples)),
 }
-SAMPLING = ("simulate",)
+SAMPLING = ("simulate", "search")
 """The agents that take a number of samples, as in `simulate:200`."""

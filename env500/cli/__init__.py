@@ -8,6 +8,7 @@ import typer
 from env500.agents import AgentError
 from env500.cli.arena import arena
 from env500.cli.output import printable
+from env500.cli.solve import solve
 from env500.cli.tables import tables
 from env500.cli.train import train
 
@@ -18,6 +19,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 app.command()(arena)
+app.command()(solve)
 app.command()(tables)
 app.command()(train)
 

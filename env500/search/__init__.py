@@ -1,1 +1,7 @@
-"""Search: the deal sampler."""
+"""The exact open-hand solver, and sampling the cards that a seat cannot see."""
+
+from env500.search.deals import sample_games, weigh
+from env500.search.exact import best_discard, solve, solve_many
+from env500.search.verdicts import Verdict, review
+
+__all__ = ["Verdict", "best_discard", "review", "sample_games", "solve", "solve_many", "weigh"]

@@ -11,7 +11,7 @@ from env500.engine.actions import FIRST_CARD
 from env500.engine.cards import CARDS, HAND_SIZE, KITTY_SIZE, PACK, holds, suit_of
 from env500.engine.chance import below, draw, nth_bit
 from env500.engine.deal import open_auction
-from env500.engine.jit import inline, kernel
+from env500.engine.jit import batch_kernel, inline, kernel
 from env500.engine.native import Array, count, first_bit, local_array, overwrite
 from env500.engine.seats import NOBODY, SEATS, clockwise
 from env500.engine.state import State
@@ -146,3 +146,9 @@ def rewind(state: State) -> None:
     if state.bidder != NOBODY:
         state.hands[state.bidder] = (state.hands[state.bidder] | state.discards) & ~state.kitty
     open_auction(state)
+
+
+@batch_kernel
+def rewind_all(states: Array) -> None:
+    for row in range(len(states)):
+        rewind(states[row])

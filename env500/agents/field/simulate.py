@@ -3,6 +3,7 @@
 import numpy as np
 
 from env500.agents.base import Agent, turns_of
+from env500.agents.beliefs import plausible_sample
 from env500.agents.club.bidding import choose_call, standing
 from env500.agents.club.cardplay import play_out
 from env500.agents.club.judgement import TUNED, Judgement
@@ -14,50 +15,18 @@ from env500.engine.chance import draw
 from env500.engine.contracts import COLUMNS, column_of
 from env500.engine.jit import batch_kernel, inline, kernel
 from env500.engine.moves import make_move
-from env500.engine.native import Array, count, local_array, local_copy, overwrite
+from env500.engine.native import Array, count, local_array, local_copy
 from env500.engine.scoring import hand_points
 from env500.engine.seats import SEATS, partner_of, team_of
 from env500.engine.state import BID, State
 from env500.engine.views import look
 from env500.game.view import Views
-from env500.search.sampler import count_ways, new_ways, rewind, sample
+from env500.search.sampler import count_ways, new_ways
 
 DEFAULT_SAMPLES = 100
-_TRIES = 30  # deals drawn for each one kept: the best fit to the calls so far
 _CELLS = SEATS * COLUMNS
 _UNPLAYED = -1
 _DOUBT = 0.12  # over the root of the samples: what a call must gain to displace the club player's
-
-
-@kernel
-def call_misfit(judge: Judgement, state: State, viewer: int, limit: int) -> int:
-    """How far other seats' calls are from the club player's with these cards, up to `limit`."""
-    replay, view = local_copy(state), local_copy(state)
-    rewind(replay)
-    misfit = 0
-    while replay.move_count < state.move_count and replay.phase == BID and misfit < limit:
-        call = state.moves[replay.move_count]
-        if replay.seat != viewer:
-            look(replay, replay.seat, view)
-            expected = choose_call(judge, view)
-            if expected != call:
-                alike = min(call, expected) != PASS and column_of(call) == column_of(expected)
-                misfit += 1 if alike else 2 if call == PASS else 4
-        make_move(replay, call)
-    return misfit
-
-
-@kernel
-def sample_fitting_calls(judge: Judgement, view: State, ways: Array, key: int, best: State) -> None:
-    trial, least = local_copy(view), 1000
-    for attempt in range(_TRIES):
-        sample(view, ways, draw(key, attempt), trial)
-        misfit = call_misfit(judge, trial, view.viewer, least)
-        if misfit < least:
-            least = misfit
-            overwrite(best, trial)
-            if misfit == 0:
-                return
 
 
 @inline
@@ -108,7 +77,7 @@ def _call(judge: Judgement, view: State, ways: Array, samples: int) -> int:
     count_ways(view, ways)
     dealt = local_copy(view)
     for number in range(samples):
-        sample_fitting_calls(judge, view, ways, draw(view.key, number), dealt)
+        plausible_sample(judge, view, ways, draw(view.key, number), dealt)
         for cell in range(_CELLS):
             tricks[cell] = _UNPLAYED
         for call in range(CALLS):

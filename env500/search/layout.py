@@ -1,0 +1,147 @@
+"""The solver's own bitboards: one 16-bit lane for each suit, in order of rank, trumps on top.
+
+Without trumps the joker has a bit outside every suit, and acts as the only trump but for its
+lead. A move is a card's bit, or a lane's spare bit for the joker led as that suit.
+"""
+
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import extending, types
+from numba.core import cgutils
+
+from env500.engine import cards
+from env500.engine.actions import PLAYS
+from env500.engine.cards import CARDS, NO_TRUMP, STRAINS, SUITS
+from env500.engine.jit import inline, kernel
+from env500.engine.native import first_bit, last_bit
+
+LANE = 16
+RANKS = (1 << 13) - 1
+TRUMP_LANE = RANKS << LANE * (SUITS - 1)
+JOKER = 15
+JOKER_BIT = 1 << JOKER
+_JOKER_LEAD = 14
+JOKER_LEADS = sum(1 << LANE * lane + _JOKER_LEAD for lane in range(SUITS))
+_ALL_RANKS = sum(RANKS << LANE * lane for lane in range(SUITS))
+
+MOVE_OF = np.zeros((STRAINS, PLAYS), np.int8)  # by trump strain and the engine's play
+for _trump in range(STRAINS):
+    _lanes = [(_suit + SUITS - 1 - _trump) % SUITS for _suit in range(SUITS)]
+    for _card in range(CARDS):
+        _suit, _depth = int(cards.SUIT_OF[_trump, _card]), int(cards.DEPTH[_trump, _card])
+        MOVE_OF[_trump, _card] = JOKER if _suit == SUITS else LANE * _lanes[_suit] + 12 - _depth
+    MOVE_OF[_trump, CARDS:] = [LANE * _lane + _JOKER_LEAD for _lane in _lanes]
+
+# A card and all above it in its suit.
+_UPWARDS = np.array([RANKS << (bit & -LANE) & -(1 << bit) for bit in range(4 * LANE - 1)])
+_UPWARDS[JOKER] = JOKER_BIT
+
+
+@kernel
+def relabelled(trump: int, held: int) -> int:
+    """An engine set of cards in this layout."""
+    bits = 0
+    while held:
+        bits |= 1 << MOVE_OF[trump, first_bit(held)]
+        held &= held - 1
+    return bits
+
+
+@inline
+def ruffs_in(trump: int) -> int:
+    """The cards that beat every other suit."""
+    return JOKER_BIT if trump == NO_TRUMP else TRUMP_LANE
+
+
+@inline
+def lane_of(move: int) -> int:
+    return RANKS << (move & -LANE)
+
+
+@inline
+def card_of(move: int) -> int:
+    return JOKER if move & LANE - 1 == _JOKER_LEAD else move
+
+
+@inline
+def upwards(card: int) -> int:
+    return int(_UPWARDS[card & 63])
+
+
+@inline
+def beating(card: int, ruffs: int) -> int:
+    """The cards that take a trick from this one."""
+    return upwards(card) ^ 1 << card | (0 if ruffs >> card & 1 else ruffs)
+
+
+@inline
+def leads(hand: int) -> int:
+    return hand ^ JOKER_BIT | JOKER_LEADS if hand & JOKER_BIT else hand
+
+
+@inline
+def equals(move: int, hand: int, live: int) -> int:
+    """The move, with the hand's cards that touch it among the live ones."""
+    bit = 1 << move
+    if not bit & lane_of(move):
+        return bit
+    others = live & ~hand
+    over, under = others & -bit, others & bit - 1 | 1
+    span = (over & -over) - 1 & -(1 << last_bit(under))
+    return hand & lane_of(move) & span
+
+
+@inline
+def ranks_that_won(winner: int, trick: int) -> int:
+    """The cards whose order decided a trick: none, if no other card was of the winner's suit."""
+    by_rank = trick & lane_of(winner) != 1 << winner and winner != JOKER
+    return upwards(winner) if by_rank else 0
+
+
+@inline
+def with_higher(bits: int) -> int:
+    """Add every card above the lowest one named in each suit."""
+    named = bits & _ALL_RANKS
+    return bits | (JOKER_LEADS - named | named) & _ALL_RANKS
+
+
+def _bit_shuffle(instruction: str, portable: Any) -> Any:
+    """An x86 BMI2 instruction where the processor has it, and a loop elsewhere."""
+
+    def typer(context: Any, bits: Any, mask: Any) -> Any:
+        def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            if "+bmi2" not in context.codegen().magic_tuple()[2].split(","):
+                return context.compile_internal(builder, portable, signature, args)
+            word = ir.IntType(64)
+            kind = ir.FunctionType(word, [word, word])
+            return builder.call(
+                cgutils.get_or_insert_function(builder.module, kind, instruction), args
+            )
+
+        return types.int64(types.int64, types.int64), emit
+
+    return extending.intrinsic(typer)
+
+
+def _gather(bits: int, mask: int) -> int:
+    packed, place = 0, 0
+    while mask:
+        packed |= (bits & mask & -mask != 0) << place
+        mask, place = mask & mask - 1, place + 1
+    return packed
+
+
+def _scatter(packed: int, mask: int) -> int:
+    bits = 0
+    while mask:
+        bits |= mask & -mask & -(packed & 1)
+        mask, packed = mask & mask - 1, packed >> 1
+    return bits
+
+
+gather = _bit_shuffle("llvm.x86.bmi.pext.64", _gather)
+"""The bits under a mask, packed together."""
+scatter = _bit_shuffle("llvm.x86.bmi.pdep.64", _scatter)
+"""The reverse of `gather`."""

@@ -1,0 +1,179 @@
+"""Exact results with all hands open, as kernels over the engine's state.
+
+A result is the tricks that the bidding team ends with; in misère, 0 if it is made and else 1.
+"""
+
+import numpy as np
+
+from env500.engine.actions import ACTION_COUNT, FIRST_CARD, card_of, is_misere
+from env500.engine.auction import discard
+from env500.engine.cards import CARDS, HAND_SIZE, KITTY_SIZE, holds
+from env500.engine.jit import batch_kernel, inline, kernel
+from env500.engine.native import Array, count, first_bit, local_array, local_copy
+from env500.engine.play import cards_per_trick, legal_plays, next_player
+from env500.engine.seats import SEATS, team_of
+from env500.engine.state import DISCARD, State
+from env500.search.layout import MOVE_OF, equals, relabelled, ruffs_in
+from env500.search.misere import can_be_set
+from env500.search.table import Table
+from env500.search.tricks import FREE, can_take, force
+
+NOT_LEGAL = -1
+ANY_PLAY = -1
+
+
+@inline
+def forget(table: Table) -> None:
+    """Empty the table. Do this between contracts of different kinds; within one it is optional."""
+    table.stamp += 1
+
+
+@kernel
+def reaches(table: Table, state: State, play: int, tricks: int) -> bool:
+    """Whether the result is at least `tricks`, after `play` or with ANY_PLAY after the best."""
+    hands, seat, forced, bidders_place = local_array(SEATS, np.int64), state.leader, FREE, 0
+    for place in range(cards_per_trick(state)):
+        held = state.hands[seat]
+        if place < state.trick_size:  # take the trick's cards back, and have them played again
+            made = state.moves[state.move_count - state.trick_size + place] - FIRST_CARD
+            held |= 1 << card_of(made)
+            forced = force(forced, place, MOVE_OF[state.trump, made])
+        hands[place] = relabelled(state.trump, held)
+        bidders_place = place if seat == state.bidder else bidders_place
+        seat = next_player(state, seat)
+    if play != ANY_PLAY:
+        forced = force(forced, state.trick_size, MOVE_OF[state.trump, play])
+
+    if is_misere(state.contract):
+        if tricks != 1:
+            return tricks < 1
+        return can_be_set(table, hands[0], hands[1], hands[2], bidders_place, forced) < 0
+    need, ruffs = tricks - state.tricks[team_of(state.bidder)], ruffs_in(state.trump)
+    bidders_lead = team_of(state.leader) == team_of(state.bidder)
+    if not bidders_lead:
+        need = count(hands[0]) - need + 1
+    taken = can_take(table, hands[0], hands[1], hands[2], hands[3], ruffs, need, forced) < 0
+    return taken == bidders_lead
+
+
+@kernel
+def result_of(table: Table, state: State, play: int, guess: int) -> int:
+    """The exact result in play, by stepping from a guess."""
+    if reaches(table, state, play, guess):
+        while reaches(table, state, play, guess + 1):
+            guess += 1
+        return guess
+    while not reaches(table, state, play, guess - 1):
+        guess -= 1
+    return guess - 1
+
+
+@inline
+def first_guess(state: State) -> int:
+    if is_misere(state.contract):
+        return 1
+    left = HAND_SIZE - state.tricks[0] - state.tricks[1]
+    return int(state.tricks[team_of(state.bidder)] + (2 * left + 2) // 3)
+
+
+@kernel
+def solve_plays(table: Table, state: State, guess: int, results: Array) -> None:
+    """Fill `results[action]` for every legal play."""
+    trump, live = state.trump, 0
+    for seat in range(SEATS):
+        live |= state.hands[seat]
+    for place in range(state.trick_size):
+        live |= 1 << state.trick[place]
+    live, hand = relabelled(trump, live), relabelled(trump, state.hands[state.seat])
+    plays = legal_plays(state)
+    while plays:
+        guess = result_of(table, state, first_bit(plays), guess)
+        same, rest = equals(MOVE_OF[trump, first_bit(plays)], hand, live), plays
+        while rest:
+            play = first_bit(rest)
+            rest &= rest - 1
+            if holds(same, MOVE_OF[trump, play]):
+                results[FIRST_CARD + play] = guess
+                plays ^= 1 << play
+
+
+@inline
+def _next_subset(bits: int) -> int:
+    """The next larger number with as many bits set."""
+    raised = bits + (bits & -bits)
+    return raised | (raised ^ bits) >> first_bit(bits) + 2
+
+
+@kernel
+def solve_discards(table: Table, state: State, results: Array, best_only: bool) -> int:
+    """The best remaining discards, as a set of cards.
+
+    Fills `results[action]` with the result when the best set that includes the card is thrown.
+    With `best_only`, which is much faster, only the returned cards' results are exact.
+    """
+    hand, misere = state.hands[state.bidder], is_misere(state.contract)
+    worst, cards = int(misere), local_array(CARDS, np.int8)
+    for index in range(count(hand)):
+        cards[index] = first_bit(hand)
+        results[FIRST_CARD + cards[index]] = worst
+        hand &= hand - 1
+    best, best_cards = worst, 0
+    chosen = (1 << KITTY_SIZE - count(state.discards)) - 1
+    while chosen < 1 << count(state.hands[state.bidder]):
+        trial, thrown = local_copy(state), 0
+        to_beat = 0 if misere else HAND_SIZE
+        for index in range(count(state.hands[state.bidder])):
+            if holds(chosen, index):
+                discard(trial, cards[index])
+                thrown |= 1 << cards[index]
+                known = best if best_only else results[FIRST_CARD + cards[index]]
+                to_beat = max(to_beat, known) if misere else min(to_beat, known)
+        result = to_beat
+        if misere:
+            result -= to_beat == 1 and not reaches(table, trial, ANY_PLAY, 1)
+        else:
+            while reaches(table, trial, ANY_PLAY, result + 1):
+                result += 1
+        if not best_cards or (result < best if misere else result > best):
+            best, best_cards = result, thrown
+        while thrown and result != to_beat:
+            action = FIRST_CARD + first_bit(thrown)
+            results[action] = result if misere else max(results[action], result)
+            thrown &= thrown - 1
+        chosen = _next_subset(chosen)
+    return best_cards
+
+
+@batch_kernel
+def solve_all(tables: Array, states: Array, results: Array) -> None:
+    """Every legal action of every state, which must be discarding or in play."""
+    table = tables[0]
+    for row in range(len(states)):
+        state = states[row]
+        forget(table)
+        for action in range(ACTION_COUNT):
+            results[row, action] = NOT_LEGAL
+        if state.phase == DISCARD:
+            solve_discards(table, state, results[row], False)
+        else:
+            solve_plays(table, state, first_guess(state), results[row])
+
+
+@kernel
+def _best_discards(table: Table, state: State) -> tuple[int, int]:
+    results = local_array(ACTION_COUNT, np.int8)
+    forget(table)
+    cards = solve_discards(table, state, results, True)
+    return cards, results[FIRST_CARD + first_bit(cards)]
+
+
+@batch_kernel
+def best_discards(tables: Array, states: Array) -> tuple[int, int]:
+    return _best_discards(tables[0], states[0])
+
+
+@batch_kernel
+def solve_contracts(tables: Array, states: Array, results: Array) -> None:
+    """The result of each state, whose auction has just ended, with the best discards."""
+    for row in range(len(states)):
+        results[row] = _best_discards(tables[0], states[row])[1]

@@ -1,0 +1,50 @@
+"""Reviewing a played hand with the solver."""
+
+import dataclasses
+
+from env500.engine.seats import TEAMS
+from env500.game.checks import shown
+from env500.game.game import Game, HandResult
+from env500.game.notation import ACTIONS
+from env500.search.exact import solve_many
+
+
+@dataclasses.dataclass(frozen=True)
+class Verdict:
+    """One discard or play, beside what every legal one would have led to with all hands open."""
+
+    trick: int
+    """From 1; 0 for a discard."""
+    seat: int
+    action: str
+    results: dict[str, int]
+    """The bidding team's final tricks, by action."""
+    best: tuple[str, ...]
+    lost: int
+    """The tricks that it cost the seat's own team. In misère, 1 if it threw the contract."""
+
+
+def review(hand: HandResult | Game) -> tuple[Verdict, ...]:
+    """A verdict on each move after the auction: of a finished hand, or of a game's current one."""
+    if not isinstance(hand, HandResult | Game):
+        raise TypeError(f"review takes a Game or one of its results, not {shown(hand)}")
+    game, positions, moves = Game(hand.rules, seed=0, deal=hand.deal, max_hands=1), [], []
+    for move in hand.history:
+        if game.phase != "bid":
+            positions.append(game.copy())
+            moves.append(str(move.action))
+        game.play(str(move.action))
+    rows = solve_many(positions).tolist()
+    return tuple(map(_verdict, positions, moves, rows))
+
+
+def _verdict(position: Game, action: str, row: list[int]) -> Verdict:
+    assert position.seat is not None
+    assert position.bidder is not None
+    results = {ACTIONS[legal]: row[legal] for legal in position.legal_actions()}
+    bidding_side = position.seat % TEAMS == position.bidder % TEAMS
+    wants_more = bidding_side != ("MISERE" in str(position.contract))
+    ideal = (max if wants_more else min)(results.values())
+    trick = 0 if position.phase == "discard" else sum(position.tricks_won) + 1
+    best = tuple(name for name, result in results.items() if result == ideal)
+    return Verdict(trick, position.seat, action, results, best, abs(ideal - results[action]))

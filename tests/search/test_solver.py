@@ -1,0 +1,187 @@
+import itertools
+import os
+import random
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+import env500
+from benchmarks.dds import contracts, solve_with_dds
+from env500 import ACTIONS, Game, solve
+from env500.agents import load
+from env500.search import best_discard, review, solve_many
+from tests.support import auction_for, in_play, make_deal, play
+
+
+def minimax(game, seen):
+    """The bidding team's final tricks, by trying everything through `Game`."""
+    if game.phase == "over":
+        return game.results[-1].tricks
+    key = game.hands, game.trick, game.seat, game.tricks_won
+    if key not in seen:
+        wants_more = (game.seat % 2 == game.bidder % 2) != ("MISERE" in game.contract)
+        seen[key] = (max if wants_more else min)(outcomes(game, seen).values())
+    return seen[key]
+
+
+def outcomes(game, seen):
+    results = {}
+    for action in game.legal_actions():
+        after = game.copy()
+        after.play(action)
+        results[action] = minimax(after, seen)
+    return results
+
+
+def ending(contract, seed, cards_left):
+    """A position with so many cards left in play, in which the joker tends to be one of them."""
+    rng, rules = random.Random(seed), load("rules")
+    players = 3 if "MISERE" in contract else 4
+    while True:
+        game = Game(seed=rng.getrandbits(32), max_hands=1)
+        play(game, auction_for(contract))
+        for _ in range(3 + 10 * players - cards_left):
+            if game.phase == "over":
+                break
+            plain = [a for a in game.legal_actions() if "JOKER" not in ACTIONS[a]]
+            ducking = players == 3 and game.seat == game.bidder
+            game.play(
+                rules.choose(game.view()) if ducking else rng.choice(plain or game.legal_actions())
+            )
+        if game.phase == "play":
+            return game
+
+
+def test_it_agrees_with_dds_on_every_lead():
+    for game in contracts(150, "suit", seed=10_000):
+        assert solve(game) == solve_with_dds(game)[0]
+
+
+@pytest.mark.parametrize(
+    ("contract", "most"), [("7NT", 15), ("7H", 15), ("8S", 14), ("MISERE", 13)]
+)
+def test_it_agrees_with_minimax_on_endings(contract, most):
+    mid_trick = jokers = close = 0
+    for seed in range(60):
+        game = ending(contract, seed, most - seed % 7)
+        expected = outcomes(game, {})
+        assert solve(game) == expected, game
+        mid_trick += bool(game.trick)
+        jokers += any("JOKER" in hand for hand in game.hands)
+        close += len(set(expected.values())) > 1
+    assert min(mid_trick, jokers) > 15
+    assert close > 3
+
+
+@pytest.mark.parametrize("contract", ["7NT", "8C", "OPEN_MISERE"])
+def test_through_whole_hands_each_result_is_the_best_of_the_next(contract):
+    rng = random.Random(0)
+    for seed in range(25):
+        game = Game(seed=seed, max_hands=1)
+        play(game, auction_for(contract))
+        for _ in range(3):
+            game.play(load("rules").choose(game.view()))
+        promised = None
+        while game.phase != "over":
+            results = solve(game)
+            wants_more = (game.seat % 2 == game.bidder % 2) != ("MISERE" in contract)
+            assert promised in (None, (max if wants_more else min)(results.values()))
+            action = rng.choice(list(results))
+            promised = results[action]
+            game.play(action)
+        assert promised == game.results[-1].tricks
+
+
+@pytest.mark.parametrize(
+    ("contract", "seed"), [("7D", 1), ("7NT", 2), ("MISERE", 3), ("MISERE", 8)]
+)
+def test_discards_agree_with_trying_every_set(contract, seed):
+    game = Game(seed=seed)
+    play(game, auction_for(contract))
+    best_of = min if contract == "MISERE" else max
+    sets, leads = list(itertools.combinations(game.legal_actions(), 3)), []
+    for cards in sets:
+        leads.append(game.copy())
+        for card in cards:
+            leads[-1].play(card)
+    value = {c: best_of(row[row >= 0]) for c, row in zip(sets, solve_many(leads), strict=True)}
+    assert solve(game) == {
+        card: best_of(value[cards] for cards in sets if card in cards)
+        for card in game.legal_actions()
+    }
+    cards, result = best_discard(game)
+    assert value[tuple(sorted(map(ACTIONS.index, cards)))] == result == best_of(value.values())
+
+
+def test_a_batch_agrees_with_single_positions():
+    games = [ending("8H", seed, 24) for seed in range(20)]
+    for game, row in zip(games, solve_many(games, threads=2), strict=True):
+        assert solve(game) == {action: row[action] for action in np.flatnonzero(row >= 0)}
+    assert solve_many([]).shape == (0, 75)
+
+
+def test_without_bmi2_the_bit_shuffles_give_the_same_answers(tmp_path):
+    script = """
+import numba, random
+from env500.search.layout import gather, scatter
+both = numba.njit(lambda bits, mask: (gather(bits, mask), scatter(bits, mask)))
+rng = random.Random(0)
+print([both(rng.getrandbits(63), rng.getrandbits(63)) for _ in range(50)])
+"""
+    native, generic = (
+        subprocess.check_output([sys.executable, "-c", script], env=os.environ | extra)
+        for extra in ({}, {"NUMBA_CPU_NAME": "generic", "NUMBA_CPU_FEATURES": ""})
+    )
+    assert native == generic
+
+
+def test_there_is_nothing_to_solve_in_the_auction_or_after_the_end():
+    game = Game(seed=0, max_hands=1)
+    with pytest.raises(ValueError, match="during the auction"):
+        solve(game)
+    with pytest.raises(ValueError, match="game 1: there is nothing to solve during the auction"):
+        solve_many([in_play("7H"), game])
+    with pytest.raises(TypeError, match="needs a Game"):
+        solve(game.view())
+    with pytest.raises(ValueError, match="discard phase"):
+        best_discard(in_play("7H"))
+    play(game, "PASS PASS PASS PASS")
+    with pytest.raises(ValueError, match="the game is over"):
+        solve(game)
+
+
+def test_a_review_accounts_for_every_trick():
+    agent, mistakes = load("rules"), 0
+    for seed in range(4):
+        game = Game(seed=seed, max_hands=1)
+        play(game, auction_for("7H"))
+        while game.phase != "over":
+            game.play(agent.choose(game.view()))
+        hand = game.results[0]
+        verdicts = review(hand)
+        assert [v.trick for v in verdicts[2:8]] == [0, 1, 1, 1, 1, 2]
+        swing = sum(v.lost * (-1 if v.seat % 2 == hand.bidder % 2 else 1) for v in verdicts)
+        assert max(verdicts[0].results.values()) + swing == hand.tricks
+        mistakes += sum(v.lost > 0 for v in verdicts)
+    assert mistakes
+
+
+def test_a_review_finds_the_card_that_threw_a_misere():
+    deal = make_deal(
+        "S5 S6 S7 S8 SA C5 C6 D4 H4 H5", seat2="JOKER S9 ST SJ", seat3="SQ", seat1="SK"
+    )
+    game = in_play("MISERE", deal)
+    game.play("SA")
+    verdict = review(game)[-1]
+    assert (verdict.action, verdict.lost, verdict.results["S5"]) == ("SA", 1, 0)
+
+
+def test_outcome_tables_can_use_the_solver():
+    table = env500.OutcomeTable.compute(1, "solver", seed=4)
+    assert table.player == "solver"
+    for column, contract in ((3, "7H"), (5, "MISERE")):
+        game = Game(deal=table.deal(0))
+        play(game, auction_for(contract))
+        assert table.tricks[0, game.bidder, column] == best_discard(game)[1]
