@@ -13,7 +13,8 @@ _SUITS, _RANKS = "SCDH", "AKQJT98765432"
 
 def contracts(count: int, kind: str, seed: int = 0) -> list[env500.Game]:
     """Opening leads in "suit", "no-trump" or "misere" contracts that `rules` reaches."""
-    agent, games = load("rules"), []
+    agent = load("rules")
+    games: list[env500.Game] = []
     while len(games) < count:
         game = env500.Game(seed=(seed := seed + 1), max_hands=1)
         while game.phase in ("bid", "discard"):
@@ -27,7 +28,7 @@ def contracts(count: int, kind: str, seed: int = 0) -> list[env500.Game]:
 def _relabelled(trump: str) -> dict[str, tuple[int, str]]:
     """Each card's bridge suit and rank. The joker becomes the ace of trumps, and so on down."""
     bowers = [f"{trump}J", f"{_SUITS[_SUITS.index(trump) ^ 1]}J"]
-    cards = {}
+    cards: dict[str, tuple[int, str]] = {}
     for number, suit in enumerate(_SUITS):
         plain = [suit + rank for rank in _RANKS if suit + rank in env500.ACTIONS]
         order = ["JOKER", *bowers] * (suit == trump) + [c for c in plain if c not in bowers]

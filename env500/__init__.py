@@ -5,11 +5,10 @@ from importlib.metadata import version as _version
 import gymnasium as _gymnasium
 import pettingzoo as _pettingzoo
 
-from env500 import agents, arena, search
+from env500 import agents, arena, records, search
 from env500.envs.aec import env
 from env500.envs.batch import BatchEnv, Step
 from env500.envs.outcomes import OutcomeTable
-from env500.game import records
 from env500.game.checks import IllegalActionError, NotationError
 from env500.game.deal import Deal
 from env500.game.game import Game, HandResult

@@ -50,6 +50,12 @@ def _with_best_bidder(cards: Agent) -> Agent:
     return Parts(cards.name, Simulator(), cards, cards)
 
 
+def _ismcts(*simulations: int) -> Agent:
+    from env500.envs.ismcts import Ismcts
+
+    return Ismcts(*simulations)
+
+
 BUILT_IN: dict[str, Callable[..., Agent]] = {
     "random": lambda: CompiledAgent("random", _choose_at_random),
     "rules": club_player,
@@ -61,6 +67,7 @@ BUILT_IN: dict[str, Callable[..., Agent]] = {
     "signals": lambda: _bidder(CompiledAgent("signals", bid_with_signals, TUNED.packed())),
     "simulate": lambda *samples: _bidder(Simulator(*samples)),
     "search": lambda *samples: _with_best_bidder(Searcher(*samples)),
+    "ismcts": _ismcts,
 }
-SAMPLING = ("simulate", "search")
+SAMPLING = ("simulate", "search", "ismcts")
 """The agents that take a number of samples, as in `simulate:200`."""

@@ -24,6 +24,7 @@ from env500.arena.stats import SequentialTest
 from env500.arena.tally import Score, Tally, scores
 from env500.engine.seats import SEATS, TEAMS
 from env500.envs.episodes import DEFAULT_MAX_HANDS, MOST_HANDS
+from env500.envs.outcomes import load_player
 from env500.game.checks import integer, one_of, seed_or_random, shown
 from env500.game.deal import Deal, pack_deals
 from env500.game.rules import RulesLike, as_rules
@@ -228,7 +229,7 @@ def _plan(
         seed=seed_or_random(settings.get("seed", 0)),
         max_hands=None if matches is None else max_hands,
         deals=given,
-        judge=None if judge is None else load(judge),
+        judge=None if judge is None else load_player(judge),
         time_limit=checked_time_limit(settings.get("time_limit", DEFAULT_TIME_LIMIT)),
     )
     return schedule, (first, stop)

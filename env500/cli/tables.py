@@ -21,7 +21,7 @@ from env500.envs.outcomes import OutcomeTable
 def tables(
     out: Annotated[Path, Argument(help="The .safetensors file to write.")],
     deals: Annotated[int, Option(help="All 28 contracts of each are played out.")] = 100_000,
-    player: Annotated[str, Option(help="The agent that plays the cards.")] = "rules",
+    player: Annotated[str, Option(help="The agent that plays the cards, or solver.")] = "rules",
     seed: SeedOption = 0,
     rules: RulesOption = "australian",
     time_limit: TimeLimitOption = DEFAULT_TIME_LIMIT,

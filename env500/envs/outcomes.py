@@ -31,6 +31,8 @@ from env500.game.deal import Deal
 from env500.game.files import read_tensors, write_atomically
 from env500.game.notation import STRAIN_NAMES
 from env500.game.rules import Rules, RulesLike, as_rules
+from env500.search.solver import solve_contracts
+from env500.search.table import thread_table
 
 _FORMAT, _VERSION = "env500 outcome table", 1
 _MOST_DEALS = 100_000_000  # 7 GB
@@ -47,6 +49,19 @@ class Outcome:
 
 OUTCOME = record_dtype(Outcome)
 NO_OUTCOMES = np.zeros(0, OUTCOME)
+
+
+class _Solver(Agent):
+    """Stands for the solver, which is no agent: it needs every hand open."""
+
+    _name = "solver"
+    _built_in = True
+    _deals_per_task = 8
+
+
+def load_player(player: AgentLike) -> Agent:
+    """A table's card player: any agent, or `"solver"`."""
+    return _Solver() if player == _Solver._name else load(player)
 
 
 class OutcomeTable:
@@ -81,7 +96,7 @@ class OutcomeTable:
     ) -> Self:
         """Play out all 28 contracts of each deal. `progress` is told the share done."""
         rows = np.zeros(integer("deals", deals, 1, _MOST_DEALS), OUTCOME)
-        agent, checked = load(player), as_rules(rules)
+        agent, checked = load_player(player), as_rules(rules)
         limit = checked_time_limit(time_limit)
         task = functools.partial(_outcomes, agent, checked, seed_or_random(seed), limit)
         size = max(1, Seating([[agent] * SEATS]).deals_per_task // 8)
@@ -169,12 +184,15 @@ def play_every_contract(dealt: Array, agent: Agent, time_limit: float | None = N
     """The tricks by deal, bidder and column, for states in which nobody has called yet."""
     states = np.empty(len(dealt) * _CELLS, STATE)
     _force_all(dealt, states)
+    tricks = np.empty(len(states), np.int8)
+    if isinstance(agent, _Solver):
+        solve_contracts(thread_table(), states, tricks)
+        return tricks.reshape(-1, SEATS, COLUMNS)
     try:
         Seating([[agent] * SEATS], time_limit).finish_hands(states, np.zeros(len(states), np.int64))
     except SeatFailure as failure:
         failure.row //= _CELLS
         raise
-    tricks = np.empty(len(states), np.int8)
     _bidders_tricks(states, tricks)
     return tricks.reshape(-1, SEATS, COLUMNS)
 
