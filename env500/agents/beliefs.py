@@ -16,17 +16,19 @@ from env500.engine.state import BID, DISCARD, PLAY, State
 from env500.engine.views import call_count, is_exposed, look
 from env500.search.sampler import rewind, sample
 
-_TRIES = 30  # deals drawn for each one kept
+TRIES = 30  # deals drawn for each one kept
 # How badly a sample fits when the club player would have done otherwise.
 _OTHER_LEVEL, _DID_NOT_BID, _OTHER_STRAIN, _ODD_DISCARDS = 1, 2, 4, 4
 
 
 @kernel
-def plausible_sample(judge: Judgement, view: State, ways: Array, key: int, best: State) -> None:
-    """Fill `best` with the best fit of a few uniform samples."""
+def plausible_sample(
+    judge: Judgement, view: State, ways: Array, key: int, tries: int, best: State
+) -> None:
+    """Fill `best` with the best fit of `tries` uniform samples."""
     trial, least = local_copy(view), 1000
     hidden_discards = view.phase == PLAY and view.viewer != view.bidder and not is_exposed(view)
-    for attempt in range(_TRIES):
+    for attempt in range(tries):
         sample(view, ways, draw(key, attempt), trial)
         misfit = _ODD_DISCARDS if hidden_discards and not rediscard(trial) else 0
         misfit += _call_misfit(judge, trial, view.viewer, least - misfit)

@@ -9,6 +9,8 @@ from typing import Any
 from env500.agents.base import Agent, FunctionAgent
 from env500.agents.builtin import BUILT_IN, SAMPLING
 from env500.agents.composite import Partners, Parts
+from env500.agents.neural.player import NeuralAgent
+from env500.agents.neural.weights import load_weights
 from env500.agents.program import ProgramAgent
 from env500.agents.script import ScriptAgent
 from env500.game.checks import one_of, shown, suggestion
@@ -24,8 +26,8 @@ _PART = re.compile(r"(?:^|,)\s*(\w+)\s*=")
 def load(agent: AgentLike) -> Agent:
     """An agent from its name, its file, a function of one view, or a pair of these as partners.
 
-    A name is a built-in's; the path of a `.py` or SB3 `.zip` file; `cmd:PROGRAM`; parts, as in
-    `bid=X,discard=Y,play=Z`, where a part left out is `rules`; or partners, as in `X+Y`.
+    A name is a built-in's; the path of a `.py`, `.safetensors` or SB3 `.zip` file; `cmd:PROGRAM`;
+    parts, as in `bid=X,discard=Y,play=Z`, where a part left out is `rules`; or partners, `X+Y`.
     """
     if isinstance(agent, Agent):
         return agent
@@ -94,12 +96,14 @@ def _from_parts(name: str) -> Agent:
 
 def _from_file(path: Path) -> Agent:
     kind = path.suffix.lower()
-    if kind not in (".py", ".zip"):
-        raise ValueError(f"{path} is not an agent's file: those end in .py or .zip")
+    if kind not in (".py", ".safetensors", ".zip"):
+        raise ValueError(f"{path} is not an agent's file: those end in .py, .safetensors or .zip")
     if not path.is_file():
         raise FileNotFoundError(f"there is no agent file {path}")
     if kind == ".py":
         return ScriptAgent(path, path.read_bytes())
+    if kind == ".safetensors":
+        return NeuralAgent(str(path), load_weights(path))
     from env500.training.sb3_agent import load_sb3
 
     return load_sb3(path)

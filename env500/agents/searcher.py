@@ -8,7 +8,7 @@ off every guess. The playout alone inherits the club player's blind spots.
 import numpy as np
 
 from env500.agents.base import Agent, turns_of
-from env500.agents.beliefs import plausible_sample
+from env500.agents.beliefs import TRIES, plausible_sample
 from env500.agents.club.bidding import standing
 from env500.agents.club.cardplay import choose_card, play_out
 from env500.agents.club.judgement import TUNED, Judgement
@@ -45,7 +45,7 @@ def worth(view: State, tricks: int) -> float:
 
 
 @kernel
-def _played_out(view: State, state: State) -> float:
+def played_out(view: State, state: State) -> float:
     play_out(state)
     return worth(view, state.tricks[team_of(view.bidder)])
 
@@ -61,7 +61,7 @@ def _play(judge: Judgement, table: Table, ways: Array, view: State, samples: int
     count_ways(view, ways)
     dealt = local_copy(view)
     for number in range(samples * _PLAYOUTS_PER_SOLVE):
-        plausible_sample(judge, view, ways, draw(view.key, number), dealt)
+        plausible_sample(judge, view, ways, draw(view.key, number), TRIES, dealt)
         solved = number % _PLAYOUTS_PER_SOLVE == 0
         if solved:
             forget(table)
@@ -72,7 +72,7 @@ def _play(judge: Judgement, table: Table, ways: Array, view: State, samples: int
             plays &= plays - 1
             trial = local_copy(dealt)
             make_move(trial, action)
-            totals[action] += (1 - _SOLVER_SHARE) / _PLAYOUTS_PER_SOLVE * _played_out(view, trial)
+            totals[action] += (1 - _SOLVER_SHARE) / _PLAYOUTS_PER_SOLVE * played_out(view, trial)
             if solved:
                 totals[action] += _SOLVER_SHARE * worth(view, results[action])
     for action in range(FIRST_CARD, ACTION_COUNT):
@@ -111,13 +111,13 @@ def _discard(judge: Judgement, ways: Array, view: State, samples: int) -> int:
     count_ways(view, ways)
     dealt = local_copy(view)
     for number in range(samples * _DISCARD_PLAYOUTS):
-        plausible_sample(judge, view, ways, draw(view.key, number), dealt)
+        plausible_sample(judge, view, ways, draw(view.key, number), TRIES, dealt)
         for option in range(options):
             trial, thrown = local_copy(dealt), choices[option]
             while thrown:
                 make_move(trial, FIRST_CARD + first_bit(thrown))
                 thrown &= thrown - 1
-            totals[option] += _played_out(view, trial)
+            totals[option] += played_out(view, trial)
     best, usual = 0, choose_card(view)
     for option in range(options):
         totals[option] += 1e-9 * holds(choices[option], usual - FIRST_CARD)

@@ -2,6 +2,7 @@
 
 import signal
 import sys
+import warnings
 
 import typer
 
@@ -10,7 +11,7 @@ from env500.cli.arena import arena
 from env500.cli.output import printable
 from env500.cli.solve import solve
 from env500.cli.tables import tables
-from env500.cli.train import train
+from env500.cli.train import exploit, train
 
 app = typer.Typer(
     help="500, the card game, for reinforcement learning.",
@@ -22,13 +23,18 @@ app.command()(arena)
 app.command()(solve)
 app.command()(tables)
 app.command()(train)
+app.command()(exploit)
 
 
 def main() -> None:
     # So that `kill` keeps results and stops workers, as Ctrl-C does.
-    signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    warnings.formatwarning = lambda message, *_, **__: printable(f"env500: warning: {message}\n")
     try:
         app()
     except (AgentError, ModuleNotFoundError, OSError, ValueError) as error:
-        print(printable(f"env500: {error}"), file=sys.stderr)
+        print(
+            printable("\n".join([f"env500: {error}", *getattr(error, "__notes__", ())])),
+            file=sys.stderr,
+        )
         sys.exit(1)

@@ -1,68 +1,145 @@
-"""`env500 train`."""
+"""`env500 train` and `env500 exploit`."""
 
-import itertools
+import contextlib
 import math
+import sys
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated
 
-from typer import Option
+from typer import Argument, Option
 
-from env500.agents import Agent, mix
-from env500.arena import compare
-from env500.arena.results import figure_text
-from env500.cli.output import print_table, progress_bar
+from env500.agents import Agent, load
+from env500.arena.results import figure_text, size_text
+from env500.cli.output import print_table, printable, progress_bar
 from env500.game.notation import STRAIN_NAMES
+
+_SB3 = "sb3"
+_LABELS = {"whole": "whole agent", "bidding": "bidding alone", "cards": "card play alone"}
+
+Out = Annotated[Path | None, Option(help="A new folder; by default runs/1, runs/2 and so on.")]
+Device = Annotated[str, Option(help="cpu, or cuda for a GPU.")]
 
 
 def train(
-    minutes: Annotated[float, Option(help="How long to train.")] = 3.0,
-    steps: Annotated[int | None, Option(min=1, help="Train this many decisions instead.")] = None,
-    out: Annotated[Path | None, Option(help="A new folder; by default, runs/1, runs/2...")] = None,
-    seed: Annotated[int, Option(min=0, max=2**32 - 1)] = 0,
-    deals: Annotated[int, Option(min=2, help="Deals for measuring, before and after.")] = 4000,
+    recipe: Annotated[
+        str | None, Argument(help="quick (the default), neural, plain, sb3, or a TOML file.")
+    ] = None,
+    out: Out = None,
+    resume: Annotated[Path | None, Option(help="Go on with the run in this folder.")] = None,
+    seed: Annotated[
+        int | None, Option(min=0, max=2**32 - 1, help="In place of the recipe's.")
+    ] = None,
+    minutes: Annotated[float | None, Option(help="How long, for sb3 or a timed recipe.")] = None,
+    steps: Annotated[int | None, Option(min=1, help="For sb3: how many decisions.")] = None,
+    device: Device = "cpu",
+    deals: Annotated[int, Option(min=2, help="Deals for measuring, before and after.")] = 5000,
 ) -> None:
-    """Train an agent by self-play, and measure it against `rules` before and after."""
-    if not 0 < minutes < math.inf:
+    """Train an agent, and measure it against `rules` before and after."""
+    if minutes is not None and not 0 < minutes < math.inf:
         raise ValueError(f"--minutes must be a number above 0, not {minutes}")
-    from env500.training import sb3_selfplay
+    if resume and any(given is not None for given in (recipe, out, seed, minutes, steps)):
+        raise ValueError("--resume keeps the run's own recipe, folder, seed and length")
+    if steps is not None and recipe != _SB3:
+        raise ValueError("--steps is for sb3; a recipe gives its own length")
+    from env500.training import trainer
+    from env500.training.ranks import leading_rank
 
-    folder = _new_folder(out)
-    settings = sb3_selfplay.Settings(minutes=minutes, steps=steps, seed=seed)
+    if recipe == _SB3:
+        before, saved = _train_sb3(out, seed or 0, minutes, steps, device)
+        rules = "australian"
+    else:
+        with _noting_interrupts(), progress_bar("Training") as progress:
+            if resume:
+                saved = trainer.resume(resume, device=device, progress=progress)
+            else:
+                saved = trainer.train(
+                    recipe or "quick",
+                    out,
+                    seed=seed,
+                    minutes=minutes,
+                    device=device,
+                    progress=progress,
+                )
+        if not leading_rank():
+            return
+        before, rules = trainer.untrained(saved.parent)
+    _print_results(before, load(saved), deals, rules)
+    print(printable(f"Saved {saved}. For the curves: tensorboard --logdir {saved.parent}"))
+
+
+@contextlib.contextmanager
+def _noting_interrupts() -> Iterator[None]:
+    try:
+        yield
+    except KeyboardInterrupt as stop:
+        print(printable(" ".join(["Stopped.", *getattr(stop, "__notes__", ())])), file=sys.stderr)
+        raise
+
+
+def _train_sb3(
+    out: Path | None, seed: int, minutes: float | None, steps: int | None, device: str
+) -> tuple[Agent, Path]:
+    from env500.training import sb3_selfplay
+    from env500.training.metrics import strengths
+    from env500.training.run_folder import claim_folder
+
+    if device != "cpu":
+        raise ValueError("sb3 trains on the CPU; --device is for recipes")
+    folder = claim_folder(out)
+    settings = sb3_selfplay.Settings(minutes=minutes or 3.0, steps=steps, seed=seed)
     model = sb3_selfplay.new_model(settings)
     before = sb3_selfplay.snapshot(model)
-    _ = compare(before, "rules", deals=2)  # compiling is not training time
+    strengths(before, deals=2, seed=0)  # compiling is not training time
     with progress_bar("Training") as progress:
         sb3_selfplay.train(model, settings, folder, progress)
-    _print_results(before, sb3_selfplay.snapshot(model), deals)
-    print(f"Saved {folder / 'model.zip'}. For the curves: tensorboard --logdir {folder}")
+    return before, folder / "model.zip"
 
 
-def _new_folder(out: Path | None) -> Path:
-    if out is None:
-        out = next(p for n in itertools.count(1) if not (p := Path("runs", str(n))).exists())
-    if out.exists() and any(out.iterdir()):
-        raise FileExistsError(f"{out} is not empty: choose another --out, so that no run is lost")
-    out.mkdir(parents=True, exist_ok=True)
-    return out
+def _print_results(before: Agent, after: Agent, deals: int, rules: str) -> None:
+    from env500.training.metrics import strengths, table_metrics
 
-
-def _print_results(before: Agent, after: Agent, deals: int) -> None:
-    from env500.training.metrics import table_metrics
-
-    rows = []
-    for label, parts in (
-        ("whole agent", ("bid", "discard", "play")),
-        ("bidding alone", ("bid",)),
-        ("card play alone", ("discard", "play")),
-    ):
-        agents = (mix(**dict.fromkeys(parts, agent)) for agent in (before, after))
-        results = [compare(agent, "rules", deals=deals, workers=1) for agent in agents]
-        rows.append([label, *(figure_text(result._mean, result.ci95) for result in results)])
+    both = [strengths(agent, deals, 0, rules) for agent in (before, after)]
+    rows = [
+        [label, *(figure_text(results[part]._mean, results[part].ci95) for results in both)]
+        for part, label in _LABELS.items()
+    ]
     print_table("Points per hand against rules [95% interval]", ["", "before", "after"], rows)
-    print()
-    own = table_metrics(after, deals, seed=0)
+    own = table_metrics(after, deals, 0, rules)
     strains = ", ".join(f"{strain} {own[f'strain_{strain}']:.0%}" for strain in STRAIN_NAMES)
-    print(f"Against itself it throws in {own['throw_in_rate']:.0%} of hands, ", end="")
+    print(f"\nAgainst itself it throws in {own['throw_in_rate']:.0%} of hands, ", end="")
     print(f"and makes {own['make_rate']:.0%} of its contracts.")
     print(f"It plays in {strains} and misère {own['misere']:.0%}; ", end="")
     print(f"its commonest contract is {own['commonest_contract']:.0%} of them.")
+
+
+def exploit(
+    agent: Annotated[str, Argument(help="The agent to beat. It stays as it is.")],
+    minutes: Annotated[float, Option(help="The budget for training.")] = 10,
+    start_from: Annotated[str, Option(help="neural, or a .safetensors agent.")] = "neural",
+    out: Out = None,
+    seed: Annotated[int, Option(min=0, max=2**32 - 1)] = 0,
+    device: Device = "cpu",
+    deals: Annotated[int, Option(min=2, help="Deals for measuring the gain.")] = 20_000,
+) -> None:
+    """Train a best response to an agent, and report what it gains."""
+    from env500 import training
+
+    with progress_bar("Training") as progress:
+        found = training.exploit(
+            agent,
+            out,
+            minutes=minutes,
+            start_from=start_from,
+            deals=deals,
+            seed=seed,
+            device=device,
+            progress=progress,
+        )
+    start, end = (figure_text(result._mean, result.ci95) for result in (found.before, found.result))
+    print(
+        printable(f"Points per hand against {agent}, on {size_text(found.result)} [95% interval]")
+    )
+    print(printable(f"{start} for {start_from}, where the response began"))
+    print(f"{end} after {minutes:g} minutes of training")
+    print(printable(f"That is a lower bound: more training may find more. Saved {found.agent}"))

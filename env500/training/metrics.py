@@ -1,15 +1,41 @@
-"""How a table of four copies of one agent bids: the first place where training goes wrong."""
+"""What to watch in training: strength against `rules`, and how the agent's own table bids."""
 
-from env500.agents import Agent
-from env500.arena import compare
+from env500.agents import Agent, mix
+from env500.arena import Result, compare
 from env500.arena.profiles import Contracts
 from env500.engine.actions import HIGHEST_LEVEL, LOWEST_LEVEL
 from env500.game.notation import STRAIN_NAMES
+from env500.game.rules import RulesLike
+
+WATCH_SEED = 2**40  # a learning curve's deals are not those of an ordinary arena run
+_COLLAPSED = 0.6
 
 
-def table_metrics(agent: Agent, deals: int, seed: int) -> dict[str, float]:
+def strengths(
+    agent: Agent, deals: int, seed: int, rules: RulesLike = "australian"
+) -> dict[str, Result]:
+    """Against `rules`: the whole agent, its bidding alone, and its discards and play alone."""
+    parts = {"whole": agent, "bidding": mix(bid=agent), "cards": mix(discard=agent, play=agent)}
+    return {
+        name: compare(part, "rules", deals=deals, seed=seed, rules=rules, workers=1)
+        for name, part in parts.items()
+    }
+
+
+def collapse(table: dict[str, float]) -> str | None:
+    """What is wrong with an auction that has collapsed."""
+    if table["throw_in_rate"] > _COLLAPSED:
+        return f"{table['throw_in_rate']:.0%} of hands are thrown in"
+    if table["commonest_contract"] > _COLLAPSED:
+        return f"{table['commonest_contract']:.0%} of contracts are the same one"
+    return None
+
+
+def table_metrics(
+    agent: Agent, deals: int, seed: int, rules: RulesLike = "australian"
+) -> dict[str, float]:
     """The throw-in rate, the make rate, and each level's and strain's share of the contracts."""
-    own = compare(agent, agent, deals=deals, seed=seed, workers=1).profiles[0]
+    own = compare(agent, agent, deals=deals, seed=seed, rules=rules, workers=1).profiles[0]
     contracts = max(1, sum(line.hands for line in own.by_contract.values()))
 
     def share(lines: dict[str, Contracts], *names: str) -> float:

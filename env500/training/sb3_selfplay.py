@@ -18,12 +18,10 @@ from stable_baselines3.common.logger import configure
 from env500.agents import Agent, load, mix
 from env500.arena import compare
 from env500.envs.seat import Lineup
-from env500.training.metrics import table_metrics
+from env500.training.metrics import WATCH_SEED, table_metrics
 from env500.training.sb3_agent import PolicyAgent
 from env500.training.sb3_env import SB3VecEnv
 from env500.training.sb3_policy import CardPolicy
-
-_WATCH_SEED = 2**40  # the curve's deals are not those of an ordinary arena run
 
 
 @dataclasses.dataclass(frozen=True)
@@ -138,8 +136,8 @@ class _SelfPlay(BaseCallback):
 
     def _measure(self, agent: Agent) -> None:
         deals = self._settings.watch_deals
-        strength = compare(agent, self._rules, deals=deals, seed=_WATCH_SEED, workers=1)._mean
-        table = table_metrics(agent, deals, _WATCH_SEED)
+        strength = compare(agent, self._rules, deals=deals, seed=WATCH_SEED, workers=1)._mean
+        table = table_metrics(agent, deals, WATCH_SEED)
         self.logger.record("arena/points_per_hand", strength)
         for name, value in table.items():
             self.logger.record(f"table/{name}", value)

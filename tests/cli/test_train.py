@@ -3,7 +3,7 @@ import sys
 
 
 def test_train_reports_before_and_after_and_saves_an_agent(cli, tmp_path):
-    status, out, _ = cli("train", "--steps", 1, "--deals", 20, "--out", tmp_path)
+    status, out, _ = cli("train", "sb3", "--steps", 1, "--deals", 20, "--out", tmp_path)
     assert status == 0
     assert all(word in out for word in ("before", "after", "bidding alone", "card play alone"))
     assert cli("arena", tmp_path / "model.zip", "rules", "--deals", 20)[0] == 0

@@ -3,7 +3,7 @@
 import numpy as np
 
 from env500.agents.base import Agent, turns_of
-from env500.agents.beliefs import plausible_sample
+from env500.agents.beliefs import TRIES, plausible_sample
 from env500.agents.club.bidding import choose_call, standing
 from env500.agents.club.cardplay import play_out
 from env500.agents.club.judgement import TUNED, Judgement
@@ -77,7 +77,7 @@ def _call(judge: Judgement, view: State, ways: Array, samples: int) -> int:
     count_ways(view, ways)
     dealt = local_copy(view)
     for number in range(samples):
-        plausible_sample(judge, view, ways, draw(view.key, number), dealt)
+        plausible_sample(judge, view, ways, draw(view.key, number), TRIES, dealt)
         for cell in range(_CELLS):
             tricks[cell] = _UNPLAYED
         for call in range(CALLS):

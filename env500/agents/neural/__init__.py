@@ -1,0 +1,1 @@
+"""`neural` and `champion`: trained networks, run with NumPy alone."""

@@ -1,0 +1,113 @@
+"""Choosing moves with two networks: one for the auction, one for discards and play."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from env500.agents.base import Agent, turns_of
+from env500.agents.neural import bid_inputs, card_inputs
+from env500.agents.neural.bid_inputs import NO_CHOICE
+from env500.engine.jit import batch_kernel
+from env500.engine.moves import legal_set
+from env500.engine.native import Array, count, first_bit
+from env500.engine.state import BID
+from env500.game.view import Views, take
+
+ENCODERS = {"bid": bid_inputs, "cards": card_inputs}
+Layers = list[tuple[Array, Array]]
+"""Each layer's weight, (outputs, inputs), and bias. All but the last are followed by a ReLU."""
+LOGITS_PER_REWARD = 25.0
+"""A card's logit counts 20 points of margin, so that their softmax is a sound policy."""
+
+_FORCED, _BIDDING, _CARDS = range(3)
+_ROWS_AT_ONCE = 1024  # stays within the processor's cache
+
+
+class Encoded(NamedTuple):
+    inputs: Array
+    terms: Array
+    """(n, choices, terms): the outputs that add up to each choice's score."""
+    actions: Array
+    """(n, choices): each choice's action, or NO_CHOICE."""
+
+
+def encode(skill: str, views: Array) -> Encoded:
+    encoder, size = ENCODERS[skill], len(views)
+    encoded = Encoded(
+        np.empty((size, encoder.INPUTS), np.int8),
+        np.empty((size, encoder.CHOICES, encoder.TERMS), np.uint8),
+        np.empty((size, encoder.CHOICES), np.int8),
+    )
+    encoder.encode(views, *encoded)
+    return encoded
+
+
+@batch_kernel
+def _sort_turns(views: Array, kinds: Array, actions: Array) -> None:
+    for row in range(len(views)):
+        first, legal = legal_set(views[row])
+        actions[row] = first + first_bit(legal)
+        kinds[row] = (
+            _FORCED if count(legal) == 1 else _BIDDING if views[row].phase == BID else _CARDS
+        )
+
+
+def decisions(views: Array, actions: Array) -> Iterator[tuple[str, Array, Encoded]]:
+    """Fill in the forced moves, and yield the rest by skill, as (skill, rows, encoding)."""
+    kinds = np.empty(len(views), np.int8)
+    _sort_turns(views, kinds, actions)
+    for skill, kind in zip(ENCODERS, (_BIDDING, _CARDS), strict=True):
+        if len(rows := np.flatnonzero(kinds == kind)):
+            yield (
+                skill,
+                rows,
+                encode(skill, views if len(rows) == len(views) else take(views, rows)),
+            )
+
+
+@batch_kernel
+def add_terms(outputs: Array, terms: Array, actions: Array, scores: Array) -> None:
+    for row in range(len(outputs)):
+        for choice in range(terms.shape[1]):
+            total = 0.0
+            for term in range(terms.shape[2]):
+                total += outputs[row, terms[row, choice, term]]
+            scores[row, choice] = -np.inf if actions[row, choice] == NO_CHOICE else total
+
+
+class NeuralAgent(Agent):
+    """Makes the move that its network scores highest."""
+
+    _built_in = True
+    _deals_per_task = 512
+
+    def __init__(self, name: str, networks: dict[str, Layers]) -> None:
+        self.name, self._networks = name, networks
+
+    def act(self, views: Views) -> Array:
+        actions = np.empty(len(turns_of(views)), np.int64)
+        for skill, rows, encoded in decisions(views._packed, actions):
+            chosen = self._pick(skill, views, rows, encoded)
+            actions[rows] = encoded.actions[np.arange(len(rows)), chosen]
+        return actions
+
+    def _pick(self, skill: str, views: Views, rows: Array, encoded: Encoded) -> Array:
+        chosen: Array = self._scores(skill, encoded).argmax(axis=1)
+        return chosen
+
+    def _scores(self, skill: str, encoded: Encoded) -> Array:
+        """Each choice's logit, or minus infinity where there is none."""
+        scores = np.empty(encoded.actions.shape, np.float32)
+        for start in range(0, len(scores), _ROWS_AT_ONCE):
+            part = slice(start, start + _ROWS_AT_ONCE)
+            outputs = self._forward(skill, encoded.inputs[part])
+            add_terms(outputs, encoded.terms[part], encoded.actions[part], scores[part])
+        return scores
+
+    def _forward(self, skill: str, inputs: Array) -> Array:
+        signal = inputs.astype(np.float32)
+        for depth, (weight, bias) in enumerate(self._networks[skill]):
+            signal = (np.maximum(signal, 0, out=signal) if depth else signal) @ weight.T
+            signal += bias
+        return signal

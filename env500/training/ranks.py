@@ -1,0 +1,71 @@
+"""One process, or several under `torchrun`. Each plays its own hands; all take the same steps."""
+
+import os
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
+
+import torch
+from torch import distributed, nn
+
+from env500.game.checks import shown
+
+Result = TypeVar("Result")
+
+
+def leading_rank() -> bool:
+    """Whether this is the process that writes the files and prints."""
+    return int(os.environ.get("RANK", 0)) == 0
+
+
+class Ranks:
+    def __init__(self, device: str = "cpu") -> None:
+        self.rank, self.count = int(os.environ.get("RANK", 0)), int(os.environ.get("WORLD_SIZE", 1))
+        self.leads = leading_rank()
+        self.device = _device(device)
+        if self.count > 1 and not distributed.is_initialized():
+            if self.device.type == "cuda":
+                torch.cuda.set_device(self.device)
+            distributed.init_process_group("nccl" if self.device.type == "cuda" else "gloo")
+
+    def agree(self, work: Callable[[], Result]) -> Result:
+        """Have the first rank do something, and give its result or its error to all."""
+        if self.count == 1:
+            return work()
+        outcome: list[Any] = [None, None]
+        if self.leads:
+            try:
+                outcome[0] = work()
+            except (OSError, ValueError) as error:
+                outcome[1] = error
+        distributed.broadcast_object_list(outcome)
+        if outcome[1] is not None:
+            raise outcome[1]
+        result: Result = outcome[0]
+        return result
+
+    def average_gradients(self, parameters: Sequence[nn.Parameter]) -> None:
+        if self.count == 1:
+            return
+        gradients = [torch.zeros_like(p) if p.grad is None else p.grad for p in parameters]
+        flat = torch.cat([gradient.flatten() for gradient in gradients]) / self.count
+        distributed.all_reduce(flat)
+        for parameter, part in zip(
+            parameters, torch.split(flat, [p.numel() for p in parameters]), strict=True
+        ):
+            parameter.grad = part.view_as(parameter)
+
+    def close(self) -> None:
+        if distributed.is_initialized():
+            distributed.destroy_process_group()
+
+
+def _device(name: str) -> torch.device:
+    kind, _, index = name.partition(":")
+    if name != "cpu" and not (kind == "cuda" and (index.isdecimal() or name == kind)):
+        raise ValueError(f"the device must be cpu, cuda or cuda:N, not {shown(name)}")
+    if kind == "cpu":
+        return torch.device("cpu")
+    number = int(index or os.environ.get("LOCAL_RANK", "0"))
+    if number >= torch.cuda.device_count():
+        raise ValueError(f"torch {torch.__version__} finds no device cuda:{number} here")
+    return torch.device("cuda", number)

@@ -1,0 +1,224 @@
+"""The fast trainer: run a recipe's stages, measuring and saving on the way."""
+
+import contextlib
+import dataclasses
+import hashlib
+import math
+import os
+import time
+import warnings
+from collections.abc import Callable
+from pathlib import Path
+
+from torch.utils.tensorboard import SummaryWriter
+
+from env500.agents import Agent
+from env500.agents.neural.weights import save_weights
+from env500.game.checks import integer, shown
+from env500.training import run_folder
+from env500.training.curve import save_curve
+from env500.training.learner import Learner
+from env500.training.metrics import WATCH_SEED, collapse, strengths, table_metrics
+from env500.training.networks import TorchAgent, first_policies
+from env500.training.ranks import Ranks
+from env500.training.recipe import Recipe, Stage, parse_recipe, recipe_text
+from env500.training.run_folder import AGENT_FILE, Checkpoint, Progress
+
+Report = Callable[[float, str], None]
+_SECONDS_BETWEEN_CHECKPOINTS = 30.0
+
+
+def train(
+    recipe: str | os.PathLike[str] = "quick",
+    folder: str | os.PathLike[str] | None = None,
+    *,
+    seed: int | None = None,
+    minutes: float | None = None,
+    device: str = "cpu",
+    progress: Report | None = None,
+) -> Path:
+    """Train by a recipe, in a new folder. Returns the agent's file.
+
+    Args:
+        recipe: a TOML file, or `"quick"`, `"neural"` or `"plain"`.
+        seed: in place of the recipe's.
+        minutes: stretch or shrink a recipe whose stages are given in seconds.
+        progress: is told the share done and the latest measurement.
+    """
+    return train_from_text(recipe_text(recipe), recipe, folder, seed, minutes, device, progress)
+
+
+def train_from_text(
+    text: str,
+    source: object,
+    folder: str | os.PathLike[str] | None,
+    seed: int | None,
+    minutes: float | None,
+    device: str,
+    progress: Report | None,
+) -> Path:
+    recipe = _adjusted(parse_recipe(text, source), seed, minutes)
+    with contextlib.closing(Ranks(device)) as ranks:
+        learner = Learner(recipe, ranks)
+
+        def begin() -> Path:
+            path = run_folder.claim_folder(None if folder is None else Path(folder))
+            run_folder.start_run(
+                path, text, {"seed": recipe.seed, "minutes": minutes, "ranks": ranks.count}
+            )
+            return path
+
+        return _Run(learner, ranks, ranks.agree(begin), progress).finish()
+
+
+def resume(
+    folder: str | os.PathLike[str], *, device: str = "cpu", progress: Report | None = None
+) -> Path:
+    """Go on with a stopped run from its last good checkpoint. Returns the agent's file."""
+    path = Path(folder)
+    with contextlib.closing(Ranks(device)) as ranks:
+        text, settings = ranks.agree(lambda: run_folder.read_run(path))
+        recipe = _adjusted(parse_recipe(text, path / "recipe.toml"), **settings)
+        run = _Run(Learner(recipe, ranks), ranks, path, progress)
+        if found := ranks.agree(lambda: run_folder.last_good_checkpoint(path)):
+            run.restore(*found)
+        return run.finish()
+
+
+def untrained(folder: Path) -> tuple[Agent, str]:
+    """A run's agent as it began, and the rules that it plays by."""
+    text, settings = run_folder.read_run(folder)
+    recipe = _adjusted(parse_recipe(text), **settings)
+    return TorchAgent(first_policies(recipe)), recipe.rules
+
+
+def _adjusted(recipe: Recipe, seed: int | None, minutes: float | None) -> Recipe:
+    if seed is not None:
+        recipe = dataclasses.replace(recipe, seed=integer("seed", seed, 0, 2**32 - 1))
+    if minutes is None:
+        return recipe
+    if not (isinstance(minutes, int | float) and 0 < minutes < math.inf):
+        raise ValueError(f"minutes must be a number above 0, not {shown(minutes)}")
+    if not all(stage.seconds for stage in recipe.stage):
+        raise ValueError("minutes applies only to a recipe whose stages are all given in seconds")
+    scale = 60 * minutes / sum(stage.seconds for stage in recipe.stage)
+    stages = (dataclasses.replace(stage, seconds=stage.seconds * scale) for stage in recipe.stage)
+    return dataclasses.replace(recipe, stage=tuple(stages))
+
+
+def _share_done(stage: Stage, at: Progress) -> float:
+    return at.iteration / stage.iterations if stage.iterations else at.stage_seconds / stage.seconds
+
+
+class _Run:
+    def __init__(self, learner: Learner, ranks: Ranks, folder: Path, report: Report | None) -> None:
+        self._learner, self._ranks, self._folder, self._report = learner, ranks, folder, report
+        self._stages = learner.recipe.stage
+        self._at = Progress()
+        self._metrics: list[dict[str, float]] = []
+        self._saved = time.monotonic()
+
+    def restore(self, checkpoint: Checkpoint, recipe_digest: str) -> None:
+        self._at, self._metrics = checkpoint.progress, checkpoint.metrics
+        if recipe_digest != self._recipe_digest():
+            raise ValueError(
+                f"{self._folder / 'recipe.toml'} has changed in a part that has already run; "
+                "only stages still to come may be edited"
+            )
+        self._learner.restore(checkpoint.arrays)
+
+    def finish(self) -> Path:
+        try:
+            while self._at.stage < len(self._stages):
+                self._iterate()
+            self._ranks.agree(self._save_agent)
+        except (KeyboardInterrupt, OSError) as error:
+            error.add_note(
+                f"To go on from the last checkpoint: env500 train --resume {self._folder}"
+            )
+            raise
+        finally:
+            self._learner.close()
+        return self._folder / AGENT_FILE
+
+    def _iterate(self) -> None:
+        at, stage, began = self._at, self._stages[self._at.stage], time.monotonic()
+        figures = self._learner.iterate(at.stage, at.iteration, _share_done(stage, at))
+        # The first iteration of a stage may be mostly compiling, so a timed stage gets it free.
+        spent = self._ranks.agree(lambda: time.monotonic() - began) * (at.iteration > 0)
+        rows = self._ranks.count * sum(int(figures[f"{skill}/rows"]) for skill in stage.skills)
+        at = at._replace(iteration=at.iteration + 1, stage_seconds=at.stage_seconds + spent)
+        self._at = at._replace(seconds=at.seconds + spent, rows=at.rows + rows)
+
+        done = min(1.0, _share_done(stage, self._at))
+        due = int(done * self._learner.recipe.measures)
+        if measuring := due > at.measured:
+            self._at = self._at._replace(measured=due)
+            self._ranks.agree(lambda: self._measure(stage, figures))
+        if done == 1:
+            self._at = Progress(at.stage + 1, seconds=self._at.seconds, rows=self._at.rows)
+        self._ranks.agree(lambda: self._save(measuring))
+        if self._report and self._ranks.leads:
+            self._report(self._overall(at.stage, done), self._status())
+
+    def _overall(self, number: int, done: float) -> float:
+        sizes = [stage.seconds or _rough_seconds(stage) for stage in self._stages]
+        return (sum(sizes[:number]) + done * sizes[number]) / sum(sizes)
+
+    def _status(self) -> str:
+        if not self._metrics:
+            return ""
+        last = self._metrics[-1]
+        parts = ", ".join(f"{part} {last[f'arena/{part}']:+.0f}" for part in ("bidding", "cards"))
+        return (
+            f"stage {last['stage']:.0f}: {last['arena/whole']:+.0f} a hand against rules ({parts})"
+        )
+
+    def _measure(self, stage: Stage, figures: dict[str, float]) -> None:
+        recipe, at, agent = self._learner.recipe, self._at, TorchAgent(self._learner.policies)
+        table = table_metrics(agent, max(2, recipe.measure_deals // 4), WATCH_SEED, recipe.rules)
+        curves = figures | {f"table/{name}": value for name, value in table.items()}
+        for part, result in strengths(
+            agent, recipe.measure_deals, WATCH_SEED, recipe.rules
+        ).items():
+            curves |= {
+                f"arena/{part}": result._mean,
+                f"arena/{part}_ci": result.ci95[1] - result._mean,
+            }
+        self._metrics.append(
+            {"stage": at.stage + 1, "seconds": at.seconds, "rows": at.rows} | curves
+        )
+        with contextlib.closing(SummaryWriter(self._folder)) as board:
+            for name, value in curves.items():
+                board.add_scalar(name, value, at.rows)
+        if "bid" in stage.skills and (fault := collapse(table)):
+            warnings.warn(f"the auction has collapsed: {fault}. Try more entropy.", stacklevel=2)
+
+    def _save(self, measured: bool) -> None:
+        if measured or time.monotonic() - self._saved > _SECONDS_BETWEEN_CHECKPOINTS:
+            checkpoint = Checkpoint(self._learner.arrays(), self._at, self._metrics)
+            run_folder.save_checkpoint(self._folder, checkpoint, self._recipe_digest())
+            self._saved = time.monotonic()
+        if measured:
+            self._save_agent()
+
+    def _save_agent(self) -> None:
+        save_weights(self._learner.export(), self._folder / AGENT_FILE)
+        save_curve(self._metrics, self._folder / "curve.png")
+
+    def _recipe_digest(self) -> str:
+        """Of the settings that have had an effect so far, leaving out those at their defaults."""
+
+        def chosen(settings: Recipe | Stage) -> list[object]:
+            fields = (field for field in dataclasses.fields(settings) if field.name != "stage")
+            return [(f.name, v) for f in fields if (v := getattr(settings, f.name)) != f.default]
+
+        begun = self._stages[: self._at.stage + (self._at.iteration > 0)]
+        used = [chosen(self._learner.recipe), *map(chosen, begun)]
+        return hashlib.sha256(repr(used).encode()).hexdigest()
+
+
+def _rough_seconds(stage: Stage) -> float:
+    """For the progress bar: a stage's cost, where its length is given in iterations."""
+    per_hand = 8e-4 if "cards" in stage.skills else 8e-5 if stage.play == "table" else 2.5e-4
+    return stage.iterations * stage.hands * per_hand
