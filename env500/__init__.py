@@ -18,6 +18,7 @@ from env500.game.position import Move, Trick
 from env500.game.rules import Rules
 from env500.game.view import View, Views
 from env500.search import solve
+from env500.viewer import replay
 
 __version__ = _version("env500")
 __all__ = [
@@ -42,6 +43,7 @@ __all__ = [
     "decode_observation",
     "env",
     "records",
+    "replay",
     "search",
     "solve",
 ]

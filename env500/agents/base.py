@@ -5,11 +5,14 @@ from typing import Any, Self
 
 import numpy as np
 
+from env500.engine.actions import ACTION_COUNT
 from env500.engine.jit import batch_kernel
+from env500.engine.moves import first_illegal
 from env500.engine.native import Array
 from env500.engine.state import OVER
-from env500.game.checks import shown
+from env500.game.checks import action_array, shown
 from env500.game.notation import read_action
+from env500.game.refusals import refusal
 from env500.game.view import View, Views
 
 
@@ -59,6 +62,15 @@ class Agent:
         """The action for one view, as an index or as text."""
         self._require_override()
         return int(self.act(Views([view]))[0])
+
+    def probabilities(self, views: Views) -> Array:
+        """How much it favours each action, shape (n, 75). By default, all goes to its choice."""
+        actions = action_array(self.act(views), len(views))
+        if (row := first_illegal(views._packed, actions)) >= 0:
+            why = refusal(views[row]._packed, int(actions[row]))
+            raise AgentError(f"agent {self.name} failed: {why}", views[row])
+        chances: Array = np.eye(ACTION_COUNT)[actions]
+        return chances
 
     def close(self) -> None:
         """Release what the agent holds, such as a process. It may still be used afterwards."""

@@ -12,6 +12,9 @@ from env500.agents.composite import Parts
 from env500.agents.field.counts import bid_by_count
 from env500.agents.field.signals import bid_with_signals
 from env500.agents.field.simulate import Simulator
+from env500.agents.neural.champion import Champion
+from env500.agents.neural.player import NeuralAgent
+from env500.agents.neural.weights import SHIPPED, load_weights
 from env500.agents.searcher import Searcher
 from env500.engine.actions import PASS
 from env500.engine.chance import draw
@@ -67,7 +70,9 @@ BUILT_IN: dict[str, Callable[..., Agent]] = {
     "signals": lambda: _bidder(CompiledAgent("signals", bid_with_signals, TUNED.packed())),
     "simulate": lambda *samples: _bidder(Simulator(*samples)),
     "search": lambda *samples: _with_best_bidder(Searcher(*samples)),
+    "neural": lambda: NeuralAgent("neural", load_weights(SHIPPED)),
+    "champion": lambda *samples: Champion(load_weights(SHIPPED), *samples),
     "ismcts": _ismcts,
 }
-SAMPLING = ("simulate", "search", "ismcts")
+SAMPLING = ("simulate", "search", "champion", "ismcts")
 """The agents that take a number of samples, as in `simulate:200`."""

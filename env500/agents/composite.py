@@ -1,8 +1,11 @@
 """Agents made of other agents."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from env500.agents.base import Agent, turns_of
+from env500.engine.actions import ACTION_COUNT
 from env500.engine.native import Array
 from env500.engine.seats import SEATS, TEAMS
 from env500.engine.state import PLAY
@@ -14,16 +17,26 @@ class _Composite(Agent):
     def __init__(self, name: str, *members: Agent) -> None:
         self.name, self._members = name, members
 
-    def act(self, views: Views) -> Array:
+    def _shares(self, views: Views) -> Iterator[tuple[Agent, Array]]:
+        """Each deputy that has moves to make, with its rows."""
         packed = turns_of(views)
         deputies = [self._deputy(seat, phase) for seat, phase in np.ndindex(SEATS, PLAY + 1)]
         first_of = np.array([deputies.index(deputy) for deputy in deputies]).reshape(SEATS, -1)
         asked = first_of[packed["viewer"], packed["phase"]]
-        actions = np.empty(len(views), np.int64)
         for index in np.unique(asked).tolist():
-            rows = np.flatnonzero(asked == index)
-            actions[rows] = action_array(deputies[index].act(views[rows]), len(rows))
+            yield deputies[index], np.flatnonzero(asked == index)
+
+    def act(self, views: Views) -> Array:
+        actions = np.empty(len(turns_of(views)), np.int64)
+        for deputy, rows in self._shares(views):
+            actions[rows] = action_array(deputy.act(views[rows]), len(rows))
         return actions
+
+    def probabilities(self, views: Views) -> Array:
+        chances = np.empty((len(turns_of(views)), ACTION_COUNT))
+        for deputy, rows in self._shares(views):
+            chances[rows] = deputy.probabilities(views[rows])
+        return chances
 
     def close(self) -> None:
         for agent in self._members:

@@ -23,6 +23,9 @@ class ScriptAgent(Agent):
     def act(self, views: Views) -> Array:
         return self._agent.act(views)
 
+    def probabilities(self, views: Views) -> Array:
+        return self._agent.probabilities(views)
+
     def close(self) -> None:
         self._agent.close()
 

@@ -1,5 +1,6 @@
 """The arena's charts, as Matplotlib figures."""
 
+import io
 from collections.abc import Sequence
 
 import numpy as np
@@ -25,8 +26,16 @@ def _label(name: str) -> str:
     return "".join(c if c.isprintable() else " " for c in short).replace("$", r"\$")
 
 
+class _Chart(Figure):
+    def _repr_png_(self) -> bytes:
+        """So that a notebook shows it, even if pyplot has not been used."""
+        picture = io.BytesIO()
+        self.savefig(picture, format="png")
+        return picture.getvalue()
+
+
 def _figure(height: float, rows: int = 1) -> tuple[Figure, list[Axes]]:
-    figure = Figure(figsize=(_WIDTH, height), layout=ConstrainedLayoutEngine(h_pad=0.08))
+    figure = _Chart(figsize=(_WIDTH, height), layout=ConstrainedLayoutEngine(h_pad=0.08))
     axes = list(figure.subplots(rows, squeeze=False, sharey=True)[:, 0])
     for panel in axes:
         panel.spines[["top", "right"]].set_visible(False)

@@ -14,9 +14,8 @@ from env500.game.checks import require_extra
 from env500.game.files import write_atomically
 from env500.game.game import HandResult
 from env500.game.rules import Rules
-from env500.render.text import result_text
+from env500.render.text import SYMBOLS, result_text
 
-_SYMBOLS = {"S": "♠", "C": "♣", "D": "♦", "H": "♥"}
 _SWINGS_SHOWN = 10
 
 
@@ -67,7 +66,7 @@ def _chart(figure: Any) -> str:
 def _suits(cards: tuple[str, ...]) -> list[tuple[str, str]]:
     """A hand as (symbol, ranks) for each suit that it holds."""
     groups = [("", "Joker")] * ("JOKER" in cards)
-    for suit, symbol in _SYMBOLS.items():
+    for suit, symbol in SYMBOLS.items():
         if ranks := [card[1] for card in cards if card[0] == suit]:
             groups.append((symbol, "".join(ranks)))
     return groups

@@ -10,11 +10,13 @@ from env500.arena import rows
 from env500.arena.profiles import Contracts, Profile
 from env500.arena.schedule import Played
 from env500.arena.stats import Interval
+from env500.game.checks import require_extra
 from env500.game.game import HandResult
 from env500.game.rules import Rules
 
 if TYPE_CHECKING:
     import pandas
+    from matplotlib.figure import Figure
 
 JSON_VERSION = 1
 
@@ -63,6 +65,20 @@ class _Outputs:
         from env500.arena.report import save_report
 
         save_report(self, Path(path))
+
+    def plot(self) -> "Figure":
+        """The estimate as the deals came in, or a round robin's ratings, with their intervals."""
+        require_extra("a plot", "analysis", "matplotlib")
+        from env500.arena import charts
+
+        if isinstance(self, Tournament):
+            return charts.ratings(self)
+        return charts.curve(self._pairings[0])
+
+    def _repr_html_(self) -> str:
+        from env500.arena.notebook import as_html
+
+        return as_html(self if isinstance(self, Tournament) else self._pairings[0])
 
     def to_dict(self) -> dict[str, Any]:
         """What `--json` prints."""

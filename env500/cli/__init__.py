@@ -9,6 +9,8 @@ import typer
 from env500.agents import AgentError
 from env500.cli.arena import arena
 from env500.cli.output import printable
+from env500.cli.play import play
+from env500.cli.replay import replay
 from env500.cli.solve import solve
 from env500.cli.tables import tables
 from env500.cli.train import exploit, train
@@ -20,6 +22,8 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 app.command()(arena)
+app.command()(play)
+app.command()(replay)
 app.command()(solve)
 app.command()(tables)
 app.command()(train)

@@ -22,15 +22,17 @@ from env500.envs.outcomes import (
     settle_one_from_table,
     table_rows,
 )
-from env500.game.checks import one_of, seed_or_random, shown
+from env500.game.checks import one_of, require_extra, seed_or_random, shown
 from env500.game.game import Game
 from env500.game.notation import read_action
 from env500.game.observation import OBSERVATION_SIZE, STATE_SIZE, encode_states, observe_one
 from env500.game.refusals import refusal
 from env500.game.rules import RulesLike, as_rules, starting_scores
+from env500.game.view import View
+from env500.render.table import game_picture, view_picture
 
 PLAYERS = tuple(f"player_{seat}" for seat in range(SEATS))
-RENDER_MODES = ["ansi", "human"]
+RENDER_MODES = ["ansi", "human", "rgb_array"]
 _SEAT_OF = {player: seat for seat, player in enumerate(PLAYERS)}
 _INT8 = np.dtype(np.int8)
 
@@ -42,13 +44,19 @@ def reset_options(options: object) -> Mapping[str, Any]:
 
 
 def checked_render_mode(mode: str | None) -> str | None:
+    if mode == "rgb_array":
+        require_extra("rgb_array", "analysis", "PIL")
     return None if mode is None else one_of("render_mode", mode, RENDER_MODES)
 
 
-def rendered(table: object, mode: str | None) -> str | None:
+def rendered(table: Game | View, mode: str | None) -> str | Array | None:
     """Draw a game or a view."""
     if mode == "ansi":
         return str(table)
+    if mode == "rgb_array":
+        from env500.render.pixels import pixels
+
+        return pixels(game_picture(table) if isinstance(table, Game) else view_picture(table))
     if mode == "human":
         print(table, end="\n\n")
     else:
@@ -230,7 +238,7 @@ class FiveHundredEnv(AECEnv):  # type: ignore[misc]
         encode_states(self.game._packed, state)
         return state.reshape(-1)
 
-    def render(self) -> str | None:
+    def render(self) -> str | Array | None:
         return rendered(self.game, self.render_mode)
 
     def close(self) -> None:
@@ -257,7 +265,7 @@ def env(
         episode: `"match"`, truncated after `max_hands`, or one `"hand"`.
         reward: `"win"` (the default for matches), `"margin"` (for hands) or `"points"`.
         illegal: `"raise"`, or `"forfeit"` to end the episode at the offender's cost.
-        render_mode: `"ansi"` or `"human"`.
+        render_mode: `"ansi"`, `"human"` or `"rgb_array"`.
         outcomes: an `OutcomeTable` or its file, for bidding only: deals and tricks come from it.
     """
     return FiveHundredEnv(rules, episode, reward, illegal, render_mode, max_hands, outcomes)

@@ -58,6 +58,11 @@ class Deal:
         piles = (*self.hands, self.kitty)
         return [sum(1 << CARD_NAMES.index(card) for card in pile) for pile in piles]
 
+    def _repr_svg_(self) -> str:
+        from env500.render import svg, table
+
+        return svg.svg(table.deal_picture(self))
+
     def __repr__(self) -> str:
         hands = [" ".join(hand) for hand in self.hands]
         return f"Deal(hands={hands}, kitty={' '.join(self.kitty)!r}, dealer={self.dealer})"

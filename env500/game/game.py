@@ -179,6 +179,11 @@ class Game(Position):
 
     __copy__ = copy
 
+    def _repr_svg_(self) -> str:
+        from env500.render import svg, table
+
+        return svg.svg(table.game_picture(self))
+
     def __repr__(self) -> str:
         return f"Game(seat={self.seat}, {self._summary()})"
 

@@ -115,6 +115,11 @@ class View(Position):
     def __hash__(self) -> int:
         return hash((self.seed, self.hand, self.history))
 
+    def _repr_svg_(self) -> str:
+        from env500.render import svg, table
+
+        return svg.svg(table.view_picture(self))
+
     def __repr__(self) -> str:
         return f"View(seat={self.seat}, hand={' '.join(self.hand)!r}, {self._summary()})"
 

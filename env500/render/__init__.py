@@ -1,1 +1,1 @@
-"""Games and views as text."""
+"""Games and views as text, SVG and pixels."""

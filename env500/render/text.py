@@ -2,10 +2,25 @@
 
 from collections.abc import Iterable
 
+from env500.engine.actions import CALLS
 from env500.engine.seats import SEATS
 from env500.game.game import Game, HandResult
+from env500.game.notation import ACTIONS
 from env500.game.position import Move, Position
 from env500.game.view import View
+
+SYMBOLS = {"S": "♠", "C": "♣", "D": "♦", "H": "♥"}
+
+
+def spelt(action: str) -> str:
+    """An action as players write it: 10♦, 7♥, open misère."""
+    if action.startswith("JOKER"):
+        return "Joker" + (f" as {SYMBOLS[action[-1]]}" if ":" in action else "")
+    if ACTIONS.index(action) >= CALLS:
+        return action[1].replace("T", "10") + SYMBOLS[action[0]]
+    if action[0].isdigit():
+        return action[:-1] + SYMBOLS.get(action[-1], action[-1])
+    return action.lower().replace("_", " ").replace("misere", "misère")
 
 
 def game_text(game: Game) -> str:
