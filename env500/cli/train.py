@@ -2,8 +2,9 @@
 
 import contextlib
 import math
+import shlex
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Annotated
 
@@ -49,7 +50,7 @@ def train(
         before, saved = _train_sb3(out, seed or 0, minutes, steps, device)
         rules = "australian"
     else:
-        with _noting_interrupts(), progress_bar("Training") as progress:
+        with _watching() as progress:
             if resume:
                 saved = trainer.resume(resume, device=device, progress=progress)
             else:
@@ -65,13 +66,21 @@ def train(
             return
         before, rules = trainer.untrained(saved.parent)
     _print_results(before, load(saved), deals, rules)
-    print(printable(f"Saved {saved}. For the curves: tensorboard --logdir {saved.parent}"))
+    logs = shlex.quote(str(saved.parent))
+    print(printable(f"Saved {saved}. For the curves: tensorboard --logdir {logs}"))
 
 
 @contextlib.contextmanager
-def _noting_interrupts() -> Iterator[None]:
+def _watching() -> Iterator[Callable[..., None] | None]:
+    """A progress bar, and after Ctrl-C a word on how to go on. Only the first rank speaks."""
+    from env500.training.ranks import leading_rank
+
+    if not leading_rank():
+        yield None
+        return
     try:
-        yield
+        with progress_bar("Training") as progress:
+            yield progress
     except KeyboardInterrupt as stop:
         print(printable(" ".join(["Stopped.", *getattr(stop, "__notes__", ())])), file=sys.stderr)
         raise
@@ -82,8 +91,10 @@ def _train_sb3(
 ) -> tuple[Agent, Path]:
     from env500.training import sb3_selfplay
     from env500.training.metrics import strengths
+    from env500.training.ranks import require_one_rank
     from env500.training.run_folder import claim_folder
 
+    require_one_rank(_SB3)
     if device != "cpu":
         raise ValueError("sb3 trains on the CPU; --device is for recipes")
     folder = claim_folder(out)
@@ -106,6 +117,9 @@ def _print_results(before: Agent, after: Agent, deals: int, rules: str) -> None:
     ]
     print_table("Points per hand against rules [95% interval]", ["", "before", "after"], rows)
     own = table_metrics(after, deals, 0, rules)
+    if own["throw_in_rate"] == 1:
+        print("\nAgainst itself it throws in every hand.")
+        return
     strains = ", ".join(f"{strain} {own[f'strain_{strain}']:.0%}" for strain in STRAIN_NAMES)
     print(f"\nAgainst itself it throws in {own['throw_in_rate']:.0%} of hands, ", end="")
     print(f"and makes {own['make_rate']:.0%} of its contracts.")
@@ -125,7 +139,7 @@ def exploit(
     """Train a best response to an agent, and report what it gains."""
     from env500 import training
 
-    with progress_bar("Training") as progress:
+    with _watching() as progress:
         found = training.exploit(
             agent,
             out,

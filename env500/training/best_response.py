@@ -7,8 +7,11 @@ from pathlib import Path
 
 from env500.agents import load
 from env500.arena import Result, compare
+from env500.game.checks import integer
+from env500.training.ranks import require_one_rank
 from env500.training.trainer import Report, train_from_text
 
+_MOST_DEALS = 10**9
 _RECIPE = """\
 version = 1
 start_from = {start_from}
@@ -50,23 +53,25 @@ class Exploit:
 
 
 def exploit(
-    target: str,
+    target: str | os.PathLike[str],
     folder: str | os.PathLike[str] | None = None,
     *,
     minutes: float = 10,
-    start_from: str = "neural",
+    start_from: str | os.PathLike[str] = "neural",
     deals: int = 20_000,
     seed: int = 0,
     device: str = "cpu",
     progress: Report | None = None,
 ) -> Exploit:
     """Train both seats of a team against the agent named `target`."""
+    require_one_rank("exploit")
+    integer("deals", deals, 2, _MOST_DEALS)
     text = _RECIPE.format(start_from=_quoted(start_from), target=_quoted(target))
     with load(target) as frozen:
-        before = compare(start_from, frozen, deals=deals, seed=seed)
         agent = train_from_text(text, "the best response", folder, seed, minutes, device, progress)
-        return Exploit(compare(agent, frozen, deals=deals, seed=seed), before, minutes, agent)
+        after, before = (compare(a, frozen, deals=deals, seed=seed) for a in (agent, start_from))
+    return Exploit(after, before, minutes, agent)
 
 
-def _quoted(name: str) -> str:
+def _quoted(name: str | os.PathLike[str]) -> str:
     return json.dumps(os.fspath(name), ensure_ascii=False)  # TOML reads JSON's strings

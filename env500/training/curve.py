@@ -9,6 +9,7 @@ from matplotlib.figure import Figure
 from env500.game.files import write_atomically
 
 _LINES = {"whole": "#1d2329", "bidding": "#2166ac", "cards": "#e08214"}
+_FLOOR = -100
 
 
 def save_curve(metrics: list[dict[str, float]], path: Path) -> None:
@@ -37,9 +38,11 @@ def save_curve(metrics: list[dict[str, float]], path: Path) -> None:
         xlabel="minutes of training (lines divide the stages)",
         ylabel="points per hand against rules",
     )
-    axes.set_ylim(bottom=max(axes.get_ylim()[0], -100))
+    # An untrained start would flatten the rest, but the latest points must always show.
+    floor = min(_FLOOR, *(1.2 * metrics[-1][f"arena/{part}"] for part in _LINES))
+    axes.set_ylim(bottom=max(axes.get_ylim()[0], floor))
     axes.spines[["top", "right"]].set_visible(False)
-    axes.legend(frameon=False, loc="lower right")
+    figure.legend(frameon=False, loc="outside upper center", ncols=len(_LINES))
     picture = io.BytesIO()
     figure.savefig(picture, format="png", dpi=110)
     write_atomically(path, picture.getvalue())

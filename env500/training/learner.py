@@ -155,33 +155,36 @@ class Learner:
         random: np.random.Generator,
     ) -> dict[str, float]:
         """Every rank takes the same number of steps, even one that has no decisions."""
-        policy, critic, optimiser = (
-            self.policies[skill],
-            self.critics[skill],
-            self._optimisers[skill],
-        )
-        trained = self._parameters(skill) if stage.method == "ppo" else list(policy.parameters())
         size = len(columns.get("inputs", ()))
         history: list[dict[str, torch.Tensor]] = []
         for _ in range(stage.epochs):
             for rows in _minibatches(random.permutation(size), stage.minibatches):
-                if len(rows):
-                    batch = self._tensors({k: v.take(rows, axis=0) for k, v in columns.items()})
-                    if stage.method == "ppo":
-                        loss, figures = losses.ppo(policy, critic, batch, stage.clip, bonus)
-                    elif stage.method == "labels":
-                        loss, figures = losses.regression(policy, batch)
-                    else:
-                        loss, figures = losses.imitation(policy, batch)
-                    loss.backward()  # type: ignore[no-untyped-call]
-                    history.append({k: v.detach() for k, v in (figures | {"loss": loss}).items()})
-                self._ranks.average_gradients(trained)
-                norm = nn.utils.clip_grad_norm_(trained, _LARGEST_GRADIENT, foreach=True)
-                if not norm.isfinite():
-                    raise ValueError(f"the {skill} network diverged: lower the learning_rate")
-                optimiser.step(rate)
+                taken = {k: v.take(rows, axis=0) for k, v in columns.items()} if len(rows) else {}
+                if figures := self.step(stage, skill, self._tensors(taken), rate, bonus):
+                    history.append(figures)
         means = {k: float(sum(h[k] for h in history)) / len(history) for k in (history or [{}])[0]}
         return means | {"rows": size}
+
+    def step(
+        self, stage: Stage, skill: str, batch: losses.Batch, rate: float, bonus: float
+    ) -> dict[str, torch.Tensor]:
+        """Learn from one minibatch, which may be empty. Returns the figures to log."""
+        policy, figures = self.policies[skill], {}
+        if batch:
+            if stage.method == "ppo":
+                loss, found = losses.ppo(policy, self.critics[skill], batch, stage.clip, bonus)
+            elif stage.method == "labels":
+                loss, found = losses.regression(policy, batch)
+            else:
+                loss, found = losses.imitation(policy, batch)
+            loss.backward()  # type: ignore[no-untyped-call]
+            figures = {name: value.detach() for name, value in (found | {"loss": loss}).items()}
+        trained = self._parameters(skill) if stage.method == "ppo" else list(policy.parameters())
+        self._ranks.average_gradients(trained)
+        if not nn.utils.clip_grad_norm_(trained, _LARGEST_GRADIENT, foreach=True).isfinite():
+            raise ValueError(f"the {skill} network diverged: lower the learning_rate")
+        self._optimisers[skill].step(rate)
+        return figures
 
 
 def _at(schedule: Schedule, done: float) -> float:

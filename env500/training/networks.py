@@ -3,7 +3,6 @@
 import contextlib
 import itertools
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 
 import numpy as np
 import torch
@@ -11,7 +10,6 @@ from torch import Tensor, nn
 
 from env500.agents.neural.bid_inputs import NO_CHOICE
 from env500.agents.neural.player import ENCODERS, Encoded, Layers, NeuralAgent
-from env500.agents.neural.weights import SHIPPED, load_weights
 from env500.engine.actions import CALLS, PASS, VALUE
 from env500.engine.native import Array
 from env500.game.view import Views
@@ -63,9 +61,7 @@ def fastest_dtype(device: torch.device) -> torch.dtype:
 def first_policies(recipe: Recipe) -> nn.ModuleDict:
     """The policies as a run begins: seeded, or from `start_from`."""
     hidden = {"bid": recipe.bid_layers, "cards": recipe.card_layers}
-    start = {}
-    if recipe.start_from:
-        start = load_weights(SHIPPED if recipe.start_from == "neural" else Path(recipe.start_from))
+    if start := recipe.starting_weights():
         hidden = {skill: tuple(len(bias) for _, bias in start[skill][:-1]) for skill in start}
     with _seeded(recipe.seed):
         policies = {s: Network([e.INPUTS, *hidden[s], e.OUTPUTS]) for s, e in ENCODERS.items()}

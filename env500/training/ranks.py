@@ -17,12 +17,18 @@ def leading_rank() -> bool:
     return int(os.environ.get("RANK", 0)) == 0
 
 
+def require_one_rank(what: str) -> None:
+    if int(os.environ.get("WORLD_SIZE", 1)) > 1:
+        raise ValueError(f"{what} runs in one process: start it without torchrun")
+
+
 class Ranks:
     def __init__(self, device: str = "cpu") -> None:
         self.rank, self.count = int(os.environ.get("RANK", 0)), int(os.environ.get("WORLD_SIZE", 1))
         self.leads = leading_rank()
         self.device = _device(device)
-        if self.count > 1 and not distributed.is_initialized():
+        self._owns_group = self.count > 1 and not distributed.is_initialized()
+        if self._owns_group:
             if self.device.type == "cuda":
                 torch.cuda.set_device(self.device)
             distributed.init_process_group("nccl" if self.device.type == "cuda" else "gloo")
@@ -55,7 +61,7 @@ class Ranks:
             parameter.grad = part.view_as(parameter)
 
     def close(self) -> None:
-        if distributed.is_initialized():
+        if self._owns_group:
             distributed.destroy_process_group()
 
 
@@ -67,5 +73,8 @@ def _device(name: str) -> torch.device:
         return torch.device("cpu")
     number = int(index or os.environ.get("LOCAL_RANK", "0"))
     if number >= torch.cuda.device_count():
-        raise ValueError(f"torch {torch.__version__} finds no device cuda:{number} here")
+        raise ValueError(
+            f"torch {torch.__version__} finds no GPU cuda:{number} here: use the device cpu, "
+            "or a build of torch for CUDA on a machine that has one"
+        )
     return torch.device("cuda", number)

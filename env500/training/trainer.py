@@ -5,24 +5,26 @@ import dataclasses
 import hashlib
 import math
 import os
+import shlex
 import time
 import warnings
 from collections.abc import Callable
 from pathlib import Path
 
-from torch.utils.tensorboard import SummaryWriter
+import torch
 
-from env500.agents import Agent
+from env500.agents import Agent, AgentError
 from env500.agents.neural.weights import save_weights
 from env500.game.checks import integer, shown
 from env500.training import run_folder
 from env500.training.curve import save_curve
+from env500.training.events import save_events
 from env500.training.learner import Learner
 from env500.training.metrics import WATCH_SEED, collapse, strengths, table_metrics
 from env500.training.networks import TorchAgent, first_policies
 from env500.training.ranks import Ranks
 from env500.training.recipe import Recipe, Stage, parse_recipe, recipe_text
-from env500.training.run_folder import AGENT_FILE, Checkpoint, Progress
+from env500.training.run_folder import AGENT_FILE, Checkpoint, Launch, Progress
 
 Report = Callable[[float, str], None]
 _SECONDS_BETWEEN_CHECKPOINTS = 30.0
@@ -63,9 +65,8 @@ def train_from_text(
 
         def begin() -> Path:
             path = run_folder.claim_folder(None if folder is None else Path(folder))
-            run_folder.start_run(
-                path, text, {"seed": recipe.seed, "minutes": minutes, "ranks": ranks.count}
-            )
+            launch = Launch(recipe.seed, minutes, ranks.count)
+            run_folder.start_run(path, text, launch, device=device, threads=torch.get_num_threads())
             return path
 
         return _Run(learner, ranks, ranks.agree(begin), progress).finish()
@@ -77,8 +78,14 @@ def resume(
     """Go on with a stopped run from its last good checkpoint. Returns the agent's file."""
     path = Path(folder)
     with contextlib.closing(Ranks(device)) as ranks:
-        text, settings = ranks.agree(lambda: run_folder.read_run(path))
-        recipe = _adjusted(parse_recipe(text, path / "recipe.toml"), **settings)
+        text, launch = ranks.agree(lambda: run_folder.read_run(path))
+        recipe = _adjusted(parse_recipe(text, path / "recipe.toml"), launch.seed, launch.minutes)
+        if launch.ranks != ranks.count and ranks.leads:
+            warnings.warn(
+                f"this run began on {launch.ranks} ranks and now has {ranks.count}, "
+                "which changes the number of hands in an iteration",
+                stacklevel=2,
+            )
         run = _Run(Learner(recipe, ranks), ranks, path, progress)
         if found := ranks.agree(lambda: run_folder.last_good_checkpoint(path)):
             run.restore(*found)
@@ -87,8 +94,8 @@ def resume(
 
 def untrained(folder: Path) -> tuple[Agent, str]:
     """A run's agent as it began, and the rules that it plays by."""
-    text, settings = run_folder.read_run(folder)
-    recipe = _adjusted(parse_recipe(text), **settings)
+    text, launch = run_folder.read_run(folder)
+    recipe = _adjusted(parse_recipe(text, folder / "recipe.toml"), launch.seed, launch.minutes)
     return TorchAgent(first_policies(recipe)), recipe.rules
 
 
@@ -131,11 +138,10 @@ class _Run:
         try:
             while self._at.stage < len(self._stages):
                 self._iterate()
-            self._ranks.agree(self._save_agent)
-        except (KeyboardInterrupt, OSError) as error:
-            error.add_note(
-                f"To go on from the last checkpoint: env500 train --resume {self._folder}"
-            )
+            self._ranks.agree(self._save_results)
+        except (KeyboardInterrupt, OSError, AgentError) as error:
+            command = f"env500 train --resume {shlex.quote(str(self._folder))}"
+            error.add_note(f"To go on from the last checkpoint: {command}")
             raise
         finally:
             self._learner.close()
@@ -178,21 +184,23 @@ class _Run:
         recipe, at, agent = self._learner.recipe, self._at, TorchAgent(self._learner.policies)
         table = table_metrics(agent, max(2, recipe.measure_deals // 4), WATCH_SEED, recipe.rules)
         curves = figures | {f"table/{name}": value for name, value in table.items()}
-        for part, result in strengths(
-            agent, recipe.measure_deals, WATCH_SEED, recipe.rules
-        ).items():
-            curves |= {
-                f"arena/{part}": result._mean,
-                f"arena/{part}_ci": result.ci95[1] - result._mean,
-            }
+        results = strengths(agent, recipe.measure_deals, WATCH_SEED, recipe.rules)
+        for part, result in results.items():
+            curves[f"arena/{part}"] = result._mean
+            curves[f"arena/{part}_ci"] = result.ci95[1] - result._mean
         self._metrics.append(
             {"stage": at.stage + 1, "seconds": at.seconds, "rows": at.rows} | curves
         )
-        with contextlib.closing(SummaryWriter(self._folder)) as board:
-            for name, value in curves.items():
-                board.add_scalar(name, value, at.rows)
+        save_events(self._folder, len(self._metrics), at.rows, curves)
+        if "cards" in stage.skills and not figures["cards/rows"]:
+            warnings.warn(
+                f"stage {at.stage + 1} has no card play to learn from, as every hand is thrown "
+                "in: train the bidding first, or set must_bid = true",
+                stacklevel=2,
+            )
         if "bid" in stage.skills and (fault := collapse(table)):
-            warnings.warn(f"the auction has collapsed: {fault}. Try more entropy.", stacklevel=2)
+            advice = ". Try more entropy." if stage.method == "ppo" else ""
+            warnings.warn(f"the auction has collapsed: {fault}{advice}", stacklevel=2)
 
     def _save(self, measured: bool) -> None:
         if measured or time.monotonic() - self._saved > _SECONDS_BETWEEN_CHECKPOINTS:
@@ -200,9 +208,10 @@ class _Run:
             run_folder.save_checkpoint(self._folder, checkpoint, self._recipe_digest())
             self._saved = time.monotonic()
         if measured:
-            self._save_agent()
+            self._save_results()
 
-    def _save_agent(self) -> None:
+    def _save_results(self) -> None:
+        run_folder.save_metrics(self._folder, self._metrics)
         save_weights(self._learner.export(), self._folder / AGENT_FILE)
         save_curve(self._metrics, self._folder / "curve.png")
 
