@@ -1,8 +1,89 @@
+import re
 import subprocess
 import sys
 
+import pytest
 
-def test_train_reports_before_and_after_and_saves_an_agent(cli, tmp_path):
+from env500.agents.neural.weights import save_weights
+from env500.arena import compare
+from env500.training.learner import Learner
+from tests.training.tiny import ONE_STAGE, learner_for, recipe_file
+
+pytestmark = pytest.mark.filterwarnings("ignore:the auction has collapsed")
+
+
+@pytest.fixture
+def workplace(tmp_path, monkeypatch):
+    """The working folder, with a tiny recipe and an untrained agent."""
+    monkeypatch.chdir(tmp_path)
+    recipe_file(tmp_path, ONE_STAGE)
+    save_weights(learner_for(ONE_STAGE).export(), tmp_path / "start.safetensors")
+    return tmp_path
+
+
+def test_ctrl_c_gives_the_command_that_finishes_the_run(cli, workplace, monkeypatch):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Learner, "iterate", interrupt)
+        status, _, err = cli("train", "given.toml", "--out", "my run")
+    assert status == 130
+    assert "Stopped. To go on from the last checkpoint: env500 train --resume 'my run'" in err
+    status, out, _ = cli("train", "--resume", "my run", "--deals", 20)
+    assert status == 0
+    assert all(word in out for word in ("before", "after", "card play alone", "throws in"))
+    assert cli("arena", "my run/agent.safetensors", "rules", "--deals", 20)[0] == 0
+
+
+EXPLOIT = "exploit rules --start-from start.safetensors"
+
+
+@pytest.mark.parametrize(
+    ("command", "message"),
+    [
+        ("train quik", "did you mean 'quick'?"),
+        ("train given.toml --device cuda", "finds no GPU cuda:0 here: use the device cpu"),
+        ("train given.toml --device gpu", "must be cpu, cuda or cuda:N"),
+        ("train given.toml --minutes 1", "stages are all given in seconds"),
+        ("train --minutes nan", "must be a number above 0"),
+        ("train --steps 5", "--steps is for sb3"),
+        ("train sb3 --device cuda", "sb3 trains on the CPU"),
+        ("train --resume .", "holds no run to resume"),
+        ("train --resume . --seed 1", "keeps the run's own"),
+        ("exploit rulez", "did you mean 'rules'?"),
+        ("exploit rules --start-from rules", 'start_from takes "neural" or a weights file'),
+        (f"{EXPLOIT} --minutes 0", "must be a number above 0"),
+        (f"{EXPLOIT} --deals {10**20}", "deals must be from 2"),
+    ],
+)
+def test_a_bad_command_is_refused_before_any_work(command, message, cli, workplace, monkeypatch):
+    monkeypatch.setattr("torch.cuda.device_count", lambda: 0)
+    status, _, err = cli(*command.split())
+    assert status == 1
+    assert message in err
+    assert not (workplace / "runs").exists()
+
+
+@pytest.mark.parametrize("command", ["train sb3", EXPLOIT])
+def test_only_recipes_run_under_torchrun(command, cli, workplace, monkeypatch):
+    monkeypatch.setenv("WORLD_SIZE", "2")
+    assert "start it without torchrun" in cli(*command.split())[2]
+
+
+def test_exploit_reports_the_response_that_it_saved_and_its_budget(cli, workplace):
+    status, out, _ = cli(*EXPLOIT.split(), "--minutes", 1e-6, "--deals", 50)
+    assert status == 0
+    assert "after 1e-06 minutes of training" in out
+    assert "lower bound" in out
+    agents = ("start.safetensors", "runs/1/agent.safetensors")
+    expected = [compare(agent, "rules", deals=50, seed=0).points_per_hand for agent in agents]
+    printed = [float(figure) for figure in re.findall(r"^(\S+) \[", out, re.MULTILINE)]
+    assert printed == pytest.approx(expected, abs=0.051)
+    assert 'opponents = ["rules"]' in (workplace / "runs/1/recipe.toml").read_text()
+
+
+def test_sb3_reports_before_and_after_and_saves_an_agent(cli, tmp_path):
     status, out, _ = cli("train", "sb3", "--steps", 1, "--deals", 20, "--out", tmp_path)
     assert status == 0
     assert all(word in out for word in ("before", "after", "bidding alone", "card play alone"))

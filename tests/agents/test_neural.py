@@ -1,0 +1,145 @@
+import itertools
+import random
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+import safetensors.numpy
+
+from env500 import Game
+from env500.agents import load
+from env500.agents.neural import bid_inputs, card_inputs
+from env500.agents.neural.bid_inputs import NO_CHOICE
+from env500.agents.neural.player import ENCODERS, encode
+from env500.agents.neural.weights import digest, load_weights, save_weights
+from env500.game.view import Views, join
+from tests.support import ALL_RULES, redeal_unseen, steered_moves
+
+UNWRITTEN, MARGIN = 7, 64
+
+
+def skill_of(game):
+    return "bid" if game.phase == "bid" else "cards"
+
+
+def extreme_scores(rules):
+    low = -490 if rules.back_door else -100_000
+    return (low, 0, 100_000 if rules.must_bid_to_win else 490)
+
+
+@pytest.fixture(scope="module")
+def positions():
+    """A steered hand under every set of rules, at the furthest scores that it allows."""
+    rng, found = random.Random(0), []
+    for seed, rules in enumerate(ALL_RULES):
+        game = Game(rules, seed, scores=rng.choices(extreme_scores(rules), k=2), max_hands=1)
+        found += [game.copy() for _ in steered_moves(game, seed) if rng.random() < 0.3]
+    return found
+
+
+def views_for(skill, games):
+    return join(game.view()._packed for game in games if skill_of(game) == skill)
+
+
+@pytest.mark.parametrize("skill", ENCODERS)
+def test_every_input_is_written_and_nothing_beyond(skill, positions):
+    encoder, views = ENCODERS[skill], views_for(skill, positions)
+    inputs = np.full((len(views), encoder.INPUTS + MARGIN), UNWRITTEN, np.int8)
+    terms = np.full((len(views), encoder.CHOICES, encoder.TERMS), 255, np.uint8)
+    encoder.encode(views, inputs, terms, np.empty(terms.shape[:2], np.int8))
+    assert np.isin(inputs[:, : encoder.INPUTS], (0, 1)).all()
+    assert (inputs[:, encoder.INPUTS :] == UNWRITTEN).all()
+    assert terms.max() < encoder.OUTPUTS < 255
+
+
+def test_the_input_writers_end_within_the_row(positions):
+    row = np.zeros(1024, np.int8)
+    assert bid_inputs.describe(views_for("bid", positions[:50])[0], row) <= bid_inputs.INPUTS
+    view, places = views_for("cards", positions[:50])[0], np.arange(4)
+    assert card_inputs._write_table(view, 0, 0, places, row) <= card_inputs.INPUTS
+
+
+@pytest.mark.parametrize("skill", ENCODERS)
+def test_the_choices_are_the_legal_actions_each_with_its_own_outputs(skill, positions):
+    games = [game for game in positions if skill_of(game) == skill]
+    _, all_terms, all_actions = encode(skill, views_for(skill, games))
+    for game, terms, actions in zip(games, all_terms, all_actions, strict=True):
+        legal = actions != NO_CHOICE
+        assert actions[legal].tolist() == game.legal_actions()
+        assert len({row.tobytes() for row in terms[legal]}) == legal.sum()
+
+
+@pytest.mark.parametrize("skill", ENCODERS)
+def test_redealing_unseen_cards_never_changes_the_inputs(skill, positions):
+    rng = random.Random(1)
+    games = rng.sample([game for game in positions if skill_of(game) == skill], 200)
+    twins = [redeal_unseen(game, game.seat, rng) for game in games]
+    assert sum(game.hands != twin.hands for game, twin in zip(games, twins, strict=True)) > 150
+    np.testing.assert_equal(*(encode(skill, views_for(skill, both)) for both in (games, twins)))
+
+
+@pytest.fixture
+def weights(tmp_path):
+    rng = np.random.default_rng(0)
+    networks = {
+        skill: [
+            (rng.normal(size=(outputs, inputs)), rng.normal(size=outputs))
+            for inputs, outputs in itertools.pairwise((encoder.INPUTS, 8, encoder.OUTPUTS))
+        ]
+        for skill, encoder in ENCODERS.items()
+    }
+    save_weights(networks, tmp_path / "agent.safetensors")
+    return tmp_path / "agent.safetensors"
+
+
+def test_a_batch_gets_the_legal_moves_that_single_views_do(weights, positions):
+    agent = load(weights)
+    actions = agent.act(Views(game.view() for game in positions))
+    assert all(a in game.legal_actions() for a, game in zip(actions, positions, strict=True))
+    assert actions[::40].tolist() == [agent.choose(game.view()) for game in positions[::40]]
+
+
+def test_a_saved_agent_plays_without_importing_torch(weights):
+    script = (
+        "import sys, env500; env500.arena.compare(sys.argv[1], 'rules', deals=10, workers=1); "
+        "sys.exit('torch' in sys.modules)"
+    )
+    subprocess.run([sys.executable, "-c", script, weights], check=True)
+
+
+@pytest.mark.parametrize(
+    ("damage", "message"),
+    [
+        (lambda content: b"", "is cut short"),
+        (lambda content: content[:100], "is cut short"),
+        (lambda content: content[:-1], "is cut short"),
+        (lambda content: b"version https://git-lfs", "is no env500 weights"),
+        (lambda content: content[:-1] + bytes([content[-1] ^ 1]), "do not match their checksum"),
+    ],
+)
+def test_a_damaged_file_gets_a_message(damage, message, weights):
+    weights.write_bytes(damage(weights.read_bytes()))
+    with pytest.raises(ValueError, match=f"agent.safetensors .*{message}"):
+        load(weights)
+
+
+@pytest.mark.parametrize(
+    ("stamps", "changes", "message"),
+    [
+        ({"format": "env500 checkpoint"}, {}, "its format is 'env500 checkpoint'"),
+        ({"version": "2"}, {}, "version '2' of its format.*upgrade env500"),
+        ({"inputs": "2"}, {}, "version '2' of the network's inputs"),
+        ({}, {"bid.0.weight": np.zeros((8, 10))}, r"bid network has the shape \(8, 10\)"),
+        ({}, {"cards.0.bias": np.full(8, np.nan)}, "cards network is not finite"),
+        ({}, {"cards.1.bias": None}, "cards network does not end in"),
+    ],
+)
+def test_a_file_that_does_not_fit_gets_a_message(stamps, changes, message, weights):
+    with safetensors.safe_open(weights, "numpy") as file:
+        about = file.metadata()
+    arrays = safetensors.numpy.load(weights.read_bytes()) | changes
+    arrays = {name: array for name, array in arrays.items() if array is not None}
+    safetensors.numpy.save_file(arrays, weights, about | stamps | {"sha256": digest(arrays)})
+    with pytest.raises(ValueError, match=message):
+        load_weights(weights)

@@ -1,0 +1,92 @@
+import dataclasses
+import json
+import re
+from pathlib import Path
+
+import pytest
+
+from env500.training import train
+from env500.training.recipe import Recipe, Stage, parse_recipe, recipe_text
+
+STAGE = "[[stage]]\niterations = 1\n"
+BAD = {
+    f"mesures = 2\n{STAGE}": "unknown key 'mesures' (did you mean 'measures'?)",
+    f"{STAGE}{STAGE}entropi = 1": "stage 2: unknown key 'entropi' (did you mean 'entropy'?)",
+    f"hands = 64\n{STAGE}": "hands belongs under a [[stage]]",
+    f"{STAGE}seed = 1": "put it above the first [[stage]]",
+    f'{STAGE}hands = "64"': "hands must be a whole number, not '64'",
+    f"{STAGE}hands = 64.0": "hands must be a whole number",
+    f"{STAGE}epochs = true": "epochs must be a whole number",
+    f"{STAGE}hints = 1": "hints must be true or false",
+    f'{STAGE}opponents = "rules"': "opponents must be a list",
+    f"{STAGE}entropy = [1, 0.5, 0]": "entropy must be a number or [start, end]",
+    f"{STAGE}hands = 0": "hands must be from 8 to 1,000,000, not 0",
+    f"{STAGE}learning_rate = [1e-3, -1]": "learning_rate must be from 0 to 1",
+    f"{STAGE}trace = nan": "trace must be from 0 to 1",
+    f"bid_layers = [64, 0]\n{STAGE}": "bid_layers must be from 1",
+    f'{STAGE}method = "PPO"': "did you mean 'ppo'?",
+    f"{STAGE}seconds = 5": "either iterations or seconds",
+    "[[stage]]": "either iterations or seconds",
+    f'{STAGE}method = "labels"': 'needs learn = "cards"',
+    f'{STAGE}play = "table"': 'needs learn = "bid"',
+    f"{STAGE}opponents = []": "opponents must name at least one",
+    f'{STAGE}opponents = ["rulez"]': "did you mean 'rules'?",
+    f'{STAGE}partners = ["slef"]': 'partners takes "self", "pool" and agents',
+    f'rules = "austrlian"\n{STAGE}': "did you mean 'australian'?",
+    f'start_from = "gone.safetensors"\n{STAGE}': "weights file: there is no file gone.safetensors",
+    f'start_from = "bad.toml"\n{STAGE}': "weights file: bad.toml is cut short",
+    f"version = 2\nnovelty = 1\n{STAGE}": "upgrade env500",
+    "": "at least one [[stage]]",
+    "[stage]\niterations = 1": "under the heading [[stage]]",
+    STAGE * 65: "up to 64 stages",
+    f"{STAGE}method = ppo": "not valid TOML: Invalid value (at line 3",
+    f"{STAGE}hands =\N{NO-BREAK SPACE}64": r"'hands =\xa064'",
+}
+
+
+@pytest.mark.parametrize(("text", "message"), BAD.items(), ids=BAD.values())
+def test_a_bad_recipe_is_refused_before_a_folder_is_made(text, message, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("bad.toml").write_text(text, "utf-8")
+    with pytest.raises(ValueError, match=f"^bad.toml: .*{re.escape(message)}"):
+        train("bad.toml")
+    assert [path.name for path in tmp_path.iterdir()] == ["bad.toml"]
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("name", ["quick", "neural", "plain"])
+def test_the_shipped_recipes_parse(name):
+    assert parse_recipe(recipe_text(name)).stage
+
+
+def test_an_unknown_recipe_gets_the_nearest_name(tmp_path):
+    with pytest.raises(FileNotFoundError, match="did you mean 'quick'"):
+        recipe_text("quik")
+    with pytest.raises(IsADirectoryError, match="resume it"):
+        recipe_text(tmp_path)
+
+
+def test_one_number_is_a_constant_schedule():
+    (stage,) = parse_recipe(f"{STAGE}entropy = 1\nlearning_rate = [0.5, 0]").stage
+    assert (stage.entropy, stage.learning_rate) == ((1.0, 1.0), (0.5, 0.0))
+
+
+def test_a_key_that_its_method_ignores_gets_a_warning():
+    with pytest.warns(
+        UserWarning, match='stage 1: solver_tricks has no effect with method = "ppo"'
+    ):
+        parse_recipe(f"{STAGE}solver_tricks = 4")
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
+def test_a_recipe_saved_on_windows_reads_the_same(encoding, tmp_path):
+    (tmp_path / "r.toml").write_text(f"# misère\n{STAGE}", encoding, newline="\r\n")
+    assert parse_recipe(recipe_text(tmp_path / "r.toml")) == parse_recipe(STAGE)
+
+
+def test_the_manual_lists_every_key_with_its_default():
+    manual = (Path(__file__).parents[2] / "docs" / "training.md").read_text()
+    section = manual.partition("## Recipe keys")[2].partition("\n## ")[0]
+    listed = re.findall(r"^\| `(\w+)` \| `(.*?)` \|", section, re.MULTILINE)
+    fields = [*dataclasses.fields(Recipe), *dataclasses.fields(Stage)]
+    assert listed == [(f.name, json.dumps(f.default)) for f in fields if f.name != "stage"]

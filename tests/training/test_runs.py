@@ -1,0 +1,270 @@
+"""A run's folder, stopping and resuming, and several ranks."""
+
+import errno
+import itertools
+import json
+import os
+import re
+import shutil
+import socket
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+from safetensors.numpy import load_file
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+
+from env500.agents import load, mix
+from env500.agents.neural.weights import load_weights
+from env500.training import resume, table_metrics, train
+from env500.training.metrics import collapse
+from env500.training.run_folder import claim_folder, last_good_checkpoint
+from tests.training.tiny import EVERY_METHOD, ONE_STAGE, SMALL, recipe_file
+
+pytestmark = pytest.mark.filterwarnings("ignore:the auction has collapsed")
+MIDWAY = "checkpoint-02-0000000003.safetensors"
+LAST = "checkpoint-03-0000000000.safetensors"
+
+
+@pytest.fixture(scope="module")
+def recipe(tmp_path_factory):
+    return recipe_file(tmp_path_factory.mktemp("recipe"), EVERY_METHOD)
+
+
+@pytest.fixture(scope="module")
+def unbroken(recipe, tmp_path_factory):
+    return train(recipe, tmp_path_factory.mktemp("unbroken"), seed=5).parent
+
+
+@pytest.fixture
+def copied(unbroken, tmp_path):
+    return shutil.copytree(unbroken, tmp_path / "run")
+
+
+@pytest.fixture(autouse=True)
+def no_drawing(monkeypatch):
+    """It takes longer than the training. `unbroken` is made before this applies."""
+    monkeypatch.setattr("env500.training.trainer.save_curve", lambda *_: None)
+
+
+def metrics_of(folder):
+    return [json.loads(line) for line in (folder / "metrics.jsonl").read_text().splitlines()]
+
+
+def assert_same_run(one, other):
+    for name in (LAST, "agent.safetensors"):
+        np.testing.assert_equal(load_file(one / name), load_file(other / name))
+    first, second = ([line | {"seconds": 0} for line in metrics_of(run)] for run in (one, other))
+    assert first == second
+    assert {p.name for p in one.iterdir()} ^ {p.name for p in other.iterdir()} <= {"curve.png"}
+
+
+def test_a_run_folder_holds_all_that_describes_the_run(unbroken):
+    names = {path.name for path in unbroken.iterdir() if "tfevents" not in path.name}
+    results = {"agent.safetensors", "metrics.jsonl", "curve.png"}
+    assert names == {"recipe.toml", "run.json", MIDWAY, LAST, *results}
+    assert (unbroken / "recipe.toml").read_text() == EVERY_METHOD
+    about = json.loads((unbroken / "run.json").read_text())
+    assert (about["seed"], about["ranks"], about["torch"]) == (5, 1, torch.__version__)
+    assert (unbroken / "curve.png").read_bytes().startswith(b"\x89PNG")
+    assert load(unbroken / "agent.safetensors")
+    metrics = metrics_of(unbroken)
+    assert [line["stage"] for line in metrics] == [1, 2, 3, 3]
+    board = EventAccumulator(str(unbroken)).Reload().Scalars("arena/whole")
+    assert [(e.step, e.value) for e in board] == [(m["rows"], m["arena/whole"]) for m in metrics]
+
+
+def test_the_manual_explains_every_metric(unbroken):
+    manual = (Path(__file__).parents[2] / "docs" / "training.md").read_text()
+    for name in set().union(*metrics_of(unbroken)):
+        general = re.sub(r"^(bid|cards)/", "SKILL/", name)
+        assert f"`{re.sub(r'(level|strain)_.*', lambda m: m[1] + '_*', general)}`" in manual
+
+
+@pytest.mark.parametrize("iterations", [2, 7], ids=["between stages", "within a stage"])
+def test_a_run_stopped_by_ctrl_c_resumes_exactly(iterations, recipe, unbroken, tmp_path):
+    counter = itertools.count(1)
+
+    def interrupt(*_):
+        if next(counter) == iterations:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt) as stop:
+        train(recipe, tmp_path, seed=5, progress=interrupt)
+    assert "env500 train --resume" in stop.value.__notes__[0]
+    shares = []
+    assert_same_run(resume(tmp_path, progress=lambda done, _: shares.append(done)).parent, unbroken)
+    assert (len(shares), shares[-1]) == ({2: 6, 7: 3}[iterations], 1)
+
+
+HANGS_WHILE_WRITING = f"""
+import os, pathlib, sys
+from env500.training import train
+
+def hang(_):
+    if list(pathlib.Path(sys.argv[2]).glob(".{LAST}.*")):
+        print("writing", flush=True)
+        sys.stdin.read()
+
+os.fsync = hang
+train(*sys.argv[1:], seed=5)
+"""
+
+
+def test_a_run_killed_while_it_writes_resumes_exactly(recipe, unbroken, tmp_path):
+    command = [sys.executable, "-c", HANGS_WHILE_WRITING, recipe, tmp_path]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as run:
+        try:
+            assert run.stdout.readline().strip() == b"writing"
+        finally:
+            run.kill()
+    assert list(tmp_path.glob(".*.partial"))
+    assert_same_run(resume(tmp_path).parent, unbroken)
+
+
+@pytest.mark.parametrize(
+    ("victim", "after"),
+    [("events", "run.json"), (LAST, MIDWAY), ("metrics.jsonl", LAST)],
+    ids=["before any checkpoint", "a checkpoint", "the last results"],
+)
+def test_a_run_that_fills_the_disk_resumes_exactly(
+    victim, after, recipe, unbroken, tmp_path, monkeypatch
+):
+    def fill_up(_):
+        if (tmp_path / after).exists() and list(tmp_path.glob(f".{victim}*")):
+            raise OSError(errno.ENOSPC, "No space left on device")
+
+    with monkeypatch.context() as patch:
+        patch.setattr("os.fsync", fill_up)
+        with pytest.raises(OSError, match=f"cannot write .*{victim}.*No space") as failure:
+            train(recipe, tmp_path, seed=5)
+    assert "--resume" in failure.value.__notes__[0]
+    assert_same_run(resume(tmp_path).parent, unbroken)
+
+
+DAMAGE = {
+    "cut short": lambda content: content[: len(content) // 2],
+    "a changed weight": lambda content: content[:-1] + bytes([content[-1] ^ 1]),
+    "a changed place": lambda content: content.replace(b'{\\"stage\\": 3', b'{\\"stage\\": 1'),
+}
+
+
+@pytest.mark.parametrize("damage", DAMAGE)
+def test_a_damaged_checkpoint_falls_back_to_the_one_before(damage, unbroken, copied):
+    (copied / LAST).write_bytes(DAMAGE[damage]((copied / LAST).read_bytes()))
+    (copied / "agent.safetensors").unlink()
+    with pytest.warns(UserWarning, match=f"going on from an earlier checkpoint: .*{LAST}"):
+        resume(copied)
+    assert_same_run(copied, unbroken)
+
+
+def test_a_run_whose_checkpoints_are_all_damaged_is_not_begun_again(copied):
+    for name in (MIDWAY, LAST):
+        (copied / name).write_bytes(b"")
+    with pytest.raises(ValueError, match="no checkpoint can be resumed"):
+        resume(copied)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ('"seed": 5', '"seed": "5"', "run.json is damaged"),
+        ("}", "", "run.json is damaged"),
+        ('"version": 1', '"version": 2', "newer release"),
+    ],
+)
+def test_a_bad_run_json_gets_a_message(old, new, message, copied):
+    (copied / "run.json").write_text((copied / "run.json").read_text().replace(old, new))
+    with pytest.raises(ValueError, match=message):
+        resume(copied)
+
+
+def test_stages_may_be_added_to_a_run_but_not_changed_once_begun(copied):
+    (copied / "recipe.toml").write_text(EVERY_METHOD.replace("hands = 8", "hands = 9"))
+    with pytest.raises(ValueError, match="has changed in a part that has already run"):
+        resume(copied)
+    (copied / "recipe.toml").write_text(EVERY_METHOD + ONE_STAGE.removeprefix(SMALL))
+    resume(copied)
+    assert metrics_of(copied)[-1]["stage"] == 4
+
+
+def test_a_run_is_never_overwritten(recipe, copied):
+    before = {path: path.read_bytes() for path in copied.iterdir()}
+    with pytest.raises(FileExistsError, match="is not empty"):
+        train(recipe, copied)
+    with pytest.raises(FileExistsError, match="cannot make the folder"):
+        train(recipe, copied / "run.json")
+    assert {path: path.read_bytes() for path in copied.iterdir()} == before
+
+
+def test_runs_that_start_together_get_a_folder_each(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert [claim_folder(None), claim_folder(None)] == [Path("runs/1"), Path("runs/2")]
+
+
+def test_another_seed_gives_another_agent(tmp_path):
+    recipe = recipe_file(tmp_path, ONE_STAGE)
+    one, other = (load_weights(train(recipe, tmp_path / f"{s}", seed=s)) for s in (0, 1))
+    assert not np.array_equal(one["bid"][0][0], other["bid"][0][0])
+
+
+def test_start_from_takes_the_weights_and_shapes_of_a_file(unbroken, tmp_path):
+    start = unbroken / "agent.safetensors"
+    text = f"start_from = '{start}'\n{ONE_STAGE.replace('[32]', '[8]')}"
+    trained = load_weights(train(recipe_file(tmp_path, text), tmp_path / "run"))
+    np.testing.assert_equal(trained["cards"], load_weights(start)["cards"])
+
+
+def test_a_collapsed_auction_is_warned_of(tmp_path):
+    with pytest.warns(UserWarning, match="auction has collapsed: 100% of hands are thrown in"):
+        train(recipe_file(tmp_path, ONE_STAGE), tmp_path / "run")
+
+
+def test_a_stage_with_no_cards_to_learn_from_is_warned_of(tmp_path):
+    text = f'{SMALL}[[stage]]\nlearn = "cards"\niterations = 1\nhands = 8'
+    with pytest.warns(UserWarning, match="stage 1 has no card play to learn from"):
+        train(recipe_file(tmp_path, text), tmp_path / "run")
+
+
+def test_one_contract_every_time_is_a_collapse_and_the_bidding_of_rules_is_not():
+    def six_hearts(view):
+        return "PASS" if view.contract else "6H"
+
+    assert collapse(table_metrics(mix(six_hearts), 20, 0)) == "100% of contracts are the same one"
+    assert collapse(table_metrics(load("rules"), 200, 0)) is None
+
+
+EACH_RANK_SAVES = """
+import os, sys
+from safetensors.numpy import save_file
+from env500.training import train
+from env500.training.learner import Learner
+
+Learner.close = lambda self: save_file(self.arrays(), f"rank{os.environ['RANK']}")
+train(sys.argv[1], "run", seed=5)
+"""
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="names Linux's loopback interface")
+def test_two_ranks_end_with_identical_weights(recipe, unbroken, tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    (tmp_path / "script.py").write_text(EACH_RANK_SAVES)
+    options = (
+        f"--nproc-per-node 2 --master-addr 127.0.0.1 --local-addr 127.0.0.1 --master-port {port}"
+    )
+    command = [sys.executable, "-m", "torch.distributed.run", *options.split(), "script.py", recipe]
+    subprocess.run(command, cwd=tmp_path, env=os.environ | {"GLOO_SOCKET_IFNAME": "lo"}, check=True)
+
+    first, second = load_file(tmp_path / "rank0"), load_file(tmp_path / "rank1")
+    np.testing.assert_equal(first, second)
+    np.testing.assert_equal(first, last_good_checkpoint(tmp_path / "run")[0].arrays)
+    # Two ranks that played the same hands would average to one rank's gradients.
+    alone = load_file(unbroken / LAST)
+    for name in ("policies.bid.layers.0.weight", "policies.cards.layers.0.weight"):
+        assert np.abs(first[name] - alone[name]).max() > 1e-3
+    with pytest.warns(UserWarning, match="began on 2 ranks and now has 1"):
+        resume(tmp_path / "run")
