@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint bench clean
+.PHONY: demo test lint bench libraries clean
 
 demo: .venv/with-train
 	$(BIN)/env500 train
@@ -20,8 +20,12 @@ bench: .venv/with-bench
 	$(BIN)/python benchmarks/solver.py
 	$(BIN)/python benchmarks/arena.py
 
+libraries: .venv-libraries/installed
+	.venv-libraries/bin/python train/torchrl_selfplay.py
+	.venv-libraries/bin/python train/tianshou_selfplay.py
+
 clean:
-	rm -rf .venv dist
+	rm -rf .venv .venv-libraries dist
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
@@ -29,4 +33,10 @@ $(BIN)/python:
 # Installs the package with one extra, again whenever the dependencies change.
 .venv/with-%: pyproject.toml constraints.txt | $(BIN)/python
 	$(BIN)/python -m pip install --quiet -c constraints.txt -e ".[$*]"
+	touch $@
+
+# TorchRL and Tianshou live apart, so that what they require cannot disturb the usual install.
+.venv-libraries/installed: pyproject.toml constraints-libraries.txt
+	$(PYTHON) -m venv .venv-libraries
+	.venv-libraries/bin/python -m pip install --quiet -c constraints-libraries.txt -e ".[libraries]"
 	touch $@
