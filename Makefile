@@ -19,6 +19,7 @@ bench: .venv/with-bench
 	$(BIN)/python benchmarks/speed.py
 	$(BIN)/python benchmarks/solver.py
 	$(BIN)/python benchmarks/arena.py
+	OMP_NUM_THREADS=1 $(BIN)/python benchmarks/trainer.py
 
 libraries: .venv-libraries/installed
 	.venv-libraries/bin/python train/torchrl_selfplay.py

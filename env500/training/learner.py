@@ -133,8 +133,10 @@ class Learner:
             np.concatenate([part.pop(name) for part in parts])
             for name in ("turn", "game", "seat", "value")
         )
+        # The card critic cannot see the score, so it must not stand in for a match's reward.
+        trace = 1.0 if stage.reward == "match" and "cards" in stage.skills else stage.trace
         order, gained = np.argsort(turn, kind="stable"), np.empty_like(value)
-        gained[order] = advantages(game[order], seat[order], value[order], rewards, stage.trace)
+        gained[order] = advantages(game[order], seat[order], value[order], rewards, trace)
         edges = np.cumsum([len(part["chosen"]) for part in parts])[:-1]
         for part, own, baseline in zip(
             parts, np.split(gained, edges), np.split(value, edges), strict=True

@@ -56,7 +56,8 @@ def play_hands(
     if stage.method == "ppo" and "bid" in stage.skills and (stage.hints or stage.play == "table"):
         _share_tables(states, outcomes, threads)
 
-    learner.exploring = stage.skills if stage.method == "ppo" else ()
+    if stage.method == "ppo":  # even calls that are not being learned, to vary the contracts
+        learner.exploring = ("bid", *stage.skills)
     if stage.method == "labels" and stage.bidder == "rules":
         lineups = [[mix("rules", agent, agent) for agent in lineup] for lineup in lineups]
     kept: dict[str, list[Columns]] = collections.defaultdict(list)
@@ -92,6 +93,8 @@ def _own_decisions(
     """What the learner has just sampled, if this turn was its own, with what the critic sees."""
     found = []
     for skill, asked, encoded, chosen, log_chance in learner.notes:
+        if skill not in stage.skills:
+            continue
         games = rows[asked]
         secrets = np.zeros((len(games), hindsight.SECRETS[skill]), np.int8)
         if skill == "bid":

@@ -32,6 +32,12 @@ class PolicyAgent(Agent):
             actions[rows] = np.where(mask[rows], logits, -np.inf).argmax(axis=1)
         return actions
 
+    def probabilities(self, views: Views) -> Array:
+        turns_of(views)
+        logits = np.where(views.action_mask, self._logits(views.observation), -np.inf)
+        chances: Array = torch.as_tensor(logits).softmax(1).numpy()
+        return chances
+
     @torch.no_grad()
     def _logits(self, observation: Array) -> Array:
         policy = self._policy

@@ -5,7 +5,7 @@ import pytest
 
 from env500 import ACTIONS, BatchEnv, Game, Views
 from env500.agents import Agent, AgentError, load, mix
-from env500.agents.builtin import BUILT_IN
+from env500.agents.builtin import BUILT_IN, SAMPLING
 from tests.support import redeal_unseen, steered_positions
 
 
@@ -26,7 +26,7 @@ def games():
 
 @pytest.mark.parametrize("name", BUILT_IN)
 def test_redealing_unseen_cards_never_changes_a_choice(name, games):
-    agent, rng = load(name), random.Random(0)
+    agent, rng = load(f"{name}:4" if name in SAMPLING else name), random.Random(0)
     twins = [redeal_unseen(game, game.seat, rng) for game in games]
     assert sum(twin.hands != game.hands for twin, game in zip(twins, games, strict=True)) > 200
     choices = agent.act(Views(game.view() for game in games))
@@ -40,6 +40,15 @@ def test_one_view_and_a_batch_get_the_same_answers(agent, games):
     singly = [agent.choose(view) for view in views]
     indices = [ACTIONS.index(a) if isinstance(a, str) else a for a in singly]
     assert indices == list(agent.act(Views(views)))
+
+
+@pytest.mark.parametrize("name", ["rules", "neural", "bid=neural", "champion:4"])
+def test_probabilities_are_legal_add_up_and_peak_at_the_choice(name, games):
+    agent, views = load(name), Views(game.view() for game in games[:100])
+    chances = agent.probabilities(views)
+    assert (chances * views.action_mask).sum(axis=1) == pytest.approx(1, abs=1e-5)
+    assert list(chances.argmax(axis=1)) == list(agent.act(views))
+    assert ((chances > 0).sum(axis=1) > 1).any() == ("neural" in name)
 
 
 def test_random_is_uniform_over_legal_actions():

@@ -86,8 +86,14 @@ def test_ppo_learns_from_its_own_seats_and_only_where_there_is_a_choice(opponent
 
 
 def test_must_bid_leaves_no_hand_thrown_in():
-    assert not rollout_of('learn = "cards"').hands["contract"].any()
+    assert not rollout_of('learn = "cards"').hands["contract"].all()
     assert rollout_of('learn = "cards"\nmust_bid = true').hands["contract"].all()
+
+
+def test_cards_are_learned_in_varied_contracts_without_learning_the_calls():
+    rollout = rollout_of('learn = "cards"')
+    assert len(set(rollout.hands["contract"].tolist())) > 10
+    assert list(rollout.decisions) == ["cards"]
 
 
 def test_a_network_that_diverges_is_reported():

@@ -224,7 +224,7 @@ def test_a_collapsed_auction_is_warned_of(tmp_path):
 
 
 def test_a_stage_with_no_cards_to_learn_from_is_warned_of(tmp_path):
-    text = f'{SMALL}[[stage]]\nlearn = "cards"\niterations = 1\nhands = 8'
+    text = f'{SMALL}[[stage]]\nmethod = "labels"\nlearn = "cards"\niterations = 1\nhands = 8'
     with pytest.warns(UserWarning, match="stage 1 has no card play to learn from"):
         train(recipe_file(tmp_path, text), tmp_path / "run")
 

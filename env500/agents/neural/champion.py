@@ -7,6 +7,7 @@ card is then averaged with what the solver and playouts find.
 
 import numpy as np
 
+from env500.agents.base import Agent
 from env500.agents.beliefs import plausible_sample
 from env500.agents.club.judgement import TUNED
 from env500.agents.neural.player import LOGITS_PER_REWARD, Encoded, Layers, NeuralAgent, decisions
@@ -41,6 +42,9 @@ class Champion(NeuralAgent):
             "champion" if samples == DEFAULT_SAMPLES else f"champion:{samples}", networks
         )
         self._samples = samples
+
+    def probabilities(self, views: Views) -> Array:
+        return Agent.probabilities(self, views)  # its choice, since search may overrule the network
 
     def _pick(self, skill: str, views: Views, rows: Array, encoded: Encoded) -> Array:
         scores = self._scores(skill, encoded)

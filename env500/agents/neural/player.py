@@ -8,6 +8,7 @@ import numpy as np
 from env500.agents.base import Agent, turns_of
 from env500.agents.neural import bid_inputs, card_inputs
 from env500.agents.neural.bid_inputs import NO_CHOICE
+from env500.engine.actions import ACTION_COUNT
 from env500.engine.jit import batch_kernel
 from env500.engine.moves import legal_set
 from env500.engine.native import Array, count, first_bit
@@ -91,6 +92,18 @@ class NeuralAgent(Agent):
             chosen = self._pick(skill, views, rows, encoded)
             actions[rows] = encoded.actions[np.arange(len(rows)), chosen]
         return actions
+
+    def probabilities(self, views: Views) -> Array:
+        forced = np.empty(len(turns_of(views)), np.int64)
+        chances = np.zeros((len(forced), ACTION_COUNT))
+        for skill, rows, encoded in decisions(views._packed, forced):
+            scores = self._scores(skill, encoded)
+            odds = np.exp(scores - scores.max(axis=1, keepdims=True))
+            row, choice = np.nonzero(encoded.actions != NO_CHOICE)
+            chances[rows[row], encoded.actions[row, choice]] = odds[row, choice] / odds.sum(1)[row]
+        unasked = np.flatnonzero(~chances.any(axis=1))
+        chances[unasked, forced[unasked]] = 1
+        return chances
 
     def _pick(self, skill: str, views: Views, rows: Array, encoded: Encoded) -> Array:
         chosen: Array = self._scores(skill, encoded).argmax(axis=1)
