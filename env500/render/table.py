@@ -174,7 +174,7 @@ def _score(position: Position) -> list[Shape]:
     return [
         *shapes,
         *_call(26 + width / 2, 110, contract, 15),
-        Label(32 + width, 110, by, 15, _TEXT),
+        Label(37 + width, 110, by, 15, _TEXT),
     ]
 
 
