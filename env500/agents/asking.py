@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from env500.agents.base import Agent, AgentError
+from env500.engine.actions import ACTION_COUNT
 from env500.engine.moves import first_illegal
 from env500.engine.native import Array
 from env500.engine.state import STATE
@@ -68,6 +69,19 @@ def ask(agent: Agent, states: Array, rows: Array, time_limit: float | None) -> A
         cause = str(refusal(take(packed, [index]), int(actions[index])))
         raise SeatFailure(agent.name, cause, views[index], int(rows[index]), False)
     return actions
+
+
+def ask_probabilities(agent: Agent, views: Views) -> Array:
+    """The agent's probabilities, checked to be some."""
+    try:
+        chances = np.asarray(agent.probabilities(views), float)
+    except (Exception, SystemExit) as error:
+        cause = error if isinstance(error, AgentError) else f"{type(error).__name__}: {error}"
+        raise AgentError(f"agent {agent.name} failed: {cause}") from error
+    shape = len(views), ACTION_COUNT
+    if chances.shape != shape or not ((chances >= 0) & (chances < 1.001)).all():
+        raise AgentError(f"agent {agent.name} must give probabilities from 0 to 1, shape {shape}")
+    return chances
 
 
 def _source_line(error: BaseException) -> str:

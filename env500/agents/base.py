@@ -68,7 +68,7 @@ class Agent:
         actions = action_array(self.act(views), len(views))
         if (row := first_illegal(views._packed, actions)) >= 0:
             why = refusal(views[row]._packed, int(actions[row]))
-            raise AgentError(f"agent {self.name} failed: {why}", views[row])
+            raise AgentError(str(why), views[row])
         chances: Array = np.eye(ACTION_COUNT)[actions]
         return chances
 

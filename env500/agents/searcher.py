@@ -27,7 +27,7 @@ from env500.search.sampler import count_ways, new_ways
 from env500.search.solver import first_guess, forget, solve_plays
 from env500.search.table import Table, thread_table
 
-DEFAULT_SAMPLES = 32
+DEFAULT_SAMPLES = 64
 _PLAYOUTS_PER_SOLVE = 4  # playouts are far cheaper, so they get more deals
 _DISCARD_PLAYOUTS = 8
 _SOLVER_SHARE = 0.5

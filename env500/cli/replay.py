@@ -24,13 +24,16 @@ def replay(
     """Write a page that steps through a recorded game, with advice beside each move."""
     page = out or file.with_name(f"{file.name}.html")
     check_writable(page)
-    if page.resolve() == file.resolve():
-        raise ValueError(f"the page would replace the record {file}: name another --out")
+    if page.exists() and (page.suffix.lower() not in (".html", ".htm") or page.samefile(file)):
+        raise FileExistsError(f"the page would replace {page}: name a new file, or an .html one")
     games = records.read(file)
     chosen = next(itertools.islice(games, game - 1, None), None)
     if chosen is None:
         raise ValueError(f"{file} has no game {game}")
-    more = " The file has more games: choose with --game." if next(games, None) else ""
+    try:
+        more = " The file has more games: choose with --game." if next(games, None) else ""
+    except records.RecordError as error:
+        more = f" The next game in the file does not load: {error}"
     viewer.replay(chosen, agent).save(page)
     print(printable(f"Wrote {page}.{more}"))
     if browser and sys.stdout.isatty():

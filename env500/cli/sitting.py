@@ -3,11 +3,13 @@
 import re
 import shlex
 from collections.abc import Iterable, Sequence
-from pathlib import Path
 
+import numpy as np
 from rich.text import Text
 
 from env500.agents import Agent, AgentError
+from env500.agents.asking import SeatFailure, ask, ask_probabilities
+from env500.cli.match_file import MatchFile
 from env500.cli.output import console, printable
 from env500.engine.actions import VALUE
 from env500.engine.seats import SEATS, TEAMS
@@ -20,6 +22,8 @@ from env500.game.view import View, Views, clone
 from env500.render.text import spelt
 
 _COLOURS = {"♠": "bold", "♣": "bold green", "♦": "bold yellow", "♥": "bold red"}
+YOU = "you"
+_LONGEST_NAME = 60
 _WHO = ("You", "Left", "Partner", "Right")
 _HELP = (
     "Type a call (7h, 8 no trumps, misere, pass) or a card (jh, 10d, joker). Several discards may\n"
@@ -34,8 +38,8 @@ def _row(actions: Iterable[str]) -> str:
 class Sitting:
     """`agents` has one for each seat; the one in the person's own seat gives the hints."""
 
-    def __init__(self, game: Game, seat: int, agents: Sequence[Agent], path: Path) -> None:
-        self._game, self._seat, self._agents, self._path = game, seat, agents, path
+    def __init__(self, game: Game, seat: int, agents: Sequence[Agent], file: MatchFile) -> None:
+        self._game, self._seat, self._agents, self._file = game, seat, agents, file
         self._earlier: list[Game] = []
         self._screen = console()
 
@@ -70,17 +74,19 @@ class Sitting:
         return ", ".join(f"{self._who(move.seat)} {spelt(str(move.action))}" for move in moves)
 
     def _agents_move(self) -> int:
-        view = self._game.view()
-        agent = self._agents[view.seat]
-        action = int(agent.act(Views([view]))[0])
-        if action not in view.legal_actions():  # the reason would show its cards
-            raise AgentError(f"agent {agent.name} made an illegal move")
-        return action
+        agent = self._agents[self._game.view().seat]
+        try:
+            return int(ask(agent, self._game._packed, np.zeros(1, np.int64), None)[0])
+        except SeatFailure as failure:  # its own message would show the agent's cards
+            cause = failure.cause if failure.__cause__ else "it made an illegal move"
+            raise AgentError(f"agent {agent.name} failed: {cause}") from None
 
     def _move(self, action: int) -> None:
         """Make a move, and tell of any auction, trick or hand that it ends."""
         before, hand = self._game.phase, Game._of(clone(self._game._packed), max_hands=1)
-        self._game.play(action)
+        after = self._game.copy()  # so that Ctrl-C never finds a move half made
+        after.play(action)
+        self._game = after
         hand.play(action)  # unlike the match, it stays on this hand
         if before == "bid" and hand.phase != "bid":
             self._say(f"\nAuction: {self._moves(hand.calls)}")
@@ -171,19 +177,20 @@ class Sitting:
 
     def _hint(self, view: View) -> None:
         adviser = self._agents[self._seat]
-        chances = adviser.probabilities(Views([view]))[0]
+        try:
+            chances = ask_probabilities(adviser, Views([view]))[0]
+        except AgentError as error:
+            self._say(str(error))
+            return
         likely = [a for a in (-chances).argsort(kind="stable")[:4].tolist() if chances[a] >= 0.02]
         advice = ", ".join(f"{spelt(ACTIONS[action])} {chances[action]:.0%}" for action in likely)
         self._say(f"{adviser.name} suggests {advice}")
 
     def _save(self) -> bool:
-        names = [
-            "you" if seat == self._seat else agent.name for seat, agent in enumerate(self._agents)
-        ]
+        names = [printable(agent.name)[-_LONGEST_NAME:] for agent in self._agents]
+        names[self._seat] = YOU
         try:
-            records.save(
-                self._game, self._path, self._game.names or [printable(n)[-60:] for n in names]
-            )
+            self._file.save(self._game, self._game.names or names)
         except OSError as error:
             self._say(f"Not saved: {error}")
             return False
@@ -197,7 +204,7 @@ class Sitting:
         if not self._save():
             self._say(f"Copy this record to keep the match:\n{records.dumps(self._game)}")
             return
-        name = shlex.quote(str(self._path))
+        name = shlex.quote(str(self._file.path))
         going_on = f"play --resume {name}{f' --seat {self._seat}' if self._seat else ''}"
         self._say(
             f"Saved. Next: env500 {f'replay {name}' if self._game.phase == 'over' else going_on}"

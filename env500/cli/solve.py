@@ -20,6 +20,7 @@ def solve(
     ] = False,
 ) -> None:
     """Review played hands with every card in sight: what each legal card would have led to."""
+    number = 0
     for number, game in enumerate(records.read(file), 1):
         for count, result in enumerate(game.results, 1):
             _print_hand(f"Game {number}, hand {count}: {result_text(result)}", result, mistakes)
@@ -31,6 +32,8 @@ def solve(
             print(f"Seat {game.seat} to {game.phase}: {options}")
         elif game.phase == "bid" and not game.results:
             raise ValueError(f"{file}, game {number}: there is nothing to solve during the auction")
+    if not number:
+        raise ValueError(f"there is no record in {file}")
 
 
 def _print_hand(heading: str, hand: HandResult | Game, mistakes: bool) -> None:

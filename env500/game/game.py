@@ -158,8 +158,10 @@ class Game(Position):
 
     def _close_hand(self) -> int:
         """File the hand just scored and deal the next, if any. Returns the seat to act."""
-        self._finished.append(np.empty(1, STATE))
-        return _close_hand(self._packed, self._finished[-1], self._max_hands)
+        finished = np.empty(1, STATE)
+        seat = _close_hand(self._packed, finished, self._max_hands)
+        self._finished.append(finished)
+        return seat
 
     def view(self, seat: int | None = None) -> View:
         """What a seat knows; by default, the seat to act."""

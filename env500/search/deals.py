@@ -1,6 +1,7 @@
 """The sampler's public door."""
 
 import math
+from collections.abc import Iterable
 from typing import Protocol
 
 import numpy as np
@@ -39,7 +40,7 @@ def sample_games(view: View, count: int, seed: int | None = None) -> list[Game]:
     return [Game._of(clone(states[row : row + 1])) for row in range(len(states))]
 
 
-def weigh(games: list[Game], seat: int, agent: Actor, slip: float = 0.1) -> Array:
+def weigh(games: Iterable[Game], seat: int, agent: Actor, slip: float = 0.1) -> Array:
     """How well each of some samples explains the other seats' moves, if they play as `agent`.
 
     A seat is taken to follow the agent, but with probability `slip` to move at random. Only calls
@@ -49,7 +50,11 @@ def weigh(games: list[Game], seat: int, agent: Actor, slip: float = 0.1) -> Arra
         raise TypeError(f"agent must be an Agent, as env500.agents.load gives, not {shown(agent)}")
     if not (isinstance(slip, int | float) and 0 < slip <= 1):
         raise ValueError(f"slip must be above 0 and at most 1, not {shown(slip)}")
-    views = Views(game.view(seat) if isinstance(game, Game) else game for game in games)
+    games = list(games)
+    for game in games:
+        if not isinstance(game, Game):
+            raise TypeError(f"weigh takes games, as sample_games gives, not {shown(game)}")
+    views = Views(game.view(seat) for game in games)
     if not len(views) or len({(v.history, v.dealer, v.rules) for v in views}) > 1:
         raise ValueError("the games must be samples of one position, as sample_games gives")
     states = join(game._packed for game in games)

@@ -17,7 +17,7 @@ from env500.game.checks import seed_or_random
 class SB3VecEnv(VecEnv):
     """`num_envs` single-seat games for `MaskablePPO`.
 
-    Takes the same keywords as `gymnasium.make("env500/FiveHundred-v0")`.
+    Takes the keywords of `gymnasium.make("env500/FiveHundred-v0")`, but for `render_mode`.
     """
 
     def __init__(self, num_envs: int, seed: int | None = None, **settings: Any) -> None:

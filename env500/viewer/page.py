@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from env500.agents import Agent, load
+from env500.agents.asking import ask_probabilities
 from env500.agents.loading import AgentLike
 from env500.engine.seats import SEATS
 from env500.game.checks import shown
@@ -89,7 +90,7 @@ def _hand(hand: Game | HandResult, agent: Agent, drawings: _Drawings) -> dict[st
     for move in hand.history:
         positions.append(game.copy())
         game.play(str(move.action))
-    chances = agent.probabilities(Views(position.view() for position in positions)).tolist()
+    chances = ask_probabilities(agent, Views(position.view() for position in positions)).tolist()
     verdicts = [None] * len(hand.calls) + [*review(hand)]
     frames = [
         {"parts": drawings.of(position), **_move(position, str(move.action), row, verdict)}

@@ -81,4 +81,29 @@ def test_an_agents_crash_keeps_the_match(sit, tmp_path):
         [" ".join(hand[:3]), hand[3]], "--resume", "match-1.txt", "--opponents", "bad.py"
     )
     assert (status, len(records.load("match-1.txt").trick)) == (1, 1)
-    assert "bad.py made an illegal move" in err
+    assert "bad.py failed: it made an illegal move" in err
+
+
+def test_resuming_keeps_your_seat_and_leaves_an_unplayed_record_alone(sit, tmp_path):
+    hand = sit([], *TABLE, "--seat", 1)[1].split("Hand:")[1].splitlines()[0]
+    record = tmp_path / "match-1.txt"
+    record.write_text(annotated := f"{record.read_text()}# my notes\n")
+    assert hand in sit([], "--resume", "match-1.txt")[1]
+    assert record.read_text() == annotated
+
+
+def test_a_file_that_changed_meanwhile_is_not_replaced(sit, tmp_path):
+    def interleaved():
+        (tmp_path / "match-1.txt").write_text("another sitting's")
+        yield "10nt"
+
+    assert "--resume match-2.txt" in sit(interleaved())[1]
+    assert (tmp_path / "match-1.txt").read_text() == "another sitting's"
+    assert records.load("match-2.txt").contract == "10NT"
+
+
+def test_a_failed_hint_does_not_end_the_match(sit, tmp_path):
+    (tmp_path / "bad.py").write_text("def choose(view):\n    raise KeyError('oops')\n")
+    status, out, _ = sit(["hint", "10nt"], *TABLE, "--adviser", "bad.py")
+    assert (status, records.load("match-1.txt").contract) == (0, "10NT")
+    assert "agent bad.py failed: KeyError" in out

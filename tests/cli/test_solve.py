@@ -34,3 +34,8 @@ def test_a_record_that_stops_in_the_auction_has_nothing_to_solve(cli, tmp_path):
     status, _, err = cli("solve", tmp_path / "early.txt")
     assert status == 1
     assert "nothing to solve during the auction" in err
+
+
+def test_an_empty_file_is_an_error(cli, tmp_path):
+    (tmp_path / "empty.txt").touch()
+    assert "there is no record" in cli("solve", tmp_path / "empty.txt")[2]

@@ -117,6 +117,8 @@ def test_bad_arguments_are_explained():
         sample_games(game, 1)
     with pytest.raises(ValueError, match="count must be from 1"):
         sample_games(game.view(), 0)
+    with pytest.raises(TypeError, match="weigh takes games"):
+        weigh([game.view()], 0, load("rules"))
     other = game.copy()
     other.play("PASS")
     with pytest.raises(ValueError, match="samples of one position"):

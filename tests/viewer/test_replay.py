@@ -92,7 +92,14 @@ def test_bad_requests_are_explained(game, cli, tmp_path):
     record = tmp_path / "match.txt"
     env500.records.save(game, record)
     assert "has no game 2" in cli("replay", record, "--game", 2)[2]
-    assert "would replace the record" in cli("replay", record, "--out", record)[2]
+    assert "would replace" in cli("replay", record, "--out", record)[2]
+    (tmp_path / "other.txt").write_text("precious")
+    assert cli("replay", record, "--out", tmp_path / "other.txt")[0] == 1
+    assert (tmp_path / "other.txt").read_text() == "precious"
+    confused = env500.agents.load("rules")
+    confused.probabilities = lambda views: [[float("nan")] * 75] * len(views)
+    with pytest.raises(env500.agents.AgentError, match="must give probabilities"):
+        env500.replay(game, confused)
     endless = env500.Game(seed=0)
     play(endless, "PASS " * 4 * 201)
     with pytest.raises(ValueError, match="up to 200 hands"):
