@@ -4,7 +4,7 @@ from env500.agents.club import misere, misere_defence, tricks
 from env500.agents.club.kitty import choose_discard
 from env500.engine.actions import FIRST_CARD, is_misere
 from env500.engine.jit import kernel
-from env500.engine.moves import make_move
+from env500.engine.moves import legal_set, make_move
 from env500.engine.native import count, first_bit, local_copy
 from env500.engine.play import legal_plays
 from env500.engine.state import DISCARD, OVER, State
@@ -33,5 +33,9 @@ def play_out(state: State) -> None:
     """Finish a hand whose auction is over. Each seat still sees only its own view."""
     view = local_copy(state)
     while state.phase != OVER:
-        look(state, state.seat, view)
-        make_move(state, choose_card(view))
+        first, legal = legal_set(state)
+        action = first + first_bit(legal)
+        if count(legal) > 1:
+            look(state, state.seat, view)
+            action = choose_card(view)
+        make_move(state, action)
