@@ -15,7 +15,7 @@ from env500.engine.moves import first_illegal
 from env500.engine.native import Array
 from env500.engine.state import STATE
 from env500.engine.views import look_to_act
-from env500.game.checks import action_array, shown
+from env500.game.checks import action_array, real, shown
 from env500.game.refusals import refusal
 from env500.game.view import View, Views, take
 
@@ -43,9 +43,9 @@ class _Hung(Exception):
 def checked_time_limit(seconds: object) -> float | None:
     if seconds is None:
         return None
-    if isinstance(seconds, bool) or not (isinstance(seconds, int | float) and seconds > 0):
+    if not (limit := real("time_limit", seconds)) > 0:
         raise ValueError(f"time_limit must be a number of seconds above 0, not {shown(seconds)}")
-    return seconds
+    return limit
 
 
 def ask(agent: Agent, states: Array, rows: Array, time_limit: float | None) -> Array:

@@ -47,7 +47,7 @@ class Agent:
     def act(self, views: Views) -> Array:
         """One action index for each view."""
         self._require_override()
-        actions = np.empty(len(views), np.int64)
+        actions = np.empty(len(_many_views(views)), np.int64)
         for row, view in enumerate(views):
             views._asking = row
             try:
@@ -61,12 +61,13 @@ class Agent:
     def choose(self, view: View) -> int | str:
         """The action for one view, as an index or as text."""
         self._require_override()
-        return int(self.act(Views([view]))[0])
+        return int(self.act(Views([one_view(view)]))[0])
 
     def probabilities(self, views: Views) -> Array:
         """How much it favours each action, shape (n, 75). By default, all goes to its choice."""
+        packed = turns_of(views)
         actions = action_array(self.act(views), len(views))
-        if (row := first_illegal(views._packed, actions)) >= 0:
+        if (row := first_illegal(packed, actions)) >= 0:
             why = refusal(views[row]._packed, int(actions[row]))
             raise AgentError(str(why), views[row])
         chances: Array = np.eye(ACTION_COUNT)[actions]
@@ -103,13 +104,23 @@ def _first_waiting(views: Array) -> int:
 
 def turns_of(views: object) -> Array:
     """The records of views that each have a move to make."""
-    if not isinstance(views, Views):
-        raise TypeError(f"act takes Views (for one view, call choose), not {shown(views)}")
-    packed = views._packed
+    packed = _many_views(views)._packed
     if (row := _first_waiting(packed)) >= 0:
         why = "the game is over" if packed["phase"][row] == OVER else "it is not this seat's turn"
         raise ValueError(f"view {row} has no move to make: {why}")
     return packed
+
+
+def _many_views(views: object) -> Views:
+    if not isinstance(views, Views):
+        raise TypeError(f"act takes Views (for one view, call choose), not {shown(views)}")
+    return views
+
+
+def one_view(view: object) -> View:
+    if not isinstance(view, View):
+        raise TypeError(f"choose takes a View, as game.view() gives, not {shown(view)}")
+    return view
 
 
 class CompiledAgent(Agent):
@@ -136,4 +147,4 @@ class FunctionAgent(Agent):
         self._function = function
 
     def choose(self, view: View) -> int | str:
-        return self._function(view)
+        return self._function(one_view(view))

@@ -13,7 +13,7 @@ from env500.agents.neural.player import NeuralAgent
 from env500.agents.neural.weights import load_weights
 from env500.agents.program import ProgramAgent
 from env500.agents.script import ScriptAgent
-from env500.game.checks import one_of, shown, suggestion
+from env500.game.checks import as_path, one_of, shown, suggestion
 from env500.game.view import View
 
 AgentLike = Agent | str | os.PathLike[str] | Callable[[View], int | str] | tuple[Any, Any]
@@ -32,7 +32,7 @@ def load(agent: AgentLike) -> Agent:
     if isinstance(agent, Agent):
         return agent
     if isinstance(agent, os.PathLike):
-        return _from_file(Path(agent))
+        return _from_file(as_path("an agent's file", agent))
     if isinstance(agent, tuple) and len(agent) == 2:
         first, second = map(load, agent)
         return Partners(f"{first.name}+{second.name}", first, second)
@@ -65,7 +65,7 @@ def _from_name(name: str) -> Agent:
             raise ValueError(f"{sampler} takes 1 to 999999 samples, not {shown(samples)}")
         return BUILT_IN[sampler](int(samples))
     if Path(name).suffix:
-        return _from_file(Path(name))
+        return _from_file(as_path("an agent's file", name))
     raise ValueError(
         f"unknown agent {shown(name)}{suggestion(name, BUILT_IN)}, a file, cmd:PROGRAM, "
         "or parts such as bid=cautious,play=rules"
@@ -98,7 +98,7 @@ def _from_file(path: Path) -> Agent:
     kind = path.suffix.lower()
     if kind not in (".py", ".safetensors", ".zip"):
         raise ValueError(f"{path} is not an agent's file: those end in .py, .safetensors or .zip")
-    if not path.is_file():
+    if not os.path.isfile(path):  # noqa: PTH113
         raise FileNotFoundError(f"there is no agent file {path}")
     if kind == ".py":
         return ScriptAgent(path, path.read_bytes())

@@ -12,7 +12,7 @@ import threading
 import weakref
 from typing import Any
 
-from env500.agents.base import Agent, AgentError
+from env500.agents.base import Agent, AgentError, one_view
 from env500.game.checks import shown
 from env500.game.notation import ACTIONS
 from env500.game.view import View
@@ -52,7 +52,7 @@ def read_reply(line: bytes, number: int) -> str:
     if not isinstance(reply, dict) or not isinstance(reply.get("action"), str):
         printed = shown(line.decode(errors="replace").strip())
         raise ValueError(f"it printed {printed}; {wanted} (use stderr for logs)")
-    if reply.get("id") != number:
+    if reply.get("id") != number or reply["id"] is True:
         raise ValueError(f"it answered with id {shown(reply.get('id'))}; {wanted}")
     return str(reply["action"])
 
@@ -74,6 +74,7 @@ class ProgramAgent(Agent):
         self._requests = 0
 
     def choose(self, view: View) -> str:
+        one_view(view)
         process = self._process or self._start()
         assert process.stdin is not None
         assert process.stdout is not None

@@ -5,10 +5,9 @@ import io
 import os
 import re
 from collections.abc import Iterator
-from pathlib import Path
 
 from env500.engine.seats import SEATS
-from env500.game.checks import shown
+from env500.game.checks import as_path, shown
 from env500.game.deal import Deal
 from env500.game.files import read_text
 
@@ -27,7 +26,7 @@ def read_deals(path: str | os.PathLike[str]) -> list[Deal]:
 
     Other columns, title rows and blank rows are passed over.
     """
-    file = Path(path)
+    file = as_path("path", path)
     text = read_text(file, _LARGEST_FILE)
     try:
         rows, places, width = _find_headings(text)

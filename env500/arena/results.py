@@ -3,14 +3,13 @@
 import dataclasses
 import math
 import os
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from env500.arena import rows
 from env500.arena.profiles import Contracts, Profile
 from env500.arena.schedule import Played
 from env500.arena.stats import Interval
-from env500.game.checks import require_extra
+from env500.game.checks import as_path, require_extra
 from env500.game.game import HandResult
 from env500.game.rules import Rules
 
@@ -58,13 +57,13 @@ class _Outputs:
 
     def save_hands(self, path: str | os.PathLike[str]) -> None:
         """Write `hands()` as `.csv` or `.parquet`."""
-        rows.save(self._hands_played(), Path(path))
+        rows.save(self._hands_played(), as_path("path", path))
 
     def save_report(self, path: str | os.PathLike[str]) -> None:
         """Write one self-contained HTML page."""
         from env500.arena.report import save_report
 
-        save_report(self, Path(path))
+        save_report(self, as_path("path", path))
 
     def plot(self) -> "Figure":
         """The estimate as the deals came in, or a round robin's ratings, with their intervals."""

@@ -25,7 +25,7 @@ from env500.arena.tally import Score, Tally, scores
 from env500.engine.seats import SEATS, TEAMS
 from env500.envs.episodes import DEFAULT_MAX_HANDS, MOST_HANDS
 from env500.envs.outcomes import load_player
-from env500.game.checks import integer, one_of, seed_or_random, shown
+from env500.game.checks import flag, function_or_none, integer, one_of, seed_or_random, shown
 from env500.game.deal import Deal, pack_deals
 from env500.game.rules import RulesLike, as_rules
 
@@ -122,7 +122,8 @@ class _Run:
         loaded = [load(agent) for agent in agents]
         self._schedule, self._span = _plan(_distinct(loaded) if rename else loaded, settings, test)
         self._matches = self._schedule.max_hands is not None
-        keep = bool(settings.get("keep_hands"))
+        keep = flag("keep_hands", settings.get("keep_hands", False))
+        function_or_none("progress", settings.get("progress"))
         self._tallies = [Tally(self._schedule, pair, keep) for pair in self._schedule.pairs]
         self._ratings = [Score(self._matches, TEAMS * (len(loaded) - 1)) for _ in loaded]
         self._verdict = None if test is None else "undecided"

@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 
 from env500.engine.native import Array
-from env500.game.checks import shown
+from env500.game.checks import real, shown
 
 Interval = tuple[float, float]
 ALPHA = 0.05
@@ -122,10 +122,9 @@ class SequentialTest:
             value = getattr(self, name)
             if name == "margin" and value is None:
                 continue
-            if isinstance(value, bool) or not isinstance(value, int | float):
-                raise TypeError(f"{name} must be a number, not {shown(value)}")
-            if not 0 < value < highest:
-                raise ValueError(f"{name} must be above 0 and below {highest}, not {value}")
+            if not 0 < (number := real(name, value)) < highest:
+                raise ValueError(f"{name} must be above 0 and below {highest}, not {shown(value)}")
+            object.__setattr__(self, name, number)
 
     def _decide(
         self, before: Sums, samples: Array, margin: float, largest: float

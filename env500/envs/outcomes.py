@@ -7,7 +7,6 @@ import json
 import os
 from collections.abc import Callable
 from concurrent.futures import Executor
-from pathlib import Path
 from typing import Annotated, Self
 
 import numpy as np
@@ -26,7 +25,7 @@ from env500.engine.jit import batch_kernel, inline, kernel
 from env500.engine.native import Array, overwrite, record_dtype
 from env500.engine.seats import SEATS, team_of
 from env500.engine.state import DISCARD, STATE, Small, State
-from env500.game.checks import integer, seed_or_random
+from env500.game.checks import as_path, function_or_none, integer, seed_or_random
 from env500.game.deal import Deal
 from env500.game.files import read_tensors, write_atomically
 from env500.game.notation import STRAIN_NAMES
@@ -61,7 +60,7 @@ class _Solver(Agent):
 
 def load_player(player: AgentLike) -> Agent:
     """A table's card player: any agent, or `"solver"`."""
-    return _Solver() if player == _Solver._name else load(player)
+    return _Solver() if isinstance(player, str) and player == _Solver._name else load(player)
 
 
 class OutcomeTable:
@@ -97,6 +96,7 @@ class OutcomeTable:
         """Play out all 28 contracts of each deal. `progress` is told the share done."""
         rows = np.zeros(integer("deals", deals, 1, _MOST_DEALS), OUTCOME)
         agent, checked = load_player(player), as_rules(rules)
+        function_or_none("progress", progress)
         limit = checked_time_limit(time_limit)
         task = functools.partial(_outcomes, agent, checked, seed_or_random(seed), limit)
         size = max(1, Seating([[agent] * SEATS]).deals_per_task // 8)
@@ -105,7 +105,7 @@ class OutcomeTable:
             for piece in pieces:
                 rows[done : done + len(piece)] = piece
                 done += len(piece)
-                if progress:
+                if progress is not None:
                     progress(done / len(rows))
         return cls._of(rows, agent.name, checked)
 
@@ -125,14 +125,14 @@ class OutcomeTable:
         arrays = {name: np.ascontiguousarray(self._rows[name]) for name in OUTCOME.names or ()}
         about = {"format": _FORMAT, "version": str(_VERSION), "player": self.player}
         about["rules"] = json.dumps(dataclasses.asdict(self.rules))
-        write_atomically(Path(path), safetensors.numpy.save(arrays, about))
+        write_atomically(as_path("path", path), safetensors.numpy.save(arrays, about))
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
-        arrays, about = read_tensors(Path(path), _FORMAT, _VERSION)
+        arrays, about = read_tensors(as_path("path", path), _FORMAT, _VERSION)
         try:
             return cls._of(_checked(arrays), about["player"], as_rules(json.loads(about["rules"])))
-        except (KeyError, TypeError, ValueError) as error:
+        except (KeyError, RecursionError, TypeError, ValueError) as error:
             cause = f"it has no {error}" if isinstance(error, KeyError) else error
             raise ValueError(f"{path} is a damaged outcome table: {cause}") from None
 
@@ -258,7 +258,9 @@ def table_rows(outcomes: OutcomesLike) -> Array:
     """An environment's `outcomes` argument as kernels take it."""
     if outcomes is None:
         return NO_OUTCOMES
-    return (outcomes if isinstance(outcomes, OutcomeTable) else OutcomeTable.load(outcomes))._rows
+    if isinstance(outcomes, OutcomeTable):
+        return outcomes._rows
+    return OutcomeTable.load(as_path("outcomes, if not an OutcomeTable,", outcomes))._rows
 
 
 def refuse_deal_with_table(outcomes: Array, deal: object) -> None:

@@ -2,15 +2,28 @@
 
 import difflib
 import importlib.util
+import math
+import os
 import reprlib
 import secrets
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from env500.engine.native import Array
 
-_SHORT = reprlib.Repr()
+_LONGEST_PATH = 4096
+
+
+class _Short(reprlib.Repr):
+    def repr_int(self, value: int, level: int) -> str:
+        # Python refuses to print the largest, wherever in a value they sit.
+        return "a huge number" if value.bit_length() > 256 else super().repr_int(value, level)
+
+
+_SHORT = _Short()
 _SHORT.maxstring = _SHORT.maxother = 80
 
 
@@ -24,8 +37,6 @@ class IllegalActionError(ValueError):
 
 def shown(value: object) -> str:
     """A caller's value, short enough for a message."""
-    if isinstance(value, int) and value.bit_length() > 256:
-        return "a huge number"
     return _SHORT.repr(value.item() if isinstance(value, np.generic) else value)
 
 
@@ -35,6 +46,51 @@ def integer(name: str, value: object, low: int, high: int) -> int:
     if not low <= value <= high:
         raise ValueError(f"{name} must be from {low:,} to {high:,}, not {shown(value)}")
     return int(value)
+
+
+def real(name: str, value: object) -> float:
+    """Any real number. NaN and the infinities are left to the caller's check of its range."""
+    if isinstance(value, bool) or not isinstance(value, int | float | np.integer | np.floating):
+        raise TypeError(f"{name} must be a number, not {shown(value)}")
+    try:
+        return float(value)
+    except OverflowError:
+        return math.inf if value > 0 else -math.inf
+
+
+def flag(name: str, value: object) -> bool:
+    if not isinstance(value, bool | np.bool_):
+        raise TypeError(f"{name} must be True or False, not {shown(value)}")
+    return bool(value)
+
+
+def function_or_none(name: str, value: object) -> None:
+    if value is not None and not callable(value):
+        raise TypeError(f"{name} must be a function or None, not {shown(value)}")
+
+
+def each(value: Any, wanted: str) -> Iterator[Any]:
+    """The items of anything but text. `wanted` starts the message, as in "expected games"."""
+    try:
+        if not isinstance(value, str | bytes):
+            return iter(value)  # type: ignore[no-any-return]
+    except TypeError:
+        pass
+    raise TypeError(f"{wanted}, not {shown(value)}")
+
+
+def as_path(name: str, value: object) -> Path:
+    """A path that the operating system can be asked about."""
+    text = os.fspath(value) if isinstance(value, os.PathLike) else value
+    if not isinstance(text, str):
+        raise TypeError(f"{name} must be text or a Path, not {shown(value)}")
+    try:
+        usable = 0 < len(os.fsencode(text)) <= _LONGEST_PATH and "\0" not in text
+    except UnicodeEncodeError:
+        usable = False
+    if not usable:
+        raise ValueError(f"{name} cannot be {shown(text)}: no file can have that name")
+    return Path(text)
 
 
 def one_of(name: str, value: object, choices: Collection[str]) -> str:

@@ -2,6 +2,7 @@
 
 import collections
 import dataclasses
+import itertools
 import re
 from collections.abc import Iterable, Sequence
 from typing import Any, Self
@@ -12,11 +13,12 @@ from env500.engine.cards import CARDS, HAND_SIZE, KITTY_SIZE
 from env500.engine.deal import place_deals
 from env500.engine.native import Array
 from env500.engine.seats import SEATS
-from env500.game.checks import NotationError, integer, shown
+from env500.game.checks import NotationError, each, integer, shown
 from env500.game.notation import CARD_NAMES, card_names, read_card
 
 _PLACES = (*(f"seat {seat}" for seat in range(SEATS)), "the kitty")
 _SIZES = (HAND_SIZE,) * SEATS + (KITTY_SIZE,)
+_MOST_ITEMS = 1000
 
 
 @dataclasses.dataclass(frozen=True, init=False, repr=False)
@@ -33,9 +35,7 @@ class Deal:
     def __init__(
         self, hands: Iterable[Iterable[str]], kitty: Iterable[str], dealer: int = SEATS - 1
     ) -> None:
-        if isinstance(hands, str) or not isinstance(hands, Iterable):
-            raise TypeError(f"hands must be a list of {SEATS} hands, not {shown(hands)}")
-        given = [*hands, kitty]
+        given = [*_few(hands, f"hands must be a list of {SEATS} hands"), kitty]
         if len(given) != len(_PLACES):
             raise ValueError(f"a deal has {SEATS} hands, not {len(given) - 1}")
         piles = [_read_pile(place, pile) for place, pile in zip(_PLACES, given, strict=True)]
@@ -68,13 +68,20 @@ class Deal:
         return f"Deal(hands={hands}, kitty={' '.join(self.kitty)!r}, dealer={self.dealer})"
 
 
+def _few(items: object, wanted: str) -> list[object]:
+    """Stops early, since an iterator may have no end."""
+    few = list(itertools.islice(each(items, wanted), _MOST_ITEMS + 1))
+    if len(few) > _MOST_ITEMS:
+        raise ValueError(f"{wanted}, not over {_MOST_ITEMS:,} items")
+    return few
+
+
 def _read_pile(place: str, pile: object) -> list[int]:
     if isinstance(pile, str):
         pile = re.findall(r"[^\s,]+", pile)
-    if not isinstance(pile, Iterable):
-        raise TypeError(f"{place} must be a list of cards, not {shown(pile)}")
+    cards = _few(pile, f"{place} must be a list of cards")
     try:
-        return [read_card(card) for card in pile]
+        return [read_card(card) for card in cards]
     except (NotationError, TypeError) as error:
         raise type(error)(f"{place}: {error}") from None
 

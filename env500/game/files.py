@@ -3,6 +3,7 @@
 import codecs
 import os
 import uuid
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import safetensors
@@ -10,17 +11,32 @@ import safetensors
 from env500.engine.native import Array
 from env500.game.checks import shown
 
+_LONGEST_STEM = 50  # of a partial file's name, which must fit wherever the final name does
 
-def write_atomically(path: Path, content: bytes) -> None:
+
+def write_atomically(path: Path, content: bytes | Iterable[bytes]) -> None:
     """Whatever goes wrong, `path` holds either what it held before or all of `content`."""
-    partial = path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}.partial")
+    partial = path.parent / f".{path.name[:_LONGEST_STEM]}.{uuid.uuid4().hex[:8]}.partial"
+    from_content: list[OSError] = []  # such as another file's, which is no fault of `path`
+
+    def pieces() -> Iterator[bytes]:
+        try:
+            yield from [content] if isinstance(content, bytes) else content
+        except OSError as error:
+            from_content.append(error)
+            raise
+
+    if path.name in ("", ".."):
+        raise IsADirectoryError(f"cannot write {path}: it is a folder")
     try:
         with partial.open("wb") as file:
-            file.write(content)
+            file.writelines(pieces())
             file.flush()
             os.fsync(file.fileno())
         partial.replace(path)
     except OSError as error:
+        if error in from_content:
+            raise
         raise type(error)(f"cannot write {path}: {error.strerror}") from None
     finally:
         if os.path.lexists(partial):
@@ -47,7 +63,7 @@ def read_text(path: Path, largest: int) -> str:
 
 def read_tensors(path: Path, kind: str, newest: int) -> tuple[dict[str, Array], dict[str, str]]:
     """The arrays and metadata of a safetensors file of one of our formats."""
-    if not path.is_file():
+    if not os.path.isfile(path):  # noqa: PTH113 (Path raises on a name that is too long)
         raise FileNotFoundError(f"there is no file {path}")
     try:
         with safetensors.safe_open(path, "numpy") as file:

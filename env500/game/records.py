@@ -3,11 +3,11 @@
 import codecs
 import io
 import os
-import uuid
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
-from env500.game.checks import shown
+from env500.game.checks import as_path, each, shown
+from env500.game.files import write_atomically
 from env500.game.game import Game
 from env500.game.record_format import LONGEST_LINE, MOST_CHARACTERS, RecordError
 from env500.game.record_reader import read_games
@@ -40,41 +40,25 @@ def save(
     games: Recordable | Iterable[Recordable], path: PathLike, names: Sequence[str] | None = None
 ) -> None:
     """Write one game or many, one at a time. The file is replaced only if all goes well."""
-    path, each = Path(path), each_game(games)
-    partial = path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}.partial")
-    try:
-        with partial.open("w", encoding="utf-8", newline="\n") as file:
-            for number, game in enumerate(each):
-                file.write(("\n" if number else "") + dumps(game, names))
-            file.flush()
-            os.fsync(file.fileno())
-        partial.replace(path)
-    except OSError as error:
-        if error.filename != str(partial):  # raised by `games`, or already clear
-            raise
-        raise type(error)(f"cannot write {path}: {error.strerror}") from None
-    finally:
-        if os.path.lexists(partial):
-            partial.unlink()
+    texts = (("\n" if n else "") + dumps(game, names) for n, game in enumerate(each_game(games)))
+    write_atomically(as_path("path", path), map(str.encode, texts))
 
 
 def load(path: PathLike) -> Game:
     """The game in a file of exactly one record."""
-    (game,) = read_games(_lines(Path(path)), f"{path}, ", only_one=True)
+    (game,) = read_games(_lines(as_path("path", path)), f"{path}, ", only_one=True)
     return game
 
 
 def read(path: PathLike) -> Iterator[Game]:
     """The games in a file, each read only when it is asked for."""
-    return read_games(_lines(Path(path)), f"{path}, ")
+    return read_games(_lines(as_path("path", path)), f"{path}, ")
 
 
 def each_game(games: Recordable | Iterable[Recordable]) -> Iterable[Recordable]:
     if isinstance(games, Recordable):
         return [games]
-    if isinstance(games, str | bytes) or not isinstance(games, Iterable):
-        raise TypeError(f"expected a Game, a HandResult or several of them, not {shown(games)}")
-    return games
+    return each(games, "expected a Game, a HandResult or several of them")
 
 
 def _lines(path: Path) -> Iterator[str]:

@@ -10,7 +10,7 @@ from env500.engine.cards import KITTY_SIZE
 from env500.engine.native import Array
 from env500.engine.scoring import TARGET, TRICK_VALUE
 from env500.engine.state import RULE_SET
-from env500.game.checks import integer, one_of, shown
+from env500.game.checks import flag, integer, one_of, shown
 
 _LARGEST_STARTING_SCORE = 100_000
 
@@ -41,10 +41,8 @@ class Rules:
             value = getattr(self, field.name)
             if field.type is int:
                 value = integer(field.name, value, 0, KITTY_SIZE)
-            elif isinstance(value, bool | np.bool_):
-                value = bool(value)
             else:
-                raise TypeError(f"{field.name} must be True or False, not {shown(value)}")
+                value = flag(field.name, value)
             object.__setattr__(self, field.name, value)
 
     def __repr__(self) -> str:

@@ -10,7 +10,7 @@ from env500.engine.actions import ACTION_COUNT
 from env500.engine.native import Array
 from env500.engine.seats import SEATS, TEAMS
 from env500.engine.state import STATE
-from env500.game.checks import shown
+from env500.game.checks import each, shown
 from env500.game.notation import card_names
 from env500.game.observation import OBSERVATION_SIZE, observe_as
 from env500.game.position import Position, seat_or_none
@@ -135,11 +135,12 @@ class Views:
     _asking: int | None = None  # the row that a one-view agent is thinking about
 
     def __init__(self, views: Iterable[View]) -> None:
-        views = list(views)
-        for view in views:
+        packed = []
+        for view in each(views, "Views takes a list of views"):
             if not isinstance(view, View):
                 raise TypeError(f"expected a View, not {shown(view)}")
-        self._packed = join(view._packed for view in views)
+            packed.append(view._packed)
+        self._packed = join(packed)
 
     @classmethod
     def _of(cls, packed: Array) -> Self:
@@ -174,13 +175,19 @@ class Views:
     @overload
     def __getitem__(self, rows: slice | Array) -> "Views": ...
     def __getitem__(self, rows: int | slice | Array) -> "View | Views":
-        if isinstance(rows, int | np.integer):
+        if isinstance(rows, int | np.integer) and not isinstance(rows, bool):
+            if not -len(self) <= rows < len(self):
+                raise IndexError(f"there is no view {shown(rows)} among {len(self)}")
             return View._of(take(self._packed, [rows]))
-        if not isinstance(rows, slice) and np.ndim(rows) != 1:
-            raise IndexError(
-                f"index views by an integer, a slice or a 1-D array, not {shown(rows)}"
-            )
-        return Views._of(take(self._packed, rows))
+        try:
+            if isinstance(rows, slice) or np.ndim(rows) == 1:
+                return Views._of(take(self._packed, rows))
+        except (IndexError, OverflowError, TypeError, ValueError):
+            pass
+        raise IndexError(
+            f"index views by an integer, a slice or a 1-D array of rows below {len(self)}, "
+            f"not {shown(rows)}"
+        )
 
     def __iter__(self) -> Iterator[View]:
         return (self[row] for row in range(len(self)))

@@ -10,9 +10,10 @@ from env500.engine.chance import draw
 from env500.engine.jit import batch_kernel
 from env500.engine.moves import make_move
 from env500.engine.native import Array
+from env500.engine.seats import SEATS
 from env500.engine.state import OVER, STATE
 from env500.engine.views import look_to_act
-from env500.game.checks import action_array, integer, seed_or_random, shown
+from env500.game.checks import action_array, each, integer, real, seed_or_random, shown
 from env500.game.game import Game
 from env500.game.view import View, Views, clone, join
 from env500.search.sampler import count_ways, new_ways, rewind_all, sample
@@ -48,12 +49,13 @@ def weigh(games: Iterable[Game], seat: int, agent: Actor, slip: float = 0.1) -> 
     """
     if not callable(getattr(agent, "act", None)):
         raise TypeError(f"agent must be an Agent, as env500.agents.load gives, not {shown(agent)}")
-    if not (isinstance(slip, int | float) and 0 < slip <= 1):
+    if not 0 < (chance := real("slip", slip)) <= 1:
         raise ValueError(f"slip must be above 0 and at most 1, not {shown(slip)}")
-    games = list(games)
-    for game in games:
+    seat, given, games = integer("seat", seat, 0, SEATS - 1), games, []
+    for game in each(given, "weigh takes a list of games"):
         if not isinstance(game, Game):
             raise TypeError(f"weigh takes games, as sample_games gives, not {shown(game)}")
+        games.append(game)
     views = Views(game.view(seat) for game in games)
     if not len(views) or len({(v.history, v.dealer, v.rules) for v in views}) > 1:
         raise ValueError("the games must be samples of one position, as sample_games gives")
@@ -68,7 +70,7 @@ def weigh(games: Iterable[Game], seat: int, agent: Actor, slip: float = 0.1) -> 
             look_to_act(replays, rows, seen)
             asked = Views._of(seen)
             agreed = action_array(agent.act(asked), len(seen)) == made
-            log_weights += np.log((1 - slip) * agreed + slip / asked.action_mask.sum(axis=1))
+            log_weights += np.log((1 - chance) * agreed + chance / asked.action_mask.sum(axis=1))
         _move_all(replays, made)
     weights: Array = np.exp(log_weights - log_weights.max())
     return weights / math.fsum(weights)

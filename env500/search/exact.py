@@ -8,7 +8,7 @@ from env500.engine.actions import ACTION_COUNT
 from env500.engine.native import Array
 from env500.engine.state import BID, DISCARD, OVER
 from env500.engine.threads import cores, in_parts
-from env500.game.checks import integer, shown
+from env500.game.checks import each, integer, shown
 from env500.game.game import Game
 from env500.game.notation import card_names
 from env500.game.view import join
@@ -29,9 +29,8 @@ def solve(game: Game) -> dict[int, int]:
 def solve_many(games: Iterable[Game], threads: int | None = None) -> Array:
     """`solve` for many games on all cores: shape (n, 75), with -1 where an action is illegal."""
     threads = cores() if threads is None else integer("threads", threads, 1, 4096)
-    if isinstance(games, Game) or not isinstance(games, Iterable):
-        raise TypeError(f"solve_many takes a list of games, not {shown(games)}")
-    return solve_states(join(_solvable(g, f"game {row}: ") for row, g in enumerate(games)), threads)
+    rows = enumerate(each(games, "solve_many takes a list of games"))
+    return solve_states(join(_solvable(game, f"game {row}: ") for row, game in rows), threads)
 
 
 def best_discard(game: Game) -> tuple[tuple[str, ...], int]:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from env500.agents import load
 from env500.arena import Result, compare
-from env500.game.checks import integer
+from env500.game.checks import as_path, integer, real
 from env500.training.ranks import require_one_rank
 from env500.training.trainer import Report, train_from_text
 
@@ -66,6 +66,9 @@ def exploit(
     """Train both seats of a team against the agent named `target`."""
     require_one_rank("exploit")
     integer("deals", deals, 2, _MOST_DEALS)
+    as_path("target", target)
+    as_path("start_from", start_from)
+    minutes = real("minutes", minutes)
     text = _RECIPE.format(start_from=_quoted(start_from), target=_quoted(target))
     with load(target) as frozen:
         agent = train_from_text(text, "the best response", folder, seed, minutes, device, progress)

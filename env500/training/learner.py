@@ -55,6 +55,12 @@ class Learner:
         return saved | {"odds": self._odds}
 
     def restore(self, arrays: dict[str, Array]) -> None:
+        wanted, found = (
+            {(name, array.shape, array.dtype) for name, array in both.items()}
+            for both in (self.arrays(), arrays)
+        )
+        if odd := sorted(name for name, _, _ in wanted ^ found):
+            raise ValueError(f"the checkpoint does not fit the recipe's networks at {odd[0]}")
         self._saved.load_state_dict({k: torch.tensor(v) for k, v in arrays.items() if k != "odds"})
         self._odds = arrays["odds"].copy()
 

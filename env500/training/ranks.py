@@ -1,6 +1,7 @@
 """One process, or several under `torchrun`. Each plays its own hands; all take the same steps."""
 
 import os
+import re
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
@@ -66,9 +67,9 @@ class Ranks:
 
 
 def _device(name: str) -> torch.device:
-    kind, _, index = name.partition(":")
-    if name != "cpu" and not (kind == "cuda" and (index.isdecimal() or name == kind)):
+    if not (isinstance(name, str) and re.fullmatch(r"cpu|cuda(:[0-9]{1,9})?", name)):
         raise ValueError(f"the device must be cpu, cuda or cuda:N, not {shown(name)}")
+    kind, _, index = name.partition(":")
     if kind == "cpu":
         return torch.device("cpu")
     number = int(index or os.environ.get("LOCAL_RANK", "0"))

@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 from env500.agents import AgentError, load
 from env500.agents.neural.player import Layers
 from env500.agents.neural.weights import SHIPPED, load_weights
-from env500.game.checks import shown, suggestion
+from env500.game.checks import as_path, shown, suggestion
 from env500.game.files import read_text
 from env500.game.rules import as_rules
 
@@ -101,6 +101,7 @@ class Recipe:
 
 def find_recipe(name: str | os.PathLike[str]) -> Path:
     """A recipe's file, from its path or the name of one of ours."""
+    as_path("recipe", name)
     folder = next(filter(Path.is_dir, _FOLDERS), _FOLDERS[0])
     ours = {path.stem: path for path in sorted(folder.glob("*.toml"))}
     if os.path.isfile(name):  # noqa: PTH113 (Path raises on a name that is too long)

@@ -3,7 +3,6 @@
 import contextlib
 import dataclasses
 import hashlib
-import math
 import os
 import shlex
 import time
@@ -15,7 +14,7 @@ import torch
 
 from env500.agents import Agent, AgentError
 from env500.agents.neural.weights import save_weights
-from env500.game.checks import integer, shown
+from env500.game.checks import as_path, function_or_none, integer, real, shown
 from env500.training import run_folder
 from env500.training.curve import save_curve
 from env500.training.events import save_events
@@ -28,6 +27,7 @@ from env500.training.run_folder import AGENT_FILE, Checkpoint, Launch, Progress
 
 Report = Callable[[float, str], None]
 _SECONDS_BETWEEN_CHECKPOINTS = 30.0
+_MOST_MINUTES = 10**6
 
 
 def train(
@@ -60,12 +60,15 @@ def train_from_text(
     progress: Report | None,
 ) -> Path:
     recipe = _adjusted(parse_recipe(text, source), seed, minutes)
-    with contextlib.closing(Ranks(device)) as ranks:
+    named = None if folder is None else as_path("folder", folder)
+    function_or_none("progress", progress)
+    with contextlib.closing(Ranks(device)) as ranks, contextlib.ExitStack() as held:
         learner = Learner(recipe, ranks)
 
         def begin() -> Path:
-            path = run_folder.claim_folder(None if folder is None else Path(folder))
-            launch = Launch(recipe.seed, minutes, ranks.count)
+            path = run_folder.claim_folder(named)
+            held.enter_context(run_folder.sole_use(path))
+            launch = Launch(recipe.seed, None if minutes is None else float(minutes), ranks.count)
             run_folder.start_run(path, text, launch, device=device, threads=torch.get_num_threads())
             return path
 
@@ -76,9 +79,11 @@ def resume(
     folder: str | os.PathLike[str], *, device: str = "cpu", progress: Report | None = None
 ) -> Path:
     """Go on with a stopped run from its last good checkpoint. Returns the agent's file."""
-    path = Path(folder)
-    with contextlib.closing(Ranks(device)) as ranks:
+    path = as_path("folder", folder)
+    function_or_none("progress", progress)
+    with contextlib.closing(Ranks(device)) as ranks, contextlib.ExitStack() as held:
         text, launch = ranks.agree(lambda: run_folder.read_run(path))
+        ranks.agree(lambda: held.enter_context(run_folder.sole_use(path)))
         recipe = _adjusted(parse_recipe(text, path / "recipe.toml"), launch.seed, launch.minutes)
         if launch.ranks != ranks.count and ranks.leads:
             warnings.warn(
@@ -104,11 +109,13 @@ def _adjusted(recipe: Recipe, seed: int | None, minutes: float | None) -> Recipe
         recipe = dataclasses.replace(recipe, seed=integer("seed", seed, 0, 2**32 - 1))
     if minutes is None:
         return recipe
-    if not (isinstance(minutes, int | float) and 0 < minutes < math.inf):
-        raise ValueError(f"minutes must be a number above 0, not {shown(minutes)}")
+    if not 0 < (length := real("minutes", minutes)) <= _MOST_MINUTES:
+        raise ValueError(
+            f"minutes must be a number above 0, up to {_MOST_MINUTES:,}, not {shown(minutes)}"
+        )
     if not all(stage.seconds for stage in recipe.stage):
         raise ValueError("minutes applies only to a recipe whose stages are all given in seconds")
-    scale = 60 * minutes / sum(stage.seconds for stage in recipe.stage)
+    scale = 60 * length / sum(stage.seconds for stage in recipe.stage)
     stages = (dataclasses.replace(stage, seconds=stage.seconds * scale) for stage in recipe.stage)
     return dataclasses.replace(recipe, stage=tuple(stages))
 

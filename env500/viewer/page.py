@@ -10,7 +10,7 @@ from env500.agents import Agent, load
 from env500.agents.asking import ask_probabilities
 from env500.agents.loading import AgentLike
 from env500.engine.seats import SEATS
-from env500.game.checks import shown
+from env500.game.checks import as_path, shown
 from env500.game.files import write_atomically
 from env500.game.game import Game, HandResult
 from env500.game.notation import ACTIONS
@@ -31,10 +31,12 @@ class Replay:
     """A page that steps through a game. A notebook shows it inline."""
 
     def __init__(self, page: str) -> None:
+        if not isinstance(page, str):
+            raise TypeError(f"a Replay comes from env500.replay(game), not from {shown(page)}")
         self.html = page
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        write_atomically(Path(path), self.html.encode())
+        write_atomically(as_path("path", path), self.html.encode("utf-8", "replace"))
 
     def _repr_html_(self) -> str:
         size = f"width:100%;height:{_FRAME_HEIGHT}px;border:0"

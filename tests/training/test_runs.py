@@ -119,6 +119,8 @@ def test_a_run_killed_while_it_writes_resumes_exactly(recipe, unbroken, tmp_path
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as run:
         try:
             assert run.stdout.readline().strip() == b"writing"
+            with pytest.raises(BlockingIOError, match="in use by a run that is still going"):
+                resume(tmp_path)
         finally:
             run.kill()
     assert list(tmp_path.glob(".*.partial"))
@@ -189,6 +191,24 @@ def test_stages_may_be_added_to_a_run_but_not_changed_once_begun(copied):
     (copied / "recipe.toml").write_text(EVERY_METHOD + ONE_STAGE.removeprefix(SMALL))
     resume(copied)
     assert metrics_of(copied)[-1]["stage"] == 4
+
+
+def test_a_second_resume_of_one_folder_is_refused(copied, cli):
+    (copied / LAST).unlink()
+    answers = []
+    resume(copied, progress=lambda *_: answers.append(cli("train", "--resume", copied)))
+    assert {status for status, _, _ in answers} == {1}
+    assert f"{copied} is in use by a run that is still going" in answers[0][2]
+    resume(copied)  # the first has let go
+
+
+def test_a_folder_that_cannot_be_locked_is_used_with_a_warning(copied, monkeypatch):
+    def no_locks(*_):
+        raise OSError(errno.ENOLCK, "No locks available")
+
+    monkeypatch.setattr("fcntl.flock", no_locks)
+    with pytest.warns(UserWarning, match="cannot lock .*No locks available"):
+        resume(copied)
 
 
 def test_a_run_is_never_overwritten(recipe, copied):

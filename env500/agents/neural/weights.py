@@ -59,9 +59,13 @@ def _layers(arrays: dict[str, Array], skill: str) -> Layers:
             break
         if bias.ndim != 1 or weight.shape != (len(bias), width):
             raise ValueError(f"layer {depth} of the {skill} network has the shape {weight.shape}")
+        if weight.dtype.kind != "f" or bias.dtype.kind != "f":
+            raise ValueError(f"layer {depth} of the {skill} network is not floating-point")
+        with np.errstate(over="ignore"):
+            weight, bias = weight.astype(np.float32), bias.astype(np.float32)
         if not (np.isfinite(weight).all() and np.isfinite(bias).all()):
             raise ValueError(f"layer {depth} of the {skill} network is not finite")
-        layers.append((weight.astype(np.float32), bias.astype(np.float32)))
+        layers.append((weight, bias))
         width = len(bias)
     if not layers or width != ENCODERS[skill].OUTPUTS:
         raise ValueError(f"the {skill} network does not end in {ENCODERS[skill].OUTPUTS} outputs")
