@@ -5,7 +5,10 @@ each auction and decides which side the card play should favour.
 """
 
 import itertools
+import os
 import random
+import shutil
+from pathlib import Path
 
 from env500 import ACTIONS, Deal, Game, Rules
 from tests.referee import DEFAULT_OPTIONS, MISERES, PACK, STRAINS, SUITS, VALUES, Referee, card_of
@@ -16,6 +19,20 @@ ALL_RULES = [
     for flags in itertools.product((False, True), repeat=len(FLAGS))
     for credit in range(4)
 ]
+
+ROOT = Path(__file__).parents[1]
+
+
+def copy_sources(folder, *names):
+    """Copy parts of the repository into `folder`, without anything compiled."""
+    for name in names:
+        shutil.copytree(ROOT / name, folder / name, ignore=shutil.ignore_patterns("__pycache__"))
+
+
+def variables_for(folder, **extra):
+    """For a process that imports from `folder`, whatever cache this one was told to use."""
+    inherited = {k: v for k, v in os.environ.items() if not k.startswith(("NUMBA_", "ENV500_"))}
+    return inherited | {"PYTHONPATH": str(folder), "PYTHONDONTWRITEBYTECODE": "1"} | extra
 
 
 def random_rules(rng):

@@ -13,6 +13,7 @@ import pickle
 import re
 import sys
 import uuid
+import zlib
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar, cast
@@ -66,20 +67,24 @@ class _Kernel(CPUDispatcher):  # type: ignore[misc]
 
 
 class _LazyCache(NullCache):  # type: ignore[misc]
-    """Touches the disk only when a kernel is first needed, which keeps imports quick."""
+    """Looks for its folder only when a kernel is first needed, which keeps imports quick."""
 
     def __init__(self, function: Callable[..., Any]) -> None:
         self._function = function
+        self._source = Path(function.__code__.co_filename)
+        # Hashed now: by the first call, an upgrade may have replaced the files that were imported.
+        self._digest = source_digest(self._source) if self._source.is_file() else None
 
     @functools.cached_property
     def _disk(self) -> Any:
+        if self._digest is None:
+            return NullCache()
         try:
             cache = FunctionCache(self._function)
         except RuntimeError:  # nowhere to write
             return NullCache()
-        source = Path(self._function.__code__.co_filename)
-        stem = Path(cache.cache_path) / f"{source.stem}.{self._function.__name__}"
-        cache._cache_file = _CacheFiles(stem, source_digest(source))
+        stem = Path(cache.cache_path) / f"{self._source.stem}.{self._function.__name__}"
+        cache._cache_file = _CacheFiles(stem, self._digest)
         return cache
 
     def load_overload(self, signature: Any, context: Any) -> Any:
@@ -98,30 +103,35 @@ class _CacheFiles:
 
     def __init__(self, stem: Path, digest: str) -> None:
         self._stem = stem
-        self._stamp = f"{digest} {numba.__version__}\n".encode()
+        self._stamp = f"{digest} {numba.__version__}"
 
     def _path(self, key: Any) -> Path:
         signature, processor, _ = key
         variant = repr((signature, processor, sys.version, config.BOUNDSCHECK))
         return Path(f"{self._stem}.{hashlib.sha256(variant.encode()).hexdigest()[:12]}.nbc")
 
+    def _heading(self, content: bytes) -> bytes:
+        """With a checksum, since damaged machine code would load and then crash."""
+        return f"{self._stamp} {zlib.crc32(content)}".encode()
+
     def load(self, key: Any) -> Any:
         try:
-            with self._path(key).open("rb") as file:
-                return pickle.load(file) if file.readline() == self._stamp else None
-        except (OSError, EOFError, pickle.UnpicklingError):
+            heading, _, content = self._path(key).read_bytes().partition(b"\n")
+        except OSError:
             return None
+        return pickle.loads(content) if heading == self._heading(content) else None
 
     def save(self, key: Any, compiled: Any) -> None:
-        path = self._path(key)
+        path, content = self._path(key), numba.core.serialize.dumps(compiled)
         partial = path.with_suffix(f".{uuid.uuid4().hex}")
         try:
-            partial.write_bytes(self._stamp + numba.core.serialize.dumps(compiled))
+            partial.write_bytes(self._heading(content) + b"\n" + content)
             partial.replace(path)
         finally:
             partial.unlink(missing_ok=True)
 
 
+@functools.cache
 def source_digest(source: Path) -> str:
     """A hash of a file and of all that it imports from this package, however indirectly."""
     found, pending = set(), [source]
@@ -139,10 +149,10 @@ def _read(source: Path) -> tuple[bytes, list[Path]]:
     imported = []
     for module, names in _IMPORT.findall(text.decode()):
         base = _ROOT.joinpath(*module.split("."))
-        imported += [
-            base.with_suffix(".py"),
-            *(base / f"{n}.py" for n in re.findall(r"\w+", names)),
-        ]
+        if base.is_dir():
+            imported += [base / f"{name}.py" for name in re.findall(r"\w+", names)]
+        else:
+            imported.append(base.with_suffix(".py"))
     return hashlib.sha256(text).digest(), [path for path in imported if path.is_file()]
 
 

@@ -1,6 +1,5 @@
 """The cache, tried on tiny kernels in a package that holds only a copy of `jit.py`."""
 
-import os
 import shutil
 import subprocess
 import sys
@@ -8,6 +7,7 @@ import sys
 import pytest
 
 from env500.engine import jit
+from tests.support import variables_for
 
 SOURCES = {
     "__init__.py": "",
@@ -36,13 +36,13 @@ def package(tmp_path):
     return root
 
 
-def run(package, **variables):
+def run(package, after_import="", **variables):
     """The kernel's answer in a new process, and what that process announced."""
-    inherited = {k: v for k, v in os.environ.items() if not k.startswith(("NUMBA_", "ENV500_"))}
+    script = f"from env500.engine.caller import answer\n{after_import}\nprint(answer(1))"
     done = subprocess.run(
-        [sys.executable, "-B", "-c", "from env500.engine.caller import answer; print(answer(1))"],
+        [sys.executable, "-c", script],
         cwd=package.parent,
-        env=inherited | {"PYTHONPATH": str(package.parent)} | variables,
+        env=variables_for(package.parent, **variables),
         capture_output=True,
         text=True,
     )
@@ -69,3 +69,27 @@ def test_kernels_run_when_no_cache_can_be_written(package):
     answer, said = run(package, HOME=str(blocked), XDG_CACHE_HOME=str(blocked))
     assert answer == 20
     assert "NUMBA_CACHE_DIR" in said
+
+
+def test_process_that_outlives_an_upgrade_does_not_cache_the_old_code_as_new(package):
+    upgrade = "with open('env500/engine/constants.py', 'w') as file: file.write('STEP = 2')"
+    assert run(package, after_import=upgrade)[0] == 20
+    assert run(package)[0] == 30
+
+
+DAMAGE = {
+    "emptied": lambda content: b"",
+    "cut short": lambda content: content[: len(content) // 2],
+    "machine code zeroed": lambda content: content[:200] + bytes(400) + content[600:],
+    "text garbled": lambda content: content.replace(b"numba.core", b"numba.c\xffre"),
+}
+
+
+def test_damaged_cache_is_compiled_again_and_mended(package):
+    run(package)
+    for name, damage in DAMAGE.items():
+        for path in package.rglob("*.nbc"):
+            path.write_bytes(damage(path.read_bytes()))
+        answer, said = run(package)
+        assert (answer, "compiling" in said) == (20, True), name
+    assert run(package) == (20, "")
