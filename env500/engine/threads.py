@@ -7,7 +7,7 @@ can abort in a process that has forked.
 import functools
 import os
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor, wait
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from typing import TypeVar
 
 Result = TypeVar("Result")
@@ -29,12 +29,24 @@ if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_pool.cache_clear)  # the threads stay behind
 
 
+def _begin(work: Callable[[int, int], Result], start: int, stop: int) -> Future[Result]:
+    try:
+        return _pool().submit(work, start, stop)
+    except RuntimeError as error:
+        if "shutdown" not in str(error):
+            raise
+    # Python closes every pool when the main thread ends, though other threads may go on.
+    done: Future[Result] = Future()
+    done.set_result(work(start, stop))
+    return done
+
+
 def in_parts(work: Callable[[int, int], Result], size: int, parts: int) -> list[Result]:
     """`work(start, stop)` over equal parts of `range(size)`, all at once."""
     if parts <= 1:
         return [work(0, size)]
     edges = [size * part // parts for part in range(parts + 1)]
-    others = [_pool().submit(work, edges[part], edges[part + 1]) for part in range(1, parts)]
+    others = [_begin(work, edges[part], edges[part + 1]) for part in range(1, parts)]
     try:
         first = work(edges[0], edges[1])
     finally:
