@@ -8,13 +8,14 @@ import reprlib
 import secrets
 from collections.abc import Collection, Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeGuard
 
 import numpy as np
 
 from env500.engine.native import Array
 
 _LONGEST_PATH = 4096
+_INTEGERS, _IMPOSTORS = (int, np.integer), (bool, np.timedelta64)
 
 
 class _Short(reprlib.Repr):
@@ -40,8 +41,13 @@ def shown(value: object) -> str:
     return _SHORT.repr(value.item() if isinstance(value, np.generic) else value)
 
 
+def is_integer(value: object) -> TypeGuard[int | np.integer[Any]]:
+    """Python counts a flag as an integer, and NumPy a span of time."""
+    return isinstance(value, _INTEGERS) and not isinstance(value, _IMPOSTORS)
+
+
 def integer(name: str, value: object, low: int, high: int) -> int:
-    if isinstance(value, bool) or not isinstance(value, int | np.integer):
+    if not is_integer(value):
         raise TypeError(f"{name} must be an integer, not {shown(value)}")
     if not low <= value <= high:
         raise ValueError(f"{name} must be from {low:,} to {high:,}, not {shown(value)}")
@@ -50,7 +56,7 @@ def integer(name: str, value: object, low: int, high: int) -> int:
 
 def real(name: str, value: object) -> float:
     """Any real number. NaN and the infinities are left to the caller's check of its range."""
-    if isinstance(value, bool) or not isinstance(value, int | float | np.integer | np.floating):
+    if not (is_integer(value) or isinstance(value, float | np.floating)):
         raise TypeError(f"{name} must be a number, not {shown(value)}")
     try:
         return float(value)
@@ -126,7 +132,7 @@ def action_array(actions: object, length: int) -> Array:
     hides_a_flag = listed is not None and not {bool, np.bool_}.isdisjoint(map(type, listed))
     if array.dtype.kind not in "iu" or array.dtype == np.uint64 or hides_a_flag:
         for row, action in enumerate(listed or array.tolist()):
-            if type(action) is not int and not isinstance(action, np.integer):
+            if not is_integer(action):
                 raise TypeError(f"row {row}: an action must be an integer, not {shown(action)}")
             if abs(int(action)) >= 2**63:
                 raise NotationError(f"row {row}: {shown(action)} is not an action")

@@ -18,7 +18,7 @@ from env500.engine.actions import (
     STRAIN,
 )
 from env500.engine.cards import CARDS, DEPTH, FACES, JOKER, NO_TRUMP, SUIT_OF, SUITS
-from env500.game.checks import NotationError, shown
+from env500.game.checks import NotationError, is_integer, shown
 
 STRAIN_NAMES = ("S", "C", "D", "H", "NT")
 SUIT_WORDS = ("spades", "clubs", "diamonds", "hearts")
@@ -100,7 +100,7 @@ def read_action(action: object, bidding: bool) -> int:
         )
     if isinstance(action, np.ndarray) and action.shape == ():
         action = action.item()
-    if isinstance(action, bool) or not isinstance(action, int | np.integer):
+    if not is_integer(action):
         raise TypeError(f"an action is an integer or text, not {shown(action)}")
     if not 0 <= action < ACTION_COUNT:
         raise NotationError(

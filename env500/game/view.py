@@ -10,7 +10,7 @@ from env500.engine.actions import ACTION_COUNT
 from env500.engine.native import Array
 from env500.engine.seats import SEATS, TEAMS
 from env500.engine.state import STATE
-from env500.game.checks import each, shown
+from env500.game.checks import each, is_integer, shown
 from env500.game.notation import card_names
 from env500.game.observation import OBSERVATION_SIZE, observe_as
 from env500.game.position import Position, seat_or_none
@@ -175,7 +175,7 @@ class Views:
     @overload
     def __getitem__(self, rows: slice | Array) -> "Views": ...
     def __getitem__(self, rows: int | slice | Array) -> "View | Views":
-        if isinstance(rows, int | np.integer) and not isinstance(rows, bool):
+        if is_integer(rows):
             if not -len(self) <= rows < len(self):
                 raise IndexError(f"there is no view {shown(rows)} among {len(self)}")
             return View._of(take(self._packed, [rows]))

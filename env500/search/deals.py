@@ -19,6 +19,7 @@ from env500.game.view import View, Views, clone, join
 from env500.search.sampler import count_ways, new_ways, rewind_all, sample
 
 _MOST_SAMPLES = 1_000_000
+_LEAST_SLIP = 1e-300  # shared among the legal moves, a smaller one could round to 0
 
 
 class Actor(Protocol):
@@ -51,6 +52,7 @@ def weigh(games: Iterable[Game], seat: int, agent: Actor, slip: float = 0.1) -> 
         raise TypeError(f"agent must be an Agent, as env500.agents.load gives, not {shown(agent)}")
     if not 0 < (chance := real("slip", slip)) <= 1:
         raise ValueError(f"slip must be above 0 and at most 1, not {shown(slip)}")
+    chance = max(chance, _LEAST_SLIP)
     seat, given, games = integer("seat", seat, 0, SEATS - 1), games, []
     for game in each(given, "weigh takes a list of games"):
         if not isinstance(game, Game):

@@ -1,0 +1,256 @@
+"""One good call of every public function, class and method, for the tests to spoil."""
+
+import functools
+from concurrent.futures import Executor, Future
+from pathlib import Path
+
+import gymnasium
+import numpy as np
+
+import env500
+from env500 import BatchEnv, Deal, Game, OutcomeTable, Rules, Views, records, search, training
+from env500.agents import load, mix
+from env500.arena import SequentialTest, compare, read_deals, round_robin
+from env500.envs.gym import SeatEnv, SeatVectorEnv
+from env500.training import run_folder
+from env500.viewer import Replay
+from tests.support import make_deal, play, play_out
+from tests.training.tiny import ONE_STAGE
+
+TIMED = ONE_STAGE.replace("iterations = 1", "seconds = 1")
+DEAL = make_deal()
+OPTIONS = {"deal": DEAL, "scores": (10, -20)}
+EPISODES = {"rules": {"slam": False}, "episode": "hand", "reward": "win", "illegal": "raise"}
+EPISODES |= {"max_hands": 2, "outcomes": None}
+SEATS = {"partner": "rules", "opponents": "rules", "fixed": "rules", "learn": "all", "seat": 1}
+
+
+class Accepted(Exception):
+    """Stops a long job once its arguments have passed."""
+
+
+def stop(*_):
+    raise Accepted
+
+
+class Here(Executor):
+    """So that no number of workers starts a process."""
+
+    def submit(self, function, *arguments):
+        future = Future()
+        future.set_result(function(*arguments))
+        return future
+
+
+POOL = {"time_limit": 5.0, "workers": 1, "executor": Here(), "progress": stop}
+ARENA = {"deals": 2, "matches": None, "seed": 1, "first": 0, "rules": "basic", "max_hands": 2}
+ARENA |= {"judge": None, "keep_hands": False, **POOL}
+
+
+def first_legal(view):
+    return view.legal_actions()[0]
+
+
+def discarding():
+    return play(Game(seed=0, deal=DEAL), "6S PASS PASS PASS")
+
+
+def late():
+    """Two tricks from the end, where the solver has little to do."""
+    game = discarding()
+    while sum(game.tricks_won) < 8:
+        game.play(first_legal(game))
+    return game
+
+
+def thrown_in():
+    return play(Game(seed=0, max_hands=1), "PASS PASS PASS PASS")
+
+
+def views():
+    return Views([Game(seed=0).view(), late().view()])
+
+
+@functools.cache
+def table():
+    return OutcomeTable.compute(2, workers=1)
+
+
+@functools.cache
+def result():
+    return compare("rules", "cautious", deals=2, keep_hands=True, workers=1)
+
+
+def started(env):
+    env.reset(**({} if isinstance(env, training.SB3VecEnv) else {"seed": 0}))
+    return env
+
+
+def aec():
+    return started(env500.env())
+
+
+def batch():
+    return started(BatchEnv(2))
+
+
+def ended():
+    games = started(BatchEnv(2, episode="hand"))
+    for _ in range(4):
+        games.step([0, 0])
+    return games
+
+
+def seat():
+    return started(gymnasium.make("env500/FiveHundred-v0").unwrapped)
+
+
+def seats():
+    return started(gymnasium.make_vec("env500/FiveHundred-v0", 2))
+
+
+def sb3():
+    return started(training.SB3VecEnv(2, 0))
+
+
+def written(name, write):
+    write(name)
+    return name
+
+
+def record():
+    return written("game.txt", functools.partial(records.save, thrown_in()))
+
+
+def unstarted_run():
+    if not Path("run").exists():
+        run_folder.start_run(
+            run_folder.claim_folder(Path("run")), TIMED, run_folder.Launch(0, 1, 1)
+        )
+    return "run"
+
+
+def recipe():
+    return written("timed.toml", lambda name: Path(name).write_text(TIMED))
+
+
+# By the name under which `test_every_public_callable_is_covered` finds it; after a space, a
+# variant. Each gives a callable, on a fresh object if it is a method, and good arguments.
+CALLS = {
+    "Deal": lambda: (Deal, {"hands": DEAL.hands, "kitty": " ".join(DEAL.kitty), "dealer": 3}),
+    "Rules": lambda: (Rules, vars(Rules())),
+    "Game": lambda: (Game, {"rules": "basic", "seed": 2**64 - 1, "max_hands": 2**31 - 1} | OPTIONS),
+    "Game.play": lambda: (Game(seed=0).play, {"action": "7NT"}),
+    "Game.view": lambda: (thrown_in().view, {"seat": 3}),
+    "Views": lambda: (Views, {"views": [*views()]}),
+    "Views.__getitem__": lambda: (views().__getitem__, {"rows": 1}),
+    "Views.__getitem__ many": lambda: (views().__getitem__, {"rows": np.array([1, 0])}),
+    "decode_observation": lambda: (
+        env500.decode_observation,
+        {"observation": late().view().observation},
+    ),
+    "env": lambda: (env500.env, EPISODES | {"render_mode": "ansi"}),
+    "FiveHundredEnv.reset": lambda: (aec().reset, {"seed": 0, "options": OPTIONS}),
+    "FiveHundredEnv.step": lambda: (aec().step, {"action": 0}),
+    "FiveHundredEnv.observe": lambda: (aec().observe, {"agent": "player_3"}),
+    "FiveHundredEnv.observation_space": lambda: (aec().observation_space, {"agent": "player_3"}),
+    "FiveHundredEnv.action_space": lambda: (aec().action_space, {"agent": "player_3"}),
+    "FiveHundredEnv.last": lambda: (aec().last, {"observe": True}),
+    "FiveHundredEnv.agent_iter": lambda: (aec().agent_iter, {"max_iter": 2}),
+    "BatchEnv": lambda: (
+        BatchEnv,
+        {"num_games": 2, "seed": 0, "threads": 1, "copy": False} | EPISODES,
+    ),
+    "BatchEnv.reset": lambda: (
+        batch().reset,
+        {"seed": 0, "options": {name: [value] * 2 for name, value in OPTIONS.items()}},
+    ),
+    "BatchEnv.step": lambda: (batch().step, {"actions": np.array([0, 5])}),
+    "BatchEnv.game": lambda: (batch().game, {"row": 1}),
+    "BatchEnv.final_observation": lambda: (ended().final_observation, {"row": 1}),
+    "SeatEnv": lambda: (SeatEnv, {"render_mode": "ansi"} | SEATS | EPISODES),
+    "SeatEnv.reset": lambda: (seat().reset, {"seed": 0, "options": OPTIONS}),
+    "SeatEnv.step": lambda: (seat().step, {"action": "PASS"}),
+    "SeatVectorEnv": lambda: (
+        SeatVectorEnv,
+        {"num_envs": 2, "render_mode": "ansi", "learn": "all"},
+    ),
+    "SeatVectorEnv.reset": lambda: (seats().reset, {"seed": 0, "options": OPTIONS}),
+    "SeatVectorEnv.step": lambda: (seats().step, {"actions": np.array([0, 0])}),
+    "OutcomeTable.compute": lambda: (
+        OutcomeTable.compute,
+        {"deals": 1, "player": "rules", "seed": 0, "rules": "basic"} | POOL,
+    ),
+    "OutcomeTable.deal": lambda: (table().deal, {"index": 1}),
+    "OutcomeTable.save": lambda: (table().save, {"path": "table"}),
+    "OutcomeTable.load": lambda: (OutcomeTable.load, {"path": written("table", table().save)}),
+    "load": lambda: (load, {"agent": "bid=cautious,play=simulate:20+random"}),
+    "mix": lambda: (mix, {"bid": "signals", "discard": ("rules", "random"), "play": first_legal}),
+    "compare": lambda: (compare, {"a": "rules", "b": "random", "sequential": True} | ARENA),
+    "round_robin": lambda: (
+        round_robin,
+        {"agents": ["rules", "random"], "deals": [DEAL], "workers": 1, "executor": Here()}
+        | {"progress": stop},
+    ),
+    "read_deals": lambda: (read_deals, {"path": written("deals.csv", result().save_hands)}),
+    "SequentialTest": lambda: (SequentialTest, {"margin": 2.0, "alpha": 0.05, "beta": 0.05}),
+    "_Outputs.save_hands": lambda: (result().save_hands, {"path": "hands.csv"}),
+    "_Outputs.save_report": lambda: (result().save_report, {"path": "report.html"}),
+    "dumps": lambda: (records.dumps, {"game": thrown_in(), "names": ("A", "B", "C", "D")}),
+    "loads": lambda: (records.loads, {"text": records.dumps(thrown_in())}),
+    "save": lambda: (records.save, {"games": [thrown_in()], "path": "out", "names": [*"ABCD"]}),
+    "load record": lambda: (records.load, {"path": record()}),
+    "read": lambda: (records.read, {"path": record()}),
+    "to_arrays": lambda: (
+        records.to_arrays,
+        {"games": [*play_out(late()).results, late()], "reward": "win", "episode": "hand"},
+    ),
+    "solve": lambda: (search.solve, {"game": late()}),
+    "solve_many": lambda: (search.solve_many, {"games": [late()], "threads": 1}),
+    "best_discard": lambda: (
+        search.best_discard,
+        {"game": play(discarding(), " ".join(DEAL.kitty[:2]))},
+    ),
+    "review": lambda: (search.review, {"hand": thrown_in().results[0]}),
+    "sample_games": lambda: (search.sample_games, {"view": late().view(), "count": 1, "seed": 0}),
+    "weigh": lambda: (
+        search.weigh,
+        {"games": [discarding()] * 2, "seat": 0, "agent": load("rules"), "slip": 0.5},
+    ),
+    "replay": lambda: (env500.replay, {"game": Game(seed=0), "agent": "rules"}),
+    "Replay": lambda: (Replay, {"page": "<p>"}),
+    "Replay.save": lambda: (Replay("<p>").save, {"path": "page.html"}),
+    "train": lambda: (
+        training.train,
+        {"recipe": recipe(), "folder": None, "seed": 0, "minutes": 1.0, "device": "cpu"}
+        | {"progress": None},
+    ),
+    "resume": lambda: (
+        training.resume,
+        {"folder": unstarted_run(), "device": "cpu", "progress": None},
+    ),
+    "exploit": lambda: (
+        training.exploit,
+        {"target": "rules", "folder": None, "minutes": 1.0, "start_from": "neural", "deals": 2}
+        | {"seed": 0, "device": "cpu", "progress": None},
+    ),
+    "table_metrics": lambda: (
+        training.table_metrics,
+        {"agent": load("always_pass"), "deals": 2, "seed": 0, "rules": "basic"},
+    ),
+    "SB3VecEnv": lambda: (training.SB3VecEnv, {"num_envs": 2, "seed": 0, "learn": "all"}),
+    "SB3VecEnv.seed": lambda: (sb3().seed, {"seed": 0}),
+    "SB3VecEnv.set_options": lambda: (sb3().set_options, {"options": OPTIONS}),
+    "SB3VecEnv.step_async": lambda: (sb3().step, {"actions": np.array([0, 0])}),
+}
+
+# Every kind of agent has its own methods.
+KINDS = {"function": first_legal, "kernel": "rules", "parts": "always_pass", "network": "neural"}
+for kind, agent in KINDS.items():
+    made = functools.cache(functools.partial(load, agent))
+    CALLS[f"Agent.act {kind}"] = lambda made=made: (made().act, {"views": views()})
+    CALLS[f"Agent.choose {kind}"] = lambda made=made: (made().choose, {"view": late().view()})
+    CALLS[f"Agent.probabilities {kind}"] = lambda made=made: (
+        made().probabilities,
+        {"views": views()},
+    )

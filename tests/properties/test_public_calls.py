@@ -1,0 +1,133 @@
+"""Whatever one argument of a public call is, the call works or says what is wrong."""
+
+import importlib
+import inspect
+import itertools
+import pkgutil
+from collections.abc import Iterator
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import env500
+from env500.envs.gym import SeatEnv, SeatVectorEnv
+from env500.game.checks import integer, shown
+from tests.properties.calls import CALLS, Accepted, stop
+from tests.properties.oracle import attempt, examples, is_clear
+from tests.properties.values import ODD, bad
+
+# The package returns these, and they only hold what they are given.
+HOLDERS = {"Move", "Trick", "Step", "HandResult", "Verdict", "Exploit"}
+HOLDERS |= {"Profile", "Result", "Swing", "Tournament"}
+# Stable-Baselines3 or Gymnasium calls these, and sets what they take and raise.
+HOOKS = {"CardPolicy", "SeatVectorEnv.close_extras"}
+HOOKS |= {f"SB3VecEnv.{name}" for name in ("env_method", "get_attr", "set_attr", "env_is_wrapped")}
+# These leave a refusal to Python or NumPy, whose message does not name the argument.
+LENIENT = {("decode_observation", "observation"), ("BatchEnv", "copy")}
+LENIENT |= {("FiveHundredEnv.last", "observe"), ("FiveHundredEnv.agent_iter", "max_iter")}
+LENIENT |= {(name, "render_mode") for name in ("env", "SeatEnv", "SeatVectorEnv")}
+
+
+@pytest.fixture(autouse=True)
+def _no_long_jobs(monkeypatch):
+    monkeypatch.setattr(
+        "env500.training.trainer.Learner", lambda recipe, _: SimpleNamespace(recipe=recipe)
+    )
+    monkeypatch.setattr("env500.training.trainer._Run.finish", stop)
+    monkeypatch.setattr("env500.arena.report._chart", lambda _: "")
+    for chart in ("curve", "contracts"):
+        monkeypatch.setattr(f"env500.arena.charts.{chart}", lambda _: None)
+
+
+def public_callables():
+    """(name, callable) for all in any `__all__`, the environments, and their methods."""
+    found = {type(env500.env()), SeatEnv, SeatVectorEnv}
+    names = [f"env500.{m.name}" for m in pkgutil.iter_modules(env500.__path__) if m.name[0] != "_"]
+    for module in map(importlib.import_module, ["env500", *names]):
+        found |= set(filter(callable, (getattr(module, n) for n in getattr(module, "__all__", ()))))
+    for thing in found:
+        if not inspect.isclass(thing):
+            yield thing
+        elif not issubclass(thing, BaseException):
+            if thing is not type(env500.env()):  # `env500.env` makes it
+                yield thing
+            for name, method in inspect.getmembers(thing, inspect.isroutine):
+                ours = (getattr(method, "__module__", None) or "").startswith("env500")
+                if ours and (name[0] != "_" or name == "__getitem__"):
+                    yield method
+
+
+def parameters(thing):
+    return set(inspect.signature(thing).parameters) - {"self", "settings"}
+
+
+def test_every_public_callable_is_covered():
+    calls = {name: make() for name, make in CALLS.items()}
+    wanted = {thing for thing in public_callables() if parameters(thing)}
+    assert {thing.__qualname__ for thing in wanted} >= HOLDERS | HOOKS
+    missing = []
+    for thing in wanted:
+        tried = [
+            set(good) for name, (_, good) in calls.items() if name.split()[0] == thing.__qualname__
+        ]
+        if not any(given >= parameters(thing) for given in tried):
+            missing.append(thing.__qualname__)
+    assert set(missing) == HOLDERS | HOOKS
+    assert set(calls["compare"][1]) >= set(env500.arena.running.Settings.__annotations__)
+
+
+def test_only_the_packages_own_errors_count_as_clear():
+    def error_of(call, *arguments):
+        try:
+            call(*arguments)
+        except Exception as error:
+            return error
+
+    assert is_clear(error_of(integer, "seat", 4, 0, 3))
+    assert not is_clear(error_of(integer, "seat", 4, None, 3))  # from an operator, in the package
+    assert not is_clear(error_of(np.concatenate, []))
+
+
+def refuses(name, call, good, argument, value):
+    def run():
+        try:
+            outcome = call(**good | {argument: value})
+        except Accepted:
+            return
+        if isinstance(outcome, Iterator):
+            list(itertools.islice(outcome, 3))
+        repr(outcome)  # an object made of a bad value often fails only when it is used
+
+    try:
+        return attempt(run, also=(IndexError,) * ("__getitem__" in name))[1] is not None
+    except Exception as error:
+        if (name, argument) in LENIENT and isinstance(error, TypeError | ValueError):
+            return True
+        error.add_note(f"from {name} with {argument}={shown(value)}")
+        raise
+
+
+@pytest.mark.parametrize("name", CALLS)
+def test_odd_values(name):
+    call, good = CALLS[name]()
+    for argument in good:
+        assert not refuses(name, call, good, argument, good[argument])
+        if (name, argument) not in LENIENT:
+            assert refuses(name, call, good, argument, object()), f"{argument} takes anything"
+        for value in ODD:
+            refuses(name, call, good, argument, value)
+
+
+@pytest.mark.parametrize("name", CALLS)
+def test_near_misses(name):
+    call, good = CALLS[name]()
+
+    @examples(10 + 4 * len(good))
+    @given(st.one_of(st.tuples(st.just(key), bad(value)) for key, value in good.items()))
+    def check(change):
+        refuses(name, call, good, *change)
+
+    check()
