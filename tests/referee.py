@@ -3,6 +3,8 @@
 It is written from the rules alone and imports nothing from env500. Cards and calls are strings.
 """
 
+import functools
+
 SUITS = ["S", "C", "D", "H"]
 STRAINS = [*SUITS, "NT"]
 RANKS = "456789TJQKA"
@@ -29,6 +31,25 @@ DEFAULT_OPTIONS = {
 def card_of(play):
     """The card that leaves the hand: "JOKER:H" is the joker."""
     return play.split(":")[0]
+
+
+@functools.cache
+def trumps_of(contract):
+    """The trump cards, best first."""
+    if contract is None or contract in MISERES or contract.endswith("NT"):
+        return ()
+    suit = contract[-1]
+    plain = [suit + rank for rank in "AKQT987654" if suit + rank in PACK]
+    return ("JOKER", suit + "J", SAME_COLOUR[suit] + "J", *plain)
+
+
+@functools.cache
+def suits_in(contract):
+    """Each card's suit. Without trumps the joker has none."""
+    suits = {card: None if card == "JOKER" else card[0] for card in PACK}
+    for card in trumps_of(contract):
+        suits[card] = contract[-1]
+    return suits
 
 
 class Referee:
@@ -73,6 +94,10 @@ class Referee:
 
     def act(self, action):
         assert action in self.legal(), action
+        self.apply(action)
+
+    def apply(self, action):
+        """Make a move that is known to be legal."""
         {"bid": self.call, "discard": self.discard, "play": self.play}[self.phase](action)
 
     # The auction
@@ -124,18 +149,10 @@ class Referee:
 
     def trumps(self):
         """The trump cards, best first; none before the auction is over."""
-        if self.phase == "bid" or self.contract is None or self.contract in MISERES:
-            return []
-        if self.contract.endswith("NT"):
-            return []
-        suit = self.contract[-1]
-        plain = [suit + rank for rank in "AKQT987654" if suit + rank in PACK]
-        return ["JOKER", suit + "J", SAME_COLOUR[suit] + "J", *plain]
+        return trumps_of(None if self.phase == "bid" else self.contract)
 
     def suit_of(self, card):
-        if card in self.trumps():
-            return self.contract[-1]
-        return None if card == "JOKER" else card[0]
+        return suits_in(None if self.phase == "bid" else self.contract)[card]
 
     def suit_led(self):
         lead = self.trick[0][1]
@@ -147,7 +164,8 @@ class Referee:
     def legal_plays(self):
         hand = self.hands[self.seat]
         if self.trick:
-            return [card for card in hand if self.suit_of(card) == self.suit_led()] or list(hand)
+            suits, led = suits_in(self.contract), self.suit_led()
+            return [card for card in hand if suits[card] == led] or list(hand)
         if "JOKER" in hand and not self.trumps():
             return [card for card in hand if card != "JOKER"] + [f"JOKER:{s}" for s in SUITS]
         return list(hand)
