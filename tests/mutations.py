@@ -1,0 +1,217 @@
+"""Break one rule at a time in a copy of the engine, and see which named test notices.
+
+    python -m tests.mutations [NAME...]
+
+The referee and the pinned digests are left out: they would catch nearly everything, without
+saying which rule broke.
+"""
+
+import argparse
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+from typing import NamedTuple
+
+from tests.support import ROOT, copy_sources, variables_for
+
+RULE_TESTS = [
+    "tests/engine/test_auction.py",
+    "tests/engine/test_play.py",
+    "tests/engine/test_scoring.py",
+    "tests/game/test_view.py",
+]
+PATIENCE = 300  # seconds, since a broken rule can make a hand endless
+# What a test raises when the mutant is not a working program, rather than a different game.
+NOT_A_RULE = re.compile(
+    r"^E +(numba\.[\w.]+|(Name|UnboundLocal|Import|ModuleNotFound|Syntax)Error):", re.MULTILINE
+)
+
+
+class Mutation(NamedTuple):
+    module: str
+    old: str
+    new: str
+
+    def path(self, root):
+        return root / "env500/engine" / f"{self.module}.py"
+
+    def applied(self, root=ROOT):
+        source = self.path(root).read_text()
+        if (found := source.count(self.old)) != 1:
+            raise LookupError(f"{self.module}.py has {self.old!r} {found} times, not once")
+        return source.replace(self.old, self.new)
+
+
+_BY_MODULE = {
+    "actions": {
+        "bids_step_by_ten": ("20 * strain", "10 * strain"),
+        "misere_is_worth_270": ("250, 520]", "270, 520]"),
+        "open_misere_is_worth_500": ("250, 520]", "250, 500]"),
+        "open_misere_is_no_misere": ("bid >= MISERE", "bid == MISERE"),
+        "misere_has_spades_as_trumps": ("NO_TRUMP, NO_TRUMP]", "0, NO_TRUMP]"),
+    },
+    "auction": {
+        "equal_bid_is_enough": ("ranks[bid] > rank", "ranks[bid] >= rank"),
+        "misere_after_six_no_trump": ("VALUE = 140", "VALUE = 120"),
+        "misere_needs_more_than_seven_spades": (">= _SEVEN", "> _SEVEN"),
+        "low_misere_loses_to_seven_no_trump": ("EIGHTS = 230", "EIGHTS = 210"),
+        "misere_cannot_be_switched_off": ("(state.rules.misere and after", "(True and after"),
+        "open_misere_always_waits": (" or state.rules.open_misere_any_time", ""),
+        "passed_seat_bids_again": ("while has_passed(state, seat)", "while False"),
+        "only_one_passed_seat_is_skipped": ("while has_passed", "if has_passed"),
+        "three_passes_throw_in": ("passes == SEATS:", "passes >= 3 and state.contract == PASS:"),
+        "kitty_stays_down": ("|= state.kitty", "|= 0"),
+        "two_discards": ("== KITTY_SIZE", "== KITTY_SIZE - 1"),
+        "dealer_is_shown_as_leader": ("leader = state.bidder", "leader = state.dealer"),
+    },
+    "cards": {
+        "left_bower_of_the_other_colour": ("trump ^ 1", "trump ^ 2"),
+        "left_bower_beats_right": ("[*bowers, JOKER]", "[*bowers[::-1], JOKER]"),
+        "bowers_beat_the_joker": ("[*bowers, JOKER]", "[JOKER, *bowers]"),
+        "trumps_do_not_ruff": ("_higher + _ruffs", "_higher + _ruffs * (_trump == NO_TRUMP)"),
+        "joker_does_not_ruff": ("_higher + _ruffs", "_higher + _ruffs * (_trump != NO_TRUMP)"),
+    },
+    "deal": {
+        "dealer_calls_first": ("seat = clockwise(state.dealer, 1)", "seat = state.dealer"),
+        "deal_passes_right": (
+            "dealer = clockwise(state.dealer, 1)",
+            "dealer = state.dealer - 1 & 3",
+        ),
+        "same_seat_always_deals_first": ("_DEALER_DRAW), SEATS)", "_DEALER_DRAW), 1)"),
+        "same_cards_every_hand": ("draw(state.key, state.hand_number)", "draw(state.key, 0)"),
+        "shuffle_is_biased": ("draw(key, left), left)", "draw(key, left), left - 1)"),
+        "one_hand_too_many": ("+ 1 < max_hands", "< max_hands"),
+        "play_goes_on_after_a_win": ("state.match_winner == NOBODY and ", ""),
+        "voids_outlast_the_hand": (" = state.voids[seat]", ""),
+        "points_outlast_the_hand": (" = state.points[team]", ""),
+    },
+    "play": {
+        "no_need_to_follow": (
+            "hand & suit_cards(trump, led_suit)",
+            "hand & suit_cards(trump, led_suit) * (led_suit == NO_SUIT)",
+        ),
+        "joker_led_without_a_suit": ("hand ^ JOKER_BIT | JOKER_LEADS", "hand | JOKER_LEADS"),
+        "joker_always_names_spades": ("play - CARDS if", "0 if"),
+        "left_bower_leads_its_printed_suit": ("suit_of(trump, play)", "suit_of(4, play) % 4"),
+        "defender_sits_out_misere": ("partner_of(state.bidder)", "clockwise(state.bidder, 1)"),
+        "misere_trick_has_four_cards": ("SEATS - 1 if", "SEATS if"),
+        "misere_is_played_out": ("if misere_lost or", "if"),
+        "same_seat_always_leads": (
+            "state.seat = state.leader = winner",
+            "state.seat = state.leader",
+        ),
+        "trick_goes_to_the_leader": ("tricks[team_of(winner)]", "tricks[team_of(state.leader)]"),
+        "nine_tricks": ("== HAND_SIZE", "== HAND_SIZE - 1"),
+        "new_void_forgets_the_old": ("voids[seat] |=", "voids[seat] ="),
+    },
+    "scoring": {
+        "contract_needs_an_overtrick": (">= LEVEL", "> LEVEL"),
+        "misere_may_take_one_trick": ("tricks == 0", "tricks <= 1"),
+        "discard_tricks_are_ignored": (" + rules.discard_tricks", ""),
+        "set_costs_nothing": ("value = -value", "value = 0"),
+        "slam_cannot_be_switched_off": ("rules.slam and ", ""),
+        "nine_tricks_are_a_slam": ("tricks == HAND_SIZE", "tricks >= HAND_SIZE - 1"),
+        "slam_lowers_a_dear_bid": ("max(value, SLAM_VALUE)", "SLAM_VALUE"),
+        "defenders_score_in_misere": ("0 if is_misere(contract) else ", ""),
+        "bidders_must_pass_500": ("bidders_score >= TARGET", "bidders_score > TARGET"),
+        "defenders_must_pass_500": ("defenders_score >= TARGET", "defenders_score > TARGET"),
+        "higher_total_wins": (
+            "score >= TARGET and (",
+            "score >= max(TARGET, defenders_score) and (",
+        ),
+        "set_bidders_win_on_500": ("(made or not rules.must_bid_to_win)", "True"),
+        "defenders_need_not_bid": ("TARGET and not rules.must_bid_to_win", "TARGET"),
+        "back_door_is_below_minus_500": ("<= -TARGET", "< -TARGET"),
+        "back_door_cannot_be_switched_off": ("rules.back_door and ", ""),
+    },
+    "views": {
+        "plain_misere_is_shown": ("contract != OPEN_MISERE", "contract < OPEN_MISERE - 1"),
+        "open_hand_is_shown_before_the_lead": ("trick_size > 0", "trick_size >= 0"),
+        "open_hand_is_never_delayed": ("not state.rules.expose_after_first_trick", "True"),
+        "open_hand_is_hidden_again": ("tricks_played(state) > 0", "tricks_played(state) == 1"),
+        "standing_bidder_sees_the_kitty": ("state.passes == SEATS - 1", "True"),
+        "partner_sees_the_kitty": ("seat == state.bidder", "seat % 2 == state.bidder % 2"),
+    },
+}
+MUTATIONS = {
+    name: Mutation(module, *change)
+    for module, changes in _BY_MODULE.items()
+    for name, change in changes.items()
+}
+
+
+def run_tests(folder, first=""):
+    """Pytest's exit status and output. The tests named like the module `first` run first."""
+    files = sorted(RULE_TESTS, key=lambda file: first.rstrip("s") not in file)
+    options = ["-x", "-q", "-rf", "--tb=short", "--noconftest", "--import-mode=importlib"]
+    # The tests make few moves, so optimising the kernels would take longer than it saves.
+    variables = variables_for(folder, NUMBA_OPT="0", PYTEST_DISABLE_PLUGIN_AUTOLOAD="1")
+    try:
+        done = subprocess.run(
+            [sys.executable, "-m", "pytest", *options, *files],
+            cwd=folder,
+            env=variables,
+            capture_output=True,
+            text=True,
+            timeout=PATIENCE,
+        )
+    except subprocess.TimeoutExpired:
+        return None, f"no result in {PATIENCE} s"
+    return done.returncode, done.stdout + done.stderr
+
+
+def verdict(status, output):
+    """Whether a test caught the mutant, and that test or else what happened."""
+    if status == 0:
+        return False, "SURVIVED"
+    failed = re.search(r"^FAILED \S*?(\w+\.py::\w+)", output, re.MULTILINE)
+    if status != 1 or not failed or NOT_A_RULE.search(output):
+        return False, f"DID NOT RUN (status {status})\n{output[-2000:]}"
+    return True, failed[1]
+
+
+def try_mutant(sound, mutation):
+    """The mutant starts from the sound copy's cache, so only what it changes is compiled."""
+    folder = shutil.copytree(sound, sound.with_name("mutant"))
+    try:
+        mutation.path(folder).write_text(mutation.applied(folder))
+        return verdict(*run_tests(folder, mutation.module))
+    finally:
+        shutil.rmtree(folder)
+
+
+def main():
+    parser = argparse.ArgumentParser(
+        "python -m tests.mutations",
+        description=__doc__.splitlines()[0],
+        epilog=f"Names: {', '.join(MUTATIONS)}",
+    )
+    parser.add_argument("names", nargs="*", metavar="NAME", help="all of them by default")
+    names = parser.parse_args().names or list(MUTATIONS)
+    for name in names:
+        if name not in MUTATIONS:
+            parser.error(f"there is no mutation {name!r}: --help lists them")
+        MUTATIONS[name].applied()  # a stale pattern fails before anything is compiled
+
+    missed = []
+    with tempfile.TemporaryDirectory() as temporary:
+        sound = Path(temporary) / "sound"
+        copy_sources(sound, "env500", "tests")
+        status, output = run_tests(sound)
+        if status != 0:
+            raise SystemExit(f"{output}\nThe tests fail before anything is broken.")
+        for name in names:
+            caught, told = try_mutant(sound, MUTATIONS[name])
+            print(f"{name:38}{told}", flush=True)
+            if not caught:
+                missed.append(name)
+    print(f"{len(names) - len(missed)} of {len(names)} caught")
+    if missed:
+        raise SystemExit(f"Not caught: {' '.join(missed)}")
+
+
+if __name__ == "__main__":
+    main()
