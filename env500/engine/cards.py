@@ -58,6 +58,7 @@ for _trump in range(STRAINS):
             HIGHER[_trump, _card] = _set_of(_higher)
             BEATEN_BY[_trump, _card] = _set_of(_higher + _ruffs)
 
+_TRUMPS = np.array([SUIT_CARDS[suit, suit] for suit in range(SUITS)] + [0])
 _RIGHT_BOWER = np.array([1 << int(BY_DEPTH[suit, suit, 1]) for suit in range(SUITS)] + [0])
 _LEFT_BOWER = np.array([1 << int(BY_DEPTH[suit, suit, 2]) for suit in range(SUITS)] + [0])
 
@@ -79,7 +80,7 @@ def suit_of(trump: int, card: int) -> int:
 
 @inline
 def trumps(trump: int) -> int:
-    return 0 if trump == NO_TRUMP else suit_cards(trump, trump)
+    return int(_TRUMPS[trump])
 
 
 @inline

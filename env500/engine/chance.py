@@ -7,7 +7,7 @@ or the number of threads.
 import numpy as np
 
 from env500.engine.jit import inline
-from env500.engine.native import first_bit
+from env500.engine.native import first_bit, scatter
 
 
 @inline
@@ -27,9 +27,7 @@ def below(bits: int, limit: int) -> int:
 
 @inline
 def nth_bit(bits: int, index: int) -> int:
-    for _ in range(index):
-        bits &= bits - 1
-    return first_bit(bits)
+    return first_bit(scatter(1 << index, bits))
 
 
 @inline

@@ -4,17 +4,15 @@ from env500.engine.actions import JOKER_LEADS, card_of, is_misere
 from env500.engine.cards import (
     CARDS,
     HAND_SIZE,
-    JOKER,
     JOKER_BIT,
     NO_CARD,
     NO_SUIT,
-    NO_TRUMP,
     beats,
-    holds,
     suit_cards,
     suit_of,
 )
 from env500.engine.jit import inline
+from env500.engine.native import either
 from env500.engine.scoring import score_hand
 from env500.engine.seats import NOBODY, SEATS, clockwise, partner_of, team_of
 from env500.engine.state import State
@@ -23,11 +21,9 @@ from env500.engine.state import State
 @inline
 def playable(hand: int, trump: int, led_suit: int) -> int:
     """The plays open to a hand. On lead, `led_suit` is NO_SUIT."""
-    if led_suit != NO_SUIT:
-        return hand & suit_cards(trump, led_suit) or hand
-    if trump == NO_TRUMP and holds(hand, JOKER):
-        return hand ^ JOKER_BIT | JOKER_LEADS
-    return hand
+    following = hand & suit_cards(trump, led_suit)  # on lead: the joker, if it has no suit
+    naming_a_suit = hand ^ JOKER_BIT | JOKER_LEADS
+    return either(following == 0, hand, either(led_suit == NO_SUIT, naming_a_suit, following))
 
 
 @inline
@@ -42,13 +38,13 @@ def suit_led_by(trump: int, play: int) -> int:
 
 @inline
 def sitting_out(state: State) -> int:
-    return partner_of(state.bidder) if is_misere(state.contract) else NOBODY
+    return either(is_misere(state.contract), partner_of(state.bidder), NOBODY)
 
 
 @inline
 def next_player(state: State, seat: int) -> int:
     seat = clockwise(seat, 1)
-    return clockwise(seat, 1) if seat == sitting_out(state) else seat
+    return clockwise(seat, int(seat == sitting_out(state)))
 
 
 @inline
@@ -66,14 +62,12 @@ def play_card(state: State, play: int) -> None:
     seat, card = state.seat, card_of(play)
     state.hands[seat] ^= 1 << card
     state.played[seat] |= 1 << card
-    if state.trick_size == 0:
-        state.led_suit = suit_led_by(state.trump, play)
-        takes_over = True
-    else:
-        state.voids[seat] |= (suit_of(state.trump, card) != state.led_suit) << state.led_suit
-        takes_over = beats(state.trump, card, state.winning_card)
-    state.winning_seat = seat if takes_over else state.winning_seat
-    state.winning_card = card if takes_over else state.winning_card
+    leads, suit = state.trick_size == 0, suit_led_by(state.trump, play)
+    state.led_suit = either(leads, suit, state.led_suit)
+    state.voids[seat] |= (suit != state.led_suit) << state.led_suit
+    takes_over = leads | beats(state.trump, card, state.winning_card)
+    state.winning_seat = either(takes_over, seat, state.winning_seat)
+    state.winning_card = either(takes_over, card, state.winning_card)
     state.trick[state.trick_size] = card
     state.trick_size += 1
 

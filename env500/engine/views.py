@@ -24,7 +24,7 @@ def is_exposed(state: State) -> bool:
 @inline
 def took_kitty(state: State, seat: int) -> bool:
     # Not by the phase: a forfeit can end the hand in mid-auction.
-    return seat == state.bidder and state.passes == SEATS - 1
+    return (seat == state.bidder) & (state.passes == SEATS - 1)
 
 
 @inline

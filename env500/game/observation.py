@@ -13,10 +13,10 @@ from env500.engine.actions import CALLS, PASS
 from env500.engine.cards import CARDS, HAND_SIZE, SUITS, trumps
 from env500.engine.jit import batch_kernel, inline, kernel
 from env500.engine.moves import write_mask
-from env500.engine.native import Array, local_copy, write_bits
+from env500.engine.native import Array, either, local_array, write_bits
 from env500.engine.seats import NOBODY, SEATS, TEAMS, clockwise, team_of
 from env500.engine.state import State
-from env500.engine.views import is_exposed, look
+from env500.engine.views import is_exposed, took_kitty
 from env500.game.checks import shown
 from env500.game.notation import ACTIONS, CARD_NAMES, PHASES, SUIT_WORDS
 
@@ -27,7 +27,8 @@ _PHASE_COUNT = len(PHASES)
 # A score is its hundreds, from -5 to 5, and its tens, each as a bar; then in binary any
 # hundreds beyond that range, which only some house rules reach.
 _HUNDREDS_BITS, _TENS_BITS, _BEYOND_BITS = 10, 9, 16
-_SCORE_BITS = _HUNDREDS_BITS + _TENS_BITS + _BEYOND_BITS
+_BAR_BITS = _HUNDREDS_BITS + _TENS_BITS
+_SCORE_BITS = _BAR_BITS + _BEYOND_BITS
 _MOST_HUNDREDS = _HUNDREDS_BITS // 2
 
 
@@ -44,7 +45,7 @@ def _read_bar(bits: Array) -> int:
 
 
 def _read_score(bits: Array) -> int:
-    hundreds_bar, tens_bar, binary = np.split(bits, [_HUNDREDS_BITS, _HUNDREDS_BITS + _TENS_BITS])
+    hundreds_bar, tens_bar, binary = np.split(bits, [_HUNDREDS_BITS, _BAR_BITS])
     hundreds = _read_bar(hundreds_bar) - _MOST_HUNDREDS
     beyond = sum(1 << int(place) for place in np.flatnonzero(binary))
     return 100 * (hundreds + (beyond if hundreds > 0 else -beyond)) + 10 * _read_bar(tens_bar)
@@ -97,6 +98,9 @@ OBSERVATION_SLICES = MappingProxyType(
 _Starts = collections.namedtuple("_Starts", OBSERVATION_SLICES)  # type: ignore[misc]
 _AT: Any = _Starts(*_STARTS)
 _BIDS = CALLS - 1
+_WORD = 64
+_WORDS = -(-OBSERVATION_SIZE // _WORD)
+_LAST_WORD = OBSERVATION_SIZE - (_WORDS - 1) * _WORD
 
 # The all-seeing state is seat 0's observation, then each seat's hand, the kitty and the discards.
 STATE_SIZE = OBSERVATION_SIZE + (SEATS + 2) * CARDS
@@ -115,8 +119,8 @@ def decode_observation(observation: Any) -> dict[str, Any]:
 
 
 @inline
-def _seat_bit(view: State, seat: int) -> int:
-    return 0 if seat == NOBODY else 1 << clockwise(seat, -view.viewer)
+def _seat_bit(seat: int, me: int) -> int:
+    return (seat != NOBODY) << clockwise(seat, -me)
 
 
 @inline
@@ -124,50 +128,76 @@ def bar(length: int) -> int:
     return (1 << length) - 1
 
 
+# Both bars for each score from -500 to 590.
+_SCORE_BARS = np.array(
+    [
+        (1 << hundreds) - 1 | (1 << tens) - 1 << _HUNDREDS_BITS
+        for hundreds in range(_HUNDREDS_BITS + 1)
+        for tens in range(_TENS_BITS + 1)
+    ]
+)
+
+
 @inline
 def _score_bits(score: int) -> int:
-    hundreds, tens = score // 100, score % 100 // 10
-    within = max(-_MOST_HUNDREDS, min(hundreds, _MOST_HUNDREDS))
-    beyond = min(abs(hundreds - within), bar(_BEYOND_BITS))
-    return bar(within + _MOST_HUNDREDS) | (bar(tens) | beyond << _TENS_BITS) << _HUNDREDS_BITS
+    points, beyond = score + 100 * _MOST_HUNDREDS, 0
+    if not 0 <= points < 10 * len(_SCORE_BARS):
+        hundreds = points // 100
+        excess = hundreds - max(0, min(hundreds, _HUNDREDS_BITS))
+        points -= 100 * excess
+        beyond = min(abs(excess), bar(_BEYOND_BITS))
+    return int(_SCORE_BARS[np.uint32(points) // np.uint32(10)]) | beyond << _BAR_BITS
 
 
 @inline
-def encode(view: State, row: Array) -> None:
-    """Write every byte of a view's observation."""
-    me = view.viewer
-    write_bits(row, _AT.hand, view.hands[me], CARDS)
-    write_bits(row, _AT.discards, view.discards, CARDS)
-    write_bits(row, _AT.open_hand, view.hands[view.bidder] if is_exposed(view) else 0, CARDS)
-    write_bits(row, _AT.trumps, trumps(view.trump), CARDS)
+def _put(words: Array, start: int, bits: int, width: int) -> None:
+    word, place = divmod(start, _WORD)
+    bits &= bar(width)
+    words[word] |= bits << place
+    if place + width > _WORD:
+        words[word + 1] |= bits >> _WORD - place
+
+
+@inline
+def encode(state: State, me: int, row: Array) -> None:
+    """Write every byte of a seat's observation. It reads only what that seat's view keeps."""
+    # The features are packed into registers first, so that each byte takes one wide store.
+    words = local_array(_WORDS, np.int64)
+    for word in range(_WORDS):
+        words[word] = 0
+    _put(words, _AT.hand, state.hands[me], CARDS)
+    _put(words, _AT.discards, either(took_kitty(state, me), state.discards, 0), CARDS)
+    _put(words, _AT.open_hand, state.hands[state.bidder] if is_exposed(state) else 0, CARDS)
+    _put(words, _AT.trumps, trumps(state.trump), CARDS)
     for place in range(SEATS - 1):
-        card = (place < view.trick_size) << view.trick[place]
-        write_bits(row, _AT.trick + place * CARDS, card, CARDS)
+        card = (place < state.trick_size) << state.trick[place]
+        _put(words, _AT.trick + place * CARDS, card, CARDS)
     for steps in range(SEATS):
         seat = clockwise(me, steps)
-        write_bits(row, _AT.played + steps * CARDS, view.played[seat], CARDS)
-        write_bits(row, _AT.calls + steps * CALLS, view.calls[seat], CALLS)
-        write_bits(row, _AT.voids + steps * SUITS, view.voids[seat], SUITS)
-    write_bits(row, _AT.contract, 1 << view.contract >> PASS + 1, _BIDS)
-    write_bits(row, _AT.bidder, _seat_bit(view, view.bidder), SEATS)
-    write_bits(row, _AT.dealer, _seat_bit(view, view.dealer), SEATS)
-    write_bits(row, _AT.to_act, _seat_bit(view, view.seat), SEATS)
-    write_bits(row, _AT.leader, _seat_bit(view, view.leader), SEATS)
-    write_bits(row, _AT.led_suit, 1 << view.led_suit, SUITS)
-    write_bits(row, _AT.phase, 1 << view.phase, _PHASE_COUNT)
+        _put(words, _AT.played + steps * CARDS, state.played[seat], CARDS)
+        _put(words, _AT.calls + steps * CALLS, state.calls[seat], CALLS)
+        _put(words, _AT.voids + steps * SUITS, state.voids[seat], SUITS)
+    _put(words, _AT.contract, 1 << state.contract >> PASS + 1, _BIDS)
+    _put(words, _AT.bidder, _seat_bit(state.bidder, me), SEATS)
+    _put(words, _AT.dealer, _seat_bit(state.dealer, me), SEATS)
+    _put(words, _AT.to_act, _seat_bit(state.seat, me), SEATS)
+    _put(words, _AT.leader, _seat_bit(state.leader, me), SEATS)
+    _put(words, _AT.led_suit, 1 << state.led_suit, SUITS)
+    _put(words, _AT.phase, 1 << state.phase, _PHASE_COUNT)
     for side in range(TEAMS):
         team = team_of(me + side)
-        write_bits(row, _AT.tricks + side * HAND_SIZE, bar(view.tricks[team]), HAND_SIZE)
-        write_bits(row, _AT.score + side * _SCORE_BITS, _score_bits(view.scores[team]), _SCORE_BITS)
+        _put(words, _AT.tricks + side * HAND_SIZE, bar(state.tricks[team]), HAND_SIZE)
+        _put(words, _AT.score + side * _SCORE_BITS, _score_bits(state.scores[team]), _SCORE_BITS)
+    for word in range(_WORDS - 1):
+        write_bits(row, word * _WORD, words[word], _WORD)
+    write_bits(row, (_WORDS - 1) * _WORD, words[_WORDS - 1], _LAST_WORD)
 
 
 @inline
 def observe(state: State, seat: int, observation: Array, mask: Array) -> None:
-    """What `seat` sees and may do. Both come from its view, so neither can leak."""
-    view = local_copy(state)
-    look(state, seat, view)
-    encode(view, observation)
-    write_mask(view, seat, mask)
+    """What `seat` sees and may do."""
+    encode(state, seat, observation)
+    write_mask(state, seat, mask)
 
 
 @kernel
@@ -185,9 +215,7 @@ def observe_as(states: Array, seats: Array, observations: Array, masks: Array) -
 def encode_states(states: Array, rows: Array) -> None:
     for index in range(len(states)):
         state, row = states[index], rows[index]
-        view = local_copy(state)
-        look(state, 0, view)
-        encode(view, row)
+        encode(state, 0, row)
         for seat in range(SEATS):
             write_bits(row, OBSERVATION_SIZE + seat * CARDS, state.hands[seat], CARDS)
         write_bits(row, OBSERVATION_SIZE + SEATS * CARDS, state.kitty, CARDS)

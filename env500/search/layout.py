@@ -4,12 +4,7 @@ Without trumps the joker has a bit outside every suit, and acts as the only trum
 lead. A move is a card's bit, or a lane's spare bit for the joker led as that suit.
 """
 
-from typing import Any
-
 import numpy as np
-from llvmlite import ir
-from numba import extending, types
-from numba.core import cgutils
 
 from env500.engine import cards
 from env500.engine.actions import PLAYS
@@ -105,43 +100,3 @@ def with_higher(bits: int) -> int:
     """Add every card above the lowest one named in each suit."""
     named = bits & _ALL_RANKS
     return bits | (JOKER_LEADS - named | named) & _ALL_RANKS
-
-
-def _bit_shuffle(instruction: str, portable: Any) -> Any:
-    """An x86 BMI2 instruction where the processor has it, and a loop elsewhere."""
-
-    def typer(context: Any, bits: Any, mask: Any) -> Any:
-        def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-            if "+bmi2" not in context.codegen().magic_tuple()[2].split(","):
-                return context.compile_internal(builder, portable, signature, args)
-            word = ir.IntType(64)
-            kind = ir.FunctionType(word, [word, word])
-            return builder.call(
-                cgutils.get_or_insert_function(builder.module, kind, instruction), args
-            )
-
-        return types.int64(types.int64, types.int64), emit
-
-    return extending.intrinsic(typer)
-
-
-def _gather(bits: int, mask: int) -> int:
-    packed, place = 0, 0
-    while mask:
-        packed |= (bits & mask & -mask != 0) << place
-        mask, place = mask & mask - 1, place + 1
-    return packed
-
-
-def _scatter(packed: int, mask: int) -> int:
-    bits = 0
-    while mask:
-        bits |= mask & -mask & -(packed & 1)
-        mask, packed = mask & mask - 1, packed >> 1
-    return bits
-
-
-gather = _bit_shuffle("llvm.x86.bmi.pext.64", _gather)
-"""The bits under a mask, packed together."""
-scatter = _bit_shuffle("llvm.x86.bmi.pdep.64", _scatter)
-"""The reverse of `gather`."""

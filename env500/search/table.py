@@ -11,8 +11,8 @@ from typing import Annotated
 import numpy as np
 
 from env500.engine.jit import inline
-from env500.engine.native import Array, record_dtype
-from env500.search.layout import JOKER_BIT, gather, scatter
+from env500.engine.native import Array, gather, record_dtype, scatter
+from env500.search.layout import JOKER_BIT
 
 WON = -(1 << 63)
 UNKNOWN = -1  # no proof has every bit set

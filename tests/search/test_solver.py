@@ -125,7 +125,7 @@ def test_a_batch_agrees_with_single_positions():
 def test_without_bmi2_the_bit_shuffles_give_the_same_answers(tmp_path):
     script = """
 import numba, random
-from env500.search.layout import gather, scatter
+from env500.engine.native import gather, scatter
 both = numba.njit(lambda bits, mask: (gather(bits, mask), scatter(bits, mask)))
 rng = random.Random(0)
 print([both(rng.getrandbits(63), rng.getrandbits(63)) for _ in range(50)])

@@ -33,13 +33,13 @@ from env500.engine.cards import (
 )
 from env500.engine.jit import batch_kernel, inline, kernel
 from env500.engine.moves import legal_set
-from env500.engine.native import Array, count, first_bit, last_bit, local_array, write_bits
+from env500.engine.native import Array, count, first_bit, gather, last_bit, local_array, write_bits
 from env500.engine.play import cards_per_trick, suit_led_by, tricks_played
 from env500.engine.seats import SEATS, clockwise, team_of
 from env500.engine.state import DISCARD, State
 from env500.engine.views import call_count, is_exposed
 from env500.game.observation import bar
-from env500.search.layout import MOVE_OF, gather, lane_of, relabelled
+from env500.search.layout import MOVE_OF, lane_of, relabelled
 
 INPUTS = 544
 _RANKS = 13
