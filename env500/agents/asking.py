@@ -13,7 +13,7 @@ from env500.agents.base import Agent, AgentError
 from env500.engine.actions import ACTION_COUNT
 from env500.engine.moves import first_illegal
 from env500.engine.native import Array
-from env500.engine.state import STATE
+from env500.engine.state import empty_states
 from env500.engine.views import look_to_act
 from env500.game.checks import action_array, real, shown
 from env500.game.refusals import refusal
@@ -50,7 +50,7 @@ def checked_time_limit(seconds: object) -> float | None:
 
 def ask(agent: Agent, states: Array, rows: Array, time_limit: float | None) -> Array:
     """The agent's actions in these rows, each checked to be legal."""
-    packed = np.empty(len(rows), STATE)
+    packed = empty_states(len(rows))
     look_to_act(states, rows, packed)
     views = Views._of(packed)
     try:

@@ -45,6 +45,15 @@ def batch_kernel(function: Function) -> Function:
     return _compiled(function, nogil=True)
 
 
+def unchecked(function: Function, *example: Any) -> Function:
+    """A kernel that skips the check of its arguments' types, which costs more than a move.
+
+    Arguments of any other type than the example's would corrupt memory.
+    """
+    dispatcher: Any = function
+    return cast(Function, dispatcher.compile(tuple(map(numba.typeof, example))))
+
+
 def _compiled(function: Function, **options: bool) -> Function:
     settings = {"nopython": True, "_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
     return cast(Function, _Kernel(function, targetoptions=settings | options))

@@ -75,3 +75,13 @@ class State:
 
 
 STATE = record_dtype(State)
+
+
+def one_state() -> Array:
+    """As `np.zeros(1, STATE)`, which spends microseconds visiting every field."""
+    return np.ndarray(1, STATE, bytearray(STATE.itemsize))
+
+
+def empty_states(count: int) -> Array:
+    """As `np.empty(count, STATE)`, which does the same."""
+    return np.ndarray(count, STATE, np.empty(count * STATE.itemsize, np.uint8))

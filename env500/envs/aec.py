@@ -1,7 +1,8 @@
 """The PettingZoo AEC environment."""
 
 import copy
-from collections.abc import Iterator, Mapping
+import functools
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any, ClassVar, Self
 
 import gymnasium
@@ -9,10 +10,11 @@ import numpy as np
 from pettingzoo import AECEnv
 
 from env500.engine.actions import ACTION_COUNT
+from env500.engine.jit import unchecked
 from env500.engine.moves import ILLEGAL, try_move
 from env500.engine.native import Array
-from env500.engine.seats import NOBODY, SEATS, TEAMS
-from env500.engine.state import OVER
+from env500.engine.seats import NOBODY, SEATS
+from env500.engine.state import OVER, one_state
 from env500.envs import spaces
 from env500.envs.episodes import DEFAULT_MAX_HANDS, forfeit_outcome, hand_outcome, pack_setup
 from env500.envs.outcomes import (
@@ -34,7 +36,23 @@ from env500.render.table import game_picture, view_picture
 PLAYERS = tuple(f"player_{seat}" for seat in range(SEATS))
 RENDER_MODES = ["ansi", "human", "rgb_array"]
 _SEAT_OF = {player: seat for seat, player in enumerate(PLAYERS)}
-_INT8 = np.dtype(np.int8)
+_INT8, _empty = np.dtype(np.int8), np.empty  # looked up once, since every step needs them
+_INDEX_TYPES = (int, np.int64)
+
+
+class _StepKernels:
+    """The two kernels that every step calls, each compiled when it is first needed."""
+
+    @functools.cached_property
+    def try_move(self) -> Callable[[Array, int], int]:
+        return unchecked(try_move, one_state(), 0)
+
+    @functools.cached_property
+    def observe(self) -> Callable[[Array, int, Array, Array], None]:
+        return unchecked(observe_one, one_state(), 0, np.empty(1, _INT8), np.empty(1, _INT8))
+
+
+_KERNELS = _StepKernels()
 
 
 def reset_options(options: object) -> Mapping[str, Any]:
@@ -134,9 +152,9 @@ class FiveHundredEnv(AECEnv):  # type: ignore[misc]
         self.agents = list(PLAYERS)
         self.agent_selection = PLAYERS[game._packed["seat"].item()]
         self.rewards = dict.fromkeys(PLAYERS, 0.0)
-        self._cumulative_rewards = dict.fromkeys(PLAYERS, 0.0)
+        self._cumulative_rewards = self.rewards.copy()
         self.terminations = dict.fromkeys(PLAYERS, False)
-        self.truncations = dict.fromkeys(PLAYERS, False)
+        self.truncations = self.terminations.copy()
         self.infos: dict[str, dict[str, Any]] = {player: {} for player in PLAYERS}
         if self.render_mode == "human":
             self.render()
@@ -147,8 +165,8 @@ class FiveHundredEnv(AECEnv):  # type: ignore[misc]
             seat, packed = _SEAT_OF[agent], self._packed
         except (KeyError, TypeError, AttributeError):
             seat, packed = _SEAT_OF[one_of("agent", agent, PLAYERS)], self.game._packed
-        observation, mask = np.empty(OBSERVATION_SIZE, _INT8), np.empty(ACTION_COUNT, _INT8)
-        observe_one(packed, seat, observation, mask)
+        observation, mask = _empty(OBSERVATION_SIZE, _INT8), _empty(ACTION_COUNT, _INT8)
+        _KERNELS.observe(packed, seat, observation, mask)
         return {"observation": observation, "action_mask": mask}
 
     def last(self, observe: bool = True) -> tuple[Any, float, bool, bool, dict[str, Any]]:
@@ -174,17 +192,13 @@ class FiveHundredEnv(AECEnv):  # type: ignore[misc]
     def step(self, action: Any) -> None:
         """Act for `agent_selection`. Once the episode has ended, each agent steps with None."""
         if not self._live:
-            if not self.agents:
-                raise self._needs_reset()
-            self._was_dead_step(action)
+            self._retire(action)
             return
-        if type(action) is np.int64:
-            action = int(action)
-        if type(action) is not int or not 0 <= action < ACTION_COUNT:
+        if type(action) not in _INDEX_TYPES or not 0 <= action < ACTION_COUNT:
             action = read_action(action, self.game._bidding)
-        seat = try_move(self._packed, action)
+        seat = _KERNELS.try_move(self._packed, action)
         if seat == ILLEGAL and not self._setup["forfeits"]:
-            raise refusal(self._packed, action)
+            raise refusal(self._packed, int(action))
 
         if self._bidding_only and seat >= 0:
             seat = settle_one_from_table(self._packed, self._outcomes)
@@ -199,6 +213,18 @@ class FiveHundredEnv(AECEnv):  # type: ignore[misc]
             self._close_hand()
         if self.render_mode == "human":
             self.render()
+
+    def _retire(self, action: Any) -> None:
+        """PettingZoo's `_was_dead_step`, less its search for live agents: all four end together."""
+        if not self.agents:
+            raise self._needs_reset()
+        if action is not None:
+            raise ValueError(f"the episode has ended, so step with None, not {shown(action)}")
+        agent = self.agents.pop(0)
+        del self.terminations[agent], self.truncations[agent], self.infos[agent]
+        del self._cumulative_rewards[agent]
+        self.rewards = dict.fromkeys(self.agents, 0.0)
+        self.agent_selection = self.agents[0] if self.agents else PLAYERS[0]
 
     def _close_hand(self) -> None:
         first, second, truncated = hand_outcome(self._setup, self._packed)
@@ -216,9 +242,9 @@ class FiveHundredEnv(AECEnv):  # type: ignore[misc]
         self._packed["phase"], self._packed["seat"] = OVER, NOBODY
         self._end(truncated=False)
 
-    def _pay(self, *by_team: float) -> None:
-        self.rewards = {player: by_team[seat % TEAMS] for player, seat in _SEAT_OF.items()}
-        self._paid = any(by_team)
+    def _pay(self, first: float, second: float) -> None:
+        self.rewards = dict(zip(PLAYERS, (first, second, first, second), strict=True))
+        self._paid = bool(first or second)
         if self._paid:
             self._accumulate_rewards()
 
@@ -243,6 +269,11 @@ class FiveHundredEnv(AECEnv):  # type: ignore[misc]
 
     def close(self) -> None:
         """There is nothing to release."""
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.__dict__.update(state)
+        if self._game is not None:
+            self._packed = self._game._packed
 
     def __copy__(self) -> Self:
         # A shallow copy would share the game, and moves in one would corrupt the other.

@@ -10,7 +10,7 @@ from env500.engine.jit import batch_kernel
 from env500.engine.moves import first_illegal
 from env500.engine.native import Array, overwrite
 from env500.engine.seats import SEATS
-from env500.engine.state import OVER, STATE
+from env500.engine.state import OVER, empty_states
 from env500.engine.threads import cores, in_parts
 from env500.engine.views import look_to_act
 from env500.envs.aec import reset_options
@@ -105,7 +105,7 @@ class BatchEnv:
     def views(self) -> Views:
         """The view of the seat to act in every game, to hand to an agent."""
         self._matches.require_started()
-        views = np.empty(len(self), STATE)
+        views = empty_states(len(self))
         look_to_act(self._matches.states, np.arange(len(self)), views)
         return Views._of(views)
 

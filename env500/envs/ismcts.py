@@ -18,7 +18,7 @@ from env500.engine.moves import make_move, random_action
 from env500.engine.native import Array, local_copy
 from env500.engine.scoring import TARGET, margin
 from env500.engine.seats import SEATS, TEAMS
-from env500.engine.state import OVER, STATE
+from env500.engine.state import OVER, one_state
 from env500.game.checks import integer, require_extra, shown
 from env500.game.rules import Rules
 from env500.game.view import View, Views
@@ -82,7 +82,7 @@ def _worlds(game: Any, view: View) -> Iterator[Any]:
     ways = new_ways()
     _count_ways(view._packed, ways)
     for number in itertools.count():
-        packed = np.empty(1, STATE)
+        packed = one_state()
         _sample(view._packed, ways, number, packed)
         yield FiveHundredState(game, packed)
 

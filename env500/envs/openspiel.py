@@ -16,7 +16,7 @@ from env500.engine.moves import ILLEGAL, legal_set, try_move
 from env500.engine.native import Array, local_copy
 from env500.engine.scoring import TARGET, TRICK_VALUE, margin
 from env500.engine.seats import NOBODY, SEATS, TEAMS
-from env500.engine.state import HIDDEN, MAX_MOVES, STATE
+from env500.engine.state import HIDDEN, MAX_MOVES, one_state
 from env500.engine.views import is_exposed, look, look_as
 from env500.game.checks import IllegalActionError, integer, require_extra
 from env500.game.deal import dealt
@@ -221,7 +221,7 @@ class FiveHundredState(pyspiel.State):  # type: ignore[misc]
 
     def view(self, seat: int) -> View:
         """What a seat knows, as env500's agents take it."""
-        packed = np.empty(1, STATE)
+        packed = one_state()
         look_as(self._packed, self._seat(seat), packed)
         return View._of(packed)
 

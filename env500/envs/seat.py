@@ -115,14 +115,12 @@ class SeatBatch:
         m = self.matches
         endings = np.full(self.size, RUNNING if actions is not None else TERMINATED, np.int8)
         reward = np.zeros(self.size, np.float32)
-        arrays: Any = (*m.arrays, self._unpaid, reward, endings, self.seat)
+        hands = np.zeros(self.size, np.int64)
+        arrays: Any = (*m.arrays, self._unpaid, reward, endings, hands, self.seat)
         if actions is not None:
             _move(np.arange(self.size), actions, *arrays)
-        hands = np.zeros(self.size, np.int64)
         for rows, moves in self._seating.turns(m.states, self._lineup_of):
-            _move(rows, moves, *arrays)
-            hands[rows] += m.states["move_count"][rows] == 0
-            if hands.max() > _MOST_EMPTY_HANDS + m.setup["max_hands"].item():
+            if _move(rows, moves, *arrays):
                 raise RuntimeError(
                     f"the learner had no decision in {_MOST_EMPTY_HANDS:,} hands: "
                     'with learn="play", some agent at the table has to bid'
@@ -131,10 +129,7 @@ class SeatBatch:
         if actions is None:
             endings[:] = RUNNING
         else:
-            # A new episode's earnings before its first decision are paid with that decision.
-            running = endings == RUNNING
-            reward[running] = self._unpaid[running, self.seat]
-            self._unpaid[running] = 0
+            _pay_running(self._unpaid, reward, endings, self.seat)
         seen = observations(m.states, np.full(self.size, self.seat))
         return SeatStep(*seen, reward, endings == TERMINATED, endings == TRUNCATED)
 
@@ -165,11 +160,16 @@ def _move(
     unpaid: Array,
     reward: Array,
     endings: Array,
+    hands: Array,
     learner: int,
-) -> None:
+) -> bool:
+    """Returns whether some row has gone through too many `hands` to hope for a decision."""
+    stuck = False
     for index in range(len(rows)):
         row = rows[index]
         ending = advance(setups[0], outcomes, states[row], actions[index], unpaid[row])
+        hands[row] += ending != RUNNING or states[row].move_count == 0
+        stuck |= hands[row] > _MOST_EMPTY_HANDS + setups[0].max_hands
         if ending == RUNNING:
             continue
         if endings[row] == RUNNING:  # the episode that the learner was in
@@ -179,3 +179,14 @@ def _move(
         for seat in range(SEATS):
             unpaid[row, seat] = 0
         restart(setups[0], outcomes, states[row], episodes, row)
+    return stuck
+
+
+@batch_kernel
+def _pay_running(unpaid: Array, reward: Array, endings: Array, learner: int) -> None:
+    """A new episode's earnings before its first decision wait, to be paid with that decision."""
+    for row in range(len(endings)):
+        if endings[row] == RUNNING:
+            reward[row] = unpaid[row, learner]
+            for seat in range(SEATS):
+                unpaid[row, seat] = 0

@@ -1,9 +1,7 @@
 """A match, played move by move."""
 
 import dataclasses
-from typing import Self
-
-import numpy as np
+from typing import Any, Self
 
 from env500.engine.actions import CALLS
 from env500.engine.chance import match_key
@@ -12,7 +10,7 @@ from env500.engine.jit import kernel
 from env500.engine.moves import ILLEGAL, try_move
 from env500.engine.native import Array, overwrite
 from env500.engine.seats import NOBODY, SEATS, TEAMS
-from env500.engine.state import STATE
+from env500.engine.state import one_state
 from env500.engine.views import look_as
 from env500.game.checks import integer, seed_or_random
 from env500.game.deal import Deal, dealt, put_deals
@@ -51,7 +49,8 @@ class HandResult:
 
 
 @kernel
-def _start(states: Array, seed: int, episode: int) -> None:
+def _start(states: Array, rules: Array, seed: int, episode: int) -> None:
+    overwrite(states[0].rules, rules[0])
     start_match(states[0], match_key(seed, 0, episode))
 
 
@@ -88,13 +87,12 @@ class Game(Position):
     ) -> None:
         checked = as_rules(rules)
         limit = NO_LIMIT if max_hands is None else integer("max_hands", max_hands, 1, NO_LIMIT)
-        self._begin(checked._pack(), seed_or_random(seed), 0, limit)
+        self._begin(checked._pack().reshape(1), seed_or_random(seed), 0, limit)
         self._arrange(deal, starting_scores(scores, checked))
 
     def _begin(self, rules: Array, seed: int, episode: int, max_hands: int) -> None:
-        packed = np.zeros(1, STATE)
-        packed["rules"] = rules
-        _start(packed, seed, episode)
+        packed = one_state()
+        _start(packed, rules, seed, episode)
         self._adopt(packed, max_hands)
 
     def _arrange(self, deal: Deal | None, scores: tuple[int, int]) -> None:
@@ -158,7 +156,7 @@ class Game(Position):
 
     def _close_hand(self) -> int:
         """File the hand just scored and deal the next, if any. Returns the seat to act."""
-        finished = np.empty(1, STATE)
+        finished = one_state()
         seat = _close_hand(self._packed, finished, self._max_hands)
         self._finished.append(finished)
         return seat
@@ -168,7 +166,7 @@ class Game(Position):
         if seat is None and self.seat is None:
             raise ValueError("the game is over and nobody is to act: name a seat")
         viewer = integer("seat", self.seat if seat is None else seat, 0, SEATS - 1)
-        packed = np.empty(1, STATE)
+        packed = one_state()
         look_as(self._packed, viewer, packed)
         return View._of(packed)
 
@@ -180,6 +178,10 @@ class Game(Position):
         return twin
 
     __copy__ = copy
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        # An unpickled array can lie in read-only memory that other processes share.
+        self.__dict__.update(state, _packed=clone(state["_packed"]))
 
     def _repr_svg_(self) -> str:
         from env500.render import svg, table

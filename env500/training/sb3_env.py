@@ -52,7 +52,8 @@ class SB3VecEnv(VecEnv):
         done = step.terminated | step.truncated
         infos: list[dict[str, Any]] = [{} for _ in range(self.num_envs)]
         rows = np.flatnonzero(done)
-        for row, final in zip(rows.tolist(), self._batch.observe(rows, final=True)[0], strict=True):
+        finals = self._batch.observe(rows, final=True)[0] if len(rows) else ()
+        for row, final in zip(rows.tolist(), finals, strict=True):
             infos[row]["terminal_observation"] = final
             infos[row]["TimeLimit.truncated"] = bool(step.truncated[row])
         return step.observation, step.reward, done, infos

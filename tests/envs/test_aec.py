@@ -198,8 +198,23 @@ def test_forfeit_in_the_auction_does_not_show_the_kitty_to_the_standing_bidder()
     assert (env.game.phase, env.game.view(0).kitty) == ("over", ())
 
 
+def through_read_only_memory(env):
+    """As an object store hands it to another process."""
+    buffers = []
+    pickled = pickle.dumps(env, protocol=5, buffer_callback=buffers.append)
+    twin = pickle.loads(pickled, buffers=[buffer.raw().toreadonly() for buffer in buffers])
+    assert buffers
+    return twin
+
+
 @pytest.mark.parametrize(
-    "duplicate", [copy.copy, copy.deepcopy, lambda env: pickle.loads(pickle.dumps(env))]
+    "duplicate",
+    [
+        copy.copy,
+        copy.deepcopy,
+        lambda env: pickle.loads(pickle.dumps(env)),
+        through_read_only_memory,
+    ],
 )
 def test_copy_in_mid_game_is_independent_and_goes_on_alike(duplicate):
     def go_on(env):
@@ -275,3 +290,17 @@ def test_ansi_returns_the_table_and_human_prints_it(capsys):
     assert capsys.readouterr().out == ""
     step(started(render_mode="human"), "7H")
     assert text in capsys.readouterr().out
+
+
+def test_a_seat_observes_exactly_what_its_view_does():
+    """The encoder reads the whole state, so this is what keeps hidden cards out."""
+    env = started(episode="hand")
+    for bid in ("7H", "7NT", "OPEN_MISERE"):
+        env.reset()
+        step(env, f"7S {bid} PASS PASS PASS")
+        while not env.terminations["player_0"]:
+            for seat, agent in enumerate(env.agents):
+                seen, view = env.observe(agent), env.game.view(seat)
+                assert np.array_equal(seen["observation"], view.observation)
+                assert np.array_equal(seen["action_mask"], view.action_mask)
+            env.step(env.game.legal_actions()[0])
