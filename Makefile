@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint bench libraries clean
+.PHONY: demo test lint bench soak mutations libraries clean
 
 demo: .venv/with-train
 	$(BIN)/env500 train
@@ -17,9 +17,17 @@ lint: .venv/with-dev
 
 bench: .venv/with-bench
 	$(BIN)/python benchmarks/speed.py
+	$(BIN)/python benchmarks/sb3.py
+	$(BIN)/python benchmarks/footprint.py
 	$(BIN)/python benchmarks/solver.py
 	$(BIN)/python benchmarks/arena.py
 	OMP_NUM_THREADS=1 $(BIN)/python benchmarks/trainer.py
+
+soak: .venv/with-dev
+	$(BIN)/python -m tests.soak
+
+mutations: .venv/with-dev
+	$(BIN)/python -m tests.mutations
 
 libraries: .venv-libraries/installed
 	.venv-libraries/bin/python train/torchrl_selfplay.py

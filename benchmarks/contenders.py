@@ -1,58 +1,29 @@
-"""Random legal play in env500 and in its peers, as loops that can be timed.
-
-Every step produces an observation and a legal-action mask.
-"""
+"""Random legal play in env500 and in its peers, as loops that can be timed."""
 
 import contextlib
-import dataclasses
 import itertools
 import random
-import time
-from collections.abc import Callable, Iterator
 from typing import Any
 
-import numpy as np
 import pettingzoo
+from timing import Clock, Contender
 
 import env500
 from env500.agents import load
+from env500.engine.chance import draw, match_key
+from env500.engine.deal import start_match
+from env500.engine.jit import kernel
+from env500.engine.moves import make_move, random_action
+from env500.engine.native import Array
+from env500.engine.state import OVER
 
 _CALLS_PER_BURST = 50
 _EPISODES_PER_BURST = 10
-
-
-class Clock:
-    """The CPU time of all threads since it was made, less its pauses."""
-
-    def __init__(self) -> None:
-        self._start = time.process_time()
-
-    @property
-    def seconds(self) -> float:
-        return time.process_time() - self._start
-
-    @contextlib.contextmanager
-    def paused(self) -> Iterator[None]:
-        before = time.process_time()
-        yield
-        self._start += time.process_time() - before
-
-
-@dataclasses.dataclass(frozen=True)
-class Contender:
-    name: str
-    observation_size: int
-    burst: Callable[[Clock], int]
-    """Play for a moment. Returns how many decisions were made."""
-
-
-def _pick(rng: random.Random, mask: Any) -> int:
-    legal = mask.nonzero()[0]
-    return int(legal[int(rng.random() * len(legal))])
+_HANDS_PER_BURST = 10_000
 
 
 def _aec(name: str, env: Any) -> Contender:
-    rng = random.Random(0)
+    uniform = random.Random(0).random
 
     def burst(clock: Clock) -> int:
         decisions = 0
@@ -63,7 +34,8 @@ def _aec(name: str, env: Any) -> Contender:
                 if terminated or truncated:
                     env.step(None)
                 else:
-                    env.step(_pick(rng, observation["action_mask"]))
+                    legal = observation["action_mask"].nonzero()[0]
+                    env.step(legal.item(int(uniform() * len(legal))))
                     decisions += 1
         return decisions
 
@@ -79,34 +51,55 @@ def texas_holdem() -> Contender:
     return _aec("PettingZoo texas_holdem_v4", pettingzoo.make("aec", "classic/texas_holdem-v4"))
 
 
-def open_spiel(name: str) -> Contender:
+def open_spiel(name: str, observed: bool = True) -> Contender:
     """Dealing is timed, as it is everywhere, but its chance moves are not decisions."""
     import pyspiel
     from open_spiel.python.observation import make_observation
 
-    game, rng = pyspiel.load_game(name), random.Random(0)
+    game, uniform = pyspiel.load_game(name), random.Random(0).random
     # Euchre offers only an information-state tensor, and skat only an observation tensor.
     recall = not game.get_type().provides_observation_tensor
     observation = make_observation(game, pyspiel.IIGObservationType(perfect_recall=recall))
+    chance, nobody = int(pyspiel.PlayerId.CHANCE), int(pyspiel.PlayerId.TERMINAL)
 
     def burst(clock: Clock) -> int:
         decisions = 0
         for _ in range(_EPISODES_PER_BURST):
             state = game.new_initial_state()
-            while not state.is_terminal():
-                if state.is_chance_node():
-                    state.apply_action(rng.choice(state.legal_actions()))
-                else:
-                    observation.set_from(state, state.current_player())
-                    state.apply_action(_pick(rng, np.array(state.legal_actions_mask(), np.int8)))
+            while (player := state.current_player()) != nobody:
+                if player != chance:
                     decisions += 1
+                    if observed:
+                        observation.set_from(state, player)
+                        state.legal_actions_mask()  # left as a list: an array costs a third more
+                legal = state.legal_actions()
+                state.apply_action(legal[int(uniform() * len(legal))])
         return decisions
 
-    return Contender(f"OpenSpiel {name}", observation.tensor.size, burst)
+    return Contender(f"OpenSpiel {name}", observation.tensor.size if observed else 0, burst)
 
 
-def env500_batch(games: int, time_choice: bool) -> Contender:
-    batch, agent = env500.BatchEnv(games, seed=0), load("random")
+@kernel
+def _play_hands(states: Array, first: int, hands: int) -> int:
+    state, decisions = states[0], 0
+    for number in range(first, first + hands):
+        start_match(state, match_key(0, 0, number))
+        key = draw(state.key, -3)
+        while state.phase != OVER:
+            make_move(state, random_action(state, draw(key, state.move_count)))
+        decisions += state.move_count
+    return decisions
+
+
+def env500_playouts() -> Contender:
+    states, firsts = env500.Game()._packed, itertools.count(step=_HANDS_PER_BURST)
+    return Contender(
+        "env500 engine", 0, lambda _: _play_hands(states, next(firsts), _HANDS_PER_BURST)
+    )
+
+
+def env500_batch(games: int, time_choice: bool, **settings: Any) -> Contender:
+    batch, agent = env500.BatchEnv(games, seed=0, **settings), load("random")
     batch.reset()
 
     def burst(clock: Clock) -> int:
@@ -116,7 +109,21 @@ def env500_batch(games: int, time_choice: bool) -> Contender:
             batch.step(actions)
         return _CALLS_PER_BURST * games
 
-    return Contender("env500 BatchEnv", env500.OBSERVATION_SIZE, burst)
+    told = ", ".join(f"{key}={value}" for key, value in settings.items())
+    return Contender(f"env500 BatchEnv {told}".strip(), env500.OBSERVATION_SIZE, burst)
+
+
+def filling(games: int) -> Contender:
+    """The limit: no game at all, only a constant written over the arrays of a step."""
+    arrays = env500.BatchEnv(games).reset()
+
+    def burst(clock: Clock) -> int:
+        for _ in range(_CALLS_PER_BURST):
+            for array in arrays:
+                array.fill(0)
+        return _CALLS_PER_BURST * games
+
+    return Contender("Filling the same arrays", env500.OBSERVATION_SIZE, burst)
 
 
 def pgx(name: str, games: int, time_choice: bool) -> Contender:

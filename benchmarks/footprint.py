@@ -1,0 +1,81 @@
+"""Start-up time and a batch's memory, beside Pgx's Leduc hold'em. Each runs in a new process.
+
+python benchmarks/footprint.py
+"""
+
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+
+from timing import machine
+
+ONE_GAME = """
+import env500
+env = env500.env()
+env.reset()
+env.step(env.last()[0]["action_mask"].argmax())
+"""
+OURS = """
+import env500
+def play(games):
+    batch = env500.BatchEnv(games)
+    step = batch.reset()
+    for _ in range(steps):
+        step = batch.step(step.action_mask.argmax(axis=1))
+"""
+PGX = """
+import jax, pgx
+from pgx.experimental import auto_reset
+env = pgx.make("leduc_holdem")
+def play(games):
+    keys = jax.random.split(jax.random.PRNGKey(0), games)
+    state = jax.jit(jax.vmap(env.init))(keys)
+    step = jax.jit(jax.vmap(auto_reset(env.step, env.init)))
+    for _ in range(steps):
+        state = jax.block_until_ready(step(state, state.legal_action_mask.argmax(axis=1), keys))
+"""
+FIRST_STEP = "steps = 1; play(1024)"
+PEAK_GROWTH = """
+import resource
+def peak():
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024
+steps = 20
+play(2)
+before = peak()
+play({games})
+print(peak() - before)
+"""
+
+
+def run(code: str, cache: str) -> tuple[float, str]:
+    settings = {"NUMBA_CACHE_DIR": cache, "ENV500_QUIET": "1", "JAX_PLATFORMS": "cpu"}
+    began = time.perf_counter()
+    printed = subprocess.check_output(
+        [sys.executable, "-c", code], env=os.environ | settings, text=True
+    )
+    return time.perf_counter() - began, printed
+
+
+def main() -> None:
+    print(f"{machine()}\n\n| Import and first step | First time | Afterwards |\n|---|--:|--:|")
+    starts = {"AEC": ONE_GAME, "BatchEnv": OURS + FIRST_STEP, "Pgx Leduc": PGX + FIRST_STEP}
+    for name, code in starts.items():
+        with tempfile.TemporaryDirectory() as cache:
+            first, *later = (run(code, cache)[0] for _ in range(4))
+        print(f"| {name} | {first:.1f} s | {statistics.median(later):.1f} s |", flush=True)
+
+    print("\n| Games | Growth in peak memory | A game | Pgx Leduc, a game |\n|--:|--:|--:|--:|")
+    with tempfile.TemporaryDirectory() as cache:
+        run(OURS + FIRST_STEP, cache)  # the compiler's own peak would hide a small batch
+        for games in (10_000, 100_000, 1_000_000):
+            growth = PEAK_GROWTH.format(games=games)
+            ours, theirs = (int(run(code + growth, cache)[1]) for code in (OURS, PGX))
+            each = f"{ours / games:,.0f} B | {theirs / games:,.0f} B"
+            print(f"| {games:,} | {ours / 1e6:,.0f} MB | {each} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()
