@@ -19,7 +19,7 @@ import cloudpickle
 
 from env500.agents.program import abandon_programs
 from env500.engine.threads import cores
-from env500.game.checks import integer, shown
+from env500.game.checks import has_method, integer, shown
 
 Result = TypeVar("Result")
 Span = tuple[int, int]
@@ -43,7 +43,7 @@ def spread(
     """
     if workers is not None:
         integer("workers", workers, 1, 4096)
-    if executor is not None and not callable(getattr(executor, "submit", None)):
+    if executor is not None and not has_method(executor, "submit"):
         raise TypeError(f"executor must be a concurrent.futures.Executor, not {shown(executor)}")
     pieces = ((start, min(start + size, span[1])) for start in range(*span, size))
     if executor is not None:

@@ -71,8 +71,13 @@ def flag(name: str, value: object) -> bool:
 
 
 def function_or_none(name: str, value: object) -> None:
-    if value is not None and not callable(value):
+    if value is not None and (isinstance(value, type) or not callable(value)):
         raise TypeError(f"{name} must be a function or None, not {shown(value)}")
+
+
+def has_method(value: object, name: str) -> bool:
+    """A class passed in place of its instance has the method too, but cannot be asked."""
+    return not isinstance(value, type) and callable(getattr(value, name, None))
 
 
 def each(value: Any, wanted: str) -> Iterator[Any]:

@@ -13,7 +13,7 @@ from env500.engine.native import Array
 from env500.engine.seats import SEATS
 from env500.engine.state import OVER, STATE
 from env500.engine.views import look_to_act
-from env500.game.checks import action_array, each, integer, real, seed_or_random, shown
+from env500.game.checks import action_array, each, has_method, integer, real, seed_or_random, shown
 from env500.game.game import Game
 from env500.game.view import View, Views, clone, join
 from env500.search.sampler import count_ways, new_ways, rewind_all, sample
@@ -48,7 +48,7 @@ def weigh(games: Iterable[Game], seat: int, agent: Actor, slip: float = 0.1) -> 
     A seat is taken to follow the agent, but with probability `slip` to move at random. Only calls
     and plays count, since `seat` did not see another's discards. The weights add up to 1.
     """
-    if not callable(getattr(agent, "act", None)):
+    if not has_method(agent, "act"):
         raise TypeError(f"agent must be an Agent, as env500.agents.load gives, not {shown(agent)}")
     if not 0 < (chance := real("slip", slip)) <= 1:
         raise ValueError(f"slip must be above 0 and at most 1, not {shown(slip)}")

@@ -8,7 +8,7 @@ import pytest
 import safetensors.numpy
 
 from env500 import BatchEnv, Deal, Game, OutcomeTable, Views, records
-from env500.agents import load
+from env500.agents import Agent, load
 from env500.agents.neural.weights import SHIPPED, digest
 from env500.agents.program import read_reply
 from env500.arena import SequentialTest, compare
@@ -34,6 +34,8 @@ REFUSALS = {
     "choose takes a View": lambda: load(calls.first_legal).choose(Game()),
     "act takes Views": lambda: load(calls.first_legal).act([Game().view()]),
     "seat must be an integer, not None": lambda: weigh([Game()], None, load("rules")),
+    "agent must be an Agent.*not <class": lambda: weigh([Game()], 0, Agent),
+    "executor must be.*not <class": lambda: compare("rules", "rules", executor=calls.Here),
     "keep_hands must be True or False": lambda: compare("rules", "rules", keep_hands="no"),
     "progress must be a function or None": lambda: OutcomeTable.compute(1, progress=True),
     "margin must be above 0 and below inf, not a huge": lambda: SequentialTest(10**400),
