@@ -21,9 +21,11 @@ RULE_TESTS = [
     "tests/engine/test_auction.py",
     "tests/engine/test_play.py",
     "tests/engine/test_scoring.py",
+    "tests/engine/test_deal.py",
     "tests/game/test_view.py",
 ]
-PATIENCE = 300  # seconds, since a broken rule can make a hand endless
+WITHOUT_THE_REFEREE = "not test_redealing_unseen_cards"
+PATIENCE = 180  # seconds, since a broken rule can make a hand endless
 # What a test raises when the mutant is not a working program, rather than a different game.
 NOT_A_RULE = re.compile(
     r"^E +(numba\.[\w.]+|(Name|UnboundLocal|Import|ModuleNotFound|Syntax)Error):", re.MULTILINE
@@ -151,7 +153,7 @@ def run_tests(folder, first=""):
     variables = variables_for(folder, NUMBA_OPT="0", PYTEST_DISABLE_PLUGIN_AUTOLOAD="1")
     try:
         done = subprocess.run(
-            [sys.executable, "-m", "pytest", *options, *files],
+            [sys.executable, "-m", "pytest", *options, "-k", WITHOUT_THE_REFEREE, *files],
             cwd=folder,
             env=variables,
             capture_output=True,

@@ -62,6 +62,10 @@ def test_seat_that_has_passed_is_never_asked_to_pass_twice():
     assert (game.phase, game.bidder) == ("discard", 3)
 
 
+def test_two_passed_seats_in_a_row_are_both_skipped():
+    assert after("PASS PASS 6S 6C").seat == 2
+
+
 def test_player_may_outbid_their_partner():
     game = after("6S PASS 7S PASS PASS")
     assert (game.contract, game.bidder) == ("7S", 2)

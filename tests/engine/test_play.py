@@ -2,7 +2,7 @@ import itertools
 
 import pytest
 
-from env500 import Rules
+from env500 import Rules, decode_observation
 from tests.referee import MISERES
 from tests.support import in_play, legal, make_deal, play
 
@@ -39,6 +39,11 @@ def test_suit_led_must_be_followed():
 def test_void_hand_may_play_any_card_and_need_not_trump():
     hand = "H4 C6 C7 C8 C9 CT CJ CQ CK CA"
     assert legal(play(table("6H", "SK", hand), "SK")) == set(hand.split())
+
+
+def test_every_suit_that_a_seat_fails_to_follow_is_remembered():
+    game = table("6H", "SA DA", CLUBS, "S5 D5", "S6 D6")
+    assert play(game, "SA C5 S5 S6 DA C6").voids == ((), ("S", "D"), (), ())
 
 
 def test_lowest_trump_beats_the_ace_led():
@@ -148,6 +153,12 @@ def test_open_misere_hand_is_shown_once_the_first_card_is_led():
     assert [game.view(seat).open_hand for seat in (1, 2, 3)] == [game.hands[0]] * 3
 
 
+def test_open_misere_hand_stays_shown_between_tricks():
+    game = table("OPEN_MISERE", "S5 C5", "SA CA", "", "S6 C6")
+    for card in ("S5", "SA", "S6", "CA", "C6", "C5"):
+        assert play(game, card).view(1).open_hand == game.hands[0]
+
+
 def test_plain_misere_shows_no_hand():
     assert play(table("MISERE", "S5", "SA", "", "S6"), "S5 SA S6").view(1).open_hand == ()
 
@@ -156,3 +167,9 @@ def test_option_expose_after_first_trick_delays_the_open_hand():
     game = table("OPEN_MISERE", "S5", "SA", "", "S6", rules=Rules(expose_after_first_trick=True))
     assert play(game, "S5 SA").view(3).open_hand == ()
     assert play(game, "S6").view(3).open_hand == game.hands[0]
+
+
+def test_observed_leader_is_the_bidder_and_then_each_tricks_winner():
+    game = table("6H", "SK", "SA", "S5", "S6")
+    assert decode_observation(game.view(0).observation)["leader"] == "me"
+    assert decode_observation(play(game, "SK SA S5 S6").view(0).observation)["leader"] == "left"

@@ -1,6 +1,7 @@
 import pytest
 
 from env500 import Rules
+from tests.referee import VALUES
 from tests.support import finished_hand, in_play, make_deal, play, play_out
 
 # The bidder's lowest cards lose every trick to the defender on the left.
@@ -29,6 +30,11 @@ def lost_misere(contract, **arguments):
 )
 def test_made_contract_earns_its_value_and_defenders_ten_a_trick(contract, tricks, expected):
     assert points(contract, tricks) == expected
+
+
+def test_every_contract_wins_or_loses_its_value_in_the_table():
+    games = {bid: play_out(in_play(bid, rules=Rules(slam=False))) for bid in VALUES}
+    assert {bid: abs(game.scores[0]) for bid, game in games.items()} == VALUES
 
 
 def test_overtricks_earn_nothing():
