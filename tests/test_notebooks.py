@@ -52,8 +52,6 @@ def test_a_notebook_runs_at_reduced_size(path, tmp_path, monkeypatch):
 def test_a_notebook_is_saved_from_one_clean_run(path):
     notebook = nbformat.read(path, as_version=4)
     nbformat.validate(notebook)
-    if path.name.startswith("5_") and any("FINDING" in cell.source for cell in notebook.cells):
-        pytest.skip("its findings are not written yet")
     counts = [cell.execution_count for cell in code_cells(notebook)]
     assert counts == list(range(1, len(counts) + 1))
     assert not complaints(notebook)
