@@ -13,11 +13,14 @@ from env500.engine.seats import SEATS, TEAMS
 from env500.game import records
 from env500.game.game import Game
 
+# The bids of `neural` are a code that only another `neural` can read.
+_NATURAL = "discard=neural,play=neural"
+
 
 def play(
-    partner: Annotated[str, Option(help="Any agent.")] = "neural",
+    partner: Annotated[str, Option(help="Any agent.")] = _NATURAL,
     opponents: Annotated[str, Option(help="Any agent, or two as X+Y.")] = "neural",
-    adviser: Annotated[str, Option(help="The agent that gives hints.")] = "neural",
+    adviser: Annotated[str, Option(help="The agent that gives hints.")] = _NATURAL,
     seat: Annotated[
         int | None, Option(min=0, max=SEATS - 1, help="Yours; 0 in a new match.")
     ] = None,

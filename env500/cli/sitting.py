@@ -184,7 +184,7 @@ class Sitting:
             return
         likely = [a for a in (-chances).argsort(kind="stable")[:4].tolist() if chances[a] >= 0.02]
         advice = ", ".join(f"{spelt(ACTIONS[action])} {chances[action]:.0%}" for action in likely)
-        self._say(f"{adviser.name} suggests {advice}")
+        self._say(f"Hint: {advice}")
 
     def _save(self) -> bool:
         names = [printable(agent.name)[-_LONGEST_NAME:] for agent in self._agents]

@@ -59,7 +59,7 @@ def test_undo_takes_back_your_move_and_the_replies(sit):
 def test_a_hint_and_an_illegal_move_change_nothing_and_show_only_your_cards(sit):
     out = sit(["hint", "SA", ""])[1]
     game = records.load("match-1.txt")
-    assert "neural suggests" in out
+    assert "Hint: " in out
     assert "SA is not legal" in out
     assert all(move.seat != 0 for move in game.history)
     assert out.count("Hand:") == 1
