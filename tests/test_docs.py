@@ -35,6 +35,8 @@ def test_the_observation_table_comes_from_the_layout():
 
 @pytest.mark.parametrize("example", EXAMPLES)
 def test_an_example_runs(example, tmp_path, monkeypatch):
+    if "openspiel" in example:
+        pytest.importorskip("pyspiel")
     monkeypatch.chdir(tmp_path)
     exec(compile(EXAMPLES[example], example, "exec"), {"__name__": "__main__"})
 

@@ -26,6 +26,8 @@ def games():
 
 @pytest.mark.parametrize("name", BUILT_IN)
 def test_redealing_unseen_cards_never_changes_a_choice(name, games):
+    if name == "ismcts":
+        pytest.importorskip("pyspiel")
     agent, rng = load(f"{name}:4" if name in SAMPLING else name), random.Random(0)
     twins = [redeal_unseen(game, game.seat, rng) for game in games]
     assert sum(twin.hands != game.hands for twin, game in zip(twins, games, strict=True)) > 200

@@ -8,7 +8,6 @@ import numpy as np
 import pytest
 
 import env500
-from benchmarks.dds import contracts, solve_with_dds
 from env500 import ACTIONS, Game, solve
 from env500.agents import load
 from env500.search import best_discard, review, solve_many
@@ -55,6 +54,9 @@ def ending(contract, seed, cards_left):
 
 
 def test_it_agrees_with_dds_on_every_lead():
+    pytest.importorskip("endplay")
+    from benchmarks.dds import contracts, solve_with_dds
+
     for game in contracts(150, "suit", seed=10_000):
         assert solve(game) == solve_with_dds(game)[0]
 
