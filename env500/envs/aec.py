@@ -24,7 +24,7 @@ from env500.envs.outcomes import (
     settle_one_from_table,
     table_rows,
 )
-from env500.game.checks import one_of, require_extra, seed_or_random, shown
+from env500.game.checks import flag, integer, one_of, require_extra, seed_or_random, shown
 from env500.game.game import Game
 from env500.game.notation import read_action
 from env500.game.observation import OBSERVATION_SIZE, STATE_SIZE, encode_states, observe_one
@@ -62,9 +62,9 @@ def reset_options(options: object) -> Mapping[str, Any]:
 
 
 def checked_render_mode(mode: str | None) -> str | None:
-    if mode == "rgb_array":
+    if mode is not None and one_of("render_mode", mode, RENDER_MODES) == "rgb_array":
         require_extra("rgb_array", "analysis", "PIL")
-    return None if mode is None else one_of("render_mode", mode, RENDER_MODES)
+    return mode
 
 
 def rendered(table: Game | View, mode: str | None) -> str | Array | None:
@@ -174,7 +174,7 @@ class FiveHundredEnv(AECEnv):  # type: ignore[misc]
             raise self._needs_reset()
         agent = self.agent_selection
         return (
-            self.observe(agent) if observe else None,
+            self.observe(agent) if observe is True or flag("observe", observe) else None,
             self._cumulative_rewards[agent],
             self.terminations[agent],
             self.truncations[agent],
@@ -184,7 +184,7 @@ class FiveHundredEnv(AECEnv):  # type: ignore[misc]
     def agent_iter(self, max_iter: int = 2**63) -> Iterator[str]:
         if self._game is None:
             raise self._needs_reset()
-        for _ in range(min(max_iter, 2**62)):
+        for _ in range(min(integer("max_iter", max_iter, 0, 2**63), 2**62)):
             if not self.agents:
                 return
             yield self.agent_selection

@@ -17,7 +17,7 @@ from env500.envs.aec import reset_options
 from env500.envs.episodes import DEFAULT_MAX_HANDS, pack_setup
 from env500.envs.matches import RUNNING, TERMINATED, TRUNCATED, Matches, advance, restart
 from env500.envs.outcomes import OutcomesLike, table_rows
-from env500.game.checks import action_array, integer
+from env500.game.checks import action_array, flag, integer
 from env500.game.game import Game
 from env500.game.observation import OBSERVATION_SIZE, STATE_SIZE, encode_states, observe, observe_as
 from env500.game.refusals import refusal
@@ -73,7 +73,7 @@ class BatchEnv:
         self._matches = Matches(num_games, setup, seed, table_rows(outcomes))
         self._parts = max(1, min(threads, len(self) // _GAMES_PER_THREAD))
         self._forfeits = illegal == "forfeit"
-        self._reused = None if copy else _empty_step(len(self))
+        self._reused = None if flag("copy", copy) else _empty_step(len(self))
 
     def __len__(self) -> int:
         return self._matches.size

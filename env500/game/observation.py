@@ -110,7 +110,10 @@ def decode_observation(observation: Any) -> dict[str, Any]:
     """An observation in words, one entry for each slice of `OBSERVATION_SLICES`."""
     if isinstance(observation, dict) and "observation" in observation:
         observation = observation["observation"]
-    bits = np.asarray(observation)
+    try:
+        bits = np.asarray(observation)
+    except ValueError:
+        raise ValueError(f"an observation is one flat array, not {shown(observation)}") from None
     if bits.shape != (OBSERVATION_SIZE,):
         raise ValueError(f"an observation has shape ({OBSERVATION_SIZE},), not {bits.shape}")
     if bits.dtype.kind not in "biuf" or not np.isin(bits, (0, 1)).all():

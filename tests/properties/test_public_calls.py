@@ -25,10 +25,6 @@ HOLDERS |= {"Profile", "Result", "Swing", "Tournament"}
 # Stable-Baselines3 or Gymnasium calls these, and sets what they take and raise.
 HOOKS = {"CardPolicy", "SeatVectorEnv.close_extras"}
 HOOKS |= {f"SB3VecEnv.{name}" for name in ("env_method", "get_attr", "set_attr", "env_is_wrapped")}
-# These leave a refusal to Python or NumPy, whose message does not name the argument.
-LENIENT = {("decode_observation", "observation"), ("BatchEnv", "copy")}
-LENIENT |= {("FiveHundredEnv.last", "observe"), ("FiveHundredEnv.agent_iter", "max_iter")}
-LENIENT |= {(name, "render_mode") for name in ("env", "SeatEnv", "SeatVectorEnv")}
 
 
 @pytest.fixture(autouse=True)
@@ -104,8 +100,6 @@ def refuses(name, call, good, argument, value):
     try:
         return attempt(run, also=(IndexError,) * ("__getitem__" in name))[1] is not None
     except Exception as error:
-        if (name, argument) in LENIENT and isinstance(error, TypeError | ValueError):
-            return True
         error.add_note(f"from {name} with {argument}={shown(value)}")
         raise
 
@@ -115,8 +109,7 @@ def test_odd_values(name):
     call, good = CALLS[name]()
     for argument in good:
         assert not refuses(name, call, good, argument, good[argument])
-        if (name, argument) not in LENIENT:
-            assert refuses(name, call, good, argument, object()), f"{argument} takes anything"
+        assert refuses(name, call, good, argument, object()), f"{argument} takes anything"
         for value in ODD:
             refuses(name, call, good, argument, value)
 

@@ -66,7 +66,7 @@ def test_it_agrees_with_dds_on_every_lead():
 )
 def test_it_agrees_with_minimax_on_endings(contract, most):
     mid_trick = jokers = close = 0
-    for seed in range(60):
+    for seed in range(120 if contract == "MISERE" else 60):  # few misère endings are close
         game = ending(contract, seed, most - seed % 7)
         expected = outcomes(game, {})
         assert solve(game) == expected, game
