@@ -176,7 +176,7 @@ class _Run:
 
     def _overall(self, number: int, done: float) -> float:
         sizes = [stage.seconds or _rough_seconds(stage) for stage in self._stages]
-        return (sum(sizes[:number]) + done * sizes[number]) / sum(sizes)
+        return sum([*sizes[:number], done * sizes[number]]) / sum(sizes)
 
     def _status(self) -> str:
         if not self._metrics:

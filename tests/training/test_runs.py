@@ -9,11 +9,11 @@ import shutil
 import socket
 import subprocess
 import sys
+from importlib.metadata import version
 from pathlib import Path
 
 import numpy as np
 import pytest
-import torch
 from safetensors.numpy import load_file
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
@@ -68,7 +68,7 @@ def test_a_run_folder_holds_all_that_describes_the_run(unbroken):
     assert names == {"recipe.toml", "run.json", MIDWAY, LAST, *results}
     assert (unbroken / "recipe.toml").read_text() == EVERY_METHOD
     about = json.loads((unbroken / "run.json").read_text())
-    assert (about["seed"], about["ranks"], about["torch"]) == (5, 1, torch.__version__)
+    assert (about["seed"], about["ranks"], about["torch"]) == (5, 1, version("torch"))
     assert (unbroken / "curve.png").read_bytes().startswith(b"\x89PNG")
     assert load(unbroken / "agent.safetensors")
     metrics = metrics_of(unbroken)
