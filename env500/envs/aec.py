@@ -129,7 +129,7 @@ class FiveHundredEnv(AECEnv):  # type: ignore[misc]
     def observation_space(self, agent: str) -> gymnasium.spaces.Dict:
         return self.observation_spaces[one_of("agent", agent, PLAYERS)]
 
-    def action_space(self, agent: str) -> gymnasium.spaces.Discrete[np.int64]:
+    def action_space(self, agent: str) -> "gymnasium.spaces.Discrete[np.int64]":
         return self.action_spaces[one_of("agent", agent, PLAYERS)]
 
     def reset(self, seed: int | None = None, options: Mapping[str, Any] | None = None) -> None:

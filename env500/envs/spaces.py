@@ -7,7 +7,7 @@ from env500.engine.actions import ACTION_COUNT
 from env500.game.observation import OBSERVATION_SIZE, STATE_SIZE
 
 
-def action_space() -> spaces.Discrete[np.int64]:
+def action_space() -> "spaces.Discrete[np.int64]":  # not generic in older Gymnasiums
     return spaces.Discrete(ACTION_COUNT)
 
 
