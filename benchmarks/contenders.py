@@ -16,6 +16,7 @@ from env500.engine.jit import kernel
 from env500.engine.moves import make_move, random_action
 from env500.engine.native import Array
 from env500.engine.state import OVER
+from env500.engine.threads import in_parts
 
 _CALLS_PER_BURST = 50
 _EPISODES_PER_BURST = 10
@@ -113,17 +114,20 @@ def env500_batch(games: int, time_choice: bool, **settings: Any) -> Contender:
     return Contender(f"env500 BatchEnv {told}".strip(), env500.OBSERVATION_SIZE, burst)
 
 
-def filling(games: int) -> Contender:
+def filling(games: int, threads: int = 1) -> Contender:
     """The limit: no game at all, only a constant written over the arrays of a step."""
     arrays = env500.BatchEnv(games).reset()
 
+    def fill(start: int, stop: int) -> None:
+        for array in arrays:
+            array[start:stop].fill(0)
+
     def burst(clock: Clock) -> int:
         for _ in range(_CALLS_PER_BURST):
-            for array in arrays:
-                array.fill(0)
+            in_parts(fill, games, threads)
         return _CALLS_PER_BURST * games
 
-    return Contender("Filling the same arrays", env500.OBSERVATION_SIZE, burst)
+    return Contender(f"Filling the arrays, threads={threads}", env500.OBSERVATION_SIZE, burst)
 
 
 def pgx(name: str, games: int, time_choice: bool) -> Contender:

@@ -4,7 +4,6 @@ pip install -e ".[bench]"
 python benchmarks/speed.py
 """
 
-import functools
 import time
 from typing import Annotated
 
@@ -57,10 +56,12 @@ def main(
     print(f"{machine()}, median of {rounds}. {METHOD}")
     for title, field in fields.items():
         compare(f"{title}, per CPU second", field, seconds, rounds)
-    for copy in (True, False) if cores() > 1 else ():
-        large = functools.partial(contenders.env500_batch, LARGE_BATCH, False, copy=copy)
-        title = f"{LARGE_BATCH:,} games a call: step alone, per second on the clock"
-        compare(title, [large(threads=2), large(threads=1)], seconds, rounds, time.perf_counter)
+    if cores() > 1:
+        title = f"{LARGE_BATCH:,} games a call, per second on the clock"
+        stepping = [contenders.env500_batch(LARGE_BATCH, False, threads=n) for n in (2, 1)]
+        filling = [contenders.filling(LARGE_BATCH, threads) for threads in (2, 1)]
+        for field in (stepping, filling):
+            compare(title, field, seconds, rounds, time.perf_counter)
 
 
 if __name__ == "__main__":

@@ -1,11 +1,11 @@
 """Legal actions and moves in any phase."""
 
-from env500.engine.actions import ACTION_COUNT, CALLS, FIRST_CARD, PLAYS
+from env500.engine.actions import CALLS, FIRST_CARD, PLAYS
 from env500.engine.auction import discard, legal_calls, make_call
 from env500.engine.cards import holds
 from env500.engine.chance import below, nth_bit
 from env500.engine.jit import batch_kernel, inline, kernel
-from env500.engine.native import Array, count, write_bits
+from env500.engine.native import Array, count, either, write_bits
 from env500.engine.play import legal_plays, play_card
 from env500.engine.state import BID, DISCARD, PLAY, State
 
@@ -21,20 +21,28 @@ def legal_set(state: State) -> tuple[int, int]:
 
 
 @inline
-def is_legal(state: State, action: int) -> bool:
+def in_set(first: int, bits: int, action: int) -> bool:
     """Safe for any integer."""
+    return (first <= action) & (action < first + PLAYS) and holds(bits, action - first)
+
+
+@inline
+def is_legal(state: State, action: int) -> bool:
     first, bits = legal_set(state)
-    return first <= action < min(first + PLAYS, ACTION_COUNT) and holds(bits, action - first)
+    return in_set(first, bits, action)
+
+
+@inline
+def write_set(first: int, bits: int, mask: Array) -> None:
+    write_bits(mask, 0, either(first == 0, bits, 0), CALLS)
+    write_bits(mask, FIRST_CARD, either(first == 0, 0, bits), PLAYS)
 
 
 @inline
 def write_mask(state: State, seat: int, mask: Array) -> None:
     """The actions open to `seat`: none when it is another's turn."""
     first, bits = legal_set(state)
-    if seat != state.seat:
-        bits = 0
-    write_bits(mask, 0, bits if first == 0 else 0, CALLS)
-    write_bits(mask, FIRST_CARD, 0 if first == 0 else bits, PLAYS)
+    write_set(first, bits if seat == state.seat else 0, mask)
 
 
 @inline

@@ -6,11 +6,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from env500.engine.actions import ACTION_COUNT
-from env500.engine.jit import batch_kernel
-from env500.engine.moves import first_illegal
+from env500.engine.jit import batch_kernel, inline
+from env500.engine.moves import first_illegal, in_set, legal_set, write_set
 from env500.engine.native import Array, overwrite
 from env500.engine.seats import SEATS
-from env500.engine.state import OVER, empty_states
+from env500.engine.state import OVER, State, empty_states
 from env500.engine.threads import cores, in_parts
 from env500.engine.views import look_to_act
 from env500.envs.aec import reset_options
@@ -19,7 +19,7 @@ from env500.envs.matches import RUNNING, TERMINATED, TRUNCATED, Matches, advance
 from env500.envs.outcomes import OutcomesLike, table_rows
 from env500.game.checks import action_array, flag, integer
 from env500.game.game import Game
-from env500.game.observation import OBSERVATION_SIZE, STATE_SIZE, encode_states, observe, observe_as
+from env500.game.observation import OBSERVATION_SIZE, STATE_SIZE, encode, encode_states
 from env500.game.refusals import refusal
 from env500.game.rules import RulesLike
 from env500.game.view import Views, observations, take
@@ -73,6 +73,8 @@ class BatchEnv:
         self._matches = Matches(num_games, setup, seed, table_rows(outcomes))
         self._parts = max(1, min(threads, len(self) // _GAMES_PER_THREAD))
         self._forfeits = illegal == "forfeit"
+        # Each game's legal set, so that checking actions need not bring every state from memory.
+        self._legal = np.zeros((len(self), 2), np.int64)
         self._reused = None if flag("copy", copy) else _empty_step(len(self))
 
     def __len__(self) -> int:
@@ -84,10 +86,10 @@ class BatchEnv:
         `options` may fix these episodes' first `"deal"` and starting `"scores"`: one for all
         games, or a list with one for each.
         """
+        self._legal[:] = 0  # allows nothing, should the reset be interrupted
         self._matches.reset(seed, reset_options(options))
         step = self._reused or _empty_step(len(self))
-        step.seat[:] = self._matches.states["seat"]
-        observe_as(self._matches.states, step.seat, step.observation, step.action_mask)
+        _show_all(self._matches.states, self._legal, step.observation, step.action_mask, step.seat)
         step.rewards[:] = step.terminated[:] = step.truncated[:] = 0
         return step
 
@@ -96,9 +98,10 @@ class BatchEnv:
         matches = self._matches
         matches.require_started()
         actions = action_array(actions, matches.size)
-        check_actions(matches.states, actions, self._forfeits)
+        if not _all_legal(self._legal, actions):
+            check_actions(matches.states, actions, self._forfeits)
         step = self._reused or _empty_step(matches.size)
-        arrays = (*matches.arrays, actions, *step)
+        arrays = (*matches.arrays, self._legal, actions, *step)
         in_parts(lambda start, stop: _step(start, stop, *arrays), matches.size, self._parts)
         return step
 
@@ -155,6 +158,30 @@ def _empty_step(size: int) -> Step:
     )
 
 
+@inline
+def _show(state: State, legal: Array, observation: Array, mask: Array) -> int:
+    """Write what the seat to act sees and may do. Returns that seat."""
+    first, bits = legal_set(state)
+    legal[0], legal[1] = first, bits
+    write_set(first, bits, mask)
+    encode(state, state.seat, observation)
+    return int(state.seat)
+
+
+@batch_kernel
+def _show_all(states: Array, legal: Array, observation: Array, masks: Array, seats: Array) -> None:
+    for row in range(len(states)):
+        seats[row] = _show(states[row], legal[row], observation[row], masks[row])
+
+
+@batch_kernel
+def _all_legal(legal: Array, actions: Array) -> bool:
+    allowed = True
+    for row in range(len(actions)):
+        allowed &= in_set(legal[row, 0], legal[row, 1], actions[row])
+    return allowed
+
+
 @batch_kernel
 def _step(
     start: int,
@@ -164,6 +191,7 @@ def _step(
     states: Array,
     finals: Array,
     episodes: Array,
+    legal: Array,
     actions: Array,
     observation: Array,
     action_mask: Array,
@@ -183,5 +211,4 @@ def _step(
         if ending != RUNNING:
             overwrite(finals[row], state)
             restart(setup, outcomes, state, episodes, row)
-        seats[row] = state.seat
-        observe(state, state.seat, observation[row], action_mask[row])
+        seats[row] = _show(state, legal[row], observation[row], action_mask[row])

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
+import psutil
 
 from env500.engine.chance import match_key
 from env500.engine.deal import has_next_hand, next_hand, place_deals, start_match
@@ -18,8 +19,19 @@ from env500.game.checks import integer, seed_or_random
 from env500.game.deal import pack_deals
 from env500.game.rules import Rules, starting_scores
 
-MOST_GAMES = 10_000_000  # about 15 GB with their observations
+MOST_GAMES = 10_000_000
+_BYTES_PER_GAME = 2_300  # two states, and the arrays of two steps
 RUNNING, TERMINATED, TRUNCATED = range(3)
+
+
+def _require_memory(games: int) -> None:
+    """Pages are claimed only when first written, so the process would be killed much later."""
+    needed, installed = games * _BYTES_PER_GAME, psutil.virtual_memory().total
+    if needed > installed:
+        raise ValueError(
+            f"{games:,} games need about {needed / 1e9:.1f} GB of memory, "
+            f"and this machine has {installed / 1e9:.1f} GB"
+        )
 
 
 class Matches:
@@ -28,6 +40,7 @@ class Matches:
     def __init__(self, size: int, setup: Array, seed: int | None, outcomes: Array) -> None:
         self.outcomes = outcomes
         self.size = integer("the number of games", size, 1, MOST_GAMES)
+        _require_memory(self.size)
         self.setup = setup
         self.setup["seed"] = seed_or_random(seed)
         self.states = np.zeros(self.size, STATE)

@@ -1,6 +1,7 @@
 import copy
 import pickle
 import random
+import types
 
 import numpy as np
 import pytest
@@ -231,3 +232,9 @@ def test_final_observation_needs_an_ended_episode():
     batch.reset()
     with pytest.raises(ValueError, match="no episode has ended in row 1"):
         batch.final_observation(1)
+
+
+def test_a_batch_that_cannot_fit_in_memory_is_refused(monkeypatch):
+    monkeypatch.setattr("psutil.virtual_memory", lambda: types.SimpleNamespace(total=8e9))
+    with pytest.raises(ValueError, match=r"5,000,000 games need about 11.5 GB .* has 8.0 GB"):
+        BatchEnv(5_000_000)
