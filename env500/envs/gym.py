@@ -124,4 +124,5 @@ class SeatVectorEnv(VectorEnv[Array, Array, Array]):
         return tuple(rendered(self._batch.view(r), self.render_mode) for r in range(self.num_envs))
 
     def close_extras(self, **_: Any) -> None:
-        self._batch.close()
+        if hasattr(self, "_batch"):  # older Gymnasiums close even what they failed to make
+            self._batch.close()

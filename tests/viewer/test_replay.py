@@ -45,7 +45,7 @@ def test_the_page_steps_and_hides_in_a_real_browser(browser, game, cli, tmp_path
     env500.records.save(game, tmp_path / "match.txt")
     assert cli("replay", tmp_path / "match.txt")[0] == 0
     page, errors, requests = browser.new_page(), [], []
-    page.on("pageerror", errors.append)
+    page.on("pageerror", lambda error: errors.append(error))
     page.on("request", lambda request: requests.append(request.url))
     page.goto((tmp_path / "match.txt.html").as_uri())
     hand = game.results[0]
