@@ -4,8 +4,10 @@ Uniform random play bids ten of something in almost every hand, so `Steering` pi
 each auction and decides which side the card play should favour.
 """
 
+import copy
 import itertools
 import os
+import pickle
 import random
 import shutil
 from pathlib import Path
@@ -246,3 +248,19 @@ def finished_hand(contract, tricks, bidder=0, **arguments):
             game.play(spent[-1] if spent else ranked[-1])
     assert game.results[-1].tricks == tricks
     return game
+
+
+def _through_read_only_memory(thing):
+    """As an object store hands it to another process."""
+    buffers = []
+    pickled = pickle.dumps(thing, protocol=5, buffer_callback=buffers.append)
+    assert buffers
+    return pickle.loads(pickled, buffers=[buffer.raw().toreadonly() for buffer in buffers])
+
+
+DUPLICATORS = [
+    copy.copy,
+    copy.deepcopy,
+    lambda thing: pickle.loads(pickle.dumps(thing)),
+    _through_read_only_memory,
+]

@@ -24,7 +24,7 @@ from env500.envs.outcomes import (
     settle_one_from_table,
     table_rows,
 )
-from env500.game.checks import flag, integer, one_of, require_extra, seed_or_random, shown
+from env500.game.checks import integer, one_of, require_extra, seed_or_random, shown
 from env500.game.game import Game
 from env500.game.notation import read_action
 from env500.game.observation import OBSERVATION_SIZE, STATE_SIZE, encode_states, observe_one
@@ -38,6 +38,7 @@ RENDER_MODES = ["ansi", "human", "rgb_array"]
 _SEAT_OF = {player: seat for seat, player in enumerate(PLAYERS)}
 _INT8, _empty = np.dtype(np.int8), np.empty  # looked up once, since every step needs them
 _INDEX_TYPES = (int, np.int64)
+_ENDLESS = 2**62
 
 
 class _StepKernels:
@@ -174,7 +175,7 @@ class FiveHundredEnv(AECEnv):  # type: ignore[misc]
             raise self._needs_reset()
         agent = self.agent_selection
         return (
-            self.observe(agent) if observe is True or flag("observe", observe) else None,
+            self.observe(agent) if observe else None,
             self._cumulative_rewards[agent],
             self.terminations[agent],
             self.truncations[agent],
@@ -184,7 +185,9 @@ class FiveHundredEnv(AECEnv):  # type: ignore[misc]
     def agent_iter(self, max_iter: int = 2**63) -> Iterator[str]:
         if self._game is None:
             raise self._needs_reset()
-        for _ in range(min(integer("max_iter", max_iter, 0, 2**63), 2**62)):
+        if isinstance(max_iter, float | int) and max_iter >= 0:  # PettingZoo takes 1e6 and inf
+            max_iter = int(min(max_iter, _ENDLESS))
+        for _ in range(integer("max_iter", max_iter, 0, _ENDLESS)):
             if not self.agents:
                 return
             yield self.agent_selection
@@ -195,6 +198,10 @@ class FiveHundredEnv(AECEnv):  # type: ignore[misc]
             self._retire(action)
             return
         if type(action) not in _INDEX_TYPES or not 0 <= action < ACTION_COUNT:
+            if action is None and any(self.last(observe=False)[2:4]):  # ended by a wrapper
+                self._was_dead_step(action)
+                self._live = bool(self.agents)
+                return
             action = read_action(action, self.game._bidding)
         seat = _KERNELS.try_move(self._packed, action)
         if seat == ILLEGAL and not self._setup["forfeits"]:

@@ -1,6 +1,7 @@
 """Thousands of games in one call."""
 
 from collections.abc import Mapping
+from copy import deepcopy
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -131,6 +132,10 @@ class BatchEnv:
         if finals["phase"][0] != OVER:
             raise ValueError(f"no episode has ended in row {row} yet")
         return observations(finals, np.arange(SEATS))[0]
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        # So that a shallow copy shares no games, and none lies in an unpickler's read-only memory.
+        self.__dict__.update(deepcopy(state))
 
     def __repr__(self) -> str:
         return f"BatchEnv({len(self)})"

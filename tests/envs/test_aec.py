@@ -1,5 +1,4 @@
 import copy
-import pickle
 import random
 
 import numpy as np
@@ -11,6 +10,7 @@ from pettingzoo.utils.conversions import turn_based_aec_to_parallel
 import env500
 from env500 import ACTIONS, Game, IllegalActionError, NotationError, decode_observation
 from tests.support import (
+    DUPLICATORS,
     auction_for,
     finished_hand,
     make_deal,
@@ -198,24 +198,7 @@ def test_forfeit_in_the_auction_does_not_show_the_kitty_to_the_standing_bidder()
     assert (env.game.phase, env.game.view(0).kitty) == ("over", ())
 
 
-def through_read_only_memory(env):
-    """As an object store hands it to another process."""
-    buffers = []
-    pickled = pickle.dumps(env, protocol=5, buffer_callback=buffers.append)
-    twin = pickle.loads(pickled, buffers=[buffer.raw().toreadonly() for buffer in buffers])
-    assert buffers
-    return twin
-
-
-@pytest.mark.parametrize(
-    "duplicate",
-    [
-        copy.copy,
-        copy.deepcopy,
-        lambda env: pickle.loads(pickle.dumps(env)),
-        through_read_only_memory,
-    ],
-)
+@pytest.mark.parametrize("duplicate", DUPLICATORS)
 def test_copy_in_mid_game_is_independent_and_goes_on_alike(duplicate):
     def go_on(env):
         for _ in range(60):
@@ -304,3 +287,21 @@ def test_a_seat_observes_exactly_what_its_view_does():
                 assert np.array_equal(seen["observation"], view.observation)
                 assert np.array_equal(seen["action_mask"], view.action_mask)
             env.step(env.game.legal_actions()[0])
+
+
+def test_last_and_agent_iter_take_what_pettingzoo_does():
+    env = started()
+    assert env.last(env)[0] is not None  # Tianshou passes itself
+    assert env.last(0)[0] is None
+    assert len(list(env.agent_iter(3.0))) == 3
+    assert next(env.agent_iter(float("inf"))) == env.agent_selection
+
+
+def test_a_wrapper_may_truncate_the_episode():
+    env = step(started(), "6S")
+    env.truncations = dict.fromkeys(env.agents, True)
+    for _ in range(4):
+        env.step(None)
+    assert env.agents == []
+    with pytest.raises(RuntimeError, match="call reset"):
+        env.step(0)

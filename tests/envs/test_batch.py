@@ -1,5 +1,3 @@
-import copy
-import pickle
 import random
 import types
 
@@ -8,7 +6,7 @@ import pytest
 
 import env500
 from env500 import ACTIONS, BatchEnv, Game, IllegalActionError, NotationError, decode_observation
-from tests.support import make_deal, play, random_rules, random_scores, steered_moves
+from tests.support import DUPLICATORS, make_deal, play, random_rules, random_scores, steered_moves
 
 
 def lowest_bid_or_card(step):
@@ -137,7 +135,7 @@ def test_forfeit_ends_only_the_offending_row_and_pays_as_the_aec_env_does():
     assert decode_observation(step.observation[0])["phase"] == "bid"
 
 
-@pytest.mark.parametrize("duplicate", [copy.deepcopy, lambda b: pickle.loads(pickle.dumps(b))])
+@pytest.mark.parametrize("duplicate", DUPLICATORS)
 def test_copy_in_mid_game_is_independent_and_goes_on_alike(duplicate):
     batch = BatchEnv(2, seed=7, episode="hand")
     batch.reset()
