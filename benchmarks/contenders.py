@@ -77,7 +77,26 @@ def open_spiel(name: str, observed: bool = True) -> Contender:
                 state.apply_action(legal[int(uniform() * len(legal))])
         return decisions
 
-    return Contender(f"OpenSpiel {name}", observation.tensor.size if observed else 0, burst)
+    return Contender(
+        f"OpenSpiel {name}, from Python", observation.tensor.size if observed else 0, burst
+    )
+
+
+def open_spiel_bots(name: str) -> Contender:
+    """Whole games inside OpenSpiel's C++, between its own random bots."""
+    import pyspiel
+
+    game, seeds = pyspiel.load_game(name), itertools.count()
+    bots = [pyspiel.make_uniform_random_bot(seat, seat) for seat in range(game.num_players())]
+
+    def burst(clock: Clock) -> int:
+        states = [game.new_initial_state() for _ in range(_CALLS_PER_BURST)]
+        for state in states:
+            pyspiel.evaluate_bots(state, bots, next(seeds))
+        with clock.paused():
+            return sum(move.player >= 0 for state in states for move in state.full_history())
+
+    return Contender(f"OpenSpiel {name}, in C++", 0, burst)
 
 
 @kernel

@@ -52,6 +52,8 @@ print(peak() - before)
 
 def run(code: str, cache: str) -> tuple[float, str]:
     settings = {"NUMBA_CACHE_DIR": cache, "ENV500_QUIET": "1", "JAX_PLATFORMS": "cpu"}
+    settings["JAX_COMPILATION_CACHE_DIR"] = cache
+    settings["JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS"] = "0"
     began = time.perf_counter()
     printed = subprocess.check_output(
         [sys.executable, "-c", code], env=os.environ | settings, text=True
@@ -69,9 +71,10 @@ def main() -> None:
 
     print("\n| Games | Growth in peak memory | A game | Pgx Leduc, a game |\n|--:|--:|--:|--:|")
     with tempfile.TemporaryDirectory() as cache:
-        run(OURS + FIRST_STEP, cache)  # the compiler's own peak would hide a small batch
         for games in (10_000, 100_000, 1_000_000):
             growth = PEAK_GROWTH.format(games=games)
+            for code in (OURS, PGX):
+                run(code + growth, cache)  # fills the cache, so that no compiler's memory counts
             ours, theirs = (int(run(code + growth, cache)[1]) for code in (OURS, PGX))
             each = f"{ours / games:,.0f} B | {theirs / games:,.0f} B"
             print(f"| {games:,} | {ours / 1e6:,.0f} MB | {each} |", flush=True)

@@ -49,6 +49,7 @@ def main(
             "Random playouts": [
                 contenders.env500_playouts(),
                 contenders.open_spiel("euchre", observed=False),
+                contenders.open_spiel_bots("euchre"),
             ],
         }
     except ImportError as error:
