@@ -52,3 +52,17 @@ def in_parts(work: Callable[[int, int], Result], size: int, parts: int) -> list[
     finally:
         wait(others)
     return [first, *(future.result() for future in others)]
+
+
+def in_chunks(work: Callable[[int, int], None], size: int, threads: int, chunk: int) -> None:
+    """`work(start, stop)` over `range(size)`. Threads help themselves, so a slow one does less."""
+    if threads <= 1:
+        work(0, size)
+        return
+    starts = iter(range(0, size, chunk))
+
+    def take_chunks(*_: int) -> None:
+        for start in starts:
+            work(start, min(start + chunk, size))
+
+    in_parts(take_chunks, threads, threads)

@@ -12,7 +12,7 @@ from env500.engine.moves import first_illegal, in_set, legal_set, write_set
 from env500.engine.native import Array, overwrite
 from env500.engine.seats import SEATS
 from env500.engine.state import OVER, State, empty_states
-from env500.engine.threads import cores, in_parts
+from env500.engine.threads import cores, in_chunks
 from env500.engine.views import look_to_act
 from env500.envs.aec import reset_options
 from env500.envs.episodes import DEFAULT_MAX_HANDS, pack_setup
@@ -26,6 +26,7 @@ from env500.game.rules import RulesLike
 from env500.game.view import Views, observations, take
 
 _GAMES_PER_THREAD = 4096  # fewer do not repay waking a thread
+_CHUNK = 2048
 
 
 class Step(NamedTuple):
@@ -72,7 +73,7 @@ class BatchEnv:
         setup = pack_setup(rules, episode, reward, illegal, max_hands)
         threads = cores() if threads is None else integer("threads", threads, 1, 4096)
         self._matches = Matches(num_games, setup, seed, table_rows(outcomes))
-        self._parts = max(1, min(threads, len(self) // _GAMES_PER_THREAD))
+        self._threads = max(1, min(threads, len(self) // _GAMES_PER_THREAD))
         self._forfeits = illegal == "forfeit"
         # Each game's legal set, so that checking actions need not bring every state from memory.
         self._legal = np.zeros((len(self), 2), np.int64)
@@ -103,7 +104,7 @@ class BatchEnv:
             check_actions(matches.states, actions, self._forfeits)
         step = self._reused or _empty_step(matches.size)
         arrays = (*matches.arrays, self._legal, actions, *step)
-        in_parts(lambda start, stop: _step(start, stop, *arrays), matches.size, self._parts)
+        in_chunks(lambda *rows: _step(*rows, *arrays), matches.size, self._threads, _CHUNK)
         return step
 
     def views(self) -> Views:

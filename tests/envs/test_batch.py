@@ -72,7 +72,7 @@ def test_rows_have_different_deals():
 def test_games_do_not_depend_on_batch_size_or_threads():
     sizes_and_threads = [(8193, 2), (8193, 1), (5, 1)]
     batches = [BatchEnv(n, 7, episode="hand", threads=t) for n, t in sizes_and_threads]
-    assert [batch._parts for batch in batches] == [2, 1, 1]
+    assert [batch._threads for batch in batches] == [2, 1, 1]
     steps = [batch.reset() for batch in batches]
     ended = np.zeros(8193, bool)
     for _ in range(75):
