@@ -44,8 +44,8 @@ def training(name: str, env: SB3VecEnv) -> Contender:
 
 
 def main(
-    seconds: Annotated[float, typer.Option(min=0.01, help="CPU seconds for each timing.")] = 2.0,
-    rounds: Annotated[int, typer.Option(min=1, help="Timings to take the median of.")] = 5,
+    seconds: Annotated[float, typer.Option(min=0.01, help="CPU seconds for each timing.")] = 0.3,
+    rounds: Annotated[int, typer.Option(min=1, help="Timings to take the median of.")] = 15,
 ) -> None:
     """Time training with `rules` at the other three seats."""
     torch.set_num_threads(1)

@@ -23,8 +23,8 @@ LARGE_BATCH = 32_768
 
 
 def main(
-    seconds: Annotated[float, typer.Option(min=0.01, help="Seconds for each timing.")] = 1.0,
-    rounds: Annotated[int, typer.Option(min=1, help="Timings to take the median of.")] = 5,
+    seconds: Annotated[float, typer.Option(min=0.01, help="Seconds for each timing.")] = 0.1,
+    rounds: Annotated[int, typer.Option(min=1, help="Timings to take the median of.")] = 40,
     games: Annotated[int, typer.Option(min=1, help="Games in a batch.")] = 1024,
 ) -> None:
     """Time random legal play in env500 and its peers."""

@@ -4,11 +4,11 @@ import contextlib
 import dataclasses
 import platform
 import re
-import statistics
 import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
+import numpy as np
 from rich.console import Console
 from rich.table import Table
 
@@ -52,23 +52,25 @@ def _rate(contender: Contender, seconds: float, now: Now) -> float:
 def compare(
     title: str, field: list[Contender], seconds: float, rounds: int, now: Now = time.process_time
 ) -> None:
-    """Print the first contender against the rest. They take turns, so that drift hits all alike."""
+    """Print the first contender against the rest.
+
+    They take short turns, and ratios are taken within a round, so that drift hits all alike.
+    """
     for contender in field:
         contender.burst(Clock(now))  # compiles
     by_round = [[_rate(contender, seconds, now) for contender in field] for _ in range(rounds)]
-    first = statistics.median(rates[0] for rates in by_round)
 
     table = Table("Environment", title=title)
-    for heading in ("Obs. size", "Decisions", "Spread", "The first is"):
+    for heading in ("Obs. size", "Decisions", "The first is", "Quartiles"):
         table.add_column(heading, justify="right")
     for contender, rates in zip(field, zip(*by_round, strict=True), strict=True):
-        median = statistics.median(rates)
+        ratios = [each[0] / rate for each, rate in zip(by_round, rates, strict=True)]
+        low, ratio, high = np.percentile(ratios, (25, 50, 75))
         table.add_row(
             contender.name,
             f"{contender.observation_size:,}" if contender.observation_size else "",
-            f"{median:,.0f}",
-            f"{(max(rates) - min(rates)) / median:.0%}",
-            "" if contender is field[0] else f"{first / median:.2f}x",
+            f"{np.median(rates):,.0f}",
+            *(() if contender is field[0] else (f"{ratio:.2f}x", f"{low:.2f} to {high:.2f}")),
         )
     Console(highlight=False).print(table)
 
