@@ -1,11 +1,10 @@
 """Options that several commands share."""
 
-import os
-from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Option
 
+from env500.cli.overwriting import check_writable as check_writable
 from env500.game.rules import Rules, as_rules
 
 SeedOption = Annotated[int, Option(help="Decides every deal.")]
@@ -27,13 +26,3 @@ def read_rules(text: str) -> Rules:
         return as_rules(options)
     except TypeError as error:
         raise ValueError(error) from None
-
-
-def check_writable(path: Path) -> None:
-    """Fail now, not after the work is done."""
-    if path.is_dir():
-        raise IsADirectoryError(f"{path} is a folder; name a file")
-    if not path.parent.is_dir():
-        raise FileNotFoundError(f"cannot write {path}: there is no folder {path.parent}")
-    if not os.access(path.parent, os.W_OK):
-        raise PermissionError(f"cannot write {path}: its folder is read-only")
