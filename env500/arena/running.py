@@ -3,9 +3,7 @@
 import contextlib
 import copy
 import os
-import signal
-import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import BrokenExecutor, Executor
 from typing import TypedDict, TypeVar, Unpack
 
@@ -15,18 +13,19 @@ from env500.agents.asking import DEFAULT_TIME_LIMIT, checked_time_limit
 from env500.agents.base import Agent, AgentError
 from env500.agents.loading import AgentLike, load
 from env500.agents.parallel import spread
-from env500.agents.seating import Seating
+from env500.agents.workers import uninterrupted
 from env500.arena.deal_file import read_deals
+from env500.arena.given import GivenDeals
 from env500.arena.profiles import new_counts, profile
 from env500.arena.results import Rating, Result, Tournament
-from env500.arena.schedule import Failure, Played, Schedule
+from env500.arena.schedule import Failure, Piece, Played, Schedule
 from env500.arena.stats import SequentialTest
 from env500.arena.tally import Score, Tally, scores
-from env500.engine.seats import SEATS, TEAMS
+from env500.engine.seats import TEAMS
 from env500.envs.episodes import DEFAULT_MAX_HANDS, MOST_HANDS
 from env500.envs.outcomes import load_player
 from env500.game.checks import flag, function_or_none, integer, one_of, seed_or_random, shown
-from env500.game.deal import Deal, pack_deals
+from env500.game.deal import Deal
 from env500.game.rules import RulesLike, as_rules
 
 Outcome = TypeVar("Outcome", Result, Tournament)
@@ -120,7 +119,8 @@ class _Run:
             one_of("setting", name, Settings.__annotations__)
         self._settings, self._test = settings, test
         loaded = [load(agent) for agent in agents]
-        self._schedule, self._span = _plan(_distinct(loaded) if rename else loaded, settings, test)
+        named = _distinct(loaded) if rename else loaded
+        self._schedule, self._span, self._given = _plan(named, settings, test)
         self._matches = self._schedule.max_hands is not None
         keep = flag("keep_hands", settings.get("keep_hands", False))
         function_or_none("progress", settings.get("progress"))
@@ -136,7 +136,7 @@ class _Run:
             if failure is None:
                 self._complete = True
                 return report()
-            stop = _arena_error(failure, self._schedule)
+            stop = _arena_error(failure, self._schedule, seeded=self._given is None)
         except KeyboardInterrupt:
             stop = Interrupted()
         except BrokenExecutor as error:
@@ -145,19 +145,31 @@ class _Run:
         stop.result = report() if self._done else None
         raise stop
 
+    def _pieces(self) -> Generator[Piece, None, None]:
+        schedule = self._schedule
+        return spread(
+            schedule,
+            self._span,
+            schedule.piece_size,
+            self._settings.get("workers"),
+            self._settings.get("executor"),
+            close=schedule.close,
+            inputs=None if self._given is None else self._given.packed,
+            # Without a time limit, a user's agent may count on being asked by the caller's thread.
+            stay_on_thread=schedule.time_limit is None and bool(schedule.outsiders),
+        )
+
     def _play(self) -> Failure | None:
-        settings, size = self._settings, self._schedule.piece_size
-        pool = settings.get("workers"), settings.get("executor")
-        with contextlib.closing(spread(self._schedule, self._span, size, *pool)) as pieces:
+        with contextlib.closing(self._pieces()) as pieces:
             for piece in pieces:
                 if piece.played:
-                    with _uninterrupted():
+                    with uninterrupted():  # so the totals are never half updated
                         self._add(self._until_settled(piece.played))
                 if self._verdict not in (None, "undecided"):
                     break
                 if piece.failure is not None:
                     return piece.failure
-                if progress := settings.get("progress"):
+                if progress := self._settings.get("progress"):
                     progress(self._done / (self._span[1] - self._span[0]))
         return None
 
@@ -204,7 +216,7 @@ class _Run:
 
 def _plan(
     agents: list[Agent], settings: Settings, test: SequentialTest | None
-) -> tuple[Schedule, tuple[int, int]]:
+) -> tuple[Schedule, tuple[int, int], GivenDeals | None]:
     deals, matches = settings.get("deals"), settings.get("matches")
     if deals is not None and matches is not None:
         raise ValueError("give deals or matches, not both")
@@ -216,7 +228,7 @@ def _plan(
     if matches is not None:
         stop = first + integer("matches", matches, 1, _MOST_DEALS)
     elif isinstance(deals, Sequence):
-        given, stop = pack_deals(deals), len(deals)
+        given, stop = GivenDeals(deals), len(deals)
         if first >= stop:
             raise ValueError(f"there is no deal {first} to begin with: {stop} were given")
     else:
@@ -229,11 +241,10 @@ def _plan(
         rules=as_rules(settings.get("rules", "australian")),
         seed=seed_or_random(settings.get("seed", 0)),
         max_hands=None if matches is None else max_hands,
-        deals=given,
         judge=None if judge is None else load_player(judge),
         time_limit=checked_time_limit(settings.get("time_limit", DEFAULT_TIME_LIMIT)),
     )
-    return schedule, (first, stop)
+    return schedule, (first, stop), given
 
 
 def _distinct(agents: list[Agent]) -> list[Agent]:
@@ -251,9 +262,9 @@ def _distinct(agents: list[Agent]) -> list[Agent]:
     return list(named.values())
 
 
-def _arena_error(failure: Failure, schedule: Schedule) -> ArenaError:
+def _arena_error(failure: Failure, schedule: Schedule, seeded: bool) -> ArenaError:
     again = f"seed={schedule.seed % 2**64}, first={failure.number}"
-    if schedule.deals is None:
+    if seeded:
         again += ", deals=1" if schedule.max_hands is None else ", matches=1"
     error = ArenaError(
         f"agent {failure.agent} failed on deal {failure.number}: {failure.cause}\n\n"
@@ -266,22 +277,6 @@ def _arena_error(failure: Failure, schedule: Schedule) -> ArenaError:
 
 
 def _worker_died(deal: int, schedule: Schedule) -> ArenaError:
-    seated = Seating([[agent] * SEATS for agent in (*schedule.agents, schedule.judge) if agent])
-    suspects = " or ".join(agent.name for agent in seated.agents if not agent._built_in)
+    suspects = " or ".join(agent.name for agent in schedule.outsiders)
     guess = f"; did {suspects} crash it?" if suspects else ""
     return ArenaError(f"a worker died at deal {deal} or later{guess}")
-
-
-@contextlib.contextmanager
-def _uninterrupted() -> Iterator[None]:
-    """Hold Ctrl-C and `kill` back, so that they never find the totals half updated."""
-    held: list[int] = []
-    with contextlib.ExitStack() as handlers:
-        if threading.current_thread() is threading.main_thread():
-            for number in (signal.SIGINT, signal.SIGTERM):
-                if callable(handler := signal.getsignal(number)):
-                    handlers.callback(signal.signal, number, handler)
-                    signal.signal(number, lambda caught, _: held.append(caught))
-        yield
-    if held:
-        signal.raise_signal(held[0])

@@ -22,6 +22,9 @@ from env500.search.sampler import rewind
 
 _HANDS_IN_A_MATCH = 4  # roughly
 
+Given = tuple[Array, Array]
+"""One piece's cards and dealers, in place of the seed's."""
+
 
 class Played(NamedTuple):
     """Finished hands between two agents, in order of deal, side and hand."""
@@ -67,8 +70,6 @@ class Schedule:
     seed: int
     max_hands: int | None
     """For matches; None for single hands."""
-    deals: tuple[Array, Array] | None
-    """Given cards and dealers, in place of the seed's."""
     judge: Agent | None
     """The card player for outcome tables."""
     time_limit: float | None
@@ -85,31 +86,37 @@ class Schedule:
         hands = 1 if self.max_hands is None else _HANDS_IN_A_MATCH
         return max(1, size // hands // max(1, len(self.pairs) // 4))
 
-    def __call__(self, start: int, stop: int) -> Piece:
-        failure = None
-        try:
-            while start < stop:
-                try:
-                    return Piece([self._play(pair, start, stop) for pair in self.pairs], failure)
-                except _Stopped as stopped:
-                    failure = stopped.args[0]
-                # The deals advance together, so the ones before the failure are played again.
-                stop = start if failure.hung else failure.number
-            return Piece([], failure)
-        finally:
-            for agent in (*self.agents, self.judge):
-                if agent is not None:
-                    agent.close()
+    @property
+    def outsiders(self) -> list[Agent]:
+        """The agents that make moves here and are not ours."""
+        seated = Seating([[agent] * SEATS for agent in (*self.agents, self.judge) if agent])
+        return [agent for agent in seated.agents if not agent._built_in]
 
-    def _play(self, pair: tuple[int, int], start: int, stop: int) -> Played:
+    def __call__(self, start: int, stop: int, given: Given | None = None) -> Piece:
+        failure = None
+        while start < stop:
+            try:
+                return Piece([self._play(pair, start, stop, given) for pair in self.pairs], failure)
+            except _Stopped as stopped:
+                failure = stopped.args[0]
+            # The deals advance together, so the ones before the failure are played again.
+            stop = start if failure.hung else failure.number
+        return Piece([], failure)
+
+    def close(self) -> None:
+        for agent in (*self.agents, self.judge):
+            if agent is not None:
+                agent.close()
+
+    def _play(self, pair: tuple[int, int], start: int, stop: int, given: Given | None) -> Played:
         a, b = (self.agents[index] for index in pair)
         seating = Seating([(a, b, a, b), (b, a, b, a)], self.time_limit)
         tables = np.arange(TEAMS * start, TEAMS * stop)
         states = np.zeros(len(tables), STATE)
         states["rules"] = self.rules._pack()
         start_numbered(states, self.seed, ARENA_STREAM, tables // TEAMS)
-        if self.deals is not None:
-            place_deals(states, *(given[tables // TEAMS] for given in self.deals))
+        if given is not None:
+            place_deals(states, *(part[tables // TEAMS - start] for part in given))
 
         rounds = []
         while len(states):

@@ -19,7 +19,7 @@ FIELD = ("rules", "cautious", "signals", "point_count")
 
 def population(agents, deals, max_hands=None):
     """For each pair of agents, what each got on every deal."""
-    schedule = Schedule(tuple(map(load, agents)), Rules(), 5, max_hands, None, None, None)
+    schedule = Schedule(tuple(map(load, agents)), Rules(), 5, max_hands, None, None)
     return [np.array(scores(p, max_hands is not None)) for p in schedule(0, deals).played]
 
 
