@@ -1,6 +1,7 @@
 """The agent interface."""
 
-from collections.abc import Callable
+import warnings
+from collections.abc import Callable, Iterable
 from typing import Any, Self
 
 import numpy as np
@@ -13,6 +14,7 @@ from env500.engine.state import OVER
 from env500.game.checks import action_array, shown
 from env500.game.notation import read_action
 from env500.game.refusals import refusal
+from env500.game.rules import Rules
 from env500.game.view import View, Views
 
 
@@ -47,7 +49,7 @@ class Agent:
     def act(self, views: Views) -> Array:
         """One action index for each view."""
         self._require_override()
-        actions = np.empty(len(_many_views(views)), np.int64)
+        actions = np.empty(len(many_views(views)), np.int64)
         for row, view in enumerate(views):
             views._asking = row
             try:
@@ -80,6 +82,10 @@ class Agent:
         """The agent that really makes this seat's moves in this phase."""
         return self
 
+    def _meet(self, rules: Rules) -> list[str]:
+        """Any warnings about playing under these rules. It gives each only once."""
+        return []
+
     def _require_override(self) -> None:
         if type(self).act is Agent.act and type(self).choose is Agent.choose:
             raise NotImplementedError(f"{self.name} must define act(views) or choose(view)")
@@ -94,6 +100,13 @@ class Agent:
         return f"<agent {self.name}>"
 
 
+def warn_of_unmet_rules(agents: Iterable[Agent | None], rules: Rules) -> None:
+    """Call it before the agents are copied to workers, so that the copies have nothing to say."""
+    messages = [message for agent in agents if agent is not None for message in agent._meet(rules)]
+    for message in dict.fromkeys(messages):
+        warnings.warn(message, stacklevel=1)
+
+
 @batch_kernel
 def _first_waiting(views: Array) -> int:
     for row in range(len(views)):
@@ -104,14 +117,14 @@ def _first_waiting(views: Array) -> int:
 
 def turns_of(views: object) -> Array:
     """The records of views that each have a move to make."""
-    packed = _many_views(views)._packed
+    packed = many_views(views)._packed
     if (row := _first_waiting(packed)) >= 0:
         why = "the game is over" if packed["phase"][row] == OVER else "it is not this seat's turn"
         raise ValueError(f"view {row} has no move to make: {why}")
     return packed
 
 
-def _many_views(views: object) -> Views:
+def many_views(views: object) -> Views:
     if not isinstance(views, Views):
         raise TypeError(f"act takes Views (for one view, call choose), not {shown(views)}")
     return views

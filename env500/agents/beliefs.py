@@ -1,4 +1,4 @@
-"""Samples of the unseen cards that make sense of the calls and discards, as a club player's."""
+"""Samples of the unseen cards that make sense of the calls and discards, as the baseline's."""
 
 from env500.agents.club.bidding import choose_call
 from env500.agents.club.judgement import Judgement
@@ -17,7 +17,7 @@ from env500.engine.views import call_count, is_exposed, look
 from env500.search.sampler import rewind, sample
 
 TRIES = 30  # deals drawn for each one kept
-# How badly a sample fits when the club player would have done otherwise.
+# How badly a sample fits when the baseline would have done otherwise.
 _OTHER_LEVEL, _DID_NOT_BID, _OTHER_STRAIN, _ODD_DISCARDS = 1, 2, 4, 4
 
 
@@ -41,7 +41,7 @@ def plausible_sample(
 
 @kernel
 def rediscard(state: State) -> bool:
-    """Have the bidder throw what a club player would, unless the play so far rules that out."""
+    """Have the bidder throw what the baseline would, unless the play so far rules that out."""
     bidder, then = state.bidder, local_copy(state)
     then.phase, then.viewer, then.discards = DISCARD, bidder, 0
     then.hands[bidder] |= state.played[bidder] | state.discards
@@ -64,7 +64,7 @@ def rediscard(state: State) -> bool:
 
 @kernel
 def _call_misfit(judge: Judgement, state: State, viewer: int, limit: int) -> int:
-    """How far other seats' calls are from the club player's with these cards, up to `limit`."""
+    """How far other seats' calls are from the baseline's with these cards, up to `limit`."""
     replay, view = local_copy(state), local_copy(state)
     rewind(replay)
     misfit = 0

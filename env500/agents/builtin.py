@@ -38,7 +38,7 @@ def club_player(name: str = "rules", judgement: Judgement = TUNED) -> Agent:
 
 
 def _optimist(name: str, tricks: float) -> Agent:
-    """The club player, misjudging every hand of its own by the same amount."""
+    """`rules`, misjudging every hand of its own by the same amount."""
     bases = ("suit_base", "no_trump_base", "misere_base")
     shifted = {base: getattr(TUNED, base) + tricks for base in bases}
     return club_player(name, dataclasses.replace(TUNED, **shifted))
@@ -70,8 +70,8 @@ BUILT_IN: dict[str, Callable[..., Agent]] = {
     "signals": lambda: _bidder(CompiledAgent("signals", bid_with_signals, TUNED.packed())),
     "simulate": lambda *samples: _bidder(Simulator(*samples)),
     "search": lambda *samples: _with_best_bidder(Searcher(*samples)),
-    "neural": lambda: NeuralAgent("neural", load_weights(SHIPPED)),
-    "champion": lambda *samples: Champion(load_weights(SHIPPED), *samples),
+    "neural": lambda: NeuralAgent("neural", load_weights(SHIPPED))._shipped(),
+    "champion": lambda *samples: Champion(load_weights(SHIPPED), *samples)._shipped(),
     "ismcts": _ismcts,
 }
 SAMPLING = ("simulate", "search", "champion", "ismcts")

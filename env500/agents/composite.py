@@ -10,6 +10,7 @@ from env500.engine.native import Array
 from env500.engine.seats import SEATS, TEAMS
 from env500.engine.state import PLAY
 from env500.game.checks import action_array
+from env500.game.rules import Rules
 from env500.game.view import Views
 
 
@@ -41,6 +42,9 @@ class _Composite(Agent):
     def close(self) -> None:
         for agent in self._members:
             agent.close()
+
+    def _meet(self, rules: Rules) -> list[str]:
+        return [message for agent in self._members for message in agent._meet(rules)]
 
 
 class Parts(_Composite):

@@ -1,8 +1,8 @@
 """`search`: deal the unseen cards many times, and choose what does best on average.
 
-Each play is valued twice on each deal: by the solver, and by playing the hand out as a club
-player. The solver alone assumes that everyone sees the cards, so it never sets a trap and puts
-off every guess. The playout alone inherits the club player's blind spots.
+Each play is valued twice on each deal: by the solver, and by playing the hand out as `rules`
+would. The solver alone assumes that everyone sees the cards, so it never sets a trap and puts
+off every guess. The playout alone inherits the baseline's blind spots.
 """
 
 import numpy as np

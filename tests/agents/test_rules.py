@@ -1,4 +1,4 @@
-"""The club player's habits, each on a position that calls for it."""
+"""The habits of `rules`, each on a position that calls for it."""
 
 import numpy as np
 import pytest
@@ -21,7 +21,7 @@ def after(calls, scores=(0, 0), rules="australian", **cards):
     return game
 
 
-def test_against_itself_it_bids_like_a_club_player():
+def test_against_itself_it_bids_soundly():
     table = table_metrics(RULES, deals=20_000, seed=3)
     assert table["throw_in_rate"] < 0.15
     assert 0.65 <= table["make_rate"] <= 0.85

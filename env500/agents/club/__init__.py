@@ -1,1 +1,1 @@
-"""`rules`: a good club player, written as kernels over one view."""
+"""`rules`: the hand-written baseline, written as kernels over one view."""

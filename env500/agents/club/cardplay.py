@@ -1,4 +1,4 @@
-"""The club player after the auction, and playing hands out with it."""
+"""`rules` after the auction, and playing hands out with it."""
 
 from env500.agents.club import misere, misere_defence, tricks
 from env500.agents.club.kitty import choose_discard

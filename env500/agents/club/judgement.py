@@ -1,4 +1,4 @@
-"""The numbers behind the club player's bidding. `train/tune_rules.py` fits them."""
+"""The numbers behind the bidding of `rules`. `train/tune_rules.py` fits them."""
 
 import dataclasses
 

@@ -1,4 +1,4 @@
-"""The whole club player."""
+"""The whole of `rules`."""
 
 from env500.agents.club.bidding import choose_call
 from env500.agents.club.cardplay import choose_card

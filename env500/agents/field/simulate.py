@@ -26,7 +26,7 @@ from env500.search.sampler import count_ways, new_ways
 DEFAULT_SAMPLES = 100
 _CELLS = SEATS * COLUMNS
 _UNPLAYED = -1
-_DOUBT = 0.12  # over the root of the samples: what a call must gain to displace the club player's
+_DOUBT = 0.12  # over the root of the samples: what a call must gain to displace the baseline's
 
 
 @inline
@@ -49,7 +49,7 @@ def _candidates(judge: Judgement, view: State) -> int:
 
 @kernel
 def _result_of(judge: Judgement, dealt: State, call: int, tricks: Array) -> float:
-    """The caller's standing once the club player has finished the hand at every seat."""
+    """The caller's standing once `rules` has finished the hand at every seat."""
     state, view, team = local_copy(dealt), local_copy(dealt), team_of(dealt.seat)
     make_move(state, call)
     while state.phase == BID:

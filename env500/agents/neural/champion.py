@@ -26,7 +26,7 @@ from env500.search.table import thread_table
 
 DEFAULT_SAMPLES = 96
 _CLOSE, _MOST_CANDIDATES = 2.0, 4  # logits behind the best that are still worth a look
-_TRIES = 8  # a light first sieve, by the club player's calls
+_TRIES = 8  # a light first sieve, by the baseline's calls
 _LATEST_MOVES = 10
 _TEMPERATURE = {"bid": 2.0, "cards": 0.7}
 _SLIP = 0.15  # the others need not play as the network does

@@ -1,18 +1,20 @@
 """Choosing moves with two networks: one for the auction, one for discards and play."""
 
+import functools
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
-from env500.agents.base import Agent, turns_of
+from env500.agents.base import Agent, turns_of, warn_of_unmet_rules
 from env500.agents.neural import bid_inputs, card_inputs
 from env500.agents.neural.bid_inputs import NO_CHOICE
 from env500.engine.actions import ACTION_COUNT
 from env500.engine.jit import batch_kernel
 from env500.engine.moves import legal_set
 from env500.engine.native import Array, count, first_bit
-from env500.engine.state import BID
+from env500.engine.state import BID, RULE_SET
+from env500.game.rules import Rules
 from env500.game.view import Views, take
 
 ENCODERS = {"bid": bid_inputs, "cards": card_inputs}
@@ -23,6 +25,7 @@ LOGITS_PER_REWARD = 25.0
 
 _FORCED, _BIDDING, _CARDS = range(3)
 _ROWS_AT_ONCE = 1024  # stays within the processor's cache
+_RULE_BYTES = np.dtype((np.void, RULE_SET.itemsize))
 
 
 class Encoded(NamedTuple):
@@ -77,24 +80,52 @@ def add_terms(outputs: Array, terms: Array, actions: Array, scores: Array) -> No
             scores[row, choice] = -np.inf if actions[row, choice] == NO_CHOICE else total
 
 
+@functools.cache
+def _rules_from(packed: bytes) -> Rules:
+    return Rules._unpack(np.frombuffer(packed, RULE_SET)[0])
+
+
 class NeuralAgent(Agent):
     """Makes the move that its network scores highest."""
 
     _built_in = True
     _deals_per_task = 512
+    _shipped_as: str | None = None
+    _rules_met = frozenset({Rules()})  # the shipped networks', and those already warned of
 
     def __init__(self, name: str, networks: dict[str, Layers]) -> None:
         self.name, self._networks = name, networks
 
+    def _shipped(self) -> Self:
+        self._shipped_as = self.name
+        return self
+
+    def _meet(self, rules: Rules) -> list[str]:
+        if self._shipped_as is None or rules in self._rules_met:
+            return []
+        self._rules_met |= {rules}
+        options = ", ".join(f"{name}={value}" for name, value in rules._changes().items())
+        return [
+            f"{self._shipped_as} was trained under the default rules and never met {options}: "
+            "it will play legally, but may play badly"
+        ]
+
+    def _turns_of(self, views: Views) -> Array:
+        packed = turns_of(views)
+        if self._shipped_as is not None:
+            for rules in set(packed["rules"].view(_RULE_BYTES).tolist()):
+                warn_of_unmet_rules([self], _rules_from(rules))
+        return packed
+
     def act(self, views: Views) -> Array:
-        actions = np.empty(len(turns_of(views)), np.int64)
+        actions = np.empty(len(self._turns_of(views)), np.int64)
         for skill, rows, encoded in decisions(views._packed, actions):
             chosen = self._pick(skill, views, rows, encoded)
             actions[rows] = encoded.actions[np.arange(len(rows)), chosen]
         return actions
 
     def probabilities(self, views: Views) -> Array:
-        forced = np.empty(len(turns_of(views)), np.int64)
+        forced = np.empty(len(self._turns_of(views)), np.int64)
         chances = np.zeros((len(forced), ACTION_COUNT))
         for skill, rows, encoded in decisions(views._packed, forced):
             scores = self._scores(skill, encoded)
