@@ -19,10 +19,15 @@ def choose(view: dict[str, Any], legal: list[str]) -> str:
     return legal[0]
 
 
-if __name__ == "__main__":
+def serve(options: dict[str, Any]) -> None:
     for line in sys.stdin:
         request = json.loads(line)
         if request["protocol"] != 1:
             sys.exit(f"protocol {request['protocol']} is newer than this program")
         action = choose(request["view"], request["legal"])
-        print(json.dumps({"id": request["id"], "action": action}), flush=True)
+        reply = {"id": request["id"], "action": action, "env500_options": options}
+        print(json.dumps(reply), flush=not request.get("more"))
+
+
+if __name__ == "__main__":
+    serve({"batch": 256, "skip_forced": True})

@@ -4,6 +4,8 @@ import ctypes
 import threading
 import time
 import traceback
+import weakref
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +24,9 @@ from env500.game.view import View, Views, take
 DEFAULT_TIME_LIMIT = 30.0
 _PACKAGE = Path(__file__).parents[1]
 _GLANCE = 0.05  # seconds between looks at a working agent
+
+batches_in_flight: weakref.WeakKeyDictionary[Views, list[int]] = weakref.WeakKeyDictionary()
+"""The rows that a program was last sent together."""
 
 
 class SeatFailure(AgentError):
@@ -56,8 +61,8 @@ def ask(agent: Agent, states: Array, rows: Array, time_limit: float | None) -> A
     try:
         actions = _act(agent, views, time_limit)
     except _Hung:
-        index = views._asking or 0
-        whole_batch = f" for a batch of {len(rows)}, starting here" if views._asking is None else ""
+        index, suspects = _hung_on(agent, views, time_limit)
+        whole_batch = f" for a batch of {suspects}, starting here" if suspects > 1 else ""
         cause = f"no answer in {time_limit:g} seconds{whole_batch}"
         raise SeatFailure(agent.name, cause, views[index], int(rows[index]), True) from None
     except (Exception, SystemExit) as error:
@@ -96,12 +101,30 @@ def _culprit(agent: Agent, views: Views, time_limit: float | None) -> int:
     """The view that a batch failed on: the first to fail alone, else the first of all."""
     if views._asking is not None:
         return views._asking
-    for index in range(len(views)):
+    return _first_to_fail(agent, views, range(len(views)), time_limit) or 0
+
+
+def _hung_on(agent: Agent, views: Views, time_limit: float | None) -> tuple[int, int]:
+    """The first view that an agent may have hung on, and how many there are."""
+    if (first := views._asking) is None:
+        return 0, len(views)
+    # A program may hold replies back until its batch ends, so the fault may lie further on.
+    unanswered = [row for row in batches_in_flight.get(views, ()) if row >= first]
+    if len(unanswered) <= 1:
+        return first, 1
+    culprit = _first_to_fail(agent, views, unanswered, time_limit)
+    return (first, len(unanswered)) if culprit is None else (culprit, 1)
+
+
+def _first_to_fail(
+    agent: Agent, views: Views, rows: Iterable[int], time_limit: float | None
+) -> int | None:
+    for row in rows:
         try:
-            _act(agent, views[index : index + 1], time_limit)
+            _act(agent, views[row : row + 1], time_limit)
         except (Exception, SystemExit):
-            return index
-    return 0
+            return row
+    return None
 
 
 def _act(agent: Agent, views: Views, time_limit: float | None) -> Array:

@@ -1,142 +1,163 @@
 """An agent in any language: a program that answers JSON lines on its standard streams."""
 
-import contextlib
-import dataclasses
 import json
-import os
-import shlex
 import shutil
-import signal
-import subprocess
-import threading
 import weakref
+from collections.abc import Iterator, Sequence
 from typing import Any
 
-from env500.agents.base import Agent, AgentError, one_view
-from env500.game.checks import shown
-from env500.game.notation import ACTIONS
-from env500.game.view import View
+import numpy as np
 
-PROTOCOL_VERSION = 1
-_LONGEST_REPLY = 65_536
-_GRACE = 0.5  # seconds for a program to exit by itself
-_VIEW_FIELDS = (
-    *("seat", "phase", "dealer", "scores", "hand", "kitty", "discards", "open_hand"),
-    *("contract", "bidder", "trump", "led_suit", "tricks_won", "voids", "seed"),
-)
-_running: set[subprocess.Popen[bytes]] = set()
-_starting = threading.Lock()
+from env500.agents.asking import batches_in_flight
+from env500.agents.base import Agent, AgentError, many_views, one_view
+from env500.agents.process import Process, abandon_programs, split_command
+from env500.agents.protocol import LONGEST_REPLY, OPTIONS_FIELD, Options, Requests, checked_reply
+from env500.engine.native import Array
+from env500.engine.state import BID
+from env500.game.checks import NotationError, shown
+from env500.game.notation import read_action
+from env500.game.view import View, Views
+
+__all__ = ["ProgramAgent", "abandon_programs", "read_reply", "request"]
 
 
-def request(view: View, number: int) -> dict[str, Any]:
-    """Everything needed for one decision."""
-    described = {field: getattr(view, field) for field in _VIEW_FIELDS}
-    for field in ("history", "trick"):
-        described[field] = [move._asdict() for move in getattr(view, field)]
-    return {
-        "protocol": PROTOCOL_VERSION,
-        "id": number,
-        "rules": dataclasses.asdict(view.rules),
-        "view": described,
-        "legal": [ACTIONS[action] for action in view.legal_actions()],
-    }
+def request(view: View, number: int) -> Any:
+    """One request, as a program reads it."""
+    return json.loads(Requests(Views([view])).line(0, number))
 
 
 def read_reply(line: bytes, number: int) -> str:
     """The action in the reply to request `number`."""
-    wanted = f'expected one line such as {{"id": {number}, "action": "PASS"}}'
-    try:
-        reply = json.loads(line)
-    except (ValueError, RecursionError):
-        reply = None
-    if not isinstance(reply, dict) or not isinstance(reply.get("action"), str):
-        printed = shown(line.decode(errors="replace").strip())
-        raise ValueError(f"it printed {printed}; {wanted} (use stderr for logs)")
-    if reply.get("id") != number or reply["id"] is True:
-        raise ValueError(f"it answered with id {shown(reply.get('id'))}; {wanted}")
-    return str(reply["action"])
+    return str(checked_reply(line, number)["action"])
+
+
+class _Exited(Exception):
+    pass
+
+
+class _Conversation:
+    """One run of a program, with what it has asked for so far."""
+
+    def __init__(self, arguments: Sequence[str]) -> None:
+        self.process = Process(arguments)
+        weakref.finalize(self, self.process.end)  # also when Python exits
+        self.options = Options()
+        self._asked_for: object = {}
+        self._answered = 0
+
+    def ask(self, requests: Requests, rows: Sequence[int], views: Views) -> list[str]:
+        """The answers to one batch. On failure, `views._asking` is the first row without one."""
+        batching = self.options.batch is not None
+        views._asking = rows[0]
+        lines = [
+            requests.line(row, self._answered + place, len(rows) - place if batching else None)
+            for place, row in enumerate(rows, 1)
+        ]
+        answers = []
+        try:
+            self.process.send(lines)
+            for row in rows:
+                views._asking = row
+                answers.append(self._read_answer(last=row == rows[-1]))
+        except BaseException:
+            self.process.end()  # or its late replies would be taken for the next batch's
+            raise
+        return answers
+
+    def _read_answer(self, last: bool) -> str:
+        line = self.process.read_line(LONGEST_REPLY)
+        if self.process.ended:
+            raise ValueError("it was closed while it was being asked")
+        cut_short = not line.endswith(b"\n") and len(line) < LONGEST_REPLY
+        if not line or (cut_short and not last):
+            raise _Exited
+        self._answered += 1
+        reply = checked_reply(line, self._answered)
+        if (asked_for := reply.get(OPTIONS_FIELD, self._asked_for)) != self._asked_for:
+            self.options, self._asked_for = Options.read(asked_for), asked_for
+        return str(reply["action"])
 
 
 class ProgramAgent(Agent):
-    """Runs `command` without a shell, when first asked and again after each `close`."""
+    """Runs `command` without a shell, from when it is first asked until `close`.
+
+    A copy of the agent, or the agent in a forked process, runs a program of its own.
+    """
 
     def __init__(self, command: str) -> None:
         self.name, self._command = f"cmd:{command}", command
         try:
-            self._arguments = shlex.split(command, posix=os.name == "posix")
+            self._arguments = split_command(command)
         except ValueError as error:
             raise ValueError(f"cannot read the command {shown(command)}: {error}") from None
         if not self._arguments:
             raise ValueError("cmd: needs a program, as in cmd:./my_bot")
         if shutil.which(self._arguments[0]) is None:
             raise FileNotFoundError(f"{self._arguments[0]} is not a program that can be run")
-        self._process: subprocess.Popen[bytes] | None = None
-        self._requests = 0
+        self._latest: _Conversation | None = None
 
     def choose(self, view: View) -> str:
-        one_view(view)
-        process = self._process or self._start()
-        assert process.stdin is not None
-        assert process.stdout is not None
-        self._requests += 1
-        message = json.dumps(request(view, self._requests)).encode() + b"\n"
-        with contextlib.suppress(OSError):  # a program that has exited is reported below
-            process.stdin.write(message)
-            process.stdin.flush()
-        line = process.stdout.readline(_LONGEST_REPLY)
-        try:
-            if line:
-                return read_reply(line, self._requests)
-        except ValueError as error:
-            self.close()
-            raise AgentError(str(error), view) from None
-        self.close()
-        raise AgentError(f"it exited without answering (status {process.returncode})", view)
+        ((_, answer),) = self._answers(Views([one_view(view)]))
+        return answer
 
-    def _start(self) -> subprocess.Popen[bytes]:
-        pipe = subprocess.PIPE
-        # A session of its own lets `close` end whatever the program starts in turn.
-        with _starting:
-            process = subprocess.Popen(
-                self._arguments, stdin=pipe, stdout=pipe, start_new_session=True
-            )
-            _running.add(process)
-        self._end = weakref.finalize(self, _end, process)  # also when Python exits
-        self._process, self._requests = process, 0
-        return process
+    def act(self, views: Views) -> Array:
+        bidding = (many_views(views)._packed["phase"] == BID).tolist()
+        actions = np.empty(len(views), np.int64)
+        for row, answer in self._answers(views):
+            try:
+                actions[row] = read_action(answer, bidding[row])
+            except NotationError as error:
+                views._asking = row
+                raise AgentError(f"NotationError: {error}", views[row]) from error
+        return actions
+
+    def _answers(self, views: Views) -> Iterator[tuple[int, str]]:
+        """Each row with its answer, a batch at a time."""
+        if not len(views):
+            return
+        requests, conversation = Requests(views), self._conversation(views, 0)
+        batch: list[int] = []
+        for row in range(len(views)):
+            options = conversation.options
+            if options.skip_forced and (forced := requests.forced_move(row)):
+                yield row, forced
+            else:
+                batch.append(row)
+            if batch and (len(batch) == (options.batch or 1) or row == len(views) - 1):
+                yield from zip(batch, self._ask(conversation, requests, batch, views), strict=True)
+                batch = []
+
+    def _ask(
+        self, conversation: _Conversation, requests: Requests, rows: list[int], views: Views
+    ) -> list[str]:
+        batches_in_flight[views] = rows
+        try:
+            return conversation.ask(requests, rows, views)
+        except ValueError as error:
+            raise AgentError(str(error), views[views._asking or 0]) from None
+        except _Exited:
+            cause = f"it exited without answering (status {conversation.process.status})"
+        first = views._asking or 0
+        if len(unanswered := rows[rows.index(first) :]) > 1:
+            # Replies that it had not flushed died with it, so the fault may lie further on.
+            for row in unanswered:
+                self._ask(self._conversation(views, row), requests, [row], views)
+            views._asking = first
+            cause += f" in a batch of {len(unanswered)}, starting here"
+        raise AgentError(cause, views[first])
+
+    def _conversation(self, views: Views, row: int) -> _Conversation:
+        if self._latest is None or self._latest.process.ended:
+            views._asking = row
+            try:
+                self._latest = _Conversation(self._arguments)
+            except OSError as error:
+                raise AgentError(f"it could not be started: {error}", views[row]) from None
+        return self._latest
 
     def close(self) -> None:
-        if self._process is not None:
-            self._process = None
-            self._end()
+        if self._latest is not None:
+            self._latest.process.end()
 
     def __reduce__(self) -> Any:
         return ProgramAgent, (self._command,), {"_name": self._name}
-
-
-def abandon_programs() -> None:
-    """In a process that is about to be killed: end every program, and let none start again."""
-    _starting.acquire()
-    for process in list(_running):
-        _kill(process)
-
-
-def _kill(process: subprocess.Popen[bytes]) -> None:
-    with contextlib.suppress(OSError):
-        if os.name == "posix":
-            os.killpg(process.pid, signal.SIGKILL)
-    process.kill()
-
-
-def _end(process: subprocess.Popen[bytes]) -> None:
-    assert process.stdin is not None
-    assert process.stdout is not None
-    try:
-        with contextlib.suppress(OSError, subprocess.TimeoutExpired):
-            process.stdin.raw.close()  # type: ignore[attr-defined]  # never waits for a writer
-            process.wait(_GRACE)
-    finally:
-        _kill(process)
-        _running.discard(process)
-        process.wait()
-        process.stdout.raw.close()  # type: ignore[attr-defined]
