@@ -6,10 +6,12 @@ import os
 import re
 from collections.abc import Iterator
 
+from env500.engine.cards import HAND_SIZE
 from env500.engine.seats import SEATS
-from env500.game.checks import as_path, shown
+from env500.game.checks import NotationError, as_path, shown
 from env500.game.deal import Deal
 from env500.game.files import read_text
+from env500.game.notation import read_card
 
 FORMAT_VERSION = 1
 SEAT_COLUMNS = tuple(f"seat_{seat}" for seat in range(SEATS))
@@ -19,6 +21,9 @@ _VERSION, _TABLE = "format_version", "a_team"  # only in files of hands that the
 _DELIMITERS = ",;\t|"
 _LARGEST_FILE = 256 * 2**20  # over a million deals
 _TITLE_ROWS = 50
+_OPEN_QUOTE = (
+    "a quote is opened and not closed, so it swallows the rows below: close it or remove it"
+)
 
 
 def read_deals(path: str | os.PathLike[str]) -> list[Deal]:
@@ -42,14 +47,44 @@ def read_deals(path: str | os.PathLike[str]) -> list[Deal]:
 
 
 def _rows(text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
-    reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True)
+    """Each row with its first line. A quoted cell may run over lines, but not over other rows."""
+    ended = False
+
+    def lines() -> Iterator[str]:
+        nonlocal ended
+        yield from io.StringIO(text, newline="")
+        ended = True
+
+    # `strict` would refuse harmless quotes too, and miss two stray ones that close each other.
+    reader = csv.reader(lines(), delimiter=delimiter, skipinitialspace=True)
     line = 1
     try:
         for cells in reader:
+            if reader.line_num > line and _swallows_rows(cells, delimiter, ended):
+                raise ValueError(f"line {line}: {_OPEN_QUOTE}")
             yield line, cells
             line = reader.line_num + 1
     except csv.Error as error:
-        raise ValueError(f"line {line}: {error}") from None
+        cause = _OPEN_QUOTE if reader.line_num > line else error
+        raise ValueError(f"line {line}: {cause}") from None
+
+
+def _swallows_rows(cells: list[str], delimiter: str, still_open: bool) -> bool:
+    if still_open and "".join(cells[-1].splitlines()[1:]).replace(delimiter, "").strip():
+        return True
+    long_cells = (cell for cell in cells if "\n" in cell or "\r" in cell)
+    return any(_looks_like_a_deal(re.split(f"[{delimiter}\r\n]", cell)) for cell in long_cells)
+
+
+def _looks_like_a_deal(cells: list[str]) -> bool:
+    return sum(map(_is_a_hand, cells)) >= SEATS - 1  # a stray quote or a slip may have spoilt one
+
+
+def _is_a_hand(cell: str) -> bool:
+    try:
+        return len([read_card(card) for card in re.findall(r"[^\s,]+", cell)]) == HAND_SIZE
+    except NotationError:
+        return False
 
 
 def _heading(cell: str) -> str:
@@ -60,30 +95,56 @@ def _heading(cell: str) -> str:
 
 def _find_headings(text: str) -> tuple[Iterator[tuple[int, list[str]]], dict[str, int], int]:
     nearest = 1, list(_COLUMNS)
+    unreadable: ValueError | None = None  # perhaps only under the wrong delimiter
     for delimiter in _DELIMITERS:
         rows = _rows(text, delimiter)
-        for _, (line, cells) in zip(range(_TITLE_ROWS), rows, strict=False):
+        titles: list[tuple[int, list[str]]] = []
+        while len(titles) < _TITLE_ROWS:
+            try:
+                line, cells = next(rows)
+            except StopIteration:
+                break
+            except ValueError as error:
+                unreadable = unreadable or error
+                break
             headings = [_heading(cell) for cell in cells]
             missing = [name for name in _COLUMNS if name not in headings]
+            if not missing:
+                _check_titles(titles, line)
+                return rows, _places(line, headings), len(cells)
             if len(missing) < len(nearest[1]):
                 nearest = line, missing
-            if missing:
-                continue
-            known = [name for name in (*_COLUMNS, _VERSION, _TABLE) if name in headings]
-            if doubled := [name for name in known if headings.count(name) > 1]:
-                raise ValueError(f"line {line}: two columns are headed {doubled[0]}")
-            return rows, {name: headings.index(name) for name in known}, len(cells)
+            titles.append((line, cells))
     line, missing = nearest
+    if unreadable and len(missing) == len(_COLUMNS):
+        raise unreadable
     raise ValueError(
         f"line {line}: no column is headed {', '.join(missing)}; "
         f"a deal file has the headings {', '.join(_COLUMNS)}"
     )
 
 
+def _check_titles(titles: list[tuple[int, list[str]]], heading_line: int) -> None:
+    """Sorting a sheet with its headings among the rows leaves deals above them."""
+    for line, cells in titles:
+        if _looks_like_a_deal(cells):
+            raise ValueError(
+                f"line {line}: this deal is above the headings: move line {heading_line} to the top"
+            )
+
+
+def _places(line: int, headings: list[str]) -> dict[str, int]:
+    known = [name for name in (*_COLUMNS, _VERSION, _TABLE) if name in headings]
+    if doubled := [name for name in known if headings.count(name) > 1]:
+        raise ValueError(f"line {line}: two columns are headed {doubled[0]}")
+    return {name: headings.index(name) for name in known}
+
+
 def _deal(line: int, cells: list[str], places: dict[str, int], width: int) -> Deal:
     if any(map(str.strip, cells[width:])):
         raise ValueError(
-            f"line {line}: it has more cells than headings; put spaces between a hand's cards"
+            f"line {line}: it has more cells than headings; "
+            "put spaces between a hand's cards, and close every quote"
         )
     row = {name: "".join(cells[place : place + 1]).strip() for name, place in places.items()}
     try:

@@ -1,7 +1,10 @@
 """Reading and writing the package's own files."""
 
-import codecs
+import contextlib
+import errno
+import io
 import os
+import stat
 import uuid
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -10,13 +13,18 @@ import safetensors
 
 from env500.engine.native import Array
 from env500.game.checks import shown
+from env500.game.encodings import UTF_16, encoding_of
 
 _LONGEST_STEM = 50  # of a partial file's name, which must fit wherever the final name does
 
 
 def write_atomically(path: Path, content: bytes | Iterable[bytes]) -> None:
-    """Whatever goes wrong, `path` holds either what it held before or all of `content`."""
-    partial = path.parent / f".{path.name[:_LONGEST_STEM]}.{uuid.uuid4().hex[:8]}.partial"
+    """Whatever goes wrong, `path` holds either what it held before or all of `content`.
+
+    A file that is replaced keeps its permissions, and a symbolic link still leads to it.
+    """
+    target = Path(os.path.realpath(path))
+    partial = target.parent / f".{target.name[:_LONGEST_STEM]}.{uuid.uuid4().hex[:8]}.partial"
     from_content: list[OSError] = []  # such as another file's, which is no fault of `path`
 
     def pieces() -> Iterator[bytes]:
@@ -29,11 +37,15 @@ def write_atomically(path: Path, content: bytes | Iterable[bytes]) -> None:
     if path.name in ("", ".."):
         raise IsADirectoryError(f"cannot write {path}: it is a folder")
     try:
+        mode = _mode_to_keep(path)
         with partial.open("wb") as file:
+            if mode is not None:
+                with contextlib.suppress(OSError):  # some file systems have no permissions
+                    partial.chmod(mode)
             file.writelines(pieces())
             file.flush()
             os.fsync(file.fileno())
-        partial.replace(path)
+        partial.replace(target)
     except OSError as error:
         if error in from_content:
             raise
@@ -43,22 +55,41 @@ def write_atomically(path: Path, content: bytes | Iterable[bytes]) -> None:
             partial.unlink()
 
 
-def read_text(path: Path, largest: int) -> str:
-    """A text file in whichever encoding an editor or a spreadsheet saved it."""
+def _mode_to_keep(path: Path) -> int | None:
+    try:
+        mode = path.stat().st_mode
+    except FileNotFoundError:
+        return None
+    if not stat.S_ISREG(mode) and not stat.S_ISDIR(mode):
+        raise OSError(errno.EINVAL, "it is a device or a pipe")
+    # Windows has only "read-only", which would stop the partial file from being removed.
+    return mode & 0o777 if os.name == "posix" else None
+
+
+@contextlib.contextmanager
+def reading(path: Path) -> Iterator[io.BufferedReader]:
     try:
         with path.open("rb") as file:
-            content = file.read(largest + 1)
+            yield file
     except OSError as error:
         raise type(error)(f"cannot read {path}: {error.strerror}") from None
+
+
+def read_bytes(path: Path, largest: int) -> bytes:
+    with reading(path) as file:
+        content = file.read(largest + 1)
     if len(content) > largest:
         raise ValueError(f"{path} is over the limit of {largest // 2**20} MiB")
-    wide = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    if not wide and b"\0" in content:
+    return content
+
+
+def read_text(path: Path, largest: int) -> str:
+    """A text file in whichever encoding an editor or a spreadsheet saved it."""
+    content = read_bytes(path, largest)
+    encoding = encoding_of(content)
+    if encoding != UTF_16 and b"\0" in content:
         raise ValueError(f"{path} is not text: save it as CSV or plain text, in UTF-8")
-    try:
-        return content.decode("utf-16" if wide else "utf-8-sig")
-    except UnicodeDecodeError:
-        return content.decode("cp1252", "replace")
+    return content.decode(encoding, "replace").removeprefix("\ufeff")
 
 
 def read_tensors(path: Path, kind: str, newest: int) -> tuple[dict[str, Array], dict[str, str]]:

@@ -7,11 +7,10 @@ import json
 import re
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any
 
 from env500.engine.cards import HAND_SIZE, KITTY_SIZE
 from env500.engine.seats import SEATS
-from env500.game.checks import IllegalActionError, NotationError, integer, one_of, shown, suggestion
+from env500.game.checks import IllegalActionError, NotationError, integer, shown, suggestion
 from env500.game.deal import Deal
 from env500.game.game import NO_LIMIT, Game
 from env500.game.notation import CARD_NAMES, read_action, read_card
@@ -25,13 +24,12 @@ from env500.game.record_format import (
     RecordError,
     checked_name,
 )
-from env500.game.rules import OPTIONS, PRESETS, Rules, starting_scores
+from env500.game.rules import Rules, as_rules, starting_scores
 
 _HEADING = re.compile(r"env500\s+record[\s:,]*(?:v|version)?\s*([0-9]{1,9})\.?", re.IGNORECASE)
 _LABEL = re.compile(r"([a-z]+(?:[ _-]+[a-z]+)?) *([0-9]{1,10})?")
 _INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b\x1a"))
 _DASHES = dict.fromkeys(map(ord, "\u2010\u2011\u2012\u2013\u2014\u2212"), "-")
-_FLAGS = {"yes": True, "true": True, "on": True, "no": False, "false": False, "off": False}
 _SYNONYMS = {"scores": "score", "bids": "calls", "auction": "calls", "discard": "discards"}
 _SETTINGS = ("player", "rules", "score", "max hands", "shuffle")
 _MOVES = {"calls": "bid", "discards": "discard", "trick": "play"}
@@ -70,6 +68,15 @@ def read_games(lines: Iterable[str], source: str = "", only_one: bool = False) -
         raise RecordError(f"{source}line {number}: the record is cut off: it has no End line")
     if only_one and not records:
         raise RecordError(f"{source}line 1: there is no record: one starts '{HEADING} {VERSION}'")
+
+
+def label_of(line: str) -> tuple[str, str]:
+    """The label and value of a line of a sound record. A heading or a comment has neither."""
+    bare = _plain(line.partition("#")[0])
+    if not bare or _HEADING.fullmatch(bare):
+        return "", ""
+    label, _, value = _split(bare)
+    return label, value
 
 
 def _plain(text: str) -> str:
@@ -151,7 +158,7 @@ class _Draft:
 
     def _set(self, label: str, value: str) -> None:
         if label == "rules":
-            self.rules = _rules(value)
+            self.rules = as_rules(value or "australian")
         elif label == "score":
             pair = re.fullmatch(r"([-+]?[0-9]{1,9})(?:[ ,;/]|to)+([-+]?[0-9]{1,9})", value.lower())
             if not pair:
@@ -294,22 +301,6 @@ def _name(text: str) -> str:
             if not text[end:].partition("#")[0].strip():
                 return checked_name(name)
     return checked_name(text.partition("#")[0].strip().replace("\t", " "))
-
-
-def _rules(text: str) -> Rules:
-    words = re.findall(r"[^ ,;]+", re.sub(" ?= ?", "=", text.lower()).replace("\xe8", "e"))
-    preset = words.pop(0) if words and "=" not in words[0] else "australian"
-    base = PRESETS[one_of("rules preset", preset, PRESETS)]
-    options: dict[str, Any] = {}
-    for word in words:
-        name, _, value = word.replace("-", "_").partition("=")
-        if one_of("rule", name, OPTIONS) in options:
-            raise ValueError(f"{name} is given twice")
-        if isinstance(getattr(base, name), bool):
-            options[name] = _FLAGS[one_of(f"value of {name}", value, _FLAGS)]
-        else:
-            options[name] = _whole(name, value, 0, KITTY_SIZE)
-    return Rules(**vars(base) | options)
 
 
 def _read_all(text: str, read: Callable[[str], int]) -> list[int]:

@@ -46,16 +46,21 @@ def hands_of(game: Game) -> list[Array]:
     return [*game._finished, current]
 
 
-def record_lines(game: Recordable, names: Sequence[str] | None) -> Iterator[str]:
-    match = as_game(game)
+def hands_to_write(match: Game) -> list[Game]:
     hands = [Game._of(packed) for packed in hands_of(match)]
     if len(hands) > 1 and _is_just_shuffled(hands[-1], hands[-2]):
         hands.pop()
     if len(hands) > MOST_HANDS:
         raise ValueError(f"a record holds at most {MOST_HANDS:,} hands, not {len(hands):,}")
+    return hands
+
+
+def record_lines(game: Recordable, names: Sequence[str] | None) -> Iterator[str]:
+    match = as_game(game)
+    hands = hands_to_write(match)
 
     yield f"{HEADING} {VERSION}"
-    yield from _name_lines(match.names if names is None else names)
+    yield from name_lines(match.names if names is None else names)
     yield f"Rules: {_rules_text(match.rules)}"
     first = hands[0]._record
     yield "Score: {} {}".format(*(first["scores"] - first["points"]).tolist())
@@ -67,7 +72,7 @@ def record_lines(game: Recordable, names: Sequence[str] | None) -> Iterator[str]
         yield f"Shuffle: {int(first['key']) % 2**64:016x}"
     for hand in hands:
         yield ""
-        yield from _hand_lines(hand)
+        yield from hand_lines(hand)
     yield "End"
 
 
@@ -78,7 +83,7 @@ def _is_just_shuffled(hand: Game, previous: Game) -> bool:
     return bool(following._record == hand._record)
 
 
-def _name_lines(names: Sequence[str] | None) -> Iterator[str]:
+def name_lines(names: Sequence[str] | None) -> Iterator[str]:
     if names is None:
         return
     if isinstance(names, str) or not isinstance(names, Sequence) or len(names) != SEATS:
@@ -97,8 +102,8 @@ def _rules_text(rules: Rules) -> str:
     return ", ".join(("australian", *changes))
 
 
-def _hand_lines(hand: Game) -> Iterator[str]:
-    record, calls, tricks = hand._record, hand.calls, hand.tricks
+def hand_lines(hand: Game) -> Iterator[str]:
+    record = hand._record
     if hand.phase == "over" and not _is_played_out(hand):
         raise ValueError(_NOT_PLAYED_OUT)
     yield f"Hand {record['hand_number'] + 1}"
@@ -106,14 +111,24 @@ def _hand_lines(hand: Game) -> Iterator[str]:
     places = (*(f"Seat {seat}" for seat in range(SEATS)), "Kitty")
     for place, cards in zip(places, hand.deal._sets(), strict=True):
         yield f"{place}: {' '.join(card_names(cards, record['trump']))}"
-    if calls:
+    yield from move_lines(hand)
+
+
+def move_lines(hand: Game, written: int = 0) -> Iterator[str]:
+    """The lines of a hand's moves, but for the first `written` and any trick that they begin."""
+    history = hand.history
+    first_discard = len(hand.calls)
+    lead = first_discard + KITTY_SIZE
+    if calls := history[written:first_discard]:
         yield f"Calls: {_names(calls)}"
-    if discards := hand.history[len(calls) : len(calls) + KITTY_SIZE]:
+    if discards := history[max(written, first_discard) : lead]:
         yield f"Discards: {_names(discards)}"
-    for number, trick in enumerate(tricks, 1):
-        yield f"{f'Trick {number}: {_names(trick.plays)}':<25} # to seat {trick.winner}"
-    if hand.trick:
-        yield f"Trick {len(tricks) + 1}: {_names(hand.trick)}"
+    for number, trick in enumerate(hand.tricks, 1):
+        if lead >= written:
+            yield f"{f'Trick {number}: {_names(trick.plays)}':<25} # to seat {trick.winner}"
+        lead += len(trick.plays)
+    if hand.trick and lead >= written:
+        yield f"Trick {len(hand.tricks) + 1}: {_names(hand.trick)}"
     if hand.phase == "over":
         yield f"# {_outcome(hand)}"
 

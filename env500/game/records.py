@@ -1,13 +1,13 @@
 """Records of hands and matches, in strings and in files."""
 
-import codecs
 import io
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from env500.game.checks import as_path, each, shown
-from env500.game.files import write_atomically
+from env500.game.encodings import lines_of
+from env500.game.files import reading, write_atomically
 from env500.game.game import Game
 from env500.game.record_format import LONGEST_LINE, MOST_CHARACTERS, RecordError
 from env500.game.record_reader import read_games
@@ -62,22 +62,5 @@ def each_game(games: Recordable | Iterable[Recordable]) -> Iterable[Recordable]:
 
 
 def _lines(path: Path) -> Iterator[str]:
-    """A file's lines, in whichever encoding an editor saved it. Overlong ones come in pieces."""
-    try:
-        with path.open("rb") as file:
-            wide = file.peek(2).startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-            decoding = ("utf-16", "replace") if wide else ("utf-8-sig", "surrogateescape")
-            with io.TextIOWrapper(file, *decoding) as text:
-                while line := text.readline(LONGEST_LINE + 1):
-                    yield line if line.isascii() else _redecoded(line)
-    except OSError as error:
-        raise type(error)(f"cannot read {path}: {error.strerror}") from None
-
-
-def _redecoded(line: str) -> str:
-    """A line that was not UTF-8 is taken to be from Windows."""
-    content = line.encode("utf-8", "surrogateescape")
-    try:
-        return content.decode()
-    except UnicodeDecodeError:
-        return content.decode("cp1252", "replace")
+    with reading(path) as file:
+        yield from lines_of(file, LONGEST_LINE)

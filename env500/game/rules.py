@@ -1,6 +1,7 @@
 """The house rules."""
 
 import dataclasses
+import re
 from collections.abc import Mapping
 from typing import Any, Self
 
@@ -10,9 +11,10 @@ from env500.engine.cards import KITTY_SIZE
 from env500.engine.native import Array
 from env500.engine.scoring import TARGET, TRICK_VALUE
 from env500.engine.state import RULE_SET
-from env500.game.checks import flag, integer, one_of, shown
+from env500.game.checks import flag, integer, one_of, shown, suggestion
 
 _LARGEST_STARTING_SCORE = 100_000
+_FLAGS = {"yes": True, "true": True, "on": True, "no": False, "false": False, "off": False}
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True, repr=False)
@@ -68,12 +70,40 @@ RulesLike = Rules | str | Mapping[str, Any]
 
 
 def as_rules(rules: object) -> Rules:
-    """Rules from a `Rules`, a preset's name or a mapping of options."""
+    """Rules from a `Rules`, a mapping of options, or text such as `"basic, slam=yes"`."""
     if isinstance(rules, Rules):
         return rules
     if isinstance(rules, Mapping):
         return Rules(**{one_of("rule", name, OPTIONS): value for name, value in rules.items()})
-    return PRESETS[one_of("rules preset", rules, PRESETS)]
+    if isinstance(rules, str):
+        return _read_rules(rules)
+    raise ValueError(f"unknown rules preset {shown(rules)}{suggestion(rules, PRESETS)}")
+
+
+def _read_rules(text: str) -> Rules:
+    """A preset, then any options that differ from it. Either part may be left out."""
+    plain = " ".join(text.lower().replace("\xe8", "e").split())
+    words = re.findall(r"[^ ,;]+", re.sub(" ?= ?", "=", plain)) or [text]
+    preset = "australian" if "=" in words[0] else words.pop(0)
+    base = PRESETS[one_of("rules preset", preset, PRESETS)]
+    options: dict[str, Any] = {}
+    for word in words:
+        name, _, written = word.partition("=")
+        name = one_of("rule", name.replace("-", "_"), OPTIONS)
+        value = _read_value(name, written)
+        if options.setdefault(name, value) != value:
+            raise ValueError(f"{name} is given twice, with different values")
+    return dataclasses.replace(base, **options)
+
+
+def _read_value(name: str, text: str) -> int:
+    if isinstance(getattr(Rules, name), bool):
+        if text not in _FLAGS:
+            raise ValueError(f"{name} must be True or False, or yes or no, not {shown(text)}")
+        return _FLAGS[text]
+    if not re.fullmatch(r"\d{1,10}", text):
+        raise ValueError(f"{name} must be a whole number, not {shown(text)}")
+    return int(text)
 
 
 def starting_scores(scores: Any, rules: Rules) -> tuple[int, int]:

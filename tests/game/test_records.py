@@ -265,3 +265,9 @@ def test_a_failed_save_leaves_the_old_file(tmp_path):
         records.save(Game(), tmp_path / "nowhere" / "games.txt")
     with pytest.raises(FileNotFoundError, match="cannot read"):
         records.load(tmp_path / "nothing.txt")
+
+
+def test_lines_from_different_editors_keep_their_letters(tmp_path):
+    names = "Player 0: Zoë\n".encode("cp1252") + "Player 1: Ñu ♠\n".encode()
+    (tmp_path / "hand.txt").write_bytes(TYPED.encode().replace(b"Rules", names + b"Rules"))
+    assert records.load(tmp_path / "hand.txt").names[:2] == ("Zoë", "Ñu ♠")

@@ -1,6 +1,6 @@
 import pytest
 
-from env500 import Game, Rules
+from env500 import Game, Rules, records
 from tests.referee import DEFAULT_OPTIONS
 from tests.support import ALL_RULES
 
@@ -31,6 +31,11 @@ def test_repr_shows_only_what_differs_from_the_defaults():
         ("australia", ValueError, "did you mean 'australian'"),
         (None, ValueError, "unknown rules preset None"),
         ({"backdoor": False}, ValueError, "unknown rule 'backdoor' .*'back_door'"),
+        ("", ValueError, "unknown rules preset ''"),
+        ("slam=maybe", ValueError, "slam must be True or False, or yes or no, not 'maybe'"),
+        ("slam=no,slam=yes", ValueError, "slam is given twice"),
+        ("discard_tricks=yes", ValueError, "discard_tricks must be a whole number"),
+        ("discard_tricks=4", ValueError, "discard_tricks must be from 0 to 3"),
         ({"slam": "no"}, TypeError, "slam must be True or False"),
         ({"discard_tricks": 4}, ValueError, "discard_tricks must be from 0 to 3"),
         ({"discard_tricks": True}, TypeError, "discard_tricks must be an integer"),
@@ -44,3 +49,16 @@ def test_bad_rules_are_refused_with_their_cause(rules, error, cause):
 def test_unknown_option_is_named():
     with pytest.raises(TypeError, match="kitty_size"):
         Rules(kitty_size=5)
+
+
+@pytest.mark.parametrize(
+    ("text", "rules"),
+    [
+        ("slam=no,misere=false", Rules(slam=False, misere=False)),
+        ("Basic, Slam = ON", Rules(misere=False, back_door=False)),
+        ("misère=off; discard-tricks=2", Rules(misere=False, discard_tricks=2)),
+    ],
+)
+def test_arguments_and_records_read_the_same_text(text, rules):
+    record = records.dumps(Game(seed=0)).replace("australian", text)
+    assert Game(text).rules == records.loads(record).rules == rules

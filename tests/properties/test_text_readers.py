@@ -16,6 +16,7 @@ from env500.agents.program import read_reply
 from env500.arena import read_deals
 from env500.engine.actions import CALLS
 from env500.game.notation import read_action
+from env500.game.rules import as_rules
 from env500.training.recipe import parse_recipe, recipe_text
 from env500.training.run_folder import read_run
 from tests.properties import calls
@@ -83,6 +84,13 @@ def test_notation(text, bidding):
         assert "is not a c" in str(error)
     else:
         assert read_action(ACTIONS[action], action < CALLS) == action
+
+
+@examples(150)
+@given(texts("basic, slam=yes, discard_tricks=2"))
+def test_rules_as_text(text):
+    rules, error = attempt(as_rules, text)
+    assert isinstance(error, ValueError) if error else isinstance(rules, Rules)
 
 
 def a_record():
