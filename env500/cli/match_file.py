@@ -5,33 +5,42 @@ import itertools
 from collections.abc import Sequence
 from pathlib import Path
 
-from env500.cli.options import check_writable
 from env500.game import records
+from env500.game.files import write_atomically
 from env500.game.game import Game
+from env500.game.record_editing import TypedRecord
 
 
-def claim_file(path: Path | None) -> Path:
+def claim_file(path: Path | None, force: bool = False) -> Path:
     """Create an empty file: the one named, or the first free of match-1.txt, match-2.txt..."""
-    if path is not None:
-        check_writable(path)
     for candidate in [path] if path else (Path(f"match-{n}.txt") for n in itertools.count(1)):
         with contextlib.suppress(FileExistsError):
-            candidate.touch(exist_ok=False)
+            candidate.touch(exist_ok=force and path is not None)
             return candidate
-    raise FileExistsError(f"{path} exists: go on with it by --resume, or name another file")
+    raise FileExistsError(f"{path} exists: name another file, or pass --force to replace it")
 
 
 class MatchFile:
-    def __init__(self, path: Path, holding: Game | None) -> None:
-        self.path = path
-        self._saved = None if holding is None else records.dumps(holding)
-        self._on_disk = path.read_bytes()
+    """`typed` is the record that the match goes on from, if any. Its text is kept as it is."""
 
-    def save(self, game: Game, names: Sequence[str]) -> None:
-        """Write the game if it has changed. If the file has too, move to a new one."""
-        if (text := records.dumps(game)) == self._saved:
+    def __init__(self, path: Path, typed: TypedRecord | None, in_place: bool) -> None:
+        self.path, self._typed, self._in_place = path, typed, in_place
+        self._on_disk = typed.content if typed and in_place else path.read_bytes()
+
+    def save(self, game: Game, names: Sequence[str], played: bool) -> None:
+        """Write the game if it has changed. If the file has too, move to a new one.
+
+        Until the person has `played`, the agents' moves alone do not change a resumed file.
+        """
+        if self._typed is None:
+            content = records.dumps(game, names).encode()
+        elif played or not self._in_place:
+            content = self._typed.extended(game, names)
+        else:
+            content = self._typed.content
+        if content == self._on_disk:
             return
         if self.path.exists() and self.path.read_bytes() != self._on_disk:
-            self.path = claim_file(None)
-        records.save(game, self.path, names)
-        self._saved, self._on_disk = text, self.path.read_bytes()
+            self.path, self._on_disk = claim_file(None), b""
+        write_atomically(self.path, content)
+        self._on_disk = content

@@ -1,11 +1,31 @@
 """Printing that the commands share. Names come from users, so nothing is read as markup."""
 
+import codecs
 import contextlib
+import io
+import sys
 from collections.abc import Callable, Iterator, Sequence
 
 from rich.cells import cell_len, set_cell_size
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn, TimeRemainingColumn
+
+_STAND_INS = str.maketrans({"♠": "S", "♣": "C", "♦": "D", "♥": "H", "è": "e", "…": "..."})
+_ERROR_HANDLER = "env500.spell_out"
+
+
+def spell_out_unprintable() -> None:
+    """Where the output's encoding lacks a character, write suits as letters and escape the rest."""
+    codecs.register_error(_ERROR_HANDLER, _spelt_out)
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors=_ERROR_HANDLER)
+
+
+def _spelt_out(error: UnicodeError) -> tuple[str, int]:
+    assert isinstance(error, UnicodeEncodeError)
+    text = error.object[error.start : error.end].translate(_STAND_INS)
+    return text.encode("ascii", "backslashreplace").decode(), error.end
 
 
 def console(stderr: bool = False) -> Console:

@@ -25,6 +25,13 @@ def check_output(path: Path, *, force: bool, is_own: Callable[[Path], bool]) -> 
         )
 
 
+def check_unused(path: Path, *, force: bool, instead: str = "name another file") -> None:
+    """For a match or a table: too much work to replace unasked, even if the command wrote it."""
+    check_writable(path)
+    if path.exists() and not force:
+        raise FileExistsError(f"{path} exists: {instead}, or pass --force to replace it")
+
+
 def check_writable(path: Path) -> None:
     """Fail now, not after the work is done."""
     if path.is_dir():

@@ -7,11 +7,12 @@ from typer import Option
 
 from env500.agents import load
 from env500.cli.match_file import MatchFile, claim_file
-from env500.cli.options import read_rules
+from env500.cli.options import RULES_HELP, ForceOption
+from env500.cli.overwriting import check_unused
 from env500.cli.sitting import YOU, Sitting
 from env500.engine.seats import SEATS, TEAMS
-from env500.game import records
 from env500.game.game import Game
+from env500.game.record_editing import TypedRecord
 
 # The bids of `neural` are a code that only another `neural` can read.
 _NATURAL = "discard=neural,play=neural"
@@ -25,16 +26,21 @@ def play(
         int | None, Option(min=0, max=SEATS - 1, help="Yours; 0 in a new match.")
     ] = None,
     seed: Annotated[int | None, Option(help="Decides the deals; random by default.")] = None,
-    rules: Annotated[str | None, Option(help="australian, basic, or options: slam=false")] = None,
+    rules: Annotated[str | None, Option(help=RULES_HELP)] = None,
     save: Annotated[
         Path | None, Option(help="A new file; by default match-1.txt and so on.")
     ] = None,
     resume: Annotated[Path | None, Option(help="Go on with the match in this record.")] = None,
+    force: ForceOption = False,
 ) -> None:
     """Play a match with and against any agents. It is saved before each of your turns."""
     if resume and (seed is not None or rules):
         raise ValueError("--resume keeps the match's own deals and rules")
-    game = records.load(resume) if resume else Game(read_rules(rules or "australian"), seed)
+    in_place = resume if save in (None, resume) else None
+    if save and not in_place:
+        check_unused(save, force=force, instead="go on with it by --resume, name another file")
+    typed = TypedRecord.load(resume) if resume else None
+    game = typed.game.copy() if typed else Game(rules or "australian", seed)
     if game.phase == "over":
         raise ValueError(f"the match in {resume} is over: look back on it with env500 replay")
     if seat is None:
@@ -42,5 +48,5 @@ def play(
     with load(partner) as friend, load(opponents) as rivals, load(adviser) as hints:
         agents = [friend if other % TEAMS == seat % TEAMS else rivals for other in range(SEATS)]
         agents[seat] = hints
-        path = resume if resume and save in (None, resume) else claim_file(save)
-        Sitting(game, seat, agents, MatchFile(path, game if path == resume else None)).run()
+        file = MatchFile(in_place or claim_file(save, force), typed, in_place is not None)
+        Sitting(game, seat, agents, file).run()

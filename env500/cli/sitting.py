@@ -9,6 +9,7 @@ from rich.text import Text
 
 from env500.agents import Agent, AgentError
 from env500.agents.asking import SeatFailure, ask, ask_probabilities
+from env500.agents.workers import interruptible, uninterrupted
 from env500.cli.match_file import MatchFile
 from env500.cli.output import console, printable
 from env500.engine.actions import VALUE
@@ -76,7 +77,8 @@ class Sitting:
     def _agents_move(self) -> int:
         agent = self._agents[self._game.view().seat]
         try:
-            return int(ask(agent, self._game._packed, np.zeros(1, np.int64), None)[0])
+            with interruptible(ask) as think:
+                return int(think(agent, self._game._packed, np.zeros(1, np.int64), None)[0])
         except SeatFailure as failure:  # its own message would show the agent's cards
             cause = failure.cause if failure.__cause__ else "it made an illegal move"
             raise AgentError(f"agent {agent.name} failed: {cause}") from None
@@ -178,7 +180,8 @@ class Sitting:
     def _hint(self, view: View) -> None:
         adviser = self._agents[self._seat]
         try:
-            chances = ask_probabilities(adviser, Views([view]))[0]
+            with interruptible(ask_probabilities) as think:
+                chances = think(adviser, Views([view]))[0]
         except AgentError as error:
             self._say(str(error))
             return
@@ -189,9 +192,11 @@ class Sitting:
     def _save(self) -> bool:
         names = [printable(agent.name)[-_LONGEST_NAME:] for agent in self._agents]
         names[self._seat] = YOU
+        played = bool(self._earlier) or self._game.phase == "over"
         try:
-            self._file.save(self._game, self._game.names or names)
-        except OSError as error:
+            with uninterrupted():  # or our own writing could pass for somebody else's
+                self._file.save(self._game, self._game.names or names, played)
+        except (OSError, ValueError) as error:
             self._say(f"Not saved: {error}")
             return False
         return True

@@ -1,21 +1,22 @@
 """`env500 tables`."""
 
+import itertools
+import os
+import sys
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
 
 from env500.agents.asking import DEFAULT_TIME_LIMIT
-from env500.cli.options import (
-    RulesOption,
-    SeedOption,
-    TimeLimitOption,
-    WorkersOption,
-    check_writable,
-    read_rules,
-)
-from env500.cli.output import progress_bar
-from env500.envs.outcomes import OutcomeTable
+from env500.agents.workers import uninterrupted
+from env500.cli.memory import spare_memory
+from env500.cli.options import ForceOption, RulesOption, SeedOption, TimeLimitOption, WorkersOption
+from env500.cli.output import printable, progress_bar
+from env500.cli.overwriting import check_unused
+from env500.envs.outcomes import OutcomeTable, TableInterrupted
+
+_BYTES_PER_DEAL = 300  # the table, the three copies that saving makes, and a little over
 
 
 def tables(
@@ -26,21 +27,47 @@ def tables(
     rules: RulesOption = "australian",
     time_limit: TimeLimitOption = DEFAULT_TIME_LIMIT,
     workers: WorkersOption = None,
-    force: Annotated[bool, Option("--force", help="Replace the file if it exists.")] = False,
+    force: ForceOption = False,
 ) -> None:
     """Compute an outcome table, for training or testing bidding without playing the cards."""
-    check_writable(out)
-    if out.exists() and not force:
-        raise FileExistsError(f"{out} exists: name another file, or pass --force")
-    with progress_bar("Playing") as progress:
-        table = OutcomeTable.compute(
-            deals,
-            player,
-            seed=seed,
-            rules=read_rules(rules),
-            time_limit=time_limit,
-            workers=workers,
-            progress=progress,
+    check_unused(out, force=force)
+    _check_memory(deals)
+    try:
+        with progress_bar("Playing") as progress:
+            table = OutcomeTable.compute(
+                deals,
+                player,
+                seed=seed,
+                rules=rules,
+                time_limit=time_limit,
+                workers=workers,
+                progress=progress,
+            )
+    except TableInterrupted as stop:
+        _keep(stop.result, out, deals)
+        raise
+    with uninterrupted():
+        table.save(out)
+        print(printable(f"Saved {len(table):,} deals to {out}"))
+
+
+def _check_memory(deals: int) -> None:
+    spare = spare_memory()
+    if deals * _BYTES_PER_DEAL > spare:
+        raise MemoryError(
+            f"a table takes {_BYTES_PER_DEAL} bytes a deal, and this process may take "
+            f"{spare / 1e9:.1f} GB more: give --deals at most {spare // _BYTES_PER_DEAL}"
         )
-    table.save(out)
-    print(f"Saved {len(table):,} deals to {out}")
+
+
+def _keep(finished: OutcomeTable | None, out: Path, deals: int) -> None:
+    """Save an interrupted run's deals, but not over the file that a whole table was to replace."""
+    if finished is None:
+        print("env500: interrupted before any deal was finished", file=sys.stderr)
+        return
+    others = (out.with_stem(f"{out.stem}-interrupted-{n}") for n in itertools.count(1))
+    path = next(itertools.filterfalse(os.path.exists, itertools.chain([out], others)))
+    with uninterrupted():
+        finished.save(path)
+        kept = f"saved the first {len(finished):,} of {deals:,} deals to {path}"
+        print(printable(f"env500: interrupted; {kept}"), file=sys.stderr)

@@ -63,6 +63,14 @@ def load_player(player: AgentLike) -> Agent:
     return _Solver() if isinstance(player, str) and player == _Solver._name else load(player)
 
 
+class TableInterrupted(KeyboardInterrupt):
+    """Ctrl-C, with a table of the deals that were finished, if any were."""
+
+    def __init__(self, result: "OutcomeTable | None") -> None:
+        super().__init__()
+        self.result = result
+
+
 class OutcomeTable:
     """Deals, each with the tricks that every seat would take as bidder under one card player."""
 
@@ -93,20 +101,33 @@ class OutcomeTable:
         executor: Executor | None = None,
         progress: Callable[[float], None] | None = None,
     ) -> Self:
-        """Play out all 28 contracts of each deal. `progress` is told the share done."""
+        """Play out all 28 contracts of each deal. `progress` is told the share done.
+
+        The `KeyboardInterrupt` of Ctrl-C has the finished deals as its `result`: a table, or None.
+        """
         rows = np.zeros(integer("deals", deals, 1, _MOST_DEALS), OUTCOME)
         agent, checked = load_player(player), as_rules(rules)
         function_or_none("progress", progress)
         limit = checked_time_limit(time_limit)
         task = functools.partial(_outcomes, agent, checked, seed_or_random(seed), limit)
-        size = max(1, Seating([[agent] * SEATS]).deals_per_task // 8)
+        seating = Seating([[agent] * SEATS])
+        size = max(1, seating.deals_per_task // 8)
         done = 0
-        with contextlib.closing(spread(task, (0, len(rows)), size, workers, executor)) as pieces:
-            for piece in pieces:
-                rows[done : done + len(piece)] = piece
-                done += len(piece)
-                if progress is not None:
-                    progress(done / len(rows))
+        # Without a time limit, a user's agent may count on being asked by the caller's thread.
+        stay = limit is None and not all(part._built_in for part in seating.agents)
+        pieces = spread(
+            task, (0, len(rows)), size, workers, executor, close=agent.close, stay_on_thread=stay
+        )
+        try:
+            with contextlib.closing(pieces):
+                for piece in pieces:
+                    rows[done : done + len(piece)] = piece
+                    done += len(piece)
+                    if progress is not None:
+                        progress(done / len(rows))
+        except KeyboardInterrupt:
+            finished = cls._of(rows[:done], agent.name, checked) if done else None
+            raise TableInterrupted(finished) from None
         return cls._of(rows, agent.name, checked)
 
     @property
@@ -171,12 +192,11 @@ def _outcomes(
     rows = np.zeros(len(states), OUTCOME)
     rows["cards"] = np.column_stack([states["hands"], states["kitty"]])
     rows["dealer"] = states["dealer"]
-    with agent:
-        try:
-            rows["tricks"] = play_every_contract(states, agent, time_limit)
-        except SeatFailure as error:
-            where = f"agent {error.agent} failed on deal {start + error.row} of the table"
-            raise AgentError(f"{where}: {error.cause}\n{error.view}", error.view) from None
+    try:
+        rows["tricks"] = play_every_contract(states, agent, time_limit)
+    except SeatFailure as error:
+        where = f"agent {error.agent} failed on deal {start + error.row} of the table"
+        raise AgentError(f"{where}: {error.cause}\n{error.view}", error.view) from None
     return rows
 
 

@@ -23,6 +23,10 @@ from env500.search import Verdict, review
 
 MOST_HANDS = 200
 _TEMPLATE = Path(__file__).with_name("page.html")
+_SIGNATURE = (
+    b"""default-src 'none'; style-src 'unsafe-inline'; script-src 'unsafe-inline'">\n"""
+    b"<title>500 replay</title>"
+)
 _UNLIKELY = 0.005  # calls below this are left off the list
 _FRAME_HEIGHT = 640
 
@@ -44,6 +48,13 @@ class Replay:
         return (
             f'<div><iframe sandbox="allow-scripts" style="{size}" srcdoc="{page}"></iframe></div>'
         )
+
+
+def is_replay(path: Path) -> bool:
+    """Whether a file is a page that `Replay.save` wrote, in this release or an earlier one."""
+    with path.open("rb") as file:
+        start = file.read(1000)
+    return start.startswith(b"<!doctype html>") and _SIGNATURE in start
 
 
 def replay(game: Game | HandResult, agent: AgentLike = "neural") -> Replay:

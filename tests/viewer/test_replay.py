@@ -104,3 +104,17 @@ def test_bad_requests_are_explained(game, cli, tmp_path):
     play(endless, "PASS " * 4 * 201)
     with pytest.raises(ValueError, match="up to 200 hands"):
         env500.replay(endless)
+
+
+def test_only_its_own_page_is_replaced_unless_forced(cli, tmp_path):
+    record, page = tmp_path / "match.txt", tmp_path / "index.html"
+    env500.records.save(env500.Game(seed=0), record)
+    command = ("replay", record, "--out", page, "--agent", "rules")
+    page.write_text(mine := "<!doctype html>\n<title>500 replay</title>")
+    status, _, err = cli(*command)
+    assert (status, page.read_text()) == (1, mine)
+    assert f"{page} exists" in err
+    assert "--force" in err
+    assert cli(*command, "--force")[0] == cli(*command)[0] == 0
+    assert "<svg" in page.read_text("utf-8")
+    assert "would replace the record" in cli("replay", record, "--out", record, "--force")[2]
