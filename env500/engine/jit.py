@@ -67,6 +67,17 @@ class _Kernel(CPUDispatcher):  # type: ignore[misc]
     def __reduce__(self) -> str:
         return str(self.py_func.__qualname__)  # by name, so another process uses its own cache
 
+    def compile(self, signature: Any) -> Any:
+        try:
+            return super().compile(signature)
+        except AttributeError:
+            if not config.DISABLE_JIT:
+                raise
+        raise ValueError(
+            "NUMBA_DISABLE_JIT is set, but env500's kernels use machine operations that have "
+            "no Python form: unset it. To debug a kernel, set NUMBA_BOUNDSCHECK=1"
+        )
+
     def get_call_template(self, args: Any, kws: Any) -> Any:
         # One compilation serves every integer width and constant that callers pass.
         widened = [

@@ -150,5 +150,6 @@ def require_extra(purpose: str, extra: str, *modules: str) -> None:
     if missing := [name for name in modules if importlib.util.find_spec(name) is None]:
         raise ModuleNotFoundError(
             f"{purpose} needs {', '.join(missing)}. Install the {extra} extra: "
-            f'pip install ".[{extra}]" in a clone of env500'
+            # pip reads the extras of the copy that is installed, wherever that came from.
+            f'python -m pip install "env500[{extra}]"'
         )

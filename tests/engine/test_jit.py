@@ -93,3 +93,11 @@ def test_damaged_cache_is_compiled_again_and_mended(package):
         answer, said = run(package)
         assert (answer, "compiling" in said) == (20, True), name
     assert run(package) == (20, "")
+
+
+def test_disabling_the_jit_is_named_as_the_cause(package):
+    (package / "engine/constants.py").write_text("import numpy as np\nSTEP = np.arange(3)\n")
+    callee = package / "engine/callee.py"
+    callee.write_text(callee.read_text().replace("n + STEP", "STEP.sum()"))
+    with pytest.raises(AssertionError, match=r"NUMBA_DISABLE_JIT is set.*unset it"):
+        run(package, NUMBA_DISABLE_JIT="1")
