@@ -130,14 +130,14 @@ class FiveHundredGame(pyspiel.Game):  # type: ignore[misc]
     def max_chance_nodes_in_history(self) -> int:
         return _DEALT
 
-    def make_py_observer(self, iig_obs_type: Any = None, params: Any = None) -> "_Observer":
+    def make_py_observer(self, iig_obs_type: Any = None, params: Any = None) -> "_Observer | None":
         if isinstance(iig_obs_type, Mapping):  # OpenSpiel's C++ passes only the parameters
             iig_obs_type, params = None, iig_obs_type
         if params:
             raise ValueError(f"the observers of 500 take no parameters, not {params}")
         kind = iig_obs_type or pyspiel.IIGObservationType(perfect_recall=False)
         if not kind.public_info or kind.private_info != pyspiel.PrivateInfoType.SINGLE_PLAYER:
-            raise ValueError("500 is observed as one seat sees it: public and private together")
+            return None  # OpenSpiel's word for "unsupported": a seat sees both together
         return _Observer(kind.perfect_recall)
 
 

@@ -143,3 +143,11 @@ def test_importing_it_without_the_extra_says_what_to_install():
     code = "import sys; sys.modules['pyspiel'] = None; import env500.envs.openspiel"
     ran = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=False)
     assert "Install the openspiel extra" in ran.stderr
+
+
+def test_a_playthrough_passes_over_the_observers_that_are_not_offered():
+    from open_spiel.python.algorithms.generate_playthrough import playthrough
+
+    text = playthrough("python_five_hundred", action_sequence=None, seed=0)
+    assert "IsTerminal() = True" in text
+    assert "PublicObservationString" not in text
