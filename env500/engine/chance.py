@@ -31,6 +31,12 @@ def nth_bit(bits: int, index: int) -> int:
 
 
 @inline
+def stream_key(seed: int, stream: int) -> int:
+    """The key of one of a seed's streams of matches. Environments use their row as the stream."""
+    return draw(draw(seed, 0), stream)
+
+
+@inline
 def match_key(seed: int, stream: int, index: int) -> int:
-    """The key of a stream's match number `index`. Environments use their row as the stream."""
-    return draw(draw(draw(seed, 0), stream), index)
+    """The key of a stream's match number `index`."""
+    return draw(stream_key(seed, stream), index)

@@ -16,7 +16,13 @@ from env500.engine.native import Array
 from env500.engine.seats import NOBODY, SEATS
 from env500.engine.state import OVER, one_state
 from env500.envs import spaces
-from env500.envs.episodes import DEFAULT_MAX_HANDS, forfeit_outcome, hand_outcome, pack_setup
+from env500.envs.episodes import (
+    DEFAULT_MAX_HANDS,
+    forfeit_outcome,
+    hand_outcome,
+    pack_setup,
+    refused_step,
+)
 from env500.envs.outcomes import (
     OutcomesLike,
     deal_one_from_table,
@@ -28,7 +34,6 @@ from env500.game.checks import integer, one_of, require_extra, seed_or_random, s
 from env500.game.game import Game
 from env500.game.notation import read_action
 from env500.game.observation import OBSERVATION_SIZE, STATE_SIZE, encode_states, observe_one
-from env500.game.refusals import refusal
 from env500.game.rules import RulesLike, as_rules, starting_scores
 from env500.game.view import View
 from env500.render.table import game_picture, view_picture
@@ -115,7 +120,8 @@ class FiveHundredEnv(AECEnv):  # type: ignore[misc]
         self.action_spaces = {p: spaces.action_space() for p in PLAYERS}
         self.state_space = spaces.state_space()
         self.agents: list[str] = []
-        self._seed, self._episode = seed_or_random(None), -1
+        self._seed: int | None = None  # drawn at the first reset, so that copies differ
+        self._episode = -1
         self._game: Game | None = None
         self._live = False  # between a reset and the end of its episode
         self._paid = False  # the last step's `rewards` are not all zero
@@ -136,7 +142,10 @@ class FiveHundredEnv(AECEnv):  # type: ignore[misc]
     def reset(self, seed: int | None = None, options: Mapping[str, Any] | None = None) -> None:
         """Start an episode. `options` may fix its first `"deal"` and its starting `"scores"`."""
         options = reset_options(options)
-        stream = (self._seed, self._episode + 1) if seed is None else (seed_or_random(seed), 0)
+        if seed is None and self._seed is not None:
+            stream = self._seed, self._episode + 1
+        else:
+            stream = seed_or_random(seed), 0
         game = Game.__new__(Game)
         game._begin(self._setup["rules"], *stream, self._setup["max_hands"].item())
         if self._bidding_only:
@@ -205,7 +214,7 @@ class FiveHundredEnv(AECEnv):  # type: ignore[misc]
             action = read_action(action, self.game._bidding)
         seat = _KERNELS.try_move(self._packed, action)
         if seat == ILLEGAL and not self._setup["forfeits"]:
-            raise refusal(self._packed, int(action))
+            raise refused_step(self._packed, int(action))
 
         if self._bidding_only and seat >= 0:
             seat = settle_one_from_table(self._packed, self._outcomes)

@@ -15,13 +15,12 @@ from env500.engine.state import OVER, State, empty_states
 from env500.engine.threads import cores, in_chunks
 from env500.engine.views import look_to_act
 from env500.envs.aec import reset_options
-from env500.envs.episodes import DEFAULT_MAX_HANDS, pack_setup
+from env500.envs.episodes import DEFAULT_MAX_HANDS, pack_setup, refused_step
 from env500.envs.matches import RUNNING, TERMINATED, TRUNCATED, Matches, advance, restart
 from env500.envs.outcomes import OutcomesLike, table_rows
 from env500.game.checks import action_array, flag, integer
 from env500.game.game import Game
 from env500.game.observation import OBSERVATION_SIZE, STATE_SIZE, encode, encode_states
-from env500.game.refusals import refusal
 from env500.game.rules import RulesLike
 from env500.game.view import Views, observations, take
 
@@ -88,11 +87,14 @@ class BatchEnv:
         `options` may fix these episodes' first `"deal"` and starting `"scores"`: one for all
         games, or a list with one for each.
         """
-        self._legal[:] = 0  # allows nothing, should the reset be interrupted
-        self._matches.reset(seed, reset_options(options))
-        step = self._reused or _empty_step(len(self))
-        _show_all(self._matches.states, self._legal, step.observation, step.action_mask, step.seat)
-        step.rewards[:] = step.terminated[:] = step.truncated[:] = 0
+        options = reset_options(options)
+        with self._matches.lock:
+            self._legal[:] = 0  # allows nothing, should the reset be interrupted
+            self._matches.reset(seed, options)
+            step = self._reused or _empty_step(len(self))
+            states = self._matches.states
+            _show_all(states, self._legal, step.observation, step.action_mask, step.seat)
+            step.rewards[:] = step.terminated[:] = step.truncated[:] = 0
         return step
 
     def step(self, actions: Any) -> Step:
@@ -100,36 +102,41 @@ class BatchEnv:
         matches = self._matches
         matches.require_started()
         actions = action_array(actions, matches.size)
-        if not _all_legal(self._legal, actions):
-            check_actions(matches.states, actions, self._forfeits)
-        step = self._reused or _empty_step(matches.size)
-        arrays = (*matches.arrays, self._legal, actions, *step)
-        in_chunks(lambda *rows: _step(*rows, *arrays), matches.size, self._threads, _CHUNK)
+        with matches.lock:
+            if not _all_legal(self._legal, actions):
+                check_actions(matches.states, actions, self._forfeits)
+            step = self._reused or _empty_step(matches.size)
+            arrays = (*matches.arrays, self._legal, actions, *step)
+            in_chunks(lambda *rows: _step(*rows, *arrays), matches.size, self._threads, _CHUNK)
         return step
 
     def views(self) -> Views:
         """The view of the seat to act in every game, to hand to an agent."""
         self._matches.require_started()
         views = empty_states(len(self))
-        look_to_act(self._matches.states, np.arange(len(self)), views)
+        with self._matches.lock:
+            look_to_act(self._matches.states, np.arange(len(self)), views)
         return Views._of(views)
 
     def state(self) -> Array:
         """Every game's all-seeing state, as the AEC environment's `state()` gives it."""
         self._matches.require_started()
         state = np.empty((len(self), STATE_SIZE), np.int8)
-        encode_states(self._matches.states, state)
+        with self._matches.lock:
+            encode_states(self._matches.states, state)
         return state
 
     def game(self, row: int) -> Game:
         """A copy of one game from its current hand on, to read or to play ahead."""
         self._matches.require_started()
-        packed = take(self._matches.states, [integer("row", row, 0, len(self) - 1)])
+        with self._matches.lock:
+            packed = take(self._matches.states, [integer("row", row, 0, len(self) - 1)])
         return Game._of(packed, self._matches.setup["max_hands"].item())
 
     def final_observation(self, row: int) -> Array:
         """What each seat saw when a game's last episode ended, shape (4, OBSERVATION_SIZE)."""
-        finals = take(self._matches.finals, [integer("row", row, 0, len(self) - 1)] * SEATS)
+        with self._matches.lock:
+            finals = take(self._matches.finals, [integer("row", row, 0, len(self) - 1)] * SEATS)
         if finals["phase"][0] != OVER:
             raise ValueError(f"no episode has ended in row {row} yet")
         return observations(finals, np.arange(SEATS))[0]
@@ -142,15 +149,18 @@ class BatchEnv:
         return f"BatchEnv({len(self)})"
 
 
-def check_actions(states: Array, actions: Array, forfeits: bool) -> None:
-    """Raise for the first row whose action is refused. Only a real action can forfeit."""
+def check_actions(states: Array, actions: Array, forfeits: bool, rows: Array | None = None) -> None:
+    """Raise for the first of these rows whose action is refused. Only a real action can forfeit."""
+    if rows is not None:
+        states, actions = take(states, rows), actions[rows]
     if forfeits:
         unknown = (actions < 0) | (actions >= ACTION_COUNT)
-        row = int(unknown.argmax()) if unknown.any() else -1
+        index = int(unknown.argmax()) if unknown.any() else -1
     else:
-        row = first_illegal(states, actions)
-    if row >= 0:
-        raise refusal(take(states, [row]), int(actions[row]), f"row {row}: ")
+        index = first_illegal(states, actions)
+    if index >= 0:
+        row = index if rows is None else rows[index]
+        raise refused_step(take(states, [index]), int(actions[index]), f"row {row}: ")
 
 
 def _empty_step(size: int) -> Step:
@@ -196,7 +206,7 @@ def _step(
     outcomes: Array,
     states: Array,
     finals: Array,
-    episodes: Array,
+    streams: Array,
     legal: Array,
     actions: Array,
     observation: Array,
@@ -216,5 +226,5 @@ def _step(
         truncated[row] = ending == TRUNCATED
         if ending != RUNNING:
             overwrite(finals[row], state)
-            restart(setup, outcomes, state, episodes, row)
+            restart(setup, outcomes, state, streams[row])
         seats[row] = _show(state, legal[row], observation[row], action_mask[row])

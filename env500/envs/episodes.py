@@ -11,7 +11,8 @@ from env500.engine.native import Array, record_dtype
 from env500.engine.scoring import TARGET, TRICK_VALUE, margin
 from env500.engine.seats import NOBODY, team_of
 from env500.engine.state import RULE_SET, Flag, RuleSet, Small, State
-from env500.game.checks import integer, one_of
+from env500.game.checks import IllegalActionError, integer, one_of
+from env500.game.refusals import refusal
 from env500.game.rules import RulesLike, as_rules
 
 REWARDS = ("win", "margin", "points")
@@ -26,7 +27,6 @@ _WORST_MARGIN = _WORST_POINTS - TRICK_VALUE * HAND_SIZE
 class Setup:
     """An environment's arguments, as kernels take them."""
 
-    seed: Annotated[int, np.int64]
     max_hands: Annotated[int, np.int64]
     rules: Annotated[RuleSet, RULE_SET]
     reward: Small
@@ -40,7 +40,7 @@ SETUP = record_dtype(Setup)
 def pack_setup(
     rules: RulesLike, episode: str, reward: str | None, illegal: str, max_hands: int
 ) -> Array:
-    """Check an environment's arguments. The seed is left for `reset` to fill."""
+    """Check an environment's arguments."""
     single_hand = one_of("episode", episode, ("match", "hand")) == "hand"
     if reward is None:
         reward = "margin" if single_hand else "win"
@@ -52,6 +52,17 @@ def pack_setup(
     setup["single_hand"] = single_hand
     setup["forfeits"] = one_of("illegal", illegal, ("raise", "forfeit")) == "forfeit"
     return setup
+
+
+def refused_step(packed: Array, action: int, prefix: str = "") -> ValueError:
+    """The error for a step that is not legal. Libraries' checkers meet it first."""
+    error = refusal(packed, action, prefix)
+    if isinstance(error, IllegalActionError):
+        return IllegalActionError(
+            f"{error}. Choose within the action mask, or, for a checker that ignores it "
+            '(check_env, RLlib), make the environment with illegal="forfeit"'
+        )
+    return error
 
 
 @inline

@@ -1,5 +1,6 @@
 """The single-seat game for Gymnasium: `gymnasium.make` and `make_vec` build these."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import gymnasium
@@ -10,17 +11,32 @@ from gymnasium.vector.utils import batch_space
 from env500.engine.native import Array
 from env500.envs import spaces
 from env500.envs.aec import RENDER_MODES, checked_render_mode, rendered, reset_options
-from env500.envs.seat import SeatBatch
-from env500.game.checks import seed_or_random
+from env500.envs.matches import Seeds
+from env500.envs.seat import SeatBatch, SeatStep
+from env500.game.checks import one_of, seed_or_random, shown
 from env500.game.notation import read_action
 from env500.game.view import View
 
 Info = dict[str, Any]
+_SET_DIRECTLY = -1  # Gymnasium's `np_random_seed` once `np_random` has been assigned
 
 
-def _checked_seed(seed: int | None) -> int | None:
+def _checked_seed(seed: object) -> int | None:
     """Gymnasium takes only Python's own integers."""
     return None if seed is None else seed_or_random(seed) % 2**64
+
+
+def _checked_mode(mode: object) -> AutoresetMode:
+    if isinstance(mode, AutoresetMode):
+        return mode
+    return AutoresetMode(one_of("autoreset_mode", mode, [known.value for known in AutoresetMode]))
+
+
+def _dealing_seed(env: Any, seed: Any) -> Any:
+    """The seed of a reset. Without one, a generator that the user has assigned decides."""
+    if seed is None and env._np_random_seed == _SET_DIRECTLY:
+        return int(env.np_random.integers(2**63))
+    return seed
 
 
 class SeatEnv(gymnasium.Env[Array, np.int64]):
@@ -42,9 +58,10 @@ class SeatEnv(gymnasium.Env[Array, np.int64]):
 
     def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Array, Info]:
         seed, given = _checked_seed(seed), reset_options(options)
+        dealing = _dealing_seed(self, seed)
         # After an ending, the batch has already begun the next episode.
-        if seed is not None or given or not self._over:
-            self._batch.reset(seed, given)
+        if dealing is not None or given or not self._over:
+            self._batch.reset(dealing, given)
         super().reset(seed=seed)
         self._over = False
         return self._show()
@@ -77,51 +94,126 @@ class SeatEnv(gymnasium.Env[Array, np.int64]):
         self._batch.close()
 
 
+class FinalObservations(np.ndarray[Any, Any]):
+    """Gymnasium's `final_obs`: an observation for each game that ended, and None for the rest.
+
+    Its wrappers convert arrays by DLPack, which takes no objects, so they get zeros for None.
+    """
+
+    def __dlpack__(self, **options: Any) -> Any:  # type: ignore[override]
+        blank = np.zeros_like(next(seen for seen in self if seen is not None))
+        return np.stack([blank if seen is None else seen for seen in self]).__dlpack__(**options)
+
+
 class SeatVectorEnv(VectorEnv[Array, Array, Array]):
-    """Many single-seat games on the batch engine. A game restarts in the step that ends it."""
+    """Many single-seat games on the batch engine.
+
+    Args:
+        num_envs: how many games.
+        render_mode: `"ansi"`, `"human"` or `"rgb_array"`.
+        autoreset_mode: when a game that has ended restarts: an `AutoresetMode`, or its value
+            `"SameStep"`, `"NextStep"` or `"Disabled"`.
+        settings: those of `gymnasium.make("env500/FiveHundred-v0")`.
+    """
 
     metadata = {**SeatEnv.metadata, "autoreset_mode": AutoresetMode.SAME_STEP}  # noqa: RUF012
 
-    def __init__(self, num_envs: int = 1, render_mode: str | None = None, **settings: Any) -> None:
+    def __init__(
+        self,
+        num_envs: int = 1,
+        render_mode: str | None = None,
+        *,
+        autoreset_mode: AutoresetMode | str = AutoresetMode.SAME_STEP,
+        **settings: Any,
+    ) -> None:
         self.render_mode = checked_render_mode(render_mode)
+        self.metadata = {**self.metadata, "autoreset_mode": _checked_mode(autoreset_mode)}
         self._batch = SeatBatch(num_envs, **settings)
         self.num_envs = self._batch.size
         self.single_observation_space = spaces.observation_space()
         self.single_action_space = spaces.action_space()
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
+        # Games that still show how they ended, though the batch has begun their next episodes.
+        self._over = np.zeros(self.num_envs, bool)
 
-    def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Array, Info]:
-        seed = _checked_seed(seed)
-        step = self._batch.reset(seed, reset_options(options))
-        super().reset(seed=seed)
-        return step.observation, self._info(step.action_mask)
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update({"_over": np.zeros(state["num_envs"], bool)} | state)
+
+    def reset(self, *, seed: Seeds = None, options: Info | None = None) -> tuple[Array, Info]:
+        """`seed` may be a list with one for each game, and `options` may hold a `"reset_mask"`."""
+        given = reset_options(options)
+        chosen = self._reset_mask(given)
+        dealing = _dealing_seed(self, seed)
+        plain = dealing is None and given.get("deal") is None and given.get("scores") is None
+        restarting = chosen & ~self._over if plain else chosen
+        rows = None if restarting.all() else np.flatnonzero(restarting)
+        step = self._batch.reset(dealing, given, rows)
+        if not isinstance(seed, list | tuple):
+            super().reset(seed=_checked_seed(seed))
+        self._over = self._over & ~chosen
+        return self._show(step)
+
+    def _reset_mask(self, options: Mapping[str, Any]) -> Array:
+        if (mask := options.get("reset_mask")) is None:
+            return np.ones(self.num_envs, bool)
+        chosen = np.asarray(mask, object)
+        if chosen.shape != (self.num_envs,) or not all(type(v) in (bool, np.bool_) for v in chosen):
+            raise ValueError(
+                f"reset_mask must be True or False for each of {self.num_envs} games, "
+                f"not {shown(mask)}"
+            )
+        return chosen.astype(bool)
 
     def step(self, actions: Any) -> tuple[Array, Array, Array, Array, Info]:
-        step = self._batch.step(actions)
-        info = self._info(step.action_mask)
+        mode = self.metadata["autoreset_mode"]
+        if not self._over.any():
+            step = self._batch.step(actions)
+        elif mode == AutoresetMode.NEXT_STEP:
+            step = self._batch.step(actions, np.flatnonzero(~self._over))
+        else:
+            raise RuntimeError(
+                f"game {self._over.argmax()} is over: reset it first, "
+                'with options={"reset_mask": terminated | truncated}'
+            )
         ended = step.terminated | step.truncated
-        if len(rows := np.flatnonzero(ended)):
-            observations, masks = self._batch.observe(rows, final=True)
-            final_obs, final_masks = np.full(self.num_envs, None), np.zeros_like(step.action_mask)
-            for row, observation in zip(rows, observations, strict=True):
-                final_obs[row] = observation
-            final_masks[rows] = masks
-            final_info = {"action_mask": final_masks, "_action_mask": ended.copy()}
-            info |= {"final_obs": final_obs, "_final_obs": ended}
-            info |= {"final_info": final_info, "_final_info": ended.copy()}
-        return step.observation, step.reward, step.terminated, step.truncated, info
+        if mode != AutoresetMode.SAME_STEP:
+            self._over = ended
+        observation, info = self._show(step)
+        if mode == AutoresetMode.SAME_STEP and ended.any():
+            info |= self._final_info(ended)
+        return observation, step.reward, step.terminated, step.truncated, info
 
-    def _info(self, mask: Array) -> Info:
+    def _show(self, step: SeatStep) -> tuple[Array, Info]:
+        if len(rows := np.flatnonzero(self._over)):
+            step.observation[rows], step.action_mask[rows] = self._batch.observe(rows, final=True)
         if self.render_mode == "human":
             self.render()
-        return {"action_mask": mask, "_action_mask": np.ones(self.num_envs, bool)}
+        info = {"action_mask": step.action_mask, "_action_mask": np.ones(self.num_envs, bool)}
+        return step.observation, info
+
+    def _final_info(self, ended: Array) -> Info:
+        rows = np.flatnonzero(ended)
+        observations, masks = self._batch.observe(rows, final=True)
+        final_obs = np.full(self.num_envs, None).view(FinalObservations)
+        for row, observation in zip(rows, observations, strict=True):
+            final_obs[row] = observation
+        final_masks = np.zeros((self.num_envs, masks.shape[1]), masks.dtype)
+        return {
+            "final_obs": final_obs,
+            "_final_obs": ended,
+            "final_info": {"action_mask": final_masks, "_action_mask": ended.copy()},
+            "_final_info": ended.copy(),
+        }
 
     def action_masks(self) -> Array:
-        return self._batch.observe(np.arange(self.num_envs))[1].astype(bool)
+        masks = self._batch.observe(np.arange(self.num_envs))[1].astype(bool)
+        masks[self._over] = False
+        return masks
 
     def render(self) -> Any:
-        return tuple(rendered(self._batch.view(r), self.render_mode) for r in range(self.num_envs))
+        views = (self._batch.view(row, final=over) for row, over in enumerate(self._over))
+        return tuple(rendered(view, self.render_mode) for view in views)
 
     def close_extras(self, **_: Any) -> None:
         if hasattr(self, "_batch"):  # older Gymnasiums close even what they failed to make

@@ -14,7 +14,7 @@ from env500.engine.seats import SEATS, TEAMS
 from env500.engine.state import BID, DISCARD, PLAY
 from env500.envs.batch import check_actions
 from env500.envs.episodes import DEFAULT_MAX_HANDS, pack_setup
-from env500.envs.matches import RUNNING, TERMINATED, TRUNCATED, Matches, advance, restart
+from env500.envs.matches import RUNNING, TERMINATED, TRUNCATED, Matches, Seeds, advance, restart
 from env500.envs.outcomes import OutcomesLike, table_rows
 from env500.game.checks import action_array, integer, one_of
 from env500.game.game import Game
@@ -23,6 +23,7 @@ from env500.game.view import View, observations, take
 
 LEARNED_PHASES = {"all": (BID, DISCARD, PLAY), "bidding": (BID,), "play": (DISCARD, PLAY)}
 _MOST_EMPTY_HANDS = 2_000
+_RESTING = -1  # in place of an ending, where the learner made no move
 
 
 class Lineup(NamedTuple):
@@ -97,28 +98,34 @@ class SeatBatch:
             chart[self.seat, list(LEARNED_PHASES[lineup.learn])] = VACANT
         self._lineup_of = np.arange(self.size) * len(lineups) // self.size
 
-    def reset(self, seed: int | None, options: Mapping[str, Any]) -> SeatStep:
-        self.matches.reset(seed, options)
-        self._unpaid[:] = 0
-        return self._run(None)
+    def reset(self, seed: Seeds, options: Mapping[str, Any], rows: Array | None = None) -> SeatStep:
+        """Start a new episode in these rows, or in all."""
+        with self.matches.lock:
+            self.matches.reset(seed, options, rows)
+            self._unpaid[slice(None) if rows is None else rows] = 0
+            return self._run(np.zeros(0, np.int64), np.zeros(0, np.int64))
 
-    def step(self, actions: Any) -> SeatStep:
-        if not self._ready:
-            raise RuntimeError("call reset() first")
-        actions = action_array(actions, self.size)
-        check_actions(self.matches.states, actions, self._forfeits)
-        return self._run(actions)
+    def step(self, actions: Any, rows: Array | None = None) -> SeatStep:
+        """Move in these rows, or in all. There is an action for every row, used or not."""
+        with self.matches.lock:
+            if not self._ready:
+                raise RuntimeError("call reset() first")
+            actions = action_array(actions, self.size)
+            check_actions(self.matches.states, actions, self._forfeits, rows)
+            if rows is None:
+                return self._run(np.arange(self.size), actions)
+            return self._run(rows, actions[rows])
 
-    def _run(self, actions: Array | None) -> SeatStep:
-        """Make the learner's moves, if any, then everybody else's."""
+    def _run(self, moving: Array, actions: Array) -> SeatStep:
+        """Make the learner's moves in some rows, then everybody else's."""
         self._ready = False  # stays so if an agent fails, leaving rows between decisions
         m = self.matches
-        endings = np.full(self.size, RUNNING if actions is not None else TERMINATED, np.int8)
+        endings = np.full(self.size, _RESTING, np.int8)
+        endings[moving] = RUNNING
         reward = np.zeros(self.size, np.float32)
         hands = np.zeros(self.size, np.int64)
         arrays: Any = (*m.arrays, self._unpaid, reward, endings, hands, self.seat)
-        if actions is not None:
-            _move(np.arange(self.size), actions, *arrays)
+        _move(moving, actions, *arrays)
         for rows, moves in self._seating.turns(m.states, self._lineup_of):
             if _move(rows, moves, *arrays):
                 raise RuntimeError(
@@ -126,10 +133,7 @@ class SeatBatch:
                     'with learn="play", some agent at the table has to bid'
                 )
         self._ready = True
-        if actions is None:
-            endings[:] = RUNNING
-        else:
-            _pay_running(self._unpaid, reward, endings, self.seat)
+        _pay_running(self._unpaid, reward, endings, self.seat)
         seen = observations(m.states, np.full(self.size, self.seat))
         return SeatStep(*seen, reward, endings == TERMINATED, endings == TRUNCATED)
 
@@ -142,7 +146,8 @@ class SeatBatch:
 
     def _states(self, rows: Any, final: bool) -> Array:
         self.matches.require_started()
-        return take(self.matches.finals if final else self.matches.states, rows)
+        with self.matches.lock:
+            return take(self.matches.finals if final else self.matches.states, rows)
 
     def close(self) -> None:
         self._seating.close()
@@ -156,7 +161,7 @@ def _move(
     outcomes: Array,
     states: Array,
     finals: Array,
-    episodes: Array,
+    streams: Array,
     unpaid: Array,
     reward: Array,
     endings: Array,
@@ -178,7 +183,7 @@ def _move(
             overwrite(finals[row], states[row])
         for seat in range(SEATS):
             unpaid[row, seat] = 0
-        restart(setups[0], outcomes, states[row], episodes, row)
+        restart(setups[0], outcomes, states[row], streams[row])
     return stuck
 
 

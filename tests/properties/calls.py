@@ -173,7 +173,7 @@ CALLS = {
     "SeatEnv.step": lambda: (seat().step, {"action": "PASS"}),
     "SeatVectorEnv": lambda: (
         SeatVectorEnv,
-        {"num_envs": 2, "render_mode": "ansi", "learn": "all"},
+        {"num_envs": 2, "render_mode": "ansi", "learn": "all", "autoreset_mode": "NextStep"},
     ),
     "SeatVectorEnv.reset": lambda: (seats().reset, {"seed": 0, "options": OPTIONS}),
     "SeatVectorEnv.step": lambda: (seats().step, {"actions": np.array([0, 0])}),
