@@ -80,7 +80,7 @@ def contracts(profiles: Sequence[Profile]) -> Figure:
     """Each agent's contracts, made and set, as a share of all hands."""
     figure, panels = _figure(0.5 + 1.8 * len(profiles), len(profiles))
     names = ACTIONS[1:CALLS]
-    labels = [*names[:-2], "Mis", "Open"]
+    labels = [*names[:-2], "Misère", "Open\nmisère"]
     for axes, profile in zip(panels, profiles, strict=True):
         lines = [profile.by_contract.get(name, (0, 0, 0)) for name in names]
         hands, make_rate, _ = np.array(lines).T

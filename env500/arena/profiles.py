@@ -61,7 +61,7 @@ class Profile:
     by_contract: dict[str, Contracts]
     by_level: dict[str, Contracts]
     by_strain: dict[str, Contracts]
-    """With the two misères."""
+    """With a line for `MISERE` and another for `OPEN_MISERE`."""
     tricks_short: float
     """Overbidding: the mean shortfall of its set contracts, misères aside."""
     underbid_rate: float

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from env500.arena import summary
-from env500.arena.results import Result, Tournament
+from env500.arena.results import Result, Tournament, escaped
 from env500.engine.cards import KITTY_SIZE
 from env500.engine.seats import SEATS
 from env500.game.checks import require_extra
@@ -17,10 +17,21 @@ from env500.game.rules import Rules
 from env500.render.text import SYMBOLS, result_text
 
 _SWINGS_SHOWN = 10
+_OPENING = 2**16  # bytes
+_MARKS = (
+    b'<meta name="generator" content="env500 arena report',
+    b'<p class="note">Every deal is played twice, with the teams swapped, under ',  # unversioned
+)
 
 
 def check_libraries() -> None:
     require_extra("a report", "analysis", "jinja2", "matplotlib")
+
+
+def is_report(path: Path) -> bool:
+    with path.open("rb") as file:
+        opening = file.read(_OPENING)
+    return opening.startswith(b"<!doctype html>") and any(mark in opening for mark in _MARKS)
 
 
 def save_report(outcome: Any, path: Path) -> None:
@@ -31,6 +42,7 @@ def save_report(outcome: Any, path: Path) -> None:
 
     pages = jinja2.Environment(loader=jinja2.PackageLoader("env500.arena"), autoescape=True)
     pages.filters |= {"chart": _chart, "suits": _suits, "outcome": result_text, "moves": _moves}
+    pages.filters["escaped"] = escaped
     results: tuple[Result, ...] = outcome._pairings
     tournament, profiles = isinstance(outcome, Tournament), outcome.profiles
     swings = [(result, swing) for result in results for swing in result.swings]

@@ -6,6 +6,7 @@ import os
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from env500.arena import rows
+from env500.arena.hands_file import HandsFile
 from env500.arena.profiles import Contracts, Profile
 from env500.arena.schedule import Played
 from env500.arena.stats import Interval
@@ -46,18 +47,22 @@ class _Outputs:
     def _pairings(self) -> tuple["Result", ...]:
         raise NotImplementedError
 
-    def _hands_played(self) -> list[rows.Pairing]:
+    def _hands_played(self) -> list[rows.Hands]:
         if any(result._kept is None for result in self._pairings):
             raise ValueError("the hands were not kept: run with keep_hands=True")
-        return [(result.a, result.b, result._kept or []) for result in self._pairings]
+        return [rows.Hands(r.a, r.b, played) for r in self._pairings for played in r._kept or []]
 
     def hands(self) -> "pandas.DataFrame":
         """One row for each hand. Needs `keep_hands=True`."""
-        return rows.frame(self._hands_played())
+        return rows.frame(rows.columns(self._hands_played()))
 
     def save_hands(self, path: str | os.PathLike[str]) -> None:
         """Write `hands()` as `.csv` or `.parquet`."""
-        rows.save(self._hands_played(), as_path("path", path))
+        parts = self._hands_played()
+        with HandsFile(as_path("path", path)) as file:
+            for part in parts:
+                file.add(part)
+            file.finish()
 
     def save_report(self, path: str | os.PathLike[str]) -> None:
         """Write one self-contained HTML page."""
@@ -130,7 +135,7 @@ class Result(_Outputs):
     def __repr__(self) -> str:
         measure = "of matches" if self._matches else "points per hand"
         figure = figure_text(self._mean, self.ci95, self._matches)
-        return f"<{self.a} against {self.b}: {figure} {measure}, {size_text(self)}>"
+        return escaped(f"<{self.a} against {self.b}: {figure} {measure}, {size_text(self)}>")
 
 
 class Rating(NamedTuple):
@@ -171,7 +176,12 @@ class Tournament(_Outputs):
     def __repr__(self) -> str:
         matches = self.results[0]._matches
         ratings = (f"{r.name} {figure_text(r.rating, r.ci95, matches)}" for r in self.ratings)
-        return f"<round robin on {size_text(self.results[0])}: {'; '.join(ratings)}>"
+        return escaped(f"<round robin on {size_text(self.results[0])}: {'; '.join(ratings)}>")
+
+
+def escaped(text: str) -> str:
+    """One line that may hold names, with its control characters spelled out as Python does."""
+    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
 
 
 def figure_text(mean: float, interval: Interval, matches: bool = False) -> str:

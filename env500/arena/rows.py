@@ -1,93 +1,146 @@
-"""One row for each hand: as a DataFrame, CSV or Parquet."""
+"""One row for each hand, built a column at a time: row by row, it would cost far more than play."""
 
-import csv
-import io
-from collections.abc import Iterator
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
 
 from env500.arena.deal_file import FORMAT_VERSION, SEAT_COLUMNS
 from env500.arena.schedule import Played
-from env500.engine.cards import KITTY_SIZE
-from env500.engine.seats import TEAMS
+from env500.engine.actions import CALLS, PASS
+from env500.engine.cards import CARDS, HAND_SIZE, KITTY_SIZE, PACK
+from env500.engine.jit import batch_kernel, kernel
+from env500.engine.native import Array, first_bit, local_array
+from env500.engine.seats import SEATS, TEAMS
+from env500.engine.state import MAX_MOVES
+from env500.engine.views import call_count
 from env500.game.checks import require_extra
-from env500.game.files import write_atomically
-from env500.game.game import hand_result
+from env500.game.notation import ACTIONS, CARD_NAMES, card_names
+from env500.game.view import join
 
 if TYPE_CHECKING:
     import pandas
 
-Pairing = tuple[str, str, list[Played]]
+Columns = dict[str, list[Any]]
 
-_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
+TEXT_COLUMNS = (*SEAT_COLUMNS, "kitty", "auction", "discards", "play")
+COLUMNS = (
+    *("a", "b", "deal", "a_team", "hand", "contract", "bidder", "bid_by", "tricks", "made"),
+    *("a_points", "b_points", "margin", "a_score", "b_score", "dealer"),
+    *TEXT_COLUMNS,
+    "format_version",
+)
 _MAYBE_MISSING = {"bidder": "Int64", "tricks": "Int64", "made": "boolean"}
 
-
-def _rows(pairings: list[Pairing]) -> Iterator[dict[str, Any]]:
-    for a, b, pieces in pairings:
-        for played in pieces:
-            for index, side in enumerate(played.side.tolist()):
-                packed = played.hands[index : index + 1]
-                hand, teams = hand_result(packed), (b, a) if side else (a, b)
-                moves = [str(move.action) for move in hand.history]
-                calls = len(hand.calls)
-                thrown_in = hand.bidder is None
-                yield {
-                    "a": a,
-                    "b": b,
-                    "deal": int(played.deal[index]),
-                    "a_team": side,
-                    "hand": int(packed["hand_number"][0]),
-                    "contract": hand.contract,
-                    "bidder": hand.bidder,
-                    "bid_by": None if hand.bidder is None else teams[hand.bidder % TEAMS],
-                    "tricks": None if thrown_in else hand.tricks,
-                    "made": None if thrown_in else hand.made,
-                    "a_points": hand.points[side],
-                    "b_points": hand.points[1 - side],
-                    "margin": hand.points[side] - hand.points[1 - side],
-                    "a_score": hand.scores[side],
-                    "b_score": hand.scores[1 - side],
-                    "dealer": hand.deal.dealer,
-                    **dict(zip(SEAT_COLUMNS, map(" ".join, hand.deal.hands), strict=True)),
-                    "kitty": " ".join(hand.deal.kitty),
-                    "auction": " ".join(moves[:calls]),
-                    "discards": " ".join(moves[calls : calls + KITTY_SIZE]),
-                    "play": " ".join(moves[calls + KITTY_SIZE :]),
-                    "format_version": FORMAT_VERSION,
-                }
+_SPELLINGS = np.array(ACTIONS, "S").view(np.uint8).reshape(len(ACTIONS), -1)
+_LENGTHS = np.array([len(name) for name in ACTIONS])
+_LONGEST_TEXT = (CARDS + MAX_MOVES) * (_SPELLINGS.shape[1] + 1)
+_SORTED_ACTIONS = np.array([ACTIONS.index(name) for name in card_names(PACK)])
+_PLACE_IN_SORTING = np.array([card_names(PACK).index(name) for name in CARD_NAMES])
+_SPACE, _END = b" \n"
 
 
-def frame(pairings: list[Pairing]) -> "pandas.DataFrame":
+class Hands(NamedTuple):
+    """Some hands between two agents."""
+
+    a: str
+    b: str
+    played: Played
+
+
+def columns(parts: Sequence[Hands]) -> Columns:
+    hands = join(part.played.hands for part in parts)
+    side = np.concatenate([part.played.side for part in parts])
+    sizes = [len(part.played.side) for part in parts]
+    a = np.repeat(np.array([part.a for part in parts], object), sizes)
+    b = np.repeat(np.array([part.b for part in parts], object), sizes)
+    row, team = np.arange(len(hands)), hands["bidder"] % TEAMS
+    points, scores = hands["points"], hands["scores"]
+    thrown_in = hands["contract"] == PASS
+
+    def if_bid(values: Array) -> Array:
+        cells = values.astype(object)
+        cells[thrown_in] = None
+        return cells
+
+    figures = {
+        "a": a,
+        "b": b,
+        "deal": np.concatenate([part.played.deal for part in parts]),
+        "a_team": side,
+        "hand": hands["hand_number"],
+        "contract": if_bid(np.array(ACTIONS[:CALLS], object)[hands["contract"]]),
+        "bidder": if_bid(hands["bidder"]),
+        "bid_by": if_bid(np.where(team == side, a, b)),
+        "tricks": if_bid(hands["tricks"][row, team]),
+        "made": if_bid(points[row, team] > 0),
+        "a_points": points[row, side],
+        "b_points": points[row, 1 - side],
+        "margin": points[row, side] - points[row, 1 - side],
+        "a_score": scores[row, side],
+        "b_score": scores[row, 1 - side],
+        "dealer": hands["dealer"],
+    }
+    text = np.empty(len(hands) * _LONGEST_TEXT, np.uint8)
+    cells = text[: _spell_all(hands, text)].tobytes().decode().splitlines()
+    return {
+        **{name: values.tolist() for name, values in figures.items()},
+        **{name: cells[place :: len(TEXT_COLUMNS)] for place, name in enumerate(TEXT_COLUMNS)},
+        "format_version": [FORMAT_VERSION] * len(hands),
+    }
+
+
+def frame(table: Columns) -> "pandas.DataFrame":
     require_extra("a DataFrame", "analysis", "pandas")
     import pandas
 
-    return pandas.DataFrame(_rows(pairings)).astype(_MAYBE_MISSING)
+    return pandas.DataFrame(table).astype(_MAYBE_MISSING)
 
 
-def check_destination(path: Path) -> None:
-    """Refuse a file that could not be written, which is best found out before a long run."""
-    if path.suffix.lower() not in (".csv", ".parquet"):
-        raise ValueError(f"{path} must end in .csv or .parquet")
-    if path.suffix.lower() == ".parquet":
-        require_extra("Parquet", "analysis", "pandas", "pyarrow")
+@kernel
+def _spell(actions: Array, start: int, stop: int, text: Array, at: int) -> int:
+    """Write some actions as one line at `text[at]`. Returns where the next line begins."""
+    for index in range(start, stop):
+        if index > start:
+            text[at] = _SPACE
+            at += 1
+        for letter in range(_LENGTHS[actions[index]]):
+            text[at] = _SPELLINGS[actions[index], letter]
+            at += 1
+    text[at] = _END
+    return at + 1
 
 
-def save(pairings: list[Pairing], path: Path) -> None:
-    check_destination(path)
-    if path.suffix.lower() == ".parquet":
-        write_atomically(path, frame(pairings).to_parquet(index=False))
-        return
-    text = io.StringIO()
-    writer = csv.writer(text)
-    for number, row in enumerate(_rows(pairings)):
-        if number == 0:
-            writer.writerow(row)
-        writer.writerow(map(_inert, row.values()))
-    write_atomically(path, text.getvalue().encode("utf-8-sig", "replace"))  # Excel needs the BOM
+@kernel
+def _spell_cards(cards: int, text: Array, at: int) -> int:
+    """The same for a set of cards, sorted as `Deal` sorts them."""
+    places = 0
+    while cards:
+        places |= 1 << _PLACE_IN_SORTING[first_bit(cards)]
+        cards &= cards - 1
+    actions, found = local_array(HAND_SIZE, np.int8), 0
+    while places:
+        actions[found] = _SORTED_ACTIONS[first_bit(places)]
+        found += 1
+        places &= places - 1
+    return _spell(actions, 0, found, text, at)
 
 
-def _inert(value: object) -> object:
-    """Keep a spreadsheet from running a name as a formula."""
-    risky = isinstance(value, str) and value.lstrip(" ").startswith(_FORMULA_STARTS)
-    return f"'{value}" if risky else value
+@batch_kernel
+def _spell_all(hands: Array, text: Array) -> int:
+    """A line for each of `TEXT_COLUMNS` of each hand. Returns the length of it all."""
+    at = 0
+    for row in range(len(hands)):
+        hand = hands[row]
+        for seat in range(SEATS):
+            cards = hand.hands[seat] | hand.played[seat]
+            if seat == hand.bidder:
+                cards = (cards | hand.discards) & ~hand.kitty
+            at = _spell_cards(cards, text, at)
+        at = _spell_cards(hand.kitty, text, at)
+        calls = call_count(hand)
+        first_play = min(calls + KITTY_SIZE, hand.move_count)
+        at = _spell(hand.moves, 0, calls, text, at)
+        at = _spell(hand.moves, calls, first_play, text, at)
+        at = _spell(hand.moves, first_play, hand.move_count, text, at)
+    return at

@@ -17,7 +17,8 @@ from env500.agents.workers import uninterrupted
 from env500.arena.deal_file import read_deals
 from env500.arena.given import GivenDeals
 from env500.arena.profiles import new_counts, profile
-from env500.arena.results import Rating, Result, Tournament
+from env500.arena.results import Rating, Result, Tournament, escaped
+from env500.arena.rows import Hands
 from env500.arena.schedule import Failure, Piece, Played, Schedule
 from env500.arena.stats import SequentialTest
 from env500.arena.tally import Score, Tally, scores
@@ -94,30 +95,34 @@ def compare(
     if not isinstance(sequential, SequentialTest | bool):
         raise TypeError(f"sequential must be a SequentialTest or True, not {shown(sequential)}")
     test = SequentialTest() if sequential is True else sequential or None
-    run = _Run([a, b], settings, test)
-    return run.finish(lambda: run.results()[0])
+    run = Run([a, b], settings, test)
+    return run.finish(run.result)
 
 
 def round_robin(agents: Sequence[AgentLike], **settings: Unpack[Settings]) -> Tournament:
     """Play every pair of agents on the same deals."""
     if isinstance(agents, str) or not isinstance(agents, Sequence):
         raise TypeError(f"agents must be a list, not {shown(agents)}")
-    integer("the number of agents", len(agents), 2, _MOST_AGENTS)
-    run = _Run(agents, settings, None, rename=True)
+    run = Run(agents, settings, None, rename=True)
     return run.finish(run.tournament)
 
 
-class _Run:
+class Run:
+    """One run. `record` is given the hands as they are counted, and is never interrupted."""
+
     def __init__(
         self,
         agents: Sequence[AgentLike],
         settings: Settings,
         test: SequentialTest | None,
         rename: bool = False,
+        record: Callable[[Hands], None] | None = None,
     ) -> None:
+        integer("the number of agents", len(agents), 2, _MOST_AGENTS)
         for name in settings:
             one_of("setting", name, Settings.__annotations__)
         self._settings, self._test = settings, test
+        self._record = record
         loaded = [load(agent) for agent in agents]
         named = _distinct(loaded) if rename else loaded
         self._schedule, self._span, self._given = _plan(named, settings, test)
@@ -184,10 +189,13 @@ class _Run:
         return [played[0].before(played[0].deal[0] + needed)]
 
     def _add(self, played: list[Played]) -> None:
+        agents = self._schedule.agents
         deals = int(played[0].deal[-1] - played[0].deal[0]) + 1
         totals = np.zeros((len(self._ratings), TEAMS, deals), np.int64)
         for (a, b), tally, hands in zip(self._schedule.pairs, self._tallies, played, strict=True):
             tally.add(hands)
+            if self._record is not None:
+                self._record(Hands(agents[a].name, agents[b].name, hands))
             both = np.array(scores(hands, self._matches))
             totals[a] += both
             totals[b] += both[::-1]
@@ -195,7 +203,10 @@ class _Run:
             rating.add(own, theirs)
         self._done += deals
 
-    def results(self) -> tuple[Result, ...]:
+    def result(self) -> Result:
+        return self._results()[0]
+
+    def _results(self) -> tuple[Result, ...]:
         pairs = len(self._tallies)
         return tuple(tally.result(pairs, self._verdict, self._complete) for tally in self._tallies)
 
@@ -211,7 +222,7 @@ class _Run:
             for i in order
         )
         profiles = (profile(agents[i].name, counts[i], judged) for i in order)
-        return Tournament(tuple(ratings), self.results(), tuple(profiles))
+        return Tournament(tuple(ratings), self._results(), tuple(profiles))
 
 
 def _plan(
@@ -266,8 +277,9 @@ def _arena_error(failure: Failure, schedule: Schedule, seeded: bool) -> ArenaErr
     again = f"seed={schedule.seed % 2**64}, first={failure.number}"
     if seeded:
         again += ", deals=1" if schedule.max_hands is None else ", matches=1"
+    cause = "\n".join(map(escaped, failure.cause.split("\n")))
     error = ArenaError(
-        f"agent {failure.agent} failed on deal {failure.number}: {failure.cause}\n\n"
+        f"agent {escaped(failure.agent)} failed on deal {failure.number}: {cause}\n\n"
         f"It saw:\n{failure.view}\n\nThe cards: {failure.deal!r}",
         failure.view,
     )
@@ -277,6 +289,6 @@ def _arena_error(failure: Failure, schedule: Schedule, seeded: bool) -> ArenaErr
 
 
 def _worker_died(deal: int, schedule: Schedule) -> ArenaError:
-    suspects = " or ".join(agent.name for agent in schedule.outsiders)
+    suspects = " or ".join(escaped(agent.name) for agent in schedule.outsiders)
     guess = f"; did {suspects} crash it?" if suspects else ""
     return ArenaError(f"a worker died at deal {deal} or later{guess}")

@@ -2,7 +2,6 @@
 
 import dataclasses
 import math
-import statistics
 from typing import Self
 
 import numpy as np
@@ -13,7 +12,6 @@ from env500.game.checks import real, shown
 Interval = tuple[float, float]
 ALPHA = 0.05
 _MIXTURE_SAMPLES = 1000  # an interval that allows for stopping is tightest at eight times this
-_SERIES_FROM = 100  # degrees of freedom
 
 
 @dataclasses.dataclass
@@ -54,7 +52,9 @@ class Sums:
             growth = 1 + count / _MIXTURE_SAMPLES
             errors = math.sqrt(growth / (growth - 1) * math.log(growth / alpha**2))
         else:
-            errors = t_quantile(1 - alpha / 2, max(1, count - 1))
+            from scipy.special import stdtrit  # the quantile of Student's t
+
+            errors = float(stdtrit(max(1, count - 1), 1 - alpha / 2))
         reach = errors * math.sqrt(self.variance / count)
         return (self.mean - reach) / scale, (self.mean + reach) / scale
 
@@ -72,36 +72,6 @@ def share_interval(
         for end, sums in enumerate((won, not_lost))
     )
     return max(0.0, min(low, won.mean / matches)), min(1.0, max(high, not_lost.mean / matches))
-
-
-def t_quantile(probability: float, freedom: int) -> float:
-    """Student's t, for a probability above a half. It spares SciPy."""
-    if freedom < _SERIES_FROM:
-        low, high = 0.0, math.pi / 2
-        for _ in range(50):
-            angle = (low + high) / 2
-            too_low = _t_within(angle, freedom) < 2 * probability - 1
-            low, high = (angle, high) if too_low else (low, angle)
-        return math.sqrt(freedom) * math.tan(low)
-    z = statistics.NormalDist().inv_cdf(probability)
-    terms = (  # Fisher's series
-        (z**3 + z) / 4,
-        (5 * z**5 + 16 * z**3 + 3 * z) / 96,
-        (3 * z**7 + 19 * z**5 + 17 * z**3 - 15 * z) / 384,
-        (79 * z**9 + 776 * z**7 + 1482 * z**5 - 1920 * z**3 - 945 * z) / 92160,
-    )
-    return z + sum(term / freedom**power for power, term in enumerate(terms, 1))
-
-
-def _t_within(angle: float, freedom: int) -> float:
-    """The chance that |t| is below sqrt(freedom) * tan(angle): a finite sum."""
-    odd, cosine = freedom % 2, math.cos(angle)
-    total, term = 0.0, cosine**odd
-    for power in range(odd, freedom - 1, 2):
-        total += term
-        term *= cosine**2 * (power + 1) / (power + 2)
-    total *= math.sin(angle)
-    return (angle + total) * 2 / math.pi if odd else total
 
 
 @dataclasses.dataclass(frozen=True)

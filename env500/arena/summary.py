@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from env500.arena.profiles import MISTAKES, Contracts, Profile
-from env500.arena.results import Result, Tournament, figure_text, size_text
+from env500.arena.results import Result, Tournament, escaped, figure_text, size_text
 from env500.engine.actions import CALLS, HIGHEST_LEVEL, LOWEST_LEVEL, MISERE
 from env500.engine.seats import TEAMS
 from env500.game.game import HandResult
@@ -39,7 +39,7 @@ def headline(outcome: Result | Tournament) -> list[str]:
         lines.append("Sequential test: undecided so far")
     elif result.verdict:
         lines.append(f"Sequential test: {result.a} is {result.verdict}")
-    return lines
+    return [escaped(line) for line in lines]
 
 
 def standings(tournament: Tournament) -> Table:
@@ -48,7 +48,7 @@ def standings(tournament: Tournament) -> Table:
     even, style = (0.5, ".0%") if matches else (0.0, "+z.0f")
     cross, rows = tournament.cross_table(), []
     for place, rating in enumerate(tournament.ratings, 1):
-        row = [f"{place} {rating.name}", figure_text(rating.rating, rating.ci95, matches)]
+        row = [f"{place} {escaped(rating.name)}", figure_text(rating.rating, rating.ci95, matches)]
         for rival in tournament.ratings:
             if rival.name == rating.name:
                 row.append("")
@@ -79,7 +79,7 @@ def habits(profiles: Sequence[Profile]) -> Table:
         for kind in MISTAKES:
             points = [f"{(profile.left_on_table or {})[kind]:.1f}" for profile in profiles]
             rows.append([f"left on the table: {kind}", *points])
-    return Table("Bidding habits", ["", *(profile.name for profile in profiles)], rows)
+    return Table("Bidding habits", ["", *(escaped(profile.name) for profile in profiles)], rows)
 
 
 def contracts(profiles: Sequence[Profile]) -> Table:
@@ -94,7 +94,7 @@ def contracts(profiles: Sequence[Profile]) -> Table:
         rows.append([strain, *(cell(p, p.by_strain.get(strain)) for p in profiles)])
     rows = [row for row in rows if any(row[1:])]
     title = "Contracts: share of hands, made, mean margin"
-    return Table(title, ["", *(profile.name for profile in profiles)], rows)
+    return Table(title, ["", *(escaped(profile.name) for profile in profiles)], rows)
 
 
 def swings(result: Result) -> Table:
@@ -109,5 +109,5 @@ def swings(result: Result) -> Table:
         [str(swing.deal), f"{swing.points:+}", *map(cell, swing.hands, range(TEAMS))]
         for swing in result.swings
     ]
-    title = f"Largest swings, for A ({result.a}) against B ({result.b})"
+    title = escaped(f"Largest swings, for A ({result.a}) against B ({result.b})")
     return Table(title, ["deal", "swing", "A as team 0", "A as team 1"], rows)

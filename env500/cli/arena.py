@@ -1,7 +1,10 @@
 """`env500 arena`."""
 
 import contextlib
+import itertools
 import json
+import os
+import re
 import shlex
 import sys
 from pathlib import Path
@@ -10,27 +13,29 @@ from typing import Annotated
 from typer import Argument, Exit, Option
 
 from env500.agents.asking import DEFAULT_TIME_LIMIT
-from env500.arena import ArenaError, Interrupted, Result, Tournament, compare, round_robin, summary
+from env500.arena import ArenaError, Interrupted, Result, Tournament, summary
 from env500.arena.deal_file import read_deals
-from env500.arena.report import check_libraries
-from env500.arena.rows import check_destination
-from env500.arena.running import Settings
+from env500.arena.hands_file import HandsFile, check_destination, is_hands_file
+from env500.arena.report import check_libraries, is_report
+from env500.arena.running import Run, Settings
 from env500.arena.stats import SequentialTest
 from env500.cli.options import (
     RulesOption,
     SeedOption,
     TimeLimitOption,
     WorkersOption,
-    check_writable,
     read_rules,
 )
 from env500.cli.output import print_table, printable, progress_bar
+from env500.cli.overwriting import check_output
 from env500.envs.episodes import DEFAULT_MAX_HANDS
 from env500.game.checks import integer
 from env500.game.deal import Deal
 
 _INTERRUPTED = 130
 _AGENTS_HELP = "Two or more: built-in names, files, cmd:PROGRAM, bid=X,play=Y, or partners X+Y."
+_FORCE_HELP = "Let --report and --hands replace files that the arena did not write."
+_MOST_WORDS = 16  # in the name of a file
 
 
 def arena(
@@ -51,6 +56,7 @@ def arena(
     time_limit: TimeLimitOption = DEFAULT_TIME_LIMIT,
     workers: WorkersOption = None,
     as_json: Annotated[bool, Option("--json", help="Print JSON.")] = False,
+    force: Annotated[bool, Option("--force", help=_FORCE_HELP)] = False,
 ) -> None:
     """Measure agents against each other on duplicate deals."""
     if len(agents) < 2:
@@ -63,40 +69,41 @@ def arena(
         raise ValueError("--sequential compares two agents, not more")
     if margin is not None and not sequential:
         raise ValueError("--margin belongs with --sequential")
-    test = SequentialTest(margin) if sequential else False
-    _check_outputs(report, hands, deal_file)
+    test = SequentialTest(margin) if sequential else None
+    _check_outputs(report, hands, deal_file, [*agents, judge], force)
+    settings = Settings(
+        rules=read_rules(rules),
+        deals=_given_deals(deal_file, first, deals) if deal_file else deals,
+        matches=matches,
+        seed=seed,
+        first=first,
+        max_hands=max_hands,
+        judge=judge if report or why else None,
+        time_limit=time_limit,
+        workers=workers,
+    )
 
-    stop: ArenaError | Interrupted | None = None
+    stop: ArenaError | KeyboardInterrupt | None = None
     outcome: Result | Tournament | None
-    # What an agent prints goes to stderr, clear of the results.
-    with progress_bar("Playing") as progress, contextlib.redirect_stdout(sys.stderr):
-        settings = Settings(
-            deals=_given_deals(deal_file, first, deals) if deal_file else deals,
-            matches=matches,
-            seed=seed,
-            first=first,
-            rules=read_rules(rules),
-            max_hands=max_hands,
-            judge=judge if report or why else None,
-            keep_hands=hands is not None,
-            time_limit=time_limit,
-            workers=workers,
-            progress=progress,
-        )
+    with HandsFile(hands) if hands else contextlib.nullcontext() as rows:
         try:
-            if len(agents) == 2:
-                outcome = compare(agents[0], agents[1], sequential=test, **settings)
-            else:
-                outcome = round_robin(agents, **settings)
+            outcome = _play(agents, settings, test, rows)
         except (ArenaError, Interrupted) as error:
             stop, outcome = error, error.result
-
-    if outcome is not None:
-        _print(outcome, why, as_json)
-        if hands:
-            outcome.save_hands(hands)
-        if report:
-            outcome.save_report(report)
+        try:
+            try:
+                _finish_rows(rows, in_a_hurry=isinstance(stop, Interrupted))
+            finally:  # a full disk must not cost the result, nor a closed terminal the rows
+                if outcome is not None:
+                    _print(outcome, why, as_json)
+            if outcome is not None and report:
+                outcome.save_report(report)
+                if stop is not None:
+                    print(printable(f"env500: the report so far is in {report}"), file=sys.stderr)
+        except KeyboardInterrupt as interrupt:
+            stop = stop or interrupt
+        if stop is not None and rows is not None and rows.saved:
+            print(printable(f"env500: {rows.saved:,} hands are in {hands}"), file=sys.stderr)
     if isinstance(stop, ArenaError):
         print(printable(f"env500: {stop}"), file=sys.stderr)
         if stop.deal is not None:
@@ -114,6 +121,24 @@ def arena(
         raise Exit(_INTERRUPTED)
 
 
+def _play(
+    agents: list[str], settings: Settings, test: SequentialTest | None, rows: HandsFile | None
+) -> Result | Tournament:
+    label = "Playing" if rows is None else "Playing and writing"
+    # What an agent prints goes to stderr, clear of the results.
+    with progress_bar(label) as progress, contextlib.redirect_stdout(sys.stderr):
+        settings["progress"] = progress
+        many = len(agents) > 2
+        run = Run(agents, settings, test, rename=many, record=None if rows is None else rows.add)
+        return run.finish(run.tournament) if many else run.finish(run.result)
+
+
+def _finish_rows(rows: HandsFile | None, in_a_hurry: bool) -> None:
+    if rows is not None:
+        with progress_bar("Saving") as progress:
+            rows.finish(by_pair=not in_a_hurry, progress=progress)
+
+
 def _given_deals(path: Path, first: int, count: int | None) -> list[Deal]:
     given = read_deals(path)
     if count is None or not 0 <= first < len(given):
@@ -121,17 +146,40 @@ def _given_deals(path: Path, first: int, count: int | None) -> list[Deal]:
     return given[: first + integer(f"--deals of {path}", count, 1, len(given) - first)]
 
 
-def _check_outputs(report: Path | None, hands: Path | None, deal_file: Path | None) -> None:
+def _check_outputs(
+    report: Path | None, hands: Path | None, deal_file: Path | None, agents: list[str], force: bool
+) -> None:
     if report:
         check_libraries()
     if hands:
         check_destination(hands)
-    paths = [path.resolve() for path in (report, hands, deal_file) if path]
-    if len(set(paths)) < len(paths):
-        raise ValueError("--report, --hands and --deal-file must be different files")
-    for path in (report, hands):
+    flags = {"--report": report, "--hands": hands, "--deal-file": deal_file}
+    paths = {flag: path for flag, path in flags.items() if path}
+    for one, other in itertools.combinations(paths, 2):
+        if _same_file(paths[one], paths[other]):
+            raise ValueError(f"{one} and {other} must be different files, not both {paths[one]}")
+    for path, is_own in ((report, is_report), (hands, is_hands_file)):
         if path:
-            check_writable(path)
+            if user := next((agent for agent in agents if _names_file(agent, path)), None):
+                raise ValueError(f"the agent {user} reads {path}: name another file to write")
+            check_output(path, force=force, is_own=is_own)
+
+
+def _same_file(one: Path | str, other: Path | str) -> bool:
+    try:
+        return Path(one).samefile(other)
+    except OSError:
+        return os.path.realpath(one) == os.path.realpath(other)
+
+
+def _names_file(agent: str, path: Path) -> bool:
+    """Whether `path` is an agent's file, a part's, a partner's, or a word of its command."""
+    words = list(re.finditer(r"""[^\s+,=:'"]+""", agent))
+    return path.exists() and any(
+        _same_file(agent[first.start() : last.end()], path)
+        for place, first in enumerate(words)
+        for last in words[place : place + _MOST_WORDS]
+    )
 
 
 def _print(outcome: Result | Tournament, why: bool, as_json: bool) -> None:

@@ -1,7 +1,9 @@
 """Rows, deal files and the report."""
 
 import base64
+import cProfile
 import csv
+import io
 import re
 from html.parser import HTMLParser
 from xml.etree import ElementTree
@@ -12,6 +14,7 @@ import pytest
 from env500 import Deal, Game
 from env500.agents import load
 from env500.arena import compare, read_deals, round_robin
+from env500.game.game import hand_result
 from tests.support import make_deal
 
 DEALS = [make_deal(dealer=number, seed=number) for number in range(3)]
@@ -41,6 +44,48 @@ def test_every_row_replays_through_game(result):
             game.play(move)
         points = game.results[0].points
         assert (row.a_points, row.b_points) == (points[row.a_team], points[1 - row.a_team])
+
+
+def rows_one_by_one(tournament):
+    """The rows, stated a second time from each hand's `HandResult`."""
+    for result in tournament.results:
+        for played in result._kept:
+            for index, side in enumerate(played.side.tolist()):
+                hand = hand_result(played.hands[index : index + 1])
+                names = (result.b, result.a) if side else (result.a, result.b)
+                moves, calls = [move.action for move in hand.history], len(hand.calls)
+                texts = *hand.deal.hands, hand.deal.kitty, moves[:calls], moves[calls:][:3]
+                contract = [None] * 5
+                if hand.contract:
+                    bid_by = names[hand.bidder % 2]
+                    contract = [hand.contract, hand.bidder, bid_by, hand.tricks, hand.made]
+                own, other = hand.points[side], hand.points[1 - side]
+                yield [
+                    *(result.a, result.b, played.deal[index], side),
+                    *(played.hands["hand_number"][index], *contract, own, other, own - other),
+                    *(hand.scores[side], hand.scores[1 - side], hand.deal.dealer),
+                    *map(" ".join, (*texts, moves[calls + 3 :])),
+                    1,
+                ]
+
+
+def test_rows_are_as_the_csv_module_writes_each_hand(tmp_path):
+    agents = [named('a, "b"\n五', "aggressive"), "random", "always_pass"]
+    tournament = round_robin(agents, matches=30, keep_hands=True)
+    tournament.save_hands(tmp_path / "hands.csv")
+    hands, expected = tournament.hands(), io.StringIO()
+    assert {"MISERE", "OPEN_MISERE"} < set(hands.contract)
+    assert hands.contract.isna().any()
+    csv.writer(expected).writerows([hands.columns, *rows_one_by_one(tournament)])
+    assert (tmp_path / "hands.csv").read_bytes() == expected.getvalue().encode("utf-8-sig")
+
+
+def test_rows_cost_no_python_call_each(tmp_path):
+    result = compare("cautious", "rules", deals=5000, keep_hands=True)
+    result.save_hands(tmp_path / "hands.csv")
+    with cProfile.Profile() as profile:
+        result.save_hands(tmp_path / "hands.csv")
+    assert sum(entry.callcount for entry in profile.getstats()) < 10 * result.deals
 
 
 def test_parquet_and_csv_hold_the_frame(result, tmp_path):

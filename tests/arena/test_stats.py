@@ -10,7 +10,7 @@ from env500.agents import load
 from env500.arena import SequentialTest
 from env500.arena.running import _TEST_SCALES
 from env500.arena.schedule import Schedule
-from env500.arena.stats import Sums, t_quantile
+from env500.arena.stats import Sums
 from env500.arena.tally import Score, scores
 from env500.game.rules import Rules
 
@@ -46,11 +46,14 @@ def coverage(both, size, runs=2000, in_matches=False):
     return np.mean([covers(both, rows, in_matches) for rows in draws])
 
 
-@pytest.mark.parametrize("freedom", [1, 2, 3, 4, 9, 30, 99, 100, 10**6])
-@pytest.mark.parametrize("probability", [0.6, 0.975, 1 - 0.025 / 2016])
-def test_t_quantiles_match_scipy(probability, freedom):
-    expected = scipy.stats.t.ppf(probability, freedom)
-    assert t_quantile(probability, freedom) == pytest.approx(expected, rel=1e-6)
+@pytest.mark.parametrize("freedom", [1, 2, 30, 100, 10**4])
+@pytest.mark.parametrize("comparisons", [1, 2016])
+def test_t_quantiles_are_scipys(comparisons, freedom):
+    sums = Sums(
+        count=freedom + 1, total=0, squares=freedom * (freedom + 1)
+    )  # a standard error of 1
+    expected = scipy.stats.t.ppf(1 - 0.05 / comparisons / 2, freedom)
+    assert sums.interval(1, comparisons)[1] == pytest.approx(expected, rel=1e-12)
 
 
 def test_an_interval_is_students():

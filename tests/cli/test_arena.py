@@ -1,3 +1,4 @@
+import contextlib
 import json
 import os
 import shlex
@@ -5,12 +6,17 @@ import signal
 import subprocess
 import sys
 import time
+from pathlib import Path
 
+import pandas
 import psutil
 import pytest
 
-from env500.arena import compare
+from env500.arena import compare, round_robin
 from tests.faults import faulty_program, faulty_script, marked_hand, started, survivors
+
+PINNED = Path(__file__).parents[1] / "pinned" / "formats"
+BOT = "def choose(view): return view.legal_actions()[0]\n"
 
 
 def test_json_holds_the_result(cli):
@@ -106,9 +112,173 @@ def test_bad_arguments_are_explained(cli, arguments, message):
     assert message in err
 
 
+def test_open_misere_has_its_own_line(cli):
+    arguments = "arena", "aggressive", "rules", "--deals", 1000, "--why"
+    lines = {line.split()[0]: line.split() for line in cli(*arguments)[1].splitlines() if line}
+    hands = compare("aggressive", "rules", deals=1000, keep_hands=True).hands()
+    for contract in ("MISERE", "OPEN_MISERE"):
+        share = ((hands.contract == contract) & (hands.bid_by == "aggressive")).mean()
+        assert lines[contract][1] == f"{share:.1%}" != "0.0%"
+
+
+def contents(folder):
+    return {path.name: path.read_bytes() for path in folder.iterdir()}
+
+
+@pytest.mark.parametrize(
+    ("flag", "name", "content"),
+    [
+        ("--hands", "my_deals.csv", (PINNED / "deals.csv").read_bytes()),
+        (
+            "--hands",
+            "annotated.csv",
+            (PINNED / "arena_hands.csv").read_bytes().replace(b"\r\n", b",note\r\n"),
+        ),
+        ("--hands", "mine.parquet", pandas.DataFrame({"a": [1]}).to_parquet()),
+        ("--hands", "text.parquet", b"notes"),
+        ("--report", "mine.py", BOT.encode()),
+        ("--report", "index.html", b"<!doctype html><title>Home</title>"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_somebody_elses_file_is_replaced_only_by_force(cli, flag, name, content, tmp_path):
+    (tmp_path / name).write_bytes(content)
+    arguments = "arena", "cautious", "rules", "--deals", 2, flag, tmp_path / name
+    status, out, err = cli(*arguments)
+    assert (status, out, contents(tmp_path)) == (1, "", {name: content})
+    assert name in err
+    assert "--force" in err
+    assert cli(*arguments, "--force")[0] == 0
+    assert contents(tmp_path)[name] != content
+
+
+@pytest.mark.parametrize(
+    ("flag", "name"), [("--hands", "h.csv"), ("--hands", "h.parquet"), ("--report", "r.html")]
+)
+def test_earlier_output_is_replaced(cli, flag, name, tmp_path):
+    arguments = "arena", "cautious", "rules", flag, tmp_path / name
+    assert cli(*arguments, "--deals", 2)[0] == 0
+    # Reports once had no line that names their maker.
+    earlier = (tmp_path / name).read_bytes().replace(b'<meta name="generator"', b"<meta")
+    (tmp_path / name).write_bytes(earlier)
+    assert cli(*arguments, "--deals", 3)[0] == 0
+    assert list(contents(tmp_path)) == [name]
+    assert contents(tmp_path)[name] != earlier
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        ["my bot.py", "rules"],
+        ["rules", "bid=rules,play=./my bot.py+rules"],
+        ["rules", f"cmd:{shlex.quote(sys.executable)} 'my bot.py' -v"],
+        ["rules", "rules", "--judge", "my bot.py"],
+        ["rules", "rules", "--deal-file", "link.csv"],
+        ["rules", "rules", "--hands", "link.csv"],
+    ],
+    ids=["agent", "part", "program", "judge", "deals", "hands"],
+)
+def test_not_even_force_writes_over_a_file_in_use(cli, arguments, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("my bot.py").write_text(BOT)
+    Path("link.csv").hardlink_to("my bot.py")
+    before = contents(tmp_path)
+    for force in ([], ["--force"]):
+        status, out, err = cli("arena", *arguments, "--deals", 1, "--report", "my bot.py", *force)
+        assert (status, out, contents(tmp_path)) == (1, "", before)
+        assert "reads my bot.py" in err or "different files" in err
+
+
+FIELD = ["cautious", "rules", "random"]
+
+
+def read_rows(path):
+    return pandas.read_csv(path) if path.suffix == ".csv" else pandas.read_parquet(path)
+
+
+@pytest.mark.parametrize("name", ["h.csv", "h.parquet"])
+def test_a_round_robins_rows_are_written_pair_by_pair(cli, name, tmp_path):
+    cli("arena", *FIELD, "--deals", 5000, "--workers", 1, "--hands", tmp_path / name)
+    round_robin(FIELD, deals=5000, keep_hands=True).save_hands(tmp_path / f"kept-{name}")
+    rows = read_rows(tmp_path / name)
+    assert list(rows.deal[::2]) == [*range(5000)] * 3
+    assert rows.equals(read_rows(tmp_path / f"kept-{name}"))
+
+
+@pytest.mark.parametrize("name", ["h.csv", "h.parquet"])
+@pytest.mark.parametrize("stage", ["Playing", "Saving"])
+def test_ctrl_c_keeps_the_finished_rows_and_says_where(cli, stage, name, tmp_path, monkeypatch):
+    @contextlib.contextmanager
+    def progress_bar(label):
+        def press(done):
+            if label.startswith(stage) and done > 0.5:
+                raise KeyboardInterrupt
+
+        yield press
+
+    monkeypatch.setattr(sys.modules["env500.cli.arena"], "progress_bar", progress_bar)
+    options = "--deals", 5000, "--workers", 1, "--json", "--hands", tmp_path / name
+    status, out, err = cli("arena", *FIELD, *options)
+    rows, deals = read_rows(tmp_path / name), 4096 if stage == "Playing" else 5000
+    assert (status, list(contents(tmp_path))) == (130, [name])
+    assert f"{6 * deals:,} hands are in {tmp_path / name}" in err
+    for result in json.loads(out)["results"]:
+        own = rows[(rows.a == result["a"]) & (rows.b == result["b"])]
+        assert list(own.deal[::2]) == list(range(deals))
+        assert own.margin.mean() == pytest.approx(result["points_per_hand"])
+
+
+@pytest.mark.parametrize("deals", [2, 9000])
+def test_a_full_disk_costs_neither_the_result_nor_the_old_rows(cli, deals, tmp_path, monkeypatch):
+    def full(_):
+        raise OSError(28, "No space left on device")
+
+    (tmp_path / "h.csv").write_bytes((PINNED / "arena_hands.csv").read_bytes())
+    before = contents(tmp_path)
+    monkeypatch.setattr(os, "fsync", full)
+    options = "--deals", deals, "--workers", 1, "--json", "--hands", tmp_path / "h.csv"
+    status, out, err = cli("arena", "cautious", "rules", *options)
+    assert (status, json.loads(out)["deals"], contents(tmp_path)) == (1, deals, before)
+    assert "h.csv: No space left" in err
+
+
+# It says when `search` has begun a kernel that would take hours.
+ENDLESS = """
+import sys
+from env500.agents.searcher import Searcher
+from env500.cli import main
+
+act = Searcher.act
+def announce(self, views):
+    act(Searcher(1), views)  # compiles
+    print("searching", file=sys.stderr, flush=True)
+    return act(Searcher(10**8), views)
+Searcher.act = announce
+main()
+"""
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="POSIX signals")
+def test_ctrl_c_does_not_wait_for_a_kernel():
+    with subprocess.Popen(
+        [sys.executable, "-c", ENDLESS, "arena", "play=search", "rules", "--deals", "4"],
+        stderr=subprocess.PIPE,
+        text=True,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    ) as run:
+        try:
+            assert "searching\n" in run.stderr
+            time.sleep(0.3)
+            run.send_signal(signal.SIGINT)
+            assert run.wait(30) == 130
+            assert run.stderr.read() == "env500: interrupted before any result\n"
+        finally:
+            run.kill()
+
+
 @pytest.mark.skipif(sys.platform == "win32", reason="POSIX signals")
 @pytest.mark.parametrize(
-    ("stop", "workers"), [("SIGINT", 2), ("SIGTERM", 1), ("SIGKILL", 2)], ids=str
+    ("stop", "workers"), [("SIGINT", 2), ("SIGTERM", 1), ("SIGHUP", 2), ("SIGKILL", 2)], ids=str
 )
 def test_a_signal_keeps_the_result_and_leaves_no_process(stop, workers, tmp_path):
     # A fifth piece of work is handed out only once the first has been counted.
@@ -127,8 +297,9 @@ def test_a_signal_keeps_the_result_and_leaves_no_process(stop, workers, tmp_path
                 assert run.poll() is None
                 time.sleep(0.05)
             family = [child.pid for child in psutil.Process(run.pid).children(recursive=True)]
-            # A terminal sends Ctrl-C to the whole group.
-            (os.killpg if stop == "SIGINT" else os.kill)(run.pid, getattr(signal, stop))
+            # A terminal sends Ctrl-C, or its hang-up, to the whole group.
+            send = os.killpg if stop in ("SIGINT", "SIGHUP") else os.kill
+            send(run.pid, getattr(signal, stop))
             out, err = run.communicate(timeout=40)
         finally:
             run.kill()
