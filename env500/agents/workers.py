@@ -3,7 +3,7 @@
 import contextlib
 import contextvars
 import ctypes
-import multiprocessing
+import multiprocessing.resource_tracker
 import os
 import queue
 import signal
@@ -18,7 +18,7 @@ from typing import Any, NamedTuple, TypeVar
 import cloudpickle
 from numba.core.compiler_lock import global_compiler_lock
 
-from env500.agents.program import abandon_programs
+from env500.agents.process import abandon_programs
 
 Result = TypeVar("Result")
 
@@ -171,29 +171,50 @@ def local_pool(count: int) -> Iterator[Any]:
     run_ends, running = multiprocessing.Pipe(duplex=False)
     patience_ends, patient = multiprocessing.Pipe(duplex=False)
     all_tidy, tidying = multiprocessing.Pipe(duplex=False)
-    pool = loky.ProcessPoolExecutor(
-        count,
-        initializer=_start_worker,
-        initargs=(run_ends, patience_ends, tidying),
-        env=dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1"),
-    )
-    with run_ends, patience_ends, all_tidy:
-        try:
-            yield pool
-            running.close()
-            tidying.close()
-            wait([all_tidy], _TIME_TO_CLOSE)
-        finally:
+    with contextlib.ExitStack() as tidy:
+        for end in (run_ends, patience_ends, all_tidy):
+            tidy.enter_context(end)
+
+        def stop() -> None:
             with uninterrupted():
                 for end in (running, patient, tidying):
                     end.close()
                 wait([all_tidy], _TIME_TO_TIDY)
                 pool.shutdown(kill_workers=True)
 
+        with _deaf_children():
+            pool = loky.ProcessPoolExecutor(
+                count,
+                initializer=_start_worker,
+                initargs=(run_ends, patience_ends, tidying),
+                env=dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1"),
+            )
+            tidy.callback(stop)
+            if os.name == "posix":  # starting a tracker unblocks signals, so it comes first
+                multiprocessing.resource_tracker.ensure_running()
+        with _deaf_children():
+            pool.submit(int)  # the first task starts the workers
+        yield pool
+        running.close()
+        tidying.close()
+        wait([all_tidy], _TIME_TO_CLOSE)
+
+
+@contextlib.contextmanager
+def _deaf_children() -> Iterator[None]:
+    """Processes started here have the stop signals blocked, or one would end them in mid-import."""
+    with uninterrupted(), contextlib.ExitStack() as mask:
+        if os.name == "posix":
+            before = signal.pthread_sigmask(signal.SIG_BLOCK, _STOP_SIGNALS)
+            mask.callback(signal.pthread_sigmask, signal.SIG_SETMASK, before)
+        yield
+
 
 def _start_worker(run_ends: Connection, patience_ends: Connection, tidying: Connection) -> None:
     for number in _STOP_SIGNALS:  # the parent decides what they mean
         signal.signal(number, lambda *_: None)  # programs would inherit SIG_IGN
+    if os.name == "posix":
+        signal.pthread_sigmask(signal.SIG_UNBLOCK, _STOP_SIGNALS)
     os.dup2(2, 1)  # an agent's prints must not get into a command's JSON
     sys.stdout = sys.stderr
 
