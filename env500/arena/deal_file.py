@@ -35,9 +35,7 @@ def read_deals(path: str | os.PathLike[str]) -> list[Deal]:
     text = read_text(file, _LARGEST_FILE)
     try:
         rows, places, width = _find_headings(text)
-        deals = [
-            _deal(line, cells, places, width) for line, cells in rows if any(map(str.strip, cells))
-        ]
+        deals = [_deal(line, cells, places, width) for line, cells in rows if not _is_blank(cells)]
     except ValueError as error:
         raise ValueError(f"{file}, {error}") from None
     if not deals:
@@ -85,6 +83,10 @@ def _is_a_hand(cell: str) -> bool:
         return len([read_card(card) for card in re.findall(r"[^\s,]+", cell)]) == HAND_SIZE
     except NotationError:
         return False
+
+
+def _is_blank(cells: list[str]) -> bool:
+    return "".join(cells).strip() in ("", "```")  # the fence of a table copied from Markdown
 
 
 def _heading(cell: str) -> str:

@@ -59,6 +59,10 @@ def test_quotes_that_swallow_nothing_are_harmless(text, read):
     assert read(text) == DEALS
 
 
+def test_a_table_copied_with_its_markdown_fence_is_read(read):
+    assert read(f"```csv\n{with_notes('', '', '')}```\n") == DEALS
+
+
 def test_a_deal_above_the_headings_is_not_taken_for_a_title(read):
     with pytest.raises(ValueError, match="line 1: this deal is above the headings: move line 2"):
         read("\n".join([ROWS[0], HEADINGS, *ROWS[1:]]))
