@@ -4,7 +4,6 @@ from typing import Annotated
 
 from typer import Option
 
-from env500.cli.overwriting import check_writable as check_writable
 from env500.game.rules import as_rules
 
 SeedOption = Annotated[int, Option(help="Decides every deal.")]

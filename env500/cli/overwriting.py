@@ -11,7 +11,7 @@ def check_output(path: Path, *, force: bool, is_own: Callable[[Path], bool]) -> 
     `is_own` is asked only about a regular file with something in it. If it raises `OSError` or
     `ValueError`, the file is somebody else's. An empty one, as from `mktemp`, has nothing to lose.
     """
-    check_writable(path)
+    _check_writable(path)
     if force or not path.exists() or not path.stat().st_size:
         return
     try:
@@ -27,12 +27,12 @@ def check_output(path: Path, *, force: bool, is_own: Callable[[Path], bool]) -> 
 
 def check_unused(path: Path, *, force: bool, instead: str = "name another file") -> None:
     """For a match or a table: too much work to replace unasked, even if the command wrote it."""
-    check_writable(path)
+    _check_writable(path)
     if path.exists() and not force:
         raise FileExistsError(f"{path} exists: {instead}, or pass --force to replace it")
 
 
-def check_writable(path: Path) -> None:
+def _check_writable(path: Path) -> None:
     """Fail now, not after the work is done."""
     if path.is_dir():
         raise IsADirectoryError(f"{path} is a folder; name a file")
