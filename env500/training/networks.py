@@ -54,7 +54,7 @@ def fastest_dtype(device: torch.device) -> torch.dtype:
     if device.type == "cuda":
         halved = torch.cuda.is_bf16_supported(including_emulation=False)
     else:
-        halved = torch.cpu._is_avx512_bf16_supported()
+        halved = torch.cpu.get_capabilities().get("avx512_bf16", False)
     return torch.bfloat16 if halved else torch.float32
 
 
@@ -76,8 +76,8 @@ def first_policies(recipe: Recipe) -> nn.ModuleDict:
 
 @contextlib.contextmanager
 def _seeded(seed: int) -> Iterator[None]:
-    with torch.random.fork_rng([]):
-        torch.manual_seed(seed)
+    with torch.random.fork_rng(devices=[]):
+        torch.default_generator.manual_seed(seed)  # torch.manual_seed would reseed every GPU too
         yield
 
 

@@ -2,6 +2,7 @@
 
 import os
 import re
+import socket
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
@@ -30,9 +31,22 @@ class Ranks:
         self.device = _device(device)
         self._owns_group = self.count > 1 and not distributed.is_initialized()
         if self._owns_group:
-            if self.device.type == "cuda":
-                torch.cuda.set_device(self.device)
             distributed.init_process_group("nccl" if self.device.type == "cuda" else "gloo")
+        if self.count > 1 and self.device.type == "cuda":
+            try:
+                self.device = _gpu(self.device.index + self._earlier_ranks_on_my_gpu())
+            except ValueError:
+                self.close()
+                raise
+            torch.cuda.set_device(self.device)
+
+    def _earlier_ranks_on_my_gpu(self) -> int:
+        """One command line names the same GPU to every rank, but a script may name one each."""
+        mine = (socket.gethostname(), os.environ.get("CUDA_VISIBLE_DEVICES"), self.device.index)
+        everyones: list[object] = [None] * self.count
+        # NCCL cannot carry this, as it needs the ranks on different GPUs already.
+        distributed.all_gather_object(everyones, mine, distributed.new_group(backend="gloo"))
+        return everyones[: self.rank].count(mine)
 
     def agree(self, work: Callable[[], Result]) -> Result:
         """Have the first rank do something, and give its result or its error to all."""
@@ -72,7 +86,10 @@ def _device(name: str) -> torch.device:
     kind, _, index = name.partition(":")
     if kind == "cpu":
         return torch.device("cpu")
-    number = int(index or os.environ.get("LOCAL_RANK", "0"))
+    return _gpu(int(index or os.environ.get("LOCAL_RANK", "0")))
+
+
+def _gpu(number: int) -> torch.device:
     if number >= torch.cuda.device_count():
         raise ValueError(
             f"torch {torch.__version__} finds no GPU cuda:{number} here: use the device cpu, "

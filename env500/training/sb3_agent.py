@@ -1,6 +1,5 @@
 """A MaskablePPO policy as an agent."""
 
-import zipfile
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +11,8 @@ from env500.agents.base import Agent, turns_of
 from env500.engine.native import Array
 from env500.envs import spaces
 from env500.game.view import Views
+from env500.training.sb3_scaling import Scaling, scaling_of
+from env500.training.sb3_zip import check_zip
 
 
 class PolicyAgent(Agent):
@@ -19,9 +20,13 @@ class PolicyAgent(Agent):
 
     _built_in = True
     _deals_per_task = 1024
+    _scaling: Scaling | None = None  # an agent pickled by env500 0.1.0 has none of its own
 
-    def __init__(self, policy: MaskableActorCriticPolicy, name: str) -> None:
+    def __init__(
+        self, policy: MaskableActorCriticPolicy, name: str, scaling: Scaling | None = None
+    ) -> None:
         self.name, self._policy = name, policy
+        self._scaling = scaling
 
     def act(self, views: Views) -> Array:
         turns_of(views)
@@ -41,6 +46,8 @@ class PolicyAgent(Agent):
     @torch.no_grad()
     def _logits(self, observation: Array) -> Array:
         policy = self._policy
+        if self._scaling is not None:
+            observation = self._scaling.apply(observation)
         tensor = torch.as_tensor(observation, dtype=torch.float32, device=policy.device)
         latent = policy.mlp_extractor.forward_actor(policy.pi_features_extractor(tensor))
         logits: Array = policy.action_net(latent).cpu().numpy()
@@ -49,10 +56,9 @@ class PolicyAgent(Agent):
 
 def load_sb3(path: Path) -> PolicyAgent:
     """Load a saved MaskablePPO model. SB3's format holds pickles, so it can run any code."""
-    if not zipfile.is_zipfile(path):
-        raise ValueError(f"{path} is not a whole zip file, so it is no SB3 model")
+    check_zip(path)
     try:
-        with torch.random.fork_rng():
+        with torch.random.fork_rng(devices=[]):  # by default it starts every GPU
             model = MaskablePPO.load(path, device="cpu", custom_objects={"seed": None})
     except Exception as error:
         raise ValueError(f"{path} does not load as a MaskablePPO model: {error}") from error
@@ -63,4 +69,4 @@ def load_sb3(path: Path) -> PolicyAgent:
             f"and gives {model.action_space}"
         )
     model.policy.set_training_mode(False)
-    return PolicyAgent(model.policy, str(path))
+    return PolicyAgent(model.policy, str(path), scaling_of(model, path))

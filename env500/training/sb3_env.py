@@ -1,6 +1,6 @@
 """The single-seat game as a native Stable-Baselines3 `VecEnv`."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import gymnasium
@@ -10,8 +10,10 @@ from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices,
 from env500.engine.native import Array
 from env500.envs import spaces
 from env500.envs.aec import reset_options
-from env500.envs.seat import SeatBatch
+from env500.envs.seat import SeatBatch, SeatStep
 from env500.game.checks import seed_or_random
+from env500.game.deal import pack_deals
+from env500.game.rules import Rules, starting_scores
 
 
 class SB3VecEnv(VecEnv):
@@ -34,11 +36,45 @@ class SB3VecEnv(VecEnv):
         return [self._next_seed] * self.num_envs
 
     def set_options(self, options: Any = None) -> None:
-        """A `"deal"` and `"scores"` for the next reset, as `BatchEnv.reset` takes them."""
-        self._next_options = reset_options(options)
+        """A `"deal"` and `"scores"` for the next reset.
+
+        Args:
+            options: a dict as `BatchEnv.reset` takes it, or a list with a dict for each game.
+        """
+        if not isinstance(options, list | tuple):
+            self._next_options = dict(reset_options(options))
+        elif len(options) == self.num_envs:
+            self._next_options = [self._own_options(reset_options(own)) for own in options]
+        else:
+            raise ValueError(
+                f"give one dict of options, or one for each of {self.num_envs} games, "
+                f"not {len(options)}"
+            )
+
+    def _own_options(self, options: Mapping[str, Any]) -> tuple[Any, tuple[int, int]]:
+        """One game's deal, if it has one, and its scores."""
+        deal, scores = options.get("deal"), options.get("scores")
+        if deal is not None:
+            pack_deals([deal])
+        rules = Rules._unpack(self._batch.matches.setup["rules"][0])
+        return deal, (0, 0) if scores is None else starting_scores(scores, rules)
+
+    def _reset_each(self, options: list[tuple[Any, tuple[int, int]]]) -> SeatStep:
+        deals, scores = zip(*options, strict=True)
+        given = np.flatnonzero([deal is not None for deal in deals])
+        if len(given) == self.num_envs:
+            return self._batch.reset(self._next_seed, {"deal": deals, "scores": scores})
+        step = self._batch.reset(self._next_seed, {"scores": scores})
+        if len(given) == 0:
+            return step
+        padded = [deals[given[0]] if deal is None else deal for deal in deals]
+        return self._batch.reset(None, {"deal": padded, "scores": scores}, given)
 
     def reset(self) -> Array:
-        step = self._batch.reset(self._next_seed, reset_options(self._next_options))
+        if isinstance(self._next_options, list):
+            step = self._reset_each(self._next_options)
+        else:
+            step = self._batch.reset(self._next_seed, reset_options(self._next_options))
         self._next_seed = self._next_options = None
         self._masks = step.action_mask.view(bool)
         return step.observation

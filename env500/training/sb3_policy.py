@@ -4,10 +4,12 @@ A plain network must learn 43 times over, and again for every trump suit, that a
 worth cashing. Here each card is described by its standing among the cards still out, and one
 small network weighs those descriptions for the situation. It reads only the observation.
 
-Saved models name `CardPolicy` and its parameters, so its place and shape are fixed.
+Saved models name `CardPolicy` and its parameters, so its place and their names are fixed.
 """
 
 import itertools
+import warnings
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -21,7 +23,8 @@ from env500.engine.cards import CARDS, JOKER, NO_TRUMP, STRAINS, SUITS
 from env500.engine.seats import SEATS
 from env500.game.observation import OBSERVATION_SIZE, OBSERVATION_SLICES
 
-_TRAITS, _SITUATION, _WIDTH = 18, 21, 128
+_TRAITS, _SITUATION = 18, 21
+_DEFAULT_LAYERS = (128, 128)
 
 
 def _as_bits(sets: Any) -> Tensor:
@@ -102,14 +105,15 @@ def _mlp(*sizes: int) -> nn.Sequential:
 class _Networks(nn.Module):
     """The actor, whose latent vector is already the logits, and the critic."""
 
-    latent_dim_pi, latent_dim_vf = ACTION_COUNT, _WIDTH
+    latent_dim_pi = ACTION_COUNT
 
-    def __init__(self) -> None:
+    def __init__(self, actor: Sequence[int], critic: Sequence[int]) -> None:
         super().__init__()
         self.describe = _Describer()
-        self.plain = _mlp(OBSERVATION_SIZE, _WIDTH, _WIDTH).append(nn.Linear(_WIDTH, ACTION_COUNT))
-        self.weigh = _mlp(_SITUATION, _WIDTH, _WIDTH).append(nn.Linear(_WIDTH, _TRAITS))
-        self.critic = _mlp(OBSERVATION_SIZE, _WIDTH, _WIDTH)
+        self.plain = _mlp(OBSERVATION_SIZE, *actor, ACTION_COUNT)[:-1]  # no ReLU on the outputs
+        self.weigh = _mlp(_SITUATION, *actor, _TRAITS)[:-1]
+        self.critic = _mlp(OBSERVATION_SIZE, *critic)
+        self.latent_dim_vf = (OBSERVATION_SIZE, *critic)[-1]
         # Uniform bidding only ever reaches the ten level, so start out favouring cheap calls.
         prior = np.pad(-VALUE / 80.0, (0, ACTION_COUNT - CALLS))
         prior[PASS] = 1.5
@@ -132,12 +136,68 @@ class _Networks(nn.Module):
         return latent
 
 
+def _shapes(weights: Mapping[str, Tensor]) -> dict[str, torch.Size]:
+    prefix = "mlp_extractor."
+    return {name.removeprefix(prefix): w.shape for name, w in weights.items() if prefix in name}
+
+
 class CardPolicy(MaskableActorCriticPolicy):
-    """Use it in place of `"MlpPolicy"`."""
+    """Use it in place of `"MlpPolicy"`.
+
+    Args:
+        net_arch: the hidden widths, as a list or as `{"pi": [...], "vf": [...]}`. By default
+            they are `[128, 128]`. `"pi"` shapes both the network that reads the observation and
+            the one that weighs the cards.
+        activation_fn: always ReLU. Another gets a warning.
+        ortho_init: always off, which keeps the starting bias towards cheap bids.
+    """
+
+    def __init__(
+        self,
+        observation_space: Any,
+        action_space: Any,
+        lr_schedule: Any,
+        net_arch: list[int] | dict[str, list[int]] | None = None,
+        activation_fn: type[nn.Module] = nn.ReLU,
+        ortho_init: bool = False,
+        *others: Any,
+        **named: Any,
+    ) -> None:
+        if activation_fn is not nn.ReLU:
+            warnings.warn("CardPolicy ignores activation_fn: it uses ReLU", stacklevel=2)
+        if ortho_init:
+            warnings.warn("CardPolicy ignores ortho_init: it has its own start", stacklevel=2)
+        layers = list(_DEFAULT_LAYERS) if net_arch is None else net_arch
+        super().__init__(
+            observation_space, action_space, lr_schedule, layers, nn.ReLU, False, *others, **named
+        )
 
     def _build(self, lr_schedule: Any) -> None:
-        self.mlp_extractor = _Networks()  # type: ignore[assignment]
+        layers = self.net_arch
+        if not isinstance(layers, dict):
+            layers = {"pi": layers, "vf": layers}
+        networks = _Networks(layers.get("pi", []), layers.get("vf", []))
+        self.mlp_extractor = networks  # type: ignore[assignment]
         self.action_net = nn.Identity()
-        self.value_net = nn.Linear(_WIDTH, 1)
+        self.value_net = nn.Linear(networks.latent_dim_vf, 1)
         optimizer: Any = self.optimizer_class
         self.optimizer = optimizer(self.parameters(), lr=lr_schedule(1), **self.optimizer_kwargs)
+
+    def load_state_dict(self, state_dict: Mapping[str, Any], *others: Any, **named: Any) -> Any:
+        """env500 0.1.0 saved the default layers, whatever `net_arch` it saved beside them."""
+        saved = _shapes(state_dict)
+        if saved != _shapes(self.state_dict()) and saved == _default_shapes():
+            warnings.warn(
+                f"these weights have layers of {list(_DEFAULT_LAYERS)}, which are used in place "
+                f"of net_arch={self.net_arch}",
+                stacklevel=2,
+            )
+            device, rate = self.device, self.optimizer.param_groups[0]["lr"]
+            self.net_arch = list(_DEFAULT_LAYERS)
+            self._build(lambda _: rate)
+            self.to(device)
+        return super().load_state_dict(state_dict, *others, **named)
+
+
+def _default_shapes() -> dict[str, torch.Size]:
+    return _shapes(_Networks(_DEFAULT_LAYERS, _DEFAULT_LAYERS).state_dict(prefix="mlp_extractor."))
