@@ -1,13 +1,12 @@
 """Recipes: a TOML file of settings and stages, checked in full before any work starts."""
 
 import dataclasses
-import math
 import os
 import re
 import tomllib
 import warnings
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Annotated, Any, Literal
 
 from env500.agents import AgentError, load
 from env500.agents.neural.player import Layers
@@ -15,59 +14,56 @@ from env500.agents.neural.weights import SHIPPED, load_weights
 from env500.game.checks import as_path, shown, suggestion
 from env500.game.files import read_text
 from env500.game.rules import as_rules
+from env500.training.schema import LONGEST_LIST, SHORT, between, checked
 
 VERSION = 1
 SELF, POOL = "self", "pool"
 _LARGEST_FILE = 2**20
-_LONGEST_LIST = 64
 # In a clone the recipes are in train/; a wheel carries a copy.
 _FOLDERS = (Path(__file__).with_name("recipes"), Path(__file__).parents[2] / "train")
 
-Settings = TypeVar("Settings", "Stage", "Recipe")
 Schedule = tuple[float, float]
 """A value at the start of a stage and at its end."""
 
+_Share = Annotated[float, between(0, 1)]
+_Bonus = Annotated[float, between(0, 10)]
+_Names = Annotated[tuple[str, ...], SHORT]
+_Widths = Annotated[tuple[Annotated[int, between(1, 8192)], ...], SHORT]
 
-_METHODS = ("imitate", "labels", "ppo")
-_LABELS, _PPO = ("labels",), ("ppo",)
-
-
-def _key(
-    default: Any,
-    low: float = 0,
-    high: float = math.inf,
-    choices: tuple[str, ...] = (),
-    methods: tuple[str, ...] = _METHODS,
-) -> Any:
-    limits = {"range": (low, high), "choices": choices, "methods": methods}
-    return dataclasses.field(default=default, metadata=limits)
+# The keys that only some methods read.
+_READ_BY = {
+    **dict.fromkeys(("opponents", "partners"), ("labels", "ppo")),
+    **dict.fromkeys(("bidder", "solver_tricks"), ("labels",)),
+    **dict.fromkeys(("entropy", "card_entropy", "clip", "trace", "hints"), ("ppo",)),
+}
 
 
+# A checkpoint holds a digest of these fields, so their names, order and defaults are fixed.
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class Stage:
     """Each iteration plays `hands` hands to the end, then learns from their decisions."""
 
-    method: str = _key("ppo", choices=_METHODS)
-    learn: str = _key("both", choices=("bid", "cards", "both"))
-    iterations: int = _key(0, 0, 10**9)
-    seconds: float = _key(0.0, 0, 10**8)
-    hands: int = _key(2048, 8, 10**6)
-    minibatches: int = _key(8, 1, 10**4)
-    epochs: int = _key(1, 1, 100)
-    learning_rate: Schedule = _key((1e-3, 0.0), 0, 1)
-    opponents: tuple[str, ...] = _key((SELF,), methods=_LABELS + _PPO)
-    partners: tuple[str, ...] = _key((), methods=_LABELS + _PPO)
-    bidder: str = _key(SELF, choices=(SELF, "rules"), methods=_LABELS)
-    solver_tricks: int = _key(0, 0, 10, methods=_LABELS)
-    play: str = _key("cards", choices=("cards", "table"))
-    reward: str = _key("margin", choices=("margin", "match"))
-    entropy: Schedule = _key((0.05, 0.01), 0, 10, methods=_PPO)
-    card_entropy: Schedule = _key((0.01, 0.002), 0, 10, methods=_PPO)
-    card_learning_rate: float = _key(1.0, 0, 100)
-    clip: float = _key(0.2, 0.001, 10, methods=_PPO)
-    trace: float = _key(0.9, 0, 1, methods=_PPO)
-    hints: bool = _key(True, methods=_PPO)
-    must_bid: bool = _key(False)
+    method: Literal["imitate", "labels", "ppo"] = "ppo"
+    learn: Literal["bid", "cards", "both"] = "both"
+    iterations: Annotated[int, between(0, 10**9)] = 0
+    seconds: Annotated[float, between(0, 10**8)] = 0.0
+    hands: Annotated[int, between(8, 10**6)] = 2048
+    minibatches: Annotated[int, between(1, 10**4)] = 8
+    epochs: Annotated[int, between(1, 100)] = 1
+    learning_rate: tuple[_Share, _Share] = (1e-3, 0.0)
+    opponents: _Names = (SELF,)
+    partners: _Names = ()
+    bidder: Literal["self", "rules"] = "self"
+    solver_tricks: Annotated[int, between(0, 10)] = 0
+    play: Literal["cards", "table"] = "cards"
+    reward: Literal["margin", "match"] = "margin"
+    entropy: tuple[_Bonus, _Bonus] = (0.05, 0.01)
+    card_entropy: tuple[_Bonus, _Bonus] = (0.01, 0.002)
+    card_learning_rate: Annotated[float, between(0, 100)] = 1.0
+    clip: Annotated[float, between(0.001, 10)] = 0.2
+    trace: _Share = 0.9
+    hints: bool = True
+    must_bid: bool = False
 
     @property
     def skills(self) -> tuple[str, ...]:
@@ -76,18 +72,18 @@ class Stage:
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class Recipe:
-    version: int = _key(VERSION, 1, VERSION)
-    seed: int = _key(0, 0, 2**32 - 1)
-    rules: str = _key("australian")
-    start_from: str = _key("")
-    bid_layers: tuple[int, ...] = _key((256, 256, 256), 1, 8192)
-    card_layers: tuple[int, ...] = _key((384, 256, 256), 1, 8192)
-    critic_layers: tuple[int, ...] = _key((128, 128), 1, 8192)
-    pool: int = _key(4, 1, 64)
-    snapshot_every: int = _key(200, 1, 10**9)
-    measures: int = _key(5, 1, 10**4)
-    measure_deals: int = _key(2000, 2, 10**7)
-    stage: tuple[Stage, ...] = _key(())
+    version: Annotated[int, between(1, VERSION)] = VERSION
+    seed: Annotated[int, between(0, 2**32 - 1)] = 0
+    rules: str = "australian"
+    start_from: str = ""
+    bid_layers: _Widths = (256, 256, 256)
+    card_layers: _Widths = (384, 256, 256)
+    critic_layers: _Widths = (128, 128)
+    pool: Annotated[int, between(1, 64)] = 4
+    snapshot_every: Annotated[int, between(1, 10**9)] = 200
+    measures: Annotated[int, between(1, 10**4)] = 5
+    measure_deals: Annotated[int, between(2, 10**7)] = 2000
+    stage: tuple[Stage, ...] = ()
 
     def starting_weights(self) -> dict[str, Layers]:
         """The networks that `start_from` names, if any."""
@@ -121,7 +117,9 @@ def recipe_text(name: str | os.PathLike[str]) -> str:
 
 def parse_recipe(text: str, source: object = "the recipe") -> Recipe:
     try:
-        recipe = _build(Recipe, _read_toml(text))
+        table = _read_toml(text)
+        stages = table.pop("stage", [])
+        recipe = Recipe(**_checked_keys(Recipe, table), stage=_stages(stages))
         as_rules(recipe.rules)
         if not recipe.stage:
             raise ValueError("it needs at least one [[stage]]")
@@ -147,62 +145,34 @@ def _read_toml(text: str) -> dict[str, Any]:
     return table
 
 
-def _fields(kind: type[Stage | Recipe]) -> dict[str, dataclasses.Field[Any]]:
-    return {field.name: field for field in dataclasses.fields(kind)}
+def _types(kind: type[Stage | Recipe]) -> dict[str, Any]:
+    return {field.name: field.type for field in dataclasses.fields(kind)}
 
 
-def _build(kind: type[Settings], table: dict[str, Any]) -> Settings:
-    fields = _fields(kind)
+def _checked_keys(kind: type[Stage | Recipe], table: dict[str, Any]) -> dict[str, Any]:
+    types = _types(kind)
     for key in table:
-        if key in fields:
+        if key in types:
             continue
-        if key in _fields(Stage):
+        if key in _types(Stage):
             raise ValueError(f"{key} belongs under a [[stage]] heading")
-        if key in _fields(Recipe):
+        if key in _types(Recipe):
             raise ValueError(f"{key} is for the whole run: put it above the first [[stage]]")
-        raise ValueError(f"unknown key {shown(key)}{suggestion(key, fields)}")
-    return kind(**{key: _value(fields[key], value) for key, value in table.items()})
+        raise ValueError(f"unknown key {shown(key)}{suggestion(key, types)}")
+    return {key: checked(key, types[key], value) for key, value in table.items()}
 
 
-def _value(field: dataclasses.Field[Any], value: Any) -> Any:
-    if field.name == "stage":
-        if not (isinstance(value, list) and all(isinstance(item, dict) for item in value)):
-            raise ValueError("write each stage under the heading [[stage]]")
-        if len(value) > _LONGEST_LIST:
-            raise ValueError(f"it may have up to {_LONGEST_LIST} stages, not {len(value)}")
-        return tuple(_stage(number, table) for number, table in enumerate(value, 1))
-    if field.type == Schedule:
-        ends = value if isinstance(value, list) else [value, value]
-        if len(ends) != 2:
-            raise ValueError(f"{field.name} must be a number or [start, end], not {shown(value)}")
-        return tuple(_scalar(field, float, end) for end in ends)
-    if field.type in (tuple[int, ...], tuple[str, ...]):
-        if not isinstance(value, list) or len(value) > _LONGEST_LIST:
-            raise ValueError(
-                f"{field.name} must be a list [in brackets] of up to {_LONGEST_LIST}, "
-                f"not {shown(value)}"
-            )
-        return tuple(
-            _scalar(field, int if field.type == tuple[int, ...] else str, v) for v in value
-        )
-    return _scalar(field, field.type, value)
-
-
-def _scalar(field: dataclasses.Field[Any], kind: Any, value: Any) -> Any:
-    if type(value) is not kind and (kind, type(value)) != (float, int):
-        wanted = {int: "a whole number", float: "a number", str: "text", bool: "true or false"}
-        raise ValueError(f"{field.name} must be {wanted[kind]}, not {shown(value)}")
-    (low, high), choices = field.metadata["range"], field.metadata["choices"]
-    if kind in (int, float) and not low <= value <= high:
-        raise ValueError(f"{field.name} must be from {low:,} to {high:,}, not {shown(value)}")
-    if choices and value not in choices:
-        raise ValueError(f"{field.name} cannot be {shown(value)}{suggestion(value, choices)}")
-    return kind(value)
+def _stages(tables: object) -> tuple[Stage, ...]:
+    if not (isinstance(tables, list) and all(isinstance(table, dict) for table in tables)):
+        raise ValueError("write each stage under the heading [[stage]]")
+    if len(tables) > LONGEST_LIST:
+        raise ValueError(f"it may have up to {LONGEST_LIST} stages, not {len(tables)}")
+    return tuple(_stage(number, table) for number, table in enumerate(tables, 1))
 
 
 def _stage(number: int, table: dict[str, Any]) -> Stage:
     try:
-        stage = _build(Stage, table)
+        stage = Stage(**_checked_keys(Stage, table))
         if (stage.iterations > 0) == (stage.seconds > 0):
             raise ValueError("give its length as either iterations or seconds, above 0")
         if stage.method == "labels" and stage.learn != "cards":
@@ -217,7 +187,7 @@ def _stage(number: int, table: dict[str, Any]) -> Stage:
     except ValueError as error:
         raise ValueError(f"stage {number}: {error}") from None
     for key in table:
-        if stage.method not in _fields(Stage)[key].metadata["methods"]:
+        if key in _READ_BY and stage.method not in _READ_BY[key]:
             idle = f'stage {number}: {key} has no effect with method = "{stage.method}"'
             warnings.warn(idle, stacklevel=1)
     return stage

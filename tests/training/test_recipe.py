@@ -14,16 +14,21 @@ BAD = {
     f"{STAGE}{STAGE}entropi = 1": "stage 2: unknown key 'entropi' (did you mean 'entropy'?)",
     f"hands = 64\n{STAGE}": "hands belongs under a [[stage]]",
     f"{STAGE}seed = 1": "put it above the first [[stage]]",
-    f'{STAGE}hands = "64"': "hands must be a whole number, not '64'",
+    f'{STAGE}hands = "64"': "hands must be a whole number from 8 to 1,000,000, not '64'",
     f"{STAGE}hands = 64.0": "hands must be a whole number",
     f"{STAGE}epochs = true": "epochs must be a whole number",
     f"{STAGE}hints = 1": "hints must be true or false",
     f'{STAGE}opponents = "rules"': "opponents must be a list",
-    f"{STAGE}entropy = [1, 0.5, 0]": "entropy must be a number or [start, end]",
-    f"{STAGE}hands = 0": "hands must be from 8 to 1,000,000, not 0",
-    f"{STAGE}learning_rate = [1e-3, -1]": "learning_rate must be from 0 to 1",
-    f"{STAGE}trace = nan": "trace must be from 0 to 1",
-    f"bid_layers = [64, 0]\n{STAGE}": "bid_layers must be from 1",
+    f"{STAGE}entropy = [1, 0.5, 0]": "a number from 0 to 10, or two as [start, end]",
+    f"{STAGE}hands = 0": "hands must be a whole number from 8 to 1,000,000, not 0",
+    f"{STAGE}learning_rate = [1e-3, -1]": "learning_rate must be a number from 0 to 1",
+    f"{STAGE}trace = nan": "trace must be a number from 0 to 1, not nan",
+    f"{STAGE}clip = {10**400}": "clip must be a number from 0.001 to 10, not a huge number",
+    f"seed = {2**64}\n{STAGE}": "seed must be a whole number from 0 to 4,294,967,295",
+    f"rules = 1979-05-27\n{STAGE}": "rules must be text",
+    f"{STAGE}learn = ['bid']": "learn cannot be ['bid']: choose from",
+    f"{STAGE}partners = {['self'] * 65}": "partners must be a list [in brackets] of up to 64",
+    f"bid_layers = [64, 0]\n{STAGE}": "bid_layers must be a list [in brackets] of up to 64, each a",
     f'{STAGE}method = "PPO"': "did you mean 'ppo'?",
     f"{STAGE}seconds = 5": "either iterations or seconds",
     "[[stage]]": "either iterations or seconds",
@@ -69,6 +74,17 @@ def test_an_unknown_recipe_gets_the_nearest_name(tmp_path):
 def test_one_number_is_a_constant_schedule():
     (stage,) = parse_recipe(f"{STAGE}entropy = 1\nlearning_rate = [0.5, 0]").stage
     assert (stage.entropy, stage.learning_rate) == ((1.0, 1.0), (0.5, 0.0))
+
+
+def test_a_whole_number_and_its_decimal_are_one_setting_to_a_checkpoint():
+    whole, decimal = (f"{STAGE}clip = {one}\nentropy = [{one}, 0]" for one in ("1", "1.0"))
+    assert repr(parse_recipe(whole)) == repr(parse_recipe(decimal))
+
+
+def test_rules_may_be_given_as_options():
+    assert parse_recipe(f'rules = "slam=no"\n{STAGE}').rules == "slam=no"
+    with pytest.raises(ValueError, match=r"^the recipe: .*slam.*maybe"):
+        parse_recipe(f'rules = "slam=maybe"\n{STAGE}')
 
 
 def test_a_key_that_its_method_ignores_gets_a_warning():
