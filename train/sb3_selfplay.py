@@ -29,11 +29,10 @@ def games(learn: str, partner: Agent, rival: Agent, seed: int) -> SB3VecEnv:
 
 
 def main(folder: Path, steps: int, deals: int = 10_000) -> None:
-    folder.mkdir(parents=True)
-    pool = [load("rules")]
+    rules = load("rules")
     model = MaskablePPO(
         CardPolicy,
-        games("play", pool[0], pool[0], seed=0),
+        games("play", rules, rules, seed=0),
         n_steps=ROLLOUT,
         batch_size=1024,
         n_epochs=2,
@@ -41,8 +40,34 @@ def main(folder: Path, steps: int, deals: int = 10_000) -> None:
         learning_rate=1e-3,
         seed=0,
     )
+    try:
+        folder.mkdir(parents=True)  # never an old one, whose model would be replaced
+    except OSError as error:
+        sys.exit(f"Cannot make the folder {folder}: {error.strerror}. Name a new one.")
     model.set_logger(configure(str(folder), ["tensorboard"]))
+    saved = folder / "model.zip"
+    try:
+        self_play(model, saved, steps)
+        result = env500.arena.compare(saved, "rules", deals=deals)
+    except KeyboardInterrupt:
+        save(model, saved)
+        sys.exit(f"Stopped. To go on, start from MaskablePPO.load({str(saved)!r}).")
+    low, high = result.ci95
+    print(f"{result.points_per_hand:+.1f} [{low:+.1f}, {high:+.1f}] points per hand against rules")
 
+
+def save(model: MaskablePPO, path: Path) -> None:
+    """Ctrl-C or a full disk leaves the model that was there before."""
+    partial = path.with_suffix(".partial")
+    try:
+        model.save(partial)
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def self_play(model: MaskablePPO, saved: Path, steps: int) -> None:
+    pool = [load("rules")]
     choose = random.Random(0).choice
     rounds = max(1, steps // (8 * GAMES * ROLLOUT))
     for number in track(range(rounds), "Training"):
@@ -50,15 +75,11 @@ def main(folder: Path, steps: int, deals: int = 10_000) -> None:
         for learn in ("play", "bidding"):
             model.set_env(games(learn, pool[-1], choose(pool), seed=model.num_timesteps))
             model.learn(steps // rounds // 2, reset_num_timesteps=False)
-        model.save(folder / "model.zip")
-        pool = [pool[0], *pool[1:][-7:], load(folder / "model.zip")]
+        save(model, saved)
+        pool = [pool[0], *pool[1:][-7:], load(saved)]
         for name, value in table_metrics(pool[-1], deals=500, seed=1).items():
             model.logger.record(f"table/{name}", value)
         model.logger.dump(model.num_timesteps)
-
-    result = env500.arena.compare(folder / "model.zip", "rules", deals=deals)
-    low, high = result.ci95
-    print(f"{result.points_per_hand:+.1f} [{low:+.1f}, {high:+.1f}] points per hand against rules")
 
 
 if __name__ == "__main__":

@@ -7,6 +7,7 @@ One network plays all four seats. This shows the plumbing, and does not make a s
 
 import logging
 import sys
+from collections import Counter
 from functools import partial
 
 import numpy as np
@@ -24,7 +25,6 @@ import env500
 
 TABLES, HANDS_PER_ROUND, EPOCHS, MINIBATCH = 16, 64, 4, 256
 ARENA_DEALS = 1000
-MISERES = ("MISERE", "OPEN_MISERE")
 
 
 class Network(nn.Module):
@@ -142,7 +142,8 @@ def main(rounds: int) -> None:
     collector = Collector(ppo, envs, buffer, on_step_hook=note_results)
 
     report("Before", actor)
-    miseres = move_count = 0
+    contracts: Counter[str | None] = Counter()
+    move_count = 0
     for _ in range(rounds):
         finished.clear()
         collector.reset()  # also empties the buffer, as `reset_before_collect` does not
@@ -151,12 +152,13 @@ def main(rounds: int) -> None:
             ppo.update(buffer, batch_size=MINIBATCH, repeat=EPOCHS)
         hands = [hand for _, hand in sorted(finished, key=lambda pair: pair[0])]  # buffer order
         check_credit(ppo.last_returns, hands)
-        miseres += sum(hand.contract in MISERES for hand in hands)
+        contracts.update(hand.contract for hand in hands)
         move_count += len(buffer)
 
-    print(f"Tianshou trained on {rounds * HANDS_PER_ROUND} hands, {miseres} of them misère.")
+    print(f"Tianshou trained on {contracts.total()} hands: ", end="")
+    print(f"{contracts['MISERE']} of misère and {contracts['OPEN_MISERE']} of open misère.")
     print(f"All {move_count} moves were credited with their team's margin.")
-    if not miseres:
+    if not contracts["MISERE"] + contracts["OPEN_MISERE"]:
         sys.exit("No misère hand was played.")
     if not (actor.network.head.weight - first_weights).abs().max() > 0:
         sys.exit("The policy's weights did not change, or are not numbers.")
@@ -164,4 +166,7 @@ def main(rounds: int) -> None:
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]) if len(sys.argv) > 1 else 5)
+    try:
+        main(int(sys.argv[1]) if len(sys.argv) > 1 else 5)
+    except KeyboardInterrupt:
+        sys.exit("Stopped. This example saves nothing: `env500 train` keeps its work.")

@@ -6,6 +6,7 @@ One network plays all four seats. This shows the plumbing, and does not make a s
 """
 
 import sys
+from collections import Counter
 
 import numpy as np
 import torch
@@ -23,7 +24,6 @@ import env500
 HANDS_PER_ROUND, EPOCHS, MINIBATCH = 24, 4, 256
 ARENA_DEALS = 1000
 OBSERVATION = ("observation", "observation")
-MISERES = ("MISERE", "OPEN_MISERE")
 
 
 class Network(nn.Module):
@@ -109,7 +109,8 @@ def main(rounds: int) -> None:
         return step.set("table", actor(step["table"]))
 
     report("Before", network)
-    miseres = move_count = 0
+    contracts: Counter[str | None] = Counter()
+    move_count = 0
     for _ in range(rounds):
         rollouts, hands = [], []
         with torch.no_grad(), set_exploration_type(ExplorationType.RANDOM):
@@ -121,7 +122,7 @@ def main(rounds: int) -> None:
             steps = advantage(torch.cat(rollouts, dim=1))
         moves = steps[steps["mask"]]
         check_credit(moves["value_target"], hands)
-        miseres += sum(hand.contract in MISERES for hand in hands)
+        contracts.update(hand.contract for hand in hands)
         move_count += len(moves)
 
         for _ in range(EPOCHS):
@@ -132,9 +133,10 @@ def main(rounds: int) -> None:
                 loss.backward()
                 optimiser.step()
 
-    print(f"TorchRL trained on {rounds * HANDS_PER_ROUND} hands, {miseres} of them misère.")
+    print(f"TorchRL trained on {contracts.total()} hands: ", end="")
+    print(f"{contracts['MISERE']} of misère and {contracts['OPEN_MISERE']} of open misère.")
     print(f"All {move_count} moves were credited with their team's margin.")
-    if not miseres:
+    if not contracts["MISERE"] + contracts["OPEN_MISERE"]:
         sys.exit("No misère hand was played.")
     if not (network.head.weight - first_weights).abs().max() > 0:
         sys.exit("The policy's weights did not change, or are not numbers.")
@@ -142,4 +144,7 @@ def main(rounds: int) -> None:
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]) if len(sys.argv) > 1 else 5)
+    try:
+        main(int(sys.argv[1]) if len(sys.argv) > 1 else 5)
+    except KeyboardInterrupt:
+        sys.exit("Stopped. This example saves nothing: `env500 train` keeps its work.")

@@ -5,7 +5,7 @@
 Simultaneous perturbation: two opposite nudges of all the weights bid the same deals, scored from
 an outcome table, and the weights move towards the winner. Half the steps are the two against each
 other, and half are each against one of the field. A price on going down is adjusted as it runs,
-so that the table makes two contracts in three, as sound club players do.
+so that the table makes two contracts in three.
 """
 
 import dataclasses
@@ -69,22 +69,30 @@ def tune(steps: int, table_deals: int = TABLE_DEALS) -> Judgement:
     field, random = [load(name) for name in FIELD], np.random.default_rng(0)
     weights = np.array(dataclasses.astuple(TUNED))
     average, price = weights.copy(), 200.0
-    for step in track(range(steps), "Tuning"):
-        nudge = random.choice((-1, 1), len(weights)) * NUDGES
-        up, down = (club_player("", Judgement(*(weights + sign * nudge))) for sign in (1, -1))
-        if step % 2:
-            gain, make_rate = duel(up, down, outcomes, step, price)
-            price = max(0.0, price + PRICE_RATE * (MAKE_RATE - make_rate))
-        else:
-            rival = field[random.integers(len(field))]
-            gain = (
-                duel(up, rival, outcomes, step, price)[0]
-                - duel(down, rival, outcomes, step, price)[0]
-            )
-        weights += RATE * (1 - 0.8 * step / steps) * gain * nudge
-        average += (weights - average) * min(1.0, 10 / steps)
+    step = 0
+    try:
+        for step in track(range(steps), "Tuning"):
+            nudge = random.choice((-1, 1), len(weights)) * NUDGES
+            up, down = (club_player("", Judgement(*(weights + sign * nudge))) for sign in (1, -1))
+            if step % 2:
+                gain, make_rate = duel(up, down, outcomes, step, price)
+                price = max(0.0, price + PRICE_RATE * (MAKE_RATE - make_rate))
+            else:
+                rival = field[random.integers(len(field))]
+                gain = (
+                    duel(up, rival, outcomes, step, price)[0]
+                    - duel(down, rival, outcomes, step, price)[0]
+                )
+            weights += RATE * (1 - 0.8 * step / steps) * gain * nudge
+            average += (weights - average) * min(1.0, 10 / steps)
+    except KeyboardInterrupt:
+        advice = "To go on from these weights, put them in judgement.py and run this again."
+        print(f"Stopped after {step:,} of {steps:,} steps. {advice}", file=sys.stderr)
     return Judgement(*average.round(2).tolist())
 
 
 if __name__ == "__main__":
-    print(dataclasses.asdict(tune(int(sys.argv[1]) if len(sys.argv) > 1 else 12_000)))
+    try:
+        print(dataclasses.asdict(tune(int(sys.argv[1]) if len(sys.argv) > 1 else 12_000)))
+    except KeyboardInterrupt:
+        sys.exit("Stopped before the tuning began.")

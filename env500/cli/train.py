@@ -2,6 +2,7 @@
 
 import contextlib
 import math
+import os
 import shlex
 import sys
 from collections.abc import Callable, Iterator
@@ -13,6 +14,7 @@ from typer import Argument, Option
 from env500.agents import Agent, load
 from env500.arena.results import figure_text, size_text
 from env500.cli.output import print_table, printable, progress_bar
+from env500.game.checks import integer
 from env500.game.notation import STRAIN_NAMES
 
 _SB3 = "sb3"
@@ -43,16 +45,19 @@ def train(
         raise ValueError("--resume keeps the run's own recipe, folder, seed and length")
     if steps is not None and recipe != _SB3:
         raise ValueError("--steps is for sb3; a recipe gives its own length")
-    from env500.training import trainer
-    from env500.training.ranks import leading_rank
+    with _stopping_politely():
+        from env500.training import sb3_selfplay, trainer
+        from env500.training.metrics import MOST_DEALS, measuring_saved
+        from env500.training.ranks import leading_rank
 
-    if recipe == _SB3:
-        before, saved = _train_sb3(out, seed or 0, minutes, steps, device)
-        rules = "australian"
-    else:
+        integer("--deals", deals, 2, MOST_DEALS)
         with _watching() as progress:
             if resume:
                 saved = trainer.resume(resume, device=device, progress=progress)
+            elif recipe == _SB3:
+                sb3_selfplay.require_one_cpu_process(device)
+                settings = sb3_selfplay.Settings(minutes or 3.0, steps, seed or 0)
+                saved = sb3_selfplay.start(settings, out, progress)
             else:
                 saved = trainer.train(
                     recipe or "quick",
@@ -64,47 +69,30 @@ def train(
                 )
         if not leading_rank():
             return
-        before, rules = trainer.untrained(saved.parent)
-    _print_results(before, load(saved), deals, rules)
+        with measuring_saved(saved, "rules"):
+            before, rules = trainer.untrained(saved.parent)
+            _print_results(before, load(saved), deals, rules)
     logs = shlex.quote(str(saved.parent))
     print(printable(f"Saved {saved}. For the curves: tensorboard --logdir {logs}"))
 
 
 @contextlib.contextmanager
-def _watching() -> Iterator[Callable[..., None] | None]:
-    """A progress bar, and after Ctrl-C a word on how to go on. Only the first rank speaks."""
-    from env500.training.ranks import leading_rank
-
-    if not leading_rank():
-        yield None
-        return
+def _stopping_politely() -> Iterator[None]:
+    """After Ctrl-C, a word on what was kept and how to go on."""
     try:
-        with progress_bar("Training") as progress:
-            yield progress
+        yield
     except KeyboardInterrupt as stop:
-        print(printable(" ".join(["Stopped.", *getattr(stop, "__notes__", ())])), file=sys.stderr)
+        if os.environ.get("RANK", "0") == "0":  # Ctrl-C may have come before torch was imported
+            notes = getattr(stop, "__notes__", ())
+            print(printable(" ".join(["Stopped.", *notes])), file=sys.stderr)
         raise
 
 
-def _train_sb3(
-    out: Path | None, seed: int, minutes: float | None, steps: int | None, device: str
-) -> tuple[Agent, Path]:
-    from env500.training import sb3_selfplay
-    from env500.training.metrics import strengths
-    from env500.training.ranks import require_one_rank
-    from env500.training.run_folder import claim_folder
+def _watching() -> contextlib.AbstractContextManager[Callable[..., None] | None]:
+    """A progress bar, on the first rank only."""
+    from env500.training.ranks import leading_rank
 
-    require_one_rank(_SB3)
-    if device != "cpu":
-        raise ValueError("sb3 trains on the CPU; --device is for recipes")
-    folder = claim_folder(out)
-    settings = sb3_selfplay.Settings(minutes=minutes or 3.0, steps=steps, seed=seed)
-    model = sb3_selfplay.new_model(settings)
-    before = sb3_selfplay.snapshot(model)
-    strengths(before, deals=2, seed=0)  # compiling is not training time
-    with progress_bar("Training") as progress:
-        sb3_selfplay.train(model, settings, folder, progress)
-    return before, folder / "model.zip"
+    return progress_bar("Training") if leading_rank() else contextlib.nullcontext()
 
 
 def _print_results(before: Agent, after: Agent, deals: int, rules: str) -> None:
@@ -123,7 +111,8 @@ def _print_results(before: Agent, after: Agent, deals: int, rules: str) -> None:
     strains = ", ".join(f"{strain} {own[f'strain_{strain}']:.0%}" for strain in STRAIN_NAMES)
     print(f"\nAgainst itself it throws in {own['throw_in_rate']:.0%} of hands, ", end="")
     print(f"and makes {own['make_rate']:.0%} of its contracts.")
-    print(f"It plays in {strains} and misère {own['misere']:.0%}; ", end="")
+    print(f"It plays in {strains}, misère {own['closed_misere']:.0%} ", end="")
+    print(f"and open misère {own['open_misere']:.0%}; ", end="")
     print(f"its commonest contract is {own['commonest_contract']:.0%} of them.")
 
 
@@ -137,9 +126,9 @@ def exploit(
     deals: Annotated[int, Option(min=2, help="Deals for measuring the gain.")] = 20_000,
 ) -> None:
     """Train a best response to an agent, and report what it gains."""
-    from env500 import training
+    with _stopping_politely(), _watching() as progress:
+        from env500 import training
 
-    with _watching() as progress:
         found = training.exploit(
             agent,
             out,

@@ -8,10 +8,10 @@ from pathlib import Path
 from env500.agents import load
 from env500.arena import Result, compare
 from env500.game.checks import as_path, integer, real
+from env500.training.metrics import MOST_DEALS, measuring_saved
 from env500.training.ranks import require_one_rank
 from env500.training.trainer import Report, train_from_text
 
-_MOST_DEALS = 10**9
 _RECIPE = """\
 version = 1
 start_from = {start_from}
@@ -65,14 +65,16 @@ def exploit(
 ) -> Exploit:
     """Train both seats of a team against the agent named `target`."""
     require_one_rank("exploit")
-    integer("deals", deals, 2, _MOST_DEALS)
+    integer("deals", deals, 2, MOST_DEALS)
     as_path("target", target)
     as_path("start_from", start_from)
     minutes = real("minutes", minutes)
     text = _RECIPE.format(start_from=_quoted(start_from), target=_quoted(target))
     with load(target) as frozen:
         agent = train_from_text(text, "the best response", folder, seed, minutes, device, progress)
-        after, before = (compare(a, frozen, deals=deals, seed=seed) for a in (agent, start_from))
+        with measuring_saved(agent, os.fspath(target)):
+            after = compare(agent, frozen, deals=deals, seed=seed)
+            before = compare(start_from, frozen, deals=deals, seed=seed)
     return Exploit(after, before, minutes, agent)
 
 

@@ -1,6 +1,11 @@
 """What to watch in training: strength against `rules`, and how the agent's own table bids."""
 
-from env500.agents import Agent, mix
+import contextlib
+import shlex
+from collections.abc import Iterator
+from pathlib import Path
+
+from env500.agents import Agent, AgentError, mix
 from env500.arena import Result, compare
 from env500.arena.profiles import Contracts
 from env500.engine.actions import HIGHEST_LEVEL, LOWEST_LEVEL
@@ -8,7 +13,19 @@ from env500.game.notation import STRAIN_NAMES
 from env500.game.rules import RulesLike
 
 WATCH_SEED = 2**40  # a learning curve's deals are not those of an ordinary arena run
+MOST_DEALS = 10**9
 _COLLAPSED = 0.6
+
+
+@contextlib.contextmanager
+def measuring_saved(agent: Path, rival: str) -> Iterator[None]:
+    """If a run's closing measurement is stopped, say that the training is safe."""
+    try:
+        yield
+    except (KeyboardInterrupt, AgentError) as stop:
+        command = shlex.join(["env500", "arena", str(agent), rival])
+        stop.add_note(f"The training is finished and saved. To measure it: {command}")
+        raise
 
 
 def strengths(
@@ -34,7 +51,10 @@ def collapse(table: dict[str, float]) -> str | None:
 def table_metrics(
     agent: Agent, deals: int, seed: int, rules: RulesLike = "australian"
 ) -> dict[str, float]:
-    """The throw-in rate, the make rate, and each level's and strain's share of the contracts."""
+    """The throw-in rate, the make rate, and each level's and strain's share of the contracts.
+
+    `"misere"` is the sum of `"closed_misere"` and `"open_misere"`.
+    """
     own = compare(agent, agent, deals=deals, seed=seed, rules=rules, workers=1).profiles[0]
     contracts = max(1, sum(line.hands for line in own.by_contract.values()))
 
@@ -48,5 +68,7 @@ def table_metrics(
         **{f"level_{level}": share(own.by_level, level) for level in levels},
         **{f"strain_{strain}": share(own.by_strain, strain) for strain in STRAIN_NAMES},
         "misere": share(own.by_strain, "MISERE", "OPEN_MISERE"),
+        "closed_misere": share(own.by_strain, "MISERE"),
+        "open_misere": share(own.by_strain, "OPEN_MISERE"),
         "commonest_contract": max((share(own.by_contract, c) for c in own.by_contract), default=0),
     }

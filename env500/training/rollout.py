@@ -1,7 +1,7 @@
 """Playing one iteration's hands, and keeping the decisions to learn from."""
 
 import collections
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -30,6 +30,10 @@ from env500.training.recipe import Stage
 
 Columns = dict[str, Array]
 """One row for each decision."""
+
+# Ctrl-C waits for a kernel to return, so each call is kept to a fraction of a second.
+_TABLES_AT_ONCE = 512
+_LABELS_AT_ONCE = 4096
 
 
 class Rollout(NamedTuple):
@@ -80,7 +84,11 @@ def play_hands(
 def _share_tables(states: Array, outcomes: Array, threads: int) -> None:
     """Tables cost more than auctions, so each deal is bid four times, once with each dealer."""
     deals = -(-len(states) // SEATS)
-    in_parts(lambda a, b: hindsight.fill_outcomes(states[a:b], outcomes[a:b]), deals, threads)
+
+    def work(part: slice) -> None:
+        hindsight.fill_outcomes(states[part], outcomes[part])
+
+    _in_rounds(work, deals, threads, _TABLES_AT_ONCE)
     turns, source = np.divmod(np.arange(len(states)), deals)
     cards = np.column_stack([states["hands"], states["kitty"]])[source]
     place_deals(states, cards, (states["dealer"][source] + turns) % SEATS)
@@ -129,13 +137,23 @@ def _taught_decisions(
 def _labels(stage: Stage, states: Array, games: Array, choices: Array, threads: int) -> Array:
     labels = np.empty(choices.shape, np.float32)
 
-    def work(start: int, stop: int) -> None:
-        part = slice(start, stop)
+    def work(part: slice) -> None:
         table, tricks = thread_table(), stage.solver_tricks
         hindsight.label_cards(states, games[part], choices[part], table, tricks, labels[part])
 
-    in_parts(work, len(games), threads if len(games) > 128 else 1)
+    at_once = max(1, _LABELS_AT_ONCE >> stage.solver_tricks)  # each trick solved costs more
+    _in_rounds(work, len(games), threads if len(games) > 128 else 1, at_once)
     return labels
+
+
+def _in_rounds(work: Callable[[slice], None], size: int, threads: int, at_once: int) -> None:
+    """`work` over `range(size)`, in slices of up to `at_once`."""
+
+    def one_round(start: int, count: int) -> None:
+        in_parts(lambda a, b: work(slice(start + a, start + b)), count, threads)
+
+    for start in range(0, size, threads * at_once):
+        one_round(start, min(threads * at_once, size - start))
 
 
 @batch_kernel

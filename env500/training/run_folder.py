@@ -6,23 +6,34 @@ import json
 import math
 import os
 import platform
-import sys
+import re
+import shlex
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import safetensors.numpy
 
+from env500.agents import AgentError
 from env500.agents.neural.weights import INPUT_VERSION, digest
 from env500.engine.native import Array
 from env500.game.checks import integer, real, shown
 from env500.game.files import read_tensors, read_text, write_atomically
+from env500.training.claims import NOTES_FILE, new_folder
 
-AGENT_FILE = "agent.safetensors"
+AGENT_FILE, MODEL_FILE = "agent.safetensors", "model.zip"
+SECONDS_BETWEEN_CHECKPOINTS = 30.0
+_RESULTS = (AGENT_FILE, MODEL_FILE, "metrics.jsonl", "curve.png")
+_CHECKPOINT = r"checkpoint-\d{2}-\d{10}\.safetensors"
+_OWN_FILES = "|".join([*map(re.escape, _RESULTS), _CHECKPOINT, r"events\.out\.tfevents\.\d+"])
 _FORMAT, _VERSION = "env500 checkpoint", 1
 _KEPT = 2  # the one before the last is there in case the last is damaged
 _LARGEST_NOTE = 2**20
+_WAYS_ON = (
+    "put the last checkpoint back, or start a run in another folder, or move the results away "
+    "and resume"
+)
 _ALWAYS_MEASURED = {"stage", "seconds", "rows"} | {
     f"arena/{part}{end}" for part in ("whole", "bidding", "cards") for end in ("", "_ci")
 }
@@ -54,75 +65,26 @@ class Checkpoint(NamedTuple):
     metrics: list[dict[str, float]]
 
 
-def claim_folder(folder: Path | None) -> Path:
-    """An empty folder: the one named, or the first free of runs/1, runs/2 and so on."""
-    if folder is None:
-        return _next_free_folder(Path("runs"))
-    _make(folder)
-    if any(folder.iterdir()):
-        raise FileExistsError(f"{folder} is not empty: resume that run, or choose another folder")
-    return folder
-
-
-def _next_free_folder(parent: Path) -> Path:
-    _make(parent)
-    number = 1
-    while True:
-        try:
-            (parent / str(number)).mkdir()  # so two runs that start together get one each
-        except FileExistsError:
-            number += 1
-        else:
-            return parent / str(number)
-
-
-def _make(folder: Path) -> None:
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise type(error)(f"cannot make the folder {folder}: {error.strerror}") from None
-
-
-@contextlib.contextmanager
-def sole_use(folder: Path) -> Iterator[None]:
-    """Keep other runs out. The lock is the kernel's, so it ends however the process does."""
-    if sys.platform == "win32":  # it cannot lock a folder
-        yield
-        return
-    import fcntl
-
-    handle = os.open(folder, os.O_RDONLY)
-    try:
-        try:
-            fcntl.flock(handle, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            raise BlockingIOError(
-                f"{folder} is in use by a run that is still going: wait for it, or stop it"
-            ) from None
-        except OSError as error:  # some network file systems have no locks
-            fault = f"cannot lock {folder} ({error.strerror}), so start no second run in it"
-            warnings.warn(fault, stacklevel=3)
-        yield
-    finally:
-        os.close(handle)
-
-
-def start_run(folder: Path, recipe: str, launch: Launch, **hardware: object) -> None:
+def new_run(
+    folder: Path | None, launch: Launch, recipe: str | None = None, **notes: object
+) -> contextlib.AbstractContextManager[Path]:
+    """A folder of this run's own, which holds all that it needs to be resumed."""
     packages = {
         name: importlib.metadata.version(name) for name in ("env500", "numba", "numpy", "torch")
     }
-    about = {"version": _VERSION, **launch._asdict(), **hardware}
+    about = {"version": _VERSION, **launch._asdict(), **notes}
     about |= {"python": platform.python_version(), **packages}
-    write_atomically(folder / "recipe.toml", recipe.encode())
-    write_atomically(folder / "run.json", json.dumps(about, indent=2).encode())
+    files = {} if recipe is None else {"recipe.toml": recipe.encode()}
+    return new_folder(folder, files | {NOTES_FILE: json.dumps(about, indent=2).encode()})
 
 
-def read_run(folder: Path) -> tuple[str, Launch]:
-    """The recipe and the settings that a run began with."""
-    if not os.path.isfile(folder / "run.json"):  # noqa: PTH113 (Path raises on too long a name)
-        raise FileNotFoundError(f"{folder} holds no run to resume: it has no run.json")
+def read_notes(folder: Path) -> tuple[Launch, dict[str, Any]]:
+    """The settings that a run began with, and all else in its run.json."""
+    path = folder / NOTES_FILE
+    if not os.path.isfile(path):  # noqa: PTH113 (Path raises on too long a name)
+        raise FileNotFoundError(f"{folder} holds no run to resume: it has no {NOTES_FILE}")
     try:
-        about = json.loads(read_text(folder / "run.json", _LARGEST_NOTE))
+        about = json.loads(read_text(path, _LARGEST_NOTE))
         if not (newer := integer("version", about["version"], 1, 2**31) > _VERSION):
             launch = Launch(
                 integer("seed", about["seed"], 0, 2**32 - 1),
@@ -130,10 +92,32 @@ def read_run(folder: Path) -> tuple[str, Launch]:
                 integer("ranks", about["ranks"], 1, 2**31),
             )
     except (KeyError, RecursionError, TypeError, ValueError) as error:
-        raise ValueError(f"{folder / 'run.json'} is damaged: {error!r}") from None
+        raise ValueError(f"{path} is damaged: {error!r}") from None
     if newer:
         raise ValueError(f"{folder} was made by a newer release: upgrade env500")
+    return launch, about
+
+
+def read_run(folder: Path) -> tuple[str, Launch]:
+    """The recipe and the settings that a run began with."""
+    launch, _ = read_notes(folder)
     return read_text(folder / "recipe.toml", _LARGEST_NOTE), launch
+
+
+@contextlib.contextmanager
+def resumable(folder: Path, keep: Callable[[], None]) -> Iterator[None]:
+    """If the block is stopped, `keep` what it had finished, and say how to go on."""
+    try:
+        yield
+    except (KeyboardInterrupt, OSError, AgentError) as stop:
+        command = f"env500 train --resume {shlex.quote(str(folder))}"
+        stop.add_note(f"To go on from the last checkpoint: {command}")
+        if not isinstance(stop, OSError):
+            try:
+                keep()
+            except OSError as error:
+                stop.add_note(f"The latest work could not be kept: {error}")
+        raise
 
 
 def save_checkpoint(folder: Path, checkpoint: Checkpoint, recipe_digest: str) -> None:
@@ -145,7 +129,7 @@ def save_checkpoint(folder: Path, checkpoint: Checkpoint, recipe_digest: str) ->
     write_atomically(path, safetensors.numpy.save(arrays, about))
     for old in [other for other in _checkpoints(folder) if other <= path][:-_KEPT]:
         old.unlink()
-    for litter in folder.glob(".*.partial"):  # from a run that was killed while writing
+    for litter in _named(folder, rf"\.({_OWN_FILES})\.\w+\.partial"):  # a killed run's
         litter.unlink()
 
 
@@ -175,12 +159,29 @@ def last_good_checkpoint(folder: Path) -> tuple[Checkpoint, str] | None:
         except ValueError as error:
             faults.append(str(error))
         else:
+            _refuse_to_lose_measurements(path, len(metrics))
             for fault in faults:
                 warnings.warn(f"going on from an earlier checkpoint: {fault}", stacklevel=2)
             return found
     if faults:
         raise ValueError(f"no checkpoint can be resumed: {'; '.join(faults)}")
+    if results := [name for name in _RESULTS if os.path.lexists(folder / name)]:
+        raise FileExistsError(
+            f"{folder} has no checkpoint left, and beginning again would replace its "
+            f"{', '.join(results)}: {_WAYS_ON}"
+        )
     return None
+
+
+def _refuse_to_lose_measurements(checkpoint: Path, known: int) -> None:
+    """The checkpoint before the last may be one behind. One further back is an old copy."""
+    metrics = checkpoint.with_name("metrics.jsonl")
+    made = metrics.read_bytes().count(b"\n") if metrics.is_file() else 0
+    if made > known + 1:
+        raise FileExistsError(
+            f"{checkpoint} has {known} of the run's {made} measurements, and going on from it "
+            f"would replace later results: {_WAYS_ON}"
+        )
 
 
 def _check_notes(path: Path, progress: Progress, metrics: Any) -> None:
@@ -207,4 +208,9 @@ def _file_name(progress: Progress) -> str:
 
 
 def _checkpoints(folder: Path) -> list[Path]:
-    return sorted(folder.glob("checkpoint-*.safetensors"))
+    return _named(folder, _CHECKPOINT)
+
+
+def _named(folder: Path, pattern: str) -> list[Path]:
+    """Only names that we give, so that a user's copy of a file is never read or removed."""
+    return sorted(path for path in folder.iterdir() if re.fullmatch(pattern, path.name))

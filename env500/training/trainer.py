@@ -4,7 +4,6 @@ import contextlib
 import dataclasses
 import hashlib
 import os
-import shlex
 import time
 import warnings
 from collections.abc import Callable
@@ -12,12 +11,13 @@ from pathlib import Path
 
 import torch
 
-from env500.agents import Agent, AgentError
+from env500.agents import Agent
 from env500.agents.neural.weights import save_weights
 from env500.game.checks import as_path, function_or_none, integer, real, shown
-from env500.training import run_folder
+from env500.training import run_folder, sb3_selfplay
+from env500.training.claims import sole_use
 from env500.training.curve import save_curve
-from env500.training.events import save_events
+from env500.training.events import event_of, save_events
 from env500.training.learner import Learner
 from env500.training.metrics import WATCH_SEED, collapse, strengths, table_metrics
 from env500.training.networks import TorchAgent, first_policies
@@ -26,7 +26,6 @@ from env500.training.recipe import Recipe, Stage, parse_recipe, recipe_text
 from env500.training.run_folder import AGENT_FILE, Checkpoint, Launch, Progress
 
 Report = Callable[[float, str], None]
-_SECONDS_BETWEEN_CHECKPOINTS = 30.0
 _MOST_MINUTES = 10**6
 
 
@@ -66,11 +65,9 @@ def train_from_text(
         learner = Learner(recipe, ranks)
 
         def begin() -> Path:
-            path = run_folder.claim_folder(named)
-            held.enter_context(run_folder.sole_use(path))
             launch = Launch(recipe.seed, None if minutes is None else float(minutes), ranks.count)
-            run_folder.start_run(path, text, launch, device=device, threads=torch.get_num_threads())
-            return path
+            hardware = {"device": device, "threads": torch.get_num_threads()}
+            return held.enter_context(run_folder.new_run(named, launch, text, **hardware))
 
         return _Run(learner, ranks, ranks.agree(begin), progress).finish()
 
@@ -82,8 +79,12 @@ def resume(
     path = as_path("folder", folder)
     function_or_none("progress", progress)
     with contextlib.closing(Ranks(device)) as ranks, contextlib.ExitStack() as held:
+        settings = ranks.agree(lambda: sb3_selfplay.settings_of(path))
+        ranks.agree(lambda: held.enter_context(sole_use(path)))
+        if settings is not None:
+            sb3_selfplay.require_one_cpu_process(device)
+            return sb3_selfplay.resume(settings, path, progress)
         text, launch = ranks.agree(lambda: run_folder.read_run(path))
-        ranks.agree(lambda: held.enter_context(run_folder.sole_use(path)))
         recipe = _adjusted(parse_recipe(text, path / "recipe.toml"), launch.seed, launch.minutes)
         if launch.ranks != ranks.count and ranks.leads:
             warnings.warn(
@@ -99,6 +100,8 @@ def resume(
 
 def untrained(folder: Path) -> tuple[Agent, str]:
     """A run's agent as it began, and the rules that it plays by."""
+    if (settings := sb3_selfplay.settings_of(folder)) is not None:
+        return sb3_selfplay.snapshot(sb3_selfplay.new_model(settings)), "australian"
     text, launch = run_folder.read_run(folder)
     recipe = _adjusted(parse_recipe(text, folder / "recipe.toml"), launch.seed, launch.minutes)
     return TorchAgent(first_policies(recipe)), recipe.rules
@@ -131,6 +134,8 @@ class _Run:
         self._at = Progress()
         self._metrics: list[dict[str, float]] = []
         self._saved = time.monotonic()
+        self._unsaved: tuple[Checkpoint, str] | None = None
+        """The last whole iteration, since Ctrl-C may come when the networks are half updated."""
 
     def restore(self, checkpoint: Checkpoint, recipe_digest: str) -> None:
         self._at, self._metrics = checkpoint.progress, checkpoint.metrics
@@ -142,16 +147,10 @@ class _Run:
         self._learner.restore(checkpoint.arrays)
 
     def finish(self) -> Path:
-        try:
+        with contextlib.closing(self._learner), run_folder.resumable(self._folder, self._keep):
             while self._at.stage < len(self._stages):
                 self._iterate()
             self._ranks.agree(self._save_results)
-        except (KeyboardInterrupt, OSError, AgentError) as error:
-            command = f"env500 train --resume {shlex.quote(str(self._folder))}"
-            error.add_note(f"To go on from the last checkpoint: {command}")
-            raise
-        finally:
-            self._learner.close()
         return self._folder / AGENT_FILE
 
     def _iterate(self) -> None:
@@ -198,7 +197,7 @@ class _Run:
         self._metrics.append(
             {"stage": at.stage + 1, "seconds": at.seconds, "rows": at.rows} | curves
         )
-        save_events(self._folder, len(self._metrics), at.rows, curves)
+        save_events(self._folder, len(self._metrics), [event_of(at.rows, curves)])
         if "cards" in stage.skills and not figures["cards/rows"]:
             warnings.warn(
                 f"stage {at.stage + 1} has no card play to learn from, as every hand is thrown "
@@ -210,12 +209,18 @@ class _Run:
             warnings.warn(f"the auction has collapsed: {fault}{advice}", stacklevel=2)
 
     def _save(self, measured: bool) -> None:
-        if measured or time.monotonic() - self._saved > _SECONDS_BETWEEN_CHECKPOINTS:
-            checkpoint = Checkpoint(self._learner.arrays(), self._at, self._metrics)
-            run_folder.save_checkpoint(self._folder, checkpoint, self._recipe_digest())
-            self._saved = time.monotonic()
+        arrays = {name: array.copy() for name, array in self._learner.arrays().items()}
+        self._unsaved = Checkpoint(arrays, self._at, [*self._metrics]), self._recipe_digest()
+        if measured or time.monotonic() - self._saved > run_folder.SECONDS_BETWEEN_CHECKPOINTS:
+            self._keep()
         if measured:
             self._save_results()
+
+    def _keep(self) -> None:
+        if self._unsaved is not None:
+            run_folder.save_checkpoint(self._folder, *self._unsaved)
+            self._unsaved = None
+            self._saved = time.monotonic()
 
     def _save_results(self) -> None:
         run_folder.save_metrics(self._folder, self._metrics)

@@ -1,11 +1,15 @@
+import importlib
 import re
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
+from env500.agents import load, mix
 from env500.agents.neural.weights import save_weights
 from env500.arena import compare
+from env500.cli.train import _print_results
 from env500.training.learner import Learner
 from tests.training.tiny import ONE_STAGE, learner_for, recipe_file
 
@@ -40,6 +44,37 @@ EXPLOIT = "exploit rules --start-from start.safetensors"
 
 
 @pytest.mark.parametrize(
+    ("command", "measure"),
+    [
+        ("train given.toml", "env500.cli.train._print_results"),
+        (f"{EXPLOIT} --minutes 1e-9", "env500.training.best_response.compare"),
+    ],
+)
+def test_ctrl_c_in_the_closing_measurement_says_where_the_agent_is(
+    command, measure, cli, workplace, monkeypatch
+):
+    def interrupt(*_, **__):
+        raise KeyboardInterrupt
+
+    module, _, name = measure.rpartition(".")
+    monkeypatch.setattr(importlib.import_module(module), name, interrupt)
+    monkeypatch.setattr("env500.training.trainer._Run.finish", lambda _: Path("my/a.safetensors"))
+    monkeypatch.setattr("env500.training.trainer.untrained", lambda _: (None, "australian"))
+    monkeypatch.setattr(importlib.import_module("env500.cli.train"), "load", str)
+    status, _, err = cli(*command.split())
+    assert status == 130
+    assert "finished and saved. To measure it: env500 arena my/a.safetensors rules" in err
+
+
+def test_the_closing_figures_count_open_misere_apart(capsys):
+    def bid(view):
+        return "OPEN_MISERE" if view.contract == "7S" else "PASS" if view.contract else "7S"
+
+    _print_results(load("rules"), mix(bid), 4, "australian")
+    assert "misère 0% and open misère 100%" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize(
     ("command", "message"),
     [
         ("train quik", "did you mean 'quick'?"),
@@ -48,6 +83,7 @@ EXPLOIT = "exploit rules --start-from start.safetensors"
         ("train given.toml --minutes 1", "stages are all given in seconds"),
         ("train --minutes nan", "must be a number above 0"),
         ("train --steps 5", "--steps is for sb3"),
+        (f"train given.toml --deals {10**20}", "--deals must be from 2"),
         ("train sb3 --device cuda", "sb3 trains on the CPU"),
         ("train --resume .", "holds no run to resume"),
         ("train --resume . --seed 1", "keeps the run's own"),
@@ -107,6 +143,6 @@ def test_without_the_extra_the_arena_works_and_train_says_what_to_install(tmp_pa
     assert run("arena", "rules", "random", "--deals", "10").returncode == 0
     refused = run("train")
     assert refused.returncode == 1
-    assert 'pip install ".[train]"' in refused.stderr
+    assert "[train]" in refused.stderr
     assert "Traceback" not in refused.stderr
     assert not list(tmp_path.iterdir())

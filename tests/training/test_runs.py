@@ -20,8 +20,9 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 from env500.agents import load, mix
 from env500.agents.neural.weights import load_weights
 from env500.training import resume, table_metrics, train
+from env500.training.learner import Learner
 from env500.training.metrics import collapse
-from env500.training.run_folder import claim_folder, last_good_checkpoint
+from env500.training.run_folder import last_good_checkpoint
 from tests.training.tiny import EVERY_METHOD, ONE_STAGE, SMALL, recipe_file
 
 pytestmark = pytest.mark.filterwarnings("ignore:the auction has collapsed")
@@ -59,7 +60,8 @@ def assert_same_run(one, other):
         np.testing.assert_equal(load_file(one / name), load_file(other / name))
     first, second = ([line | {"seconds": 0} for line in metrics_of(run)] for run in (one, other))
     assert first == second
-    assert {p.name for p in one.iterdir()} ^ {p.name for p in other.iterdir()} <= {"curve.png"}
+    names = [{re.sub(r"t-02-\d+", "", p.name) for p in run.iterdir()} for run in (one, other)]
+    assert names[0] ^ names[1] <= {"curve.png"}
 
 
 def test_a_run_folder_holds_all_that_describes_the_run(unbroken):
@@ -97,7 +99,26 @@ def test_a_run_stopped_by_ctrl_c_resumes_exactly(iterations, recipe, unbroken, t
     assert "env500 train --resume" in stop.value.__notes__[0]
     shares = []
     assert_same_run(resume(tmp_path, progress=lambda done, _: shares.append(done)).parent, unbroken)
-    assert (len(shares), shares[-1]) == ({2: 6, 7: 3}[iterations], 1)
+    assert (len(shares), shares[-1]) == (8 - iterations, 1)
+
+
+def test_ctrl_c_half_way_through_an_update_keeps_every_whole_iteration(
+    recipe, unbroken, tmp_path, monkeypatch
+):
+    shares, step = [], Learner.step
+
+    def step_and_stop(*arguments):
+        figures = step(*arguments)
+        if len(shares) == 4:  # the last checkpoint is two iterations back
+            raise KeyboardInterrupt
+        return figures
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Learner, "step", step_and_stop)
+        with pytest.raises(KeyboardInterrupt):
+            train(recipe, tmp_path, seed=5, progress=lambda done, _: shares.append(done))
+    assert last_good_checkpoint(tmp_path)[0].progress[:2] == (2, 2)
+    assert_same_run(resume(tmp_path).parent, unbroken)
 
 
 HANGS_WHILE_WRITING = f"""
@@ -170,6 +191,43 @@ def test_a_run_whose_checkpoints_are_all_damaged_is_not_begun_again(copied):
         resume(copied)
 
 
+def contents(folder):
+    return {path: path.read_bytes() for path in folder.iterdir()}
+
+
+def test_a_run_whose_checkpoints_are_gone_is_not_begun_again(copied):
+    for name in (MIDWAY, LAST):
+        (copied / name).unlink()
+    before = contents(copied)
+    with pytest.raises(FileExistsError, match=r"no checkpoint left.*agent\.safetensors, metrics"):
+        resume(copied)
+    assert contents(copied) == before
+
+
+def test_an_old_checkpoint_does_not_replace_later_results(recipe, copied, tmp_path):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        train(recipe, tmp_path / "early", seed=5, progress=interrupt)
+    for name in (MIDWAY, LAST):
+        (copied / name).unlink()
+    shutil.copy(next((tmp_path / "early").glob("checkpoint-*")), copied)
+    before = contents(copied)
+    with pytest.raises(FileExistsError, match="has 1 of the run's 4 measurements"):
+        resume(copied)
+    assert contents(copied) == before
+
+
+def test_a_run_removes_only_its_own_files(copied):
+    (copied / LAST).unlink()
+    theirs = ["checkpoint-01-0000000000 copy.safetensors", ".hands.csv.0123abcd.partial"]
+    for name in theirs:
+        (copied / name).write_text("precious")
+    resume(copied)
+    assert [(copied / name).read_text() for name in theirs] == ["precious"] * 2
+
+
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
@@ -222,7 +280,32 @@ def test_a_run_is_never_overwritten(recipe, copied):
 
 def test_runs_that_start_together_get_a_folder_each(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    assert [claim_folder(None), claim_folder(None)] == [Path("runs/1"), Path("runs/2")]
+    recipe, inner = recipe_file(tmp_path, ONE_STAGE), []
+    outer = train(recipe, progress=lambda *_: inner.append(train(recipe)))
+    assert [outer.parent, inner[0].parent] == [Path("runs/1"), Path("runs/2")]
+
+
+def test_of_two_runs_that_both_find_a_folder_empty_one_is_refused(recipe, copied, monkeypatch):
+    before = contents(copied)
+    with monkeypatch.context() as patch:
+        patch.setattr(Path, "iterdir", lambda _: iter(()))  # the other has only just begun
+        with pytest.raises(FileExistsError, match="is not empty"):
+            train(recipe, copied)
+    assert contents(copied) == before
+
+
+@pytest.mark.parametrize(
+    "folder", [None, "new/run", "new/" + "x" * 300], ids=["any", "named", "long"]
+)
+def test_a_run_that_cannot_begin_leaves_no_folder(folder, recipe, tmp_path, monkeypatch):
+    def full(_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("os.fsync", full)
+    with pytest.raises(OSError, match=r"cannot (write|make the folder) "):
+        train(recipe, folder)
+    assert not list(tmp_path.iterdir())
 
 
 def test_another_seed_gives_another_agent(tmp_path):
@@ -255,6 +338,24 @@ def test_one_contract_every_time_is_a_collapse_and_the_bidding_of_rules_is_not()
 
     assert collapse(table_metrics(mix(six_hearts), 20, 0)) == "100% of contracts are the same one"
     assert collapse(table_metrics(load("rules"), 200, 0)) is None
+
+
+def test_open_misere_has_its_own_share_of_the_contracts():
+    def bidding(contract):
+        def bid(view):
+            return contract if view.contract == "7S" else "PASS" if view.contract else "7S"
+
+        shares = table_metrics(mix(bid), 4, 0)
+        return [shares.get(name) for name in ("misere", "closed_misere", "open_misere")]
+
+    assert bidding("MISERE") == [1, 1, 0]
+    assert bidding("OPEN_MISERE") == [1, 0, 1]
+
+
+def test_slices_of_any_size_give_the_same_run(recipe, unbroken, tmp_path, monkeypatch):
+    monkeypatch.setattr("env500.training.rollout._TABLES_AT_ONCE", 3)
+    monkeypatch.setattr("env500.training.rollout._LABELS_AT_ONCE", 12)
+    assert_same_run(train(recipe, tmp_path, seed=5).parent, unbroken)
 
 
 EACH_RANK_SAVES = """

@@ -1,3 +1,4 @@
+import copy
 import runpy
 from pathlib import Path
 
@@ -46,13 +47,53 @@ def test_the_vec_env_gives_masks_fresh_arrays_and_terminal_observations():
     assert endings > 8
 
 
+def test_copies_of_an_unseeded_vec_env_deal_different_cards():
+    def first_deals(games):
+        return {copy.deepcopy(games).reset().tobytes() for _ in range(4)}
+
+    assert len(first_deals(SB3VecEnv(2))) == 4
+    assert len(first_deals(SB3VecEnv(2, seed=0))) == 1
+    started = SB3VecEnv(2)
+    started.reset()
+    assert len(first_deals(started)) == 1
+
+
+@pytest.mark.parametrize("dealt", [(), (1,), (0, 1, 2)], ids=["none", "one", "all"])
+def test_set_options_takes_a_dict_for_each_game(dealt):
+    def first_observations(options):
+        games = SB3VecEnv(3, seed=0, partner="always_pass", opponents="always_pass")
+        games.set_options(options)
+        return games.reset()
+
+    options = [{"scores": (100, -50)}, {}, {"scores": (0, 300)}]
+    for row in dealt:
+        options[row]["deal"] = env500.Game(seed=row).deal
+    together = first_observations(options)
+    for row, own in enumerate(options):
+        assert np.array_equal(together[row], first_observations(own)[row])
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ([{}], "one for each of 2 games, not 1"),
+        ([{}, 5], "options must be a dict"),
+        ([{"scores": 10}, {"scores": 20}], r"scores must be \(team 0, team 1\)"),
+    ],
+)
+def test_a_bad_list_of_options_is_refused(options, message):
+    with pytest.raises((TypeError, ValueError), match=message):
+        SB3VecEnv(2).set_options(options)
+
+
 def test_self_play_improves_card_play_and_saves_an_agent_and_logs(tmp_path):
     before, model = trained(tmp_path, steps=40_000)
     saved = load(tmp_path / "model.zip")
     assert compare(saved, sb3_selfplay.snapshot(model), deals=50).ci95 == (0, 0)
     assert compare(mix("rules", saved, saved), mix("rules", before, before), deals=2000).ci95[0] > 0
     logged = EventAccumulator(str(tmp_path)).Reload().Tags()["scalars"]
-    assert {"table/throw_in_rate", "table/make_rate", "table/level_7"} <= set(logged)
+    assert {"table/throw_in_rate", "table/make_rate", "table/open_misere"} <= set(logged)
+    assert "train/value_loss" in logged
 
 
 def test_the_same_seed_gives_the_same_weights(tmp_path):
@@ -69,6 +110,20 @@ def test_the_example_script_trains_an_agent(tmp_path, capsys):
     assert "points per hand against rules" in capsys.readouterr().out
     game = env500.Game(seed=0)
     assert load(tmp_path / "run" / "model.zip").choose(game.view()) in game.legal_actions()
+
+
+def test_the_example_script_keeps_its_model_at_ctrl_c_and_never_replaces_it(tmp_path, monkeypatch):
+    def interrupt(*_, **__):
+        raise KeyboardInterrupt
+
+    script = runpy.run_path(str(Path(__file__).parents[2] / "train" / "sb3_selfplay.py"))
+    monkeypatch.setattr(MaskablePPO, "learn", interrupt)
+    with pytest.raises((SystemExit, KeyboardInterrupt)) as stop:
+        script["main"](tmp_path / "run", steps=2)
+    assert str(tmp_path / "run" / "model.zip") in str(stop.value)
+    assert load(tmp_path / "run" / "model.zip")
+    with pytest.raises(SystemExit, match="File exists"):
+        script["main"](tmp_path / "run", steps=2)
 
 
 def test_a_broken_or_foreign_model_is_refused(tmp_path):
