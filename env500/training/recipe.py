@@ -19,7 +19,8 @@ from env500.training.schema import LONGEST_LIST, SHORT, between, checked
 VERSION = 1
 SELF, POOL = "self", "pool"
 _LARGEST_FILE = 2**20
-# In a clone the recipes are in train/; a wheel carries a copy.
+_QUOTED_OR_HARD_SPACE = re.compile(r"""("(?:\\.?|[^"\\])*+"?|'[^']*'?)|\xa0""")
+# In a checkout the recipes are in train/; a wheel carries a copy.
 _FOLDERS = (Path(__file__).with_name("recipes"), Path(__file__).parents[2] / "train")
 
 Schedule = tuple[float, float]
@@ -129,7 +130,14 @@ def parse_recipe(text: str, source: object = "the recipe") -> Recipe:
     return recipe
 
 
-def _read_toml(text: str) -> dict[str, Any]:
+def _without_pasting_marks(text: str) -> str:
+    """Undo what copying from a page or a chat adds. Lines keep their numbers, and quotes stay."""
+    lines = ("" if line.lstrip().startswith("```") else line for line in re.split("\r\n?|\n", text))
+    return "\n".join(_QUOTED_OR_HARD_SPACE.sub(lambda m: m[1] or " ", line) for line in lines)
+
+
+def _read_toml(given: str) -> dict[str, Any]:
+    text = _without_pasting_marks(given)
     try:
         table = tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:

@@ -16,11 +16,15 @@ def between(low: float, high: float) -> msgspec.Meta:
 
 
 def checked(key: str, kind: Any, value: object) -> Any:
-    """`value` as the type `kind`. One number will do for a pair."""
+    """`value` as the type `kind`. A number may be in quotes, and one will do for a pair."""
     info = inspect.type_info(kind)
-    lone = isinstance(info, inspect.TupleType) and not isinstance(value, list)
+    meant = value
+    if isinstance(info, inspect.TupleType) and not isinstance(value, list):
+        meant = [value, value]
+    if isinstance(info, inspect.LiteralType) and isinstance(value, str):
+        meant = value.lower()
     try:
-        return msgspec.convert([value, value] if lone else value, kind)
+        return msgspec.convert(meant, kind, strict=False)
     except msgspec.ValidationError:
         if isinstance(info, inspect.LiteralType):
             hint = suggestion(value, [str(choice) for choice in info.values])

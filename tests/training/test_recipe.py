@@ -14,10 +14,10 @@ BAD = {
     f"{STAGE}{STAGE}entropi = 1": "stage 2: unknown key 'entropi' (did you mean 'entropy'?)",
     f"hands = 64\n{STAGE}": "hands belongs under a [[stage]]",
     f"{STAGE}seed = 1": "put it above the first [[stage]]",
-    f'{STAGE}hands = "64"': "hands must be a whole number from 8 to 1,000,000, not '64'",
-    f"{STAGE}hands = 64.0": "hands must be a whole number",
+    f'{STAGE}hands = "lots"': "hands must be a whole number from 8 to 1,000,000, not 'lots'",
+    f"{STAGE}hands = 64.5": "hands must be a whole number",
     f"{STAGE}epochs = true": "epochs must be a whole number",
-    f"{STAGE}hints = 1": "hints must be true or false",
+    f"{STAGE}hints = 2": "hints must be true or false",
     f'{STAGE}opponents = "rules"': "opponents must be a list",
     f"{STAGE}entropy = [1, 0.5, 0]": "a number from 0 to 10, or two as [start, end]",
     f"{STAGE}hands = 0": "hands must be a whole number from 8 to 1,000,000, not 0",
@@ -29,7 +29,7 @@ BAD = {
     f"{STAGE}learn = ['bid']": "learn cannot be ['bid']: choose from",
     f"{STAGE}partners = {['self'] * 65}": "partners must be a list [in brackets] of up to 64",
     f"bid_layers = [64, 0]\n{STAGE}": "bid_layers must be a list [in brackets] of up to 64, each a",
-    f'{STAGE}method = "PPO"': "did you mean 'ppo'?",
+    f'{STAGE}method = "PP0"': "did you mean 'ppo'?",
     f"{STAGE}seconds = 5": "either iterations or seconds",
     "[[stage]]": "either iterations or seconds",
     f'{STAGE}method = "labels"': 'needs learn = "cards"',
@@ -45,7 +45,7 @@ BAD = {
     "[stage]\niterations = 1": "under the heading [[stage]]",
     STAGE * 65: "up to 64 stages",
     f"{STAGE}method = ppo": "not valid TOML: Invalid value (at line 3",
-    f"{STAGE}hands =\N{NO-BREAK SPACE}64": r"'hands =\xa064'",
+    f"{STAGE}hands =\N{ZERO WIDTH SPACE}64": r"'hands =\u200b64'",
 }
 
 
@@ -98,6 +98,27 @@ def test_a_key_that_its_method_ignores_gets_a_warning():
 def test_a_recipe_saved_on_windows_reads_the_same(encoding, tmp_path):
     (tmp_path / "r.toml").write_text(f"# misère\n{STAGE}", encoding, newline="\r\n")
     assert parse_recipe(recipe_text(tmp_path / "r.toml")) == parse_recipe(STAGE)
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda text: f"```toml\n{text}```\n",
+        lambda text: text.replace("\n", "\r"),
+        lambda text: text.replace(" ", "\N{NO-BREAK SPACE}"),
+        lambda text: text.replace("ppo", "PPO"),
+        lambda text: re.sub(r"[\d.]+", r'"\g<0>"', text),
+    ],
+    ids=["a fence", "old line ends", "hard spaces", "capitals", "quoted numbers"],
+)
+def test_a_recipe_as_people_paste_or_type_it_reads_the_same(change):
+    text = f'{STAGE}method = "ppo" # it\'s the default\nentropy = [0.5, 0]\nclip = 0.3\n'
+    assert repr(parse_recipe(change(text))) == repr(parse_recipe(text))
+
+
+def test_a_hard_space_in_a_files_name_is_kept():
+    with pytest.raises(ValueError, match=r"no file my\xa0agent"):
+        parse_recipe(f'start_from =\xa0"my\xa0agent.safetensors"\n{STAGE}')
 
 
 def test_the_manual_lists_every_key_with_its_default():
