@@ -6,6 +6,7 @@ It uses only the public API, and shows the idea of `env500 train` in its plaines
 against a pool of frozen snapshots, each skill at tables where `rules` supplies the other.
 """
 
+import gc
 import random
 import sys
 from pathlib import Path
@@ -51,6 +52,7 @@ def main(folder: Path, steps: int, deals: int = 10_000) -> None:
         result = env500.arena.compare(saved, "rules", deals=deals)
     except KeyboardInterrupt:
         save(model, saved)
+        gc.freeze()  # or Python spends seconds collecting torch's objects as it exits
         sys.exit(f"Stopped. To go on, start from MaskablePPO.load({str(saved)!r}).")
     low, high = result.ci95
     print(f"{result.points_per_hand:+.1f} [{low:+.1f}, {high:+.1f}] points per hand against rules")

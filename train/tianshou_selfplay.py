@@ -5,6 +5,7 @@
 One network plays all four seats. This shows the plumbing, and does not make a strong player.
 """
 
+import gc
 import logging
 import sys
 from collections import Counter
@@ -169,4 +170,5 @@ if __name__ == "__main__":
     try:
         main(int(sys.argv[1]) if len(sys.argv) > 1 else 5)
     except KeyboardInterrupt:
+        gc.freeze()  # or Python spends seconds collecting torch's objects as it exits
         sys.exit("Stopped. This example saves nothing: `env500 train` keeps its work.")

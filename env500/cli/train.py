@@ -1,6 +1,8 @@
 """`env500 train` and `env500 exploit`."""
 
+import atexit
 import contextlib
+import gc
 import math
 import os
 import shlex
@@ -82,6 +84,7 @@ def _stopping_politely() -> Iterator[None]:
     try:
         yield
     except KeyboardInterrupt as stop:
+        atexit.register(gc.freeze)  # Python would spend seconds collecting torch's objects
         if os.environ.get("RANK", "0") == "0":  # Ctrl-C may have come before torch was imported
             notes = getattr(stop, "__notes__", ())
             print(printable(" ".join(["Stopped.", *notes])), file=sys.stderr)
