@@ -60,7 +60,7 @@ def measure_in(checkout: Path, options: object, deals: int) -> tuple[float, floa
 
 
 def main(
-    deals: Annotated[int, typer.Option(min=1)] = 2000,
+    deals: Annotated[int, typer.Option(min=1)] = 1000,
     rounds: Annotated[int, typer.Option(min=1)] = 3,
     against: Annotated[
         Path | None, typer.Option(exists=True, help="Another checkout, to measure first.")

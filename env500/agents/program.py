@@ -1,5 +1,6 @@
 """An agent in any language: a program that answers JSON lines on its standard streams."""
 
+import functools
 import json
 import shutil
 import weakref
@@ -19,6 +20,8 @@ from env500.game.notation import read_action
 from env500.game.view import View, Views
 
 __all__ = ["ProgramAgent", "abandon_programs", "read_reply", "request"]
+
+_action_named = functools.lru_cache(maxsize=256)(read_action)
 
 
 def request(view: View, number: int) -> Any:
@@ -105,7 +108,7 @@ class ProgramAgent(Agent):
         actions = np.empty(len(views), np.int64)
         for row, answer in self._answers(views):
             try:
-                actions[row] = read_action(answer, bidding[row])
+                actions[row] = _action_named(answer, bidding[row])
             except NotationError as error:
                 views._asking = row
                 raise AgentError(f"NotationError: {error}", views[row]) from error

@@ -108,7 +108,7 @@ def _rules(values: tuple[bool | int, ...]) -> str:
 
 @functools.lru_cache(maxsize=4096)
 def _cards(cards: int, trump: int) -> str:
-    return json.dumps(card_names(cards, trump))
+    return '["' + '", "'.join(card_names(cards, trump)) + '"]' if cards else "[]"
 
 
 @dataclasses.dataclass(frozen=True)

@@ -92,11 +92,11 @@ def test_a_request_tells_nothing_of_unseen_cards(games):
 
 def test_the_protocols_page_shows_a_real_exchange():
     page = (ROOT / "docs" / "protocol.md").read_text()
-    asked, answered = re.findall(r"```json\n(.*?)```", page, re.DOTALL)
+    asked, *answers = re.findall(r"```json\n(.*?)```", page, re.DOTALL)
     game = play(Game(seed=7), "8H PASS PASS PASS")
     for _ in range(4):
         game.play(game.legal_actions()[0])
     real = json.loads(json.dumps(request(game.view(), 1)))
     assert json.loads(asked) == real
-    assert read_reply(answered.encode(), 1) in real["legal"]
+    assert all(read_reply(answer.encode(), 1) in real["legal"] for answer in answers)
     assert all(f"`{field}`" in page for field in (*real, *real["view"]))
