@@ -81,14 +81,17 @@ def contracts(profiles: Sequence[Profile]) -> Figure:
     figure, panels = _figure(0.5 + 1.8 * len(profiles), len(profiles))
     names = ACTIONS[1:CALLS]
     labels = [*names[:-2], "Misère", "Open\nmisère"]
+    places = np.arange(len(names), dtype=float)
+    places[-2:] += 0.7, 1.3  # their labels are wider
     for axes, profile in zip(panels, profiles, strict=True):
         lines = [profile.by_contract.get(name, (0, 0, 0)) for name in names]
         hands, make_rate, _ = np.array(lines).T
         share = hands / profile.hands
-        axes.bar(labels, share * make_rate, color=_BLUE, label="made")
+        axes.bar(places, share * make_rate, color=_BLUE, label="made")
         axes.bar(
-            labels, share * (1 - make_rate), bottom=share * make_rate, color=_ORANGE, label="set"
+            places, share * (1 - make_rate), bottom=share * make_rate, color=_ORANGE, label="set"
         )
+        axes.set_xticks(places, labels)
         axes.set_title(_label(profile.name), loc="left", fontsize=10)
         axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
         axes.yaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5]))
