@@ -1,0 +1,30 @@
+"""What a release pickled must open, and go on as it did there."""
+
+import copy
+import os
+import pickle
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.pinned.samples import cases, lost, sample
+from tests.pinned.traces import trace_of
+
+
+@pytest.fixture
+def unpickled(release, name, monkeypatch):
+    if "openspiel" in name or "samplers" in name:
+        pytest.importorskip("pyspiel")
+        import env500.envs.openspiel  # noqa: F401 (it registers the game that a state names)
+    monkeypatch.chdir(release)  # one holds the agent `cmd:python program.py`
+    monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
+    return pickle.loads(sample(release, f"pickles/{name}.pickle"))
+
+
+@pytest.mark.parametrize(("release", "name", "noted"), cases("pickles"))
+def test_a_pickle_goes_on_the_same_and_so_do_its_copies(unpickled, noted):
+    """Agents that sample are free to improve, so their pickle has no trace, and need only play."""
+    copied = pickle.loads(pickle.dumps(copy.deepcopy(unpickled)))
+    assert lost(noted["trace"], trace_of(unpickled, **noted["how"])) == []
+    assert lost(noted["trace"], trace_of(copied, **noted["how"])) == []
