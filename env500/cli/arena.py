@@ -19,13 +19,7 @@ from env500.arena.hands_file import HandsFile, check_destination, is_hands_file
 from env500.arena.report import check_libraries, is_report
 from env500.arena.running import Run, Settings
 from env500.arena.stats import SequentialTest
-from env500.cli.options import (
-    RulesOption,
-    SeedOption,
-    TimeLimitOption,
-    WorkersOption,
-    read_rules,
-)
+from env500.cli.options import RulesOption, SeedOption, TimeLimitOption, WorkersOption
 from env500.cli.output import print_table, printable, progress_bar
 from env500.cli.overwriting import check_output
 from env500.envs.episodes import DEFAULT_MAX_HANDS
@@ -72,7 +66,7 @@ def arena(
     test = SequentialTest(margin) if sequential else None
     _check_outputs(report, hands, deal_file, [*agents, judge], force)
     settings = Settings(
-        rules=read_rules(rules),
+        rules=rules,
         deals=_given_deals(deal_file, first, deals) if deal_file else deals,
         matches=matches,
         seed=seed,

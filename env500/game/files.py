@@ -13,7 +13,7 @@ import safetensors
 
 from env500.engine.native import Array
 from env500.game.checks import shown
-from env500.game.encodings import UTF_16, encoding_of
+from env500.game.text import UTF_16, encoding_of
 
 _LONGEST_STEM = 50  # of a partial file's name, which must fit wherever the final name does
 

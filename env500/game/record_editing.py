@@ -5,13 +5,13 @@ import io
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from env500.game.encodings import UTF_16, encoding_of, lines_of
 from env500.game.files import read_bytes
 from env500.game.game import Game
 from env500.game.notation import ACTIONS
 from env500.game.record_format import LONGEST_LINE, MOST_CHARACTERS
 from env500.game.record_reader import label_of, read_games
 from env500.game.record_writer import hand_lines, hands_of, hands_to_write, move_lines, name_lines
+from env500.game.text import UTF_16, encoding_of, lines_of
 
 _LARGEST_FILE = 8 * MOST_CHARACTERS  # a record and its closing comments, at four bytes a character
 

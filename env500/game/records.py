@@ -6,12 +6,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from env500.game.checks import as_path, each, shown
-from env500.game.encodings import lines_of
 from env500.game.files import reading, write_atomically
 from env500.game.game import Game
 from env500.game.record_format import LONGEST_LINE, MOST_CHARACTERS, RecordError
 from env500.game.record_reader import read_games
 from env500.game.record_writer import Recordable, record_lines
+from env500.game.text import lines_of
 
 __all__ = ["RecordError", "dumps", "load", "loads", "read", "save"]
 

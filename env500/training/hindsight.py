@@ -66,7 +66,7 @@ def label_cards(
 
 @batch_kernel
 def fill_outcomes(states: Array, outcomes: Array) -> None:
-    """Each fresh deal's outcome table under the club player."""
+    """Each fresh deal's outcome table under the card play of `rules`."""
     for row in range(len(states)):
         for seat in range(SEATS):
             for column in range(COLUMNS):

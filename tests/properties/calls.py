@@ -124,9 +124,8 @@ def record():
 
 def unstarted_run():
     if not Path("run").exists():
-        run_folder.start_run(
-            run_folder.claim_folder(Path("run")), TIMED, run_folder.Launch(0, 1, 1)
-        )
+        with run_folder.new_run(Path("run"), run_folder.Launch(0, 1, 1), TIMED):
+            pass
     return "run"
 
 
