@@ -5,18 +5,20 @@ from importlib.metadata import version as _version
 import gymnasium as _gymnasium
 import pettingzoo as _pettingzoo
 
-from env500 import agents, arena, records, search
+from env500 import agents, arena, encodings, records, search
+from env500.encodings.cards import OBSERVATION_SIZE, OBSERVATION_SLICES, decode_observation
 from env500.envs.aec import env
 from env500.envs.batch import BatchEnv, Step
+from env500.envs.ended import Hands
 from env500.envs.outcomes import OutcomeTable
 from env500.game.checks import IllegalActionError, NotationError
 from env500.game.deal import Deal
 from env500.game.game import Game, HandResult
 from env500.game.notation import ACTIONS
-from env500.game.observation import OBSERVATION_SIZE, OBSERVATION_SLICES, decode_observation
 from env500.game.position import Move, Trick
 from env500.game.rules import Rules
 from env500.game.view import View, Views
+from env500.rollouts import Collector, Positions, Rollout
 from env500.search import solve
 from env500.viewer import replay
 
@@ -26,13 +28,17 @@ __all__ = [
     "OBSERVATION_SIZE",
     "OBSERVATION_SLICES",
     "BatchEnv",
+    "Collector",
     "Deal",
     "Game",
     "HandResult",
+    "Hands",
     "IllegalActionError",
     "Move",
     "NotationError",
     "OutcomeTable",
+    "Positions",
+    "Rollout",
     "Rules",
     "Step",
     "Trick",
@@ -41,6 +47,7 @@ __all__ = [
     "agents",
     "arena",
     "decode_observation",
+    "encodings",
     "env",
     "records",
     "replay",
@@ -48,9 +55,12 @@ __all__ = [
     "solve",
 ]
 
-_pettingzoo.register("aec", "env500/FiveHundred-v0", "env500.envs.aec:env")
-_gymnasium.register(
-    "env500/FiveHundred-v0",
-    entry_point="env500.envs.gym:SeatEnv",
-    vector_entry_point="env500.envs.gym:SeatVectorEnv",
-)
+for _name, _settings in {"v0": {}, "v1": {"encoding": "roles"}}.items():
+    _id = f"env500/FiveHundred-{_name}"
+    _pettingzoo.register("aec", _id, "env500.envs.aec:env", kwargs=_settings)
+    _gymnasium.register(
+        _id,
+        entry_point="env500.envs.gym:SeatEnv",
+        vector_entry_point="env500.envs.gym:SeatVectorEnv",
+        kwargs=_settings,
+    )

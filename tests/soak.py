@@ -17,6 +17,7 @@ from concurrent.futures import ProcessPoolExecutor
 
 import numpy as np
 import psutil
+from env500.game.observation import observe_as
 
 from env500 import ACTIONS, OBSERVATION_SLICES, BatchEnv
 from env500.engine.actions import CALLS, FIRST_CARD, LEVEL, MISERE, OPEN_MISERE, PASS, card_of
@@ -26,7 +27,6 @@ from env500.engine.jit import batch_kernel, inline
 from env500.engine.native import count, first_bit
 from env500.engine.state import BID, DISCARD, MAX_MOVES
 from env500.engine.threads import cores
-from env500.game.observation import observe_as
 from tests.referee import Referee
 from tests.support import ALL_RULES, ROOT, random_scores
 

@@ -4,9 +4,9 @@ import re
 from pathlib import Path
 
 import pytest
+from env500.game.observation import FEATURES
 
 from env500 import OBSERVATION_SIZE, OBSERVATION_SLICES
-from env500.game.observation import FEATURES
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

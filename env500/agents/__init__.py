@@ -2,5 +2,6 @@
 
 from env500.agents.base import Agent, AgentError
 from env500.agents.loading import load, mix
+from env500.agents.policy import PolicyAgent
 
-__all__ = ["Agent", "AgentError", "load", "mix"]
+__all__ = ["Agent", "AgentError", "PolicyAgent", "load", "mix"]

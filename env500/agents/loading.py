@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -72,14 +72,16 @@ def _from_name(name: str) -> Agent:
     )
 
 
+def load_each(agents: Sequence[AgentLike]) -> list[Agent]:
+    """An agent named twice is loaded once, so that all its seats are asked in one batch."""
+    keys = [agent if isinstance(agent, str | os.PathLike) else id(agent) for agent in agents]
+    loaded = {key: load(agent) for key, agent in dict(zip(keys, agents, strict=True)).items()}
+    return [loaded[key] for key in keys]
+
+
 def mix(bid: AgentLike = "rules", discard: AgentLike = "rules", play: AgentLike = "rules") -> Agent:
     """An agent that bids as one, discards as another and plays its cards as a third."""
-    given = dict(zip(_PARTS, (bid, discard, play), strict=True))
-    loaded: dict[object, Agent] = {}  # an agent named twice is loaded once
-    parts = {}
-    for part, agent in given.items():
-        key = agent if isinstance(agent, str | os.PathLike) else id(agent)
-        parts[part] = loaded[key] = loaded[key] if key in loaded else load(agent)
+    parts = dict(zip(_PARTS, load_each([bid, discard, play]), strict=True))
     name = ",".join(f"{part}={a.name}" for part, a in parts.items() if a.name != "rules")
     return Parts(name or "rules", *parts.values())
 

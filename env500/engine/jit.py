@@ -16,6 +16,7 @@ import uuid
 import zlib
 from collections.abc import Callable
 from pathlib import Path
+from types import FunctionType
 from typing import Any, TypeVar, cast
 
 import numba
@@ -40,9 +41,43 @@ def inline(function: Function) -> Function:
     return _compiled(function, forceinline=True)
 
 
+def pasted(function: Function) -> Function:
+    """A kernel whose source is pasted into its callers. No other can return a record in a tuple."""
+    return _compiled(function, inline="always")
+
+
 def batch_kernel(function: Function) -> Function:
     """A kernel that loops over many games, and lets other threads run meanwhile."""
     return _compiled(function, nogil=True)
+
+
+def fragment(function: Function, name: str) -> Function:
+    """Any function, even a lambda, as a part of other kernels, which cache it with themselves."""
+    part: Any = _compiled(_renamed(function, name), forceinline=True, no_cpython_wrapper=True)
+    part._cache = NullCache()
+    return cast(Function, part)
+
+
+def variant(template: Function, name: str, source: Path | None, **parts: Any) -> Function:
+    """A kernel's code with some of its global names replaced.
+
+    It is cached with the sources that `source` imports, so the parts must come from those.
+    Without a source it is compiled in each process.
+    """
+    original: Any = template
+    function = _renamed(original.py_func, f"{original.__name__}_{name}", **parts)
+    copy = _Kernel(function, targetoptions=original.targetoptions)
+    copy._cache = NullCache() if source is None else _LazyCache(function, source)
+    return cast(Function, copy)
+
+
+def _renamed(function: Callable[..., Any], name: str, **parts: Any) -> Any:
+    """Machine code is linked by name, so two different functions must never share one."""
+    function = getattr(function, "py_func", function)
+    names = function.__globals__ | parts if parts else function.__globals__
+    copy = FunctionType(function.__code__, names, name, function.__defaults__, function.__closure__)
+    copy.__qualname__ = name
+    return copy
 
 
 def unchecked(function: Function, *example: Any) -> Function:
@@ -54,7 +89,7 @@ def unchecked(function: Function, *example: Any) -> Function:
     return cast(Function, dispatcher.compile(tuple(map(numba.typeof, example))))
 
 
-def _compiled(function: Function, **options: bool) -> Function:
+def _compiled(function: Function, **options: bool | str) -> Function:
     settings = {"nopython": True, "_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
     return cast(Function, _Kernel(function, targetoptions=settings | options))
 
@@ -89,9 +124,9 @@ class _Kernel(CPUDispatcher):  # type: ignore[misc]
 class _LazyCache(NullCache):  # type: ignore[misc]
     """Looks for its folder only when a kernel is first needed, which keeps imports quick."""
 
-    def __init__(self, function: Callable[..., Any]) -> None:
+    def __init__(self, function: Callable[..., Any], source: Path | None = None) -> None:
         self._function = function
-        self._source = Path(function.__code__.co_filename)
+        self._source = source or Path(function.__code__.co_filename)
         # Hashed now: by the first call, an upgrade may have replaced the files that were imported.
         self._digest = source_digest(self._source) if self._source.is_file() else None
 

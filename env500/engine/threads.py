@@ -56,9 +56,6 @@ def in_parts(work: Callable[[int, int], Result], size: int, parts: int) -> list[
 
 def in_chunks(work: Callable[[int, int], None], size: int, threads: int, chunk: int) -> None:
     """`work(start, stop)` over `range(size)`. Threads help themselves, so a slow one does less."""
-    if threads <= 1:
-        work(0, size)
-        return
     starts = iter(range(0, size, chunk))
 
     def take_chunks(*_: int) -> None:

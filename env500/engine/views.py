@@ -75,3 +75,9 @@ def look_to_act(states: Array, rows: Array, views: Array) -> None:
     for index in range(len(rows)):
         state = states[rows[index]]
         look(state, state.seat, views[index])
+
+
+@batch_kernel
+def look_as_each(states: Array, seats: Array, views: Array) -> None:
+    for row in range(len(states)):
+        look(states[row], seats[row], views[row])

@@ -9,83 +9,35 @@ import gymnasium
 import numpy as np
 from pettingzoo import AECEnv
 
-from env500.engine.actions import ACTION_COUNT
+from env500.agents.loading import AgentLike, load
+from env500.encodings import Encoding
+from env500.encodings.cards import BY_CARD
+from env500.encodings.encoding import EncodingLike
 from env500.engine.jit import unchecked
 from env500.engine.moves import ILLEGAL, try_move
 from env500.engine.native import Array
 from env500.engine.seats import NOBODY, SEATS
 from env500.engine.state import OVER, one_state
 from env500.envs import spaces
-from env500.envs.episodes import (
-    DEFAULT_MAX_HANDS,
-    forfeit_outcome,
-    hand_outcome,
-    pack_setup,
-    refused_step,
-)
-from env500.envs.outcomes import (
-    OutcomesLike,
-    deal_one_from_table,
-    refuse_deal_with_table,
-    settle_one_from_table,
-    table_rows,
-)
-from env500.game.checks import integer, one_of, require_extra, seed_or_random, shown
+from env500.envs.episodes import DEFAULT_MAX_HANDS, current_setup, forfeit_outcome, hand_outcome
+from env500.envs.matches import observe_into, state_of
+from env500.envs.one_game import Dealer
+from env500.envs.outcomes import OutcomesLike, refuse_deal_with_table
+from env500.envs.refusing import read_slot, refused_slot
+from env500.envs.rendering import RENDER_MODES, checked_render_mode, rendered
+from env500.envs.settings import check_settings, reset_options
+from env500.envs.tables import MOST_EMPTY_HANDS, no_decision
+from env500.game.checks import integer, one_of, seed_or_random, shown
 from env500.game.game import Game
-from env500.game.notation import read_action
-from env500.game.observation import OBSERVATION_SIZE, STATE_SIZE, encode_states, observe_one
 from env500.game.rules import RulesLike, as_rules, starting_scores
-from env500.game.view import View
-from env500.render.table import game_picture, view_picture
 
 PLAYERS = tuple(f"player_{seat}" for seat in range(SEATS))
-RENDER_MODES = ["ansi", "human", "rgb_array"]
 _SEAT_OF = {player: seat for seat, player in enumerate(PLAYERS)}
 _INT8, _empty = np.dtype(np.int8), np.empty  # looked up once, since every step needs them
 _INDEX_TYPES = (int, np.int64)
 _ENDLESS = 2**62
-
-
-class _StepKernels:
-    """The two kernels that every step calls, each compiled when it is first needed."""
-
-    @functools.cached_property
-    def try_move(self) -> Callable[[Array, int], int]:
-        return unchecked(try_move, one_state(), 0)
-
-    @functools.cached_property
-    def observe(self) -> Callable[[Array, int, Array, Array], None]:
-        return unchecked(observe_one, one_state(), 0, np.empty(1, _INT8), np.empty(1, _INT8))
-
-
-_KERNELS = _StepKernels()
-
-
-def reset_options(options: object) -> Mapping[str, Any]:
-    if options is not None and not isinstance(options, Mapping):
-        raise TypeError(f"options must be a dict, not {shown(options)}")
-    return options or {}
-
-
-def checked_render_mode(mode: str | None) -> str | None:
-    if mode is not None and one_of("render_mode", mode, RENDER_MODES) == "rgb_array":
-        require_extra("rgb_array", "analysis", "PIL")
-    return mode
-
-
-def rendered(table: Game | View, mode: str | None) -> str | Array | None:
-    """Draw a game or a view."""
-    if mode == "ansi":
-        return str(table)
-    if mode == "rgb_array":
-        from env500.render.pixels import pixels
-
-        return pixels(game_picture(table) if isinstance(table, Game) else view_picture(table))
-    if mode == "human":
-        print(table, end="\n\n")
-    else:
-        gymnasium.logger.warn("render() does nothing: no render_mode was given")
-    return None
+_AIDS = ("must_bid", "skip_forced", "trick_reward", "contract_limits")
+_Observer = tuple[Callable[[Array, int, Array, Array], None], int, Any, int]
 
 
 class FiveHundredEnv(AECEnv):  # type: ignore[misc]
@@ -101,6 +53,11 @@ class FiveHundredEnv(AECEnv):  # type: ignore[misc]
         "is_parallelizable": False,
     }
 
+    # What an environment pickled before it had these arguments goes on with.
+    encoding: Encoding = BY_CARD
+    """Of its observations and actions, with their sizes, spaces and slices."""
+    _relative_state = False
+
     def __init__(
         self,
         rules: RulesLike = "australian",
@@ -110,15 +67,27 @@ class FiveHundredEnv(AECEnv):  # type: ignore[misc]
         render_mode: str | None = None,
         max_hands: int = DEFAULT_MAX_HANDS,
         outcomes: OutcomesLike = None,
+        **learning: Any,
     ) -> None:
-        self._outcomes, self._bidding_only = table_rows(outcomes), outcomes is not None
+        settings = check_settings(rules, episode, reward, illegal, max_hands, outcomes, **learning)
+        self._setup, self._outcomes = settings.setup, settings.outcomes
         self._rules = as_rules(rules)
-        self._setup = pack_setup(self._rules, episode, reward, illegal, max_hands)
+        self.encoding, self._relative_state = settings.encoding, settings.relative_state
+        self._dealer: Dealer | None = None  # only where more happens than the moves given
+        fixed = load(settings.fixed)
+        aided = any(self._setup[aid].any() for aid in _AIDS)
+        if aided or settings.learn != "all" or outcomes is not None:
+            self._dealer = Dealer(self._setup, self._outcomes, fixed, settings.learn)
+        if self.encoding is not BY_CARD:
+            version = "v1" if self.encoding.name == "roles" else self.encoding.name
+            self.metadata = self.metadata | {"name": f"five_hundred_{version}"}  # type: ignore[misc]
         self.render_mode = checked_render_mode(render_mode)
         self.possible_agents = list(PLAYERS)
-        self.observation_spaces = {p: spaces.masked_observation_space() for p in PLAYERS}
-        self.action_spaces = {p: spaces.action_space() for p in PLAYERS}
-        self.state_space = spaces.state_space()
+        self.observation_spaces = {
+            p: spaces.masked_observation_space(self.encoding) for p in PLAYERS
+        }
+        self.action_spaces = dict.fromkeys(PLAYERS, self.encoding.action_space)
+        self.state_space = spaces.state_space(self.encoding, self._relative_state)
         self.agents: list[str] = []
         self._seed: int | None = None  # drawn at the first reset, so that copies differ
         self._episode = -1
@@ -140,21 +109,30 @@ class FiveHundredEnv(AECEnv):  # type: ignore[misc]
         return self.action_spaces[one_of("agent", agent, PLAYERS)]
 
     def reset(self, seed: int | None = None, options: Mapping[str, Any] | None = None) -> None:
-        """Start an episode. `options` may fix its first `"deal"` and its starting `"scores"`."""
+        """Start an episode.
+
+        Args:
+            seed: starts again from the first deals of that seed.
+            options: may fix the episode's first `"deal"` and its starting `"scores"`.
+        """
         options = reset_options(options)
         if seed is None and self._seed is not None:
             stream = self._seed, self._episode + 1
         else:
             stream = seed_or_random(seed), 0
-        game = Game.__new__(Game)
-        game._begin(self._setup["rules"], *stream, self._setup["max_hands"].item())
-        if self._bidding_only:
-            refuse_deal_with_table(self._outcomes, options.get("deal"))
-            deal_one_from_table(game._packed, self._outcomes)
+        game = self._new_game(*stream)
         if options:
+            refuse_deal_with_table(self._outcomes, options.get("deal"))
             scores = options.get("scores")
             scores = (0, 0) if scores is None else starting_scores(scores, self._rules)
             game._arrange(options.get("deal"), scores)
+        empty_hands = 0
+        while self._dealer is not None and not self._dealer.begin(game):
+            empty_hands += len(game._finished)
+            if empty_hands > MOST_EMPTY_HANDS:
+                raise no_decision()
+            stream = stream[0], stream[1] + 1
+            game = self._new_game(*stream)
 
         self._seed, self._episode = stream
         self._game, self._packed = game, game._packed
@@ -169,15 +147,39 @@ class FiveHundredEnv(AECEnv):  # type: ignore[misc]
         if self.render_mode == "human":
             self.render()
 
+    def _new_game(self, seed: int, episode: int) -> Game:
+        game = Game.__new__(Game)
+        game._begin(self._setup["rules"], seed, episode, self._setup["max_hands"].item())
+        return game
+
     def observe(self, agent: str) -> dict[str, Array]:
         """Fresh arrays. The mask is all zero unless it is `agent`'s turn."""
         try:
             seat, packed = _SEAT_OF[agent], self._packed
         except (KeyError, TypeError, AttributeError):
             seat, packed = _SEAT_OF[one_of("agent", agent, PLAYERS)], self.game._packed
-        observation, mask = _empty(OBSERVATION_SIZE, _INT8), _empty(ACTION_COUNT, _INT8)
-        _KERNELS.observe(packed, seat, observation, mask)
+        write, size, dtype, slots = self._observer
+        observation, mask = _empty(size, dtype), _empty(slots, _INT8)
+        write(packed, seat, observation, mask)
         return {"observation": observation, "action_mask": mask}
+
+    @functools.cached_property
+    def _observer(self) -> _Observer:
+        encoding, setup = self.encoding, self._setup
+
+        def write(packed: Array, seat: int, observation: Array, mask: Array) -> None:
+            observe_into(setup, encoding, packed, np.array([seat]), observation[None], mask[None])
+
+        direct = encoding._built_in and encoding._all_in_kernels and not setup["must_bid"][0]
+        fastest = encoding._kernels.observe_one if direct else write
+        return fastest, encoding.size, encoding.dtype, len(encoding.slots)
+
+    @functools.cached_property
+    def _mover(self) -> tuple[Callable[[Array, int], int], Any, int]:
+        """What makes a move, what finds a slot's action if they differ, and how many slots."""
+        encoding = self.encoding
+        action_in = None if encoding._plain_slots else encoding._kernels.action_of_one
+        return unchecked(try_move, one_state(), 0), action_in, len(encoding.slots)
 
     def last(self, observe: bool = True) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         if not self.agents:
@@ -206,29 +208,44 @@ class FiveHundredEnv(AECEnv):  # type: ignore[misc]
         if not self._live:
             self._retire(action)
             return
-        if type(action) not in _INDEX_TYPES or not 0 <= action < ACTION_COUNT:
+        make_move, action_in, slots = self._mover
+        numbering = self.encoding
+        if type(action) not in _INDEX_TYPES or not 0 <= action < slots:
             if action is None and any(self.last(observe=False)[2:4]):  # ended by a wrapper
                 self._was_dead_step(action)
                 self._live = bool(self.agents)
                 return
-            action = read_action(action, self.game._bidding)
-        seat = _KERNELS.try_move(self._packed, action)
-        if seat == ILLEGAL and not self._setup["forfeits"]:
-            raise refused_step(self._packed, int(action))
+            action, numbering = read_slot(numbering, action, self.game._bidding)
+            action_in = None if numbering is BY_CARD else action_in
+        slot = action
+        if action_in is not None:
+            action = action_in(self._packed, slot)
 
-        if self._bidding_only and seat >= 0:
-            seat = settle_one_from_table(self._packed, self._outcomes)
-        self._cumulative_rewards[self.agent_selection] = 0.0
-        if seat >= 0:
+        if self._dealer is not None and self._dealer.allows(self.game, int(action)):
+            self._move_by_dealer(self._dealer, int(action))
+        elif self._dealer is not None or (seat := make_move(self._packed, action)) == ILLEGAL:
+            if not self._setup["forfeits"]:
+                raise refused_slot(numbering, self._packed, int(slot))
+            self._forfeit()
+        elif seat >= 0:
+            self._cumulative_rewards[self.agent_selection] = 0.0
             self.agent_selection = PLAYERS[seat]
             if self._paid:
                 self._pay(0.0, 0.0)
-        elif seat == ILLEGAL:
-            self._forfeit()
         else:
             self._close_hand()
         if self.render_mode == "human":
             self.render()
+
+    def _move_by_dealer(self, dealer: Dealer, action: int) -> None:
+        agents, self.agents, self._live = self.agents, [], False  # stays so if an agent fails
+        dealer.move(self.game, action)
+        self.agents, self._live = agents, True
+        self._pay(*dealer.pay()[:2])
+        if (seat := self.game.seat) is None:
+            self._end(truncated=hand_outcome(self._setup, self._packed)[2])
+        else:
+            self.agent_selection = PLAYERS[seat]
 
     def _retire(self, action: Any) -> None:
         """PettingZoo's `_was_dead_step`, less its search for live agents: all four end together."""
@@ -249,16 +266,18 @@ class FiveHundredEnv(AECEnv):  # type: ignore[misc]
         if seat == NOBODY:
             self._end(truncated)
         else:
-            if self._bidding_only:
-                deal_one_from_table(self._packed, self._outcomes)
             self.agent_selection = PLAYERS[seat]
 
     def _forfeit(self) -> None:
-        self._pay(*forfeit_outcome(self._setup, self._packed))
+        first, second = forfeit_outcome(self._setup, self._packed)
+        unpaid = [0.0] * SEATS if self._dealer is None else self._dealer.pay()
+        self._pay(first + unpaid[0], second + unpaid[1])
         self._packed["phase"], self._packed["seat"] = OVER, NOBODY
         self._end(truncated=False)
 
     def _pay(self, first: float, second: float) -> None:
+        """Pay each team for the step that `agent_selection` has made."""
+        self._cumulative_rewards[self.agent_selection] = 0.0
         self.rewards = dict(zip(PLAYERS, (first, second, first, second), strict=True))
         self._paid = bool(first or second)
         if self._paid:
@@ -276,18 +295,25 @@ class FiveHundredEnv(AECEnv):  # type: ignore[misc]
 
     def state(self) -> Array:
         """Everything, hidden cards included, for a centralised critic."""
-        state = np.empty((1, STATE_SIZE), _INT8)
-        encode_states(self.game._packed, state)
-        return state.reshape(-1)
+        packed, seat = self.game._packed, np.array([_SEAT_OF[self.agent_selection]])
+        return state_of(self.encoding, self._relative_state, packed, seat).reshape(-1)
 
     def render(self) -> str | Array | None:
         return rendered(self.game, self.render_mode)
 
     def close(self) -> None:
-        """There is nothing to release."""
+        """Release what the `fixed` agent holds, such as a process."""
+        if self._dealer is not None:
+            self._dealer.close()
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {k: v for k, v in vars(self).items() if k not in ("_observer", "_mover")}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        self.__dict__.update(state)
+        vars(self).update(state, _setup=current_setup(state["_setup"]))
+        if "_dealer" not in state:
+            dealer = Dealer(self._setup, self._outcomes, None, "all")
+            self._dealer = dealer if len(self._outcomes) else None
         if self._game is not None:
             self._packed = self._game._packed
 
@@ -304,15 +330,42 @@ def env(
     render_mode: str | None = None,
     max_hands: int = DEFAULT_MAX_HANDS,
     outcomes: OutcomesLike = None,
+    *,
+    encoding: EncodingLike = "cards",
+    learn: str = "all",
+    fixed: AgentLike = "rules",
+    must_bid: bool = False,
+    trick_reward: float = 0,
+    contracts: Mapping[str, float] | None = None,
+    skip_forced: bool = False,
+    relative_state: bool = False,
 ) -> FiveHundredEnv:
-    """Version 0 of the PettingZoo AEC environment.
+    """The PettingZoo AEC environment. Every other environment takes these arguments too.
 
     Args:
         rules: a `Rules`, or the preset `"australian"` or `"basic"`.
-        episode: `"match"`, truncated after `max_hands`, or one `"hand"`.
+        episode: `"match"` or one `"hand"`.
         reward: `"win"` (the default for matches), `"margin"` (for hands) or `"points"`.
         illegal: `"raise"`, or `"forfeit"` to end the episode at the offender's cost.
         render_mode: `"ansi"`, `"human"` or `"rgb_array"`.
+        max_hands: where a match is truncated.
         outcomes: an `OutcomeTable` or its file, for bidding only: deals and tricks come from it.
+        encoding: `"roles"` for version 1, which learns far faster than version 0's `"cards"`;
+            `"tokens"`; or an `Encoding`. Actions are numbered by its slots.
+        learn: the decisions to ask for: `"all"`, `"bidding"`, or `"play"` with the discards.
+        fixed: the agent that makes the others.
+        must_bid: the last seat cannot throw the hand in. An agent inside that tries to is made
+            to bid six of its longest suit.
+        trick_reward: points paid to the side that wins a trick and charged to the other, but not
+            in misère. Unless the reward is `"points"`, they are divided by 500.
+        contracts: the shares of hands that begin with the auction already made, for the seat
+            whose cards suit it best: of `"misere"`, `"open_misere"`, `"no_trump"` and `"ten"`.
+        skip_forced: make the move, without asking, wherever only one is legal.
+        relative_state: `state()` is the acting seat's observation and then the cards that it
+            cannot see, in place of a state seen from seat 0.
     """
-    return FiveHundredEnv(rules, episode, reward, illegal, render_mode, max_hands, outcomes)
+    return FiveHundredEnv(
+        rules, episode, reward, illegal, render_mode, max_hands, outcomes,
+        encoding=encoding, learn=learn, fixed=fixed, must_bid=must_bid, trick_reward=trick_reward,
+        contracts=contracts, skip_forced=skip_forced, relative_state=relative_state,
+    )  # fmt: skip

@@ -6,23 +6,28 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from env500.engine.actions import ACTION_COUNT
+from env500.agents.loading import AgentLike, load
+from env500.encodings import Encoding
+from env500.encodings.encoding import EncodingLike
 from env500.engine.jit import batch_kernel, inline
-from env500.engine.moves import first_illegal, in_set, legal_set, write_set
+from env500.engine.moves import in_set
 from env500.engine.native import Array, overwrite
 from env500.engine.seats import SEATS
 from env500.engine.state import OVER, State, empty_states
 from env500.engine.threads import cores, in_chunks
 from env500.engine.views import look_to_act
-from env500.envs.aec import reset_options
-from env500.envs.episodes import DEFAULT_MAX_HANDS, pack_setup, refused_step
-from env500.envs.matches import RUNNING, TERMINATED, TRUNCATED, Matches, advance, restart
-from env500.envs.outcomes import OutcomesLike, table_rows
+from env500.envs.ended import Hands
+from env500.envs.episodes import DEFAULT_MAX_HANDS, Setup
+from env500.envs.matches import Matches
+from env500.envs.outcomes import OutcomesLike
+from env500.envs.refusing import checked_actions
+from env500.envs.settings import check_settings, reset_options
+from env500.envs.stepping import RUNNING, TERMINATED, TRUNCATED, advance, allowed_set, restart
+from env500.envs.tables import Lineup, Tables
 from env500.game.checks import action_array, flag, integer
 from env500.game.game import Game
-from env500.game.observation import OBSERVATION_SIZE, STATE_SIZE, encode, encode_states
 from env500.game.rules import RulesLike
-from env500.game.view import Views, observations, take
+from env500.game.view import Views, take
 
 _GAMES_PER_THREAD = 4096  # fewer do not repay waking a thread
 _CHUNK = 2048
@@ -32,9 +37,9 @@ class Step(NamedTuple):
     """Every game after a step. A game that ended shows the start of its next episode."""
 
     observation: Array
-    """(n, OBSERVATION_SIZE) int8, for the seat to act."""
+    """(n, the encoding's size), for the seat to act."""
     action_mask: Array
-    """(n, 75) int8."""
+    """(n, slots) int8."""
     seat: Array
     """(n,) int64: the seat to act."""
     rewards: Array
@@ -46,14 +51,18 @@ class Step(NamedTuple):
 
 
 class BatchEnv:
-    """`num_games` independent games, stepped together and reset automatically.
+    """Independent games, stepped together and reset automatically.
 
     Args:
-        rules, episode, reward, illegal, max_hands, outcomes: as for `env500.env`.
+        num_games: how many.
         seed: decides every deal of every game.
         threads: the most threads to use; by default, all cores.
         copy: if False, each step overwrites the last one's arrays, which is faster.
+        rules, episode, reward, illegal, max_hands, outcomes, encoding, learn, fixed, must_bid,
+            trick_reward, contracts, skip_forced, relative_state: as for `env500.env`.
     """
+
+    _tables: Tables | None = None  # only where an agent makes some of the moves
 
     def __init__(
         self,
@@ -68,47 +77,119 @@ class BatchEnv:
         outcomes: OutcomesLike = None,
         threads: int | None = None,
         copy: bool = True,
+        encoding: EncodingLike = "cards",
+        learn: str = "all",
+        fixed: AgentLike = "rules",
+        must_bid: bool = False,
+        trick_reward: float = 0,
+        contracts: Mapping[str, float] | None = None,
+        skip_forced: bool = False,
+        relative_state: bool = False,
     ) -> None:
-        setup = pack_setup(rules, episode, reward, illegal, max_hands)
+        settings = check_settings(
+            rules, episode, reward, illegal, max_hands, outcomes, encoding, learn, fixed,
+            must_bid, trick_reward, contracts, skip_forced, relative_state,
+        )  # fmt: skip
         threads = cores() if threads is None else integer("threads", threads, 1, 4096)
-        self._matches = Matches(num_games, setup, seed, table_rows(outcomes))
+        self._matches = Matches(num_games, settings, seed)
         self._threads = max(1, min(threads, len(self) // _GAMES_PER_THREAD))
-        self._forfeits = illegal == "forfeit"
         # Each game's legal set, so that checking actions need not bring every state from memory.
         self._legal = np.zeros((len(self), 2), np.int64)
-        self._reused = None if flag("copy", copy) else _empty_step(len(self))
+        self._reused = None if flag("copy", copy) else self._empty_step()
+        stand_in = load(fixed)
+        if learn != "all":
+            self._tables = Tables(self._matches, [Lineup([stand_in] * SEATS, range(SEATS), learn)])
 
     def __len__(self) -> int:
         return self._matches.size
 
+    @property
+    def encoding(self) -> Encoding:
+        """Of its observations and actions, with their sizes, spaces and slices."""
+        return self._matches.encoding
+
     def reset(self, seed: int | None = None, options: Mapping[str, Any] | None = None) -> Step:
         """Start a new episode in every game.
 
-        `options` may fix these episodes' first `"deal"` and starting `"scores"`: one for all
-        games, or a list with one for each.
+        Args:
+            seed: starts again from the first deals of that seed.
+            options: may fix these episodes' first `"deal"` and starting `"scores"`: one for all
+                games, or a list with one for each.
         """
         options = reset_options(options)
         with self._matches.lock:
             self._legal[:] = 0  # allows nothing, should the reset be interrupted
-            self._matches.reset(seed, options)
-            step = self._reused or _empty_step(len(self))
-            states = self._matches.states
-            _show_all(states, self._legal, step.observation, step.action_mask, step.seat)
+            if self._tables is None:
+                self._matches.reset(seed, options)
+            else:
+                self._tables.start(seed, options)
+            step = self._reused or self._empty_step()
             step.rewards[:] = step.terminated[:] = step.truncated[:] = 0
-        return step
+            return self._shown(step)
 
     def step(self, actions: Any) -> Step:
-        """Make one move in every game. If any action is refused, no game changes."""
+        """Make one move in every game. If any action is refused, no game changes.
+
+        Args:
+            actions: for each game, a slot that its action mask allows.
+        """
         matches = self._matches
         matches.require_started()
-        actions = action_array(actions, matches.size)
+        slots = action_array(actions, matches.size)
         with matches.lock:
+            if self._tables is not None:
+                self._tables.require_ready()
+            actions = matches.encoding._actions(matches.states, slots)
             if not _all_legal(self._legal, actions):
-                check_actions(matches.states, actions, self._forfeits)
-            step = self._reused or _empty_step(matches.size)
-            arrays = (*matches.arrays, self._legal, actions, *step)
-            in_chunks(lambda *rows: _step(*rows, *arrays), matches.size, self._threads, _CHUNK)
+                checked_actions(matches.setup, matches.encoding, matches.states, slots)
+            step = self._reused or self._empty_step()
+            if self._tables is None:
+                return self._step_all(actions, step)
+            step.rewards[:], endings = self._tables.move(np.arange(len(self)), actions)
+            step.terminated[:], step.truncated[:] = endings == TERMINATED, endings == TRUNCATED
+            return self._shown(step)
+
+    def _step_all(self, actions: Array, step: Step) -> Step:
+        matches = self._matches
+        arrays = (*matches.arrays, self._legal, actions, *step[2:])
+        seen = matches.states, step.seat, step.observation, step.action_mask
+
+        def work(start: int, stop: int) -> None:
+            _step(start, stop, *arrays)
+            matches.observe_into(*(array[start:stop] for array in seen))
+
+        if len(self) <= _CHUNK:  # slicing costs as much as a dozen games' steps
+            _step(0, len(self), *arrays)
+            matches.observe_into(*seen)
+        else:
+            in_chunks(work, len(self), self._threads, _CHUNK)
         return step
+
+    def _shown(self, step: Step) -> Step:
+        matches = self._matches
+        _note_turns(matches.setup, matches.states, self._legal, step.seat)
+        matches.observe_into(matches.states, step.seat, step.observation, step.action_mask)
+        return step
+
+    def _empty_step(self) -> Step:
+        size = self._matches.size
+        return Step(
+            *self._matches.encoding._empty(size),
+            np.empty(size, np.int64),
+            np.empty((size, SEATS), np.float32),
+            np.empty(size, np.bool_),
+            np.empty(size, np.bool_),
+        )
+
+    def ended_hands(self) -> Hands:
+        """The hands that ended in the latest step, with their contracts, tricks and points."""
+        with self._matches.lock:
+            if self._tables is not None:
+                return Hands._of(self._tables.reports)
+            rows = np.flatnonzero(self._matches.reports["fresh"])
+            reports = self._matches.reports[rows]
+        reports["row"] = rows
+        return Hands._of([reports])
 
     def views(self) -> Views:
         """The view of the seat to act in every game, to hand to an agent."""
@@ -120,26 +201,38 @@ class BatchEnv:
 
     def state(self) -> Array:
         """Every game's all-seeing state, as the AEC environment's `state()` gives it."""
-        self._matches.require_started()
-        state = np.empty((len(self), STATE_SIZE), np.int8)
-        with self._matches.lock:
-            encode_states(self._matches.states, state)
-        return state
+        matches = self._matches
+        matches.require_started()
+        with matches.lock:
+            return matches.state(matches.states, matches.states["seat"])
 
     def game(self, row: int) -> Game:
-        """A copy of one game from its current hand on, to read or to play ahead."""
+        """A copy of one game from its current hand on, to read or to play ahead.
+
+        Args:
+            row: which game.
+        """
         self._matches.require_started()
         with self._matches.lock:
             packed = take(self._matches.states, [integer("row", row, 0, len(self) - 1)])
         return Game._of(packed, self._matches.setup["max_hands"].item())
 
     def final_observation(self, row: int) -> Array:
-        """What each seat saw when a game's last episode ended, shape (4, OBSERVATION_SIZE)."""
+        """What each seat saw when a game's last episode ended, shape (4, the encoding's size).
+
+        Args:
+            row: which game.
+        """
         with self._matches.lock:
             finals = take(self._matches.finals, [integer("row", row, 0, len(self) - 1)] * SEATS)
         if finals["phase"][0] != OVER:
             raise ValueError(f"no episode has ended in row {row} yet")
-        return observations(finals, np.arange(SEATS))[0]
+        return self._matches.observe(finals, np.arange(SEATS))[0]
+
+    def close(self) -> None:
+        """Release what the `fixed` agent holds, such as a process."""
+        if self._tables is not None:
+            self._tables.close()
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         # So that a shallow copy shares no games, and none lies in an unpickler's read-only memory.
@@ -149,45 +242,17 @@ class BatchEnv:
         return f"BatchEnv({len(self)})"
 
 
-def check_actions(states: Array, actions: Array, forfeits: bool, rows: Array | None = None) -> None:
-    """Raise for the first of these rows whose action is refused. Only a real action can forfeit."""
-    if rows is not None:
-        states, actions = take(states, rows), actions[rows]
-    if forfeits:
-        unknown = (actions < 0) | (actions >= ACTION_COUNT)
-        index = int(unknown.argmax()) if unknown.any() else -1
-    else:
-        index = first_illegal(states, actions)
-    if index >= 0:
-        row = index if rows is None else rows[index]
-        raise refused_step(take(states, [index]), int(actions[index]), f"row {row}: ")
-
-
-def _empty_step(size: int) -> Step:
-    return Step(
-        np.empty((size, OBSERVATION_SIZE), np.int8),
-        np.empty((size, ACTION_COUNT), np.int8),
-        np.empty(size, np.int64),
-        np.empty((size, SEATS), np.float32),
-        np.empty(size, np.bool_),
-        np.empty(size, np.bool_),
-    )
-
-
 @inline
-def _show(state: State, legal: Array, observation: Array, mask: Array) -> int:
-    """Write what the seat to act sees and may do. Returns that seat."""
-    first, bits = legal_set(state)
-    legal[0], legal[1] = first, bits
-    write_set(first, bits, mask)
-    encode(state, state.seat, observation)
+def _note_turn(setup: Setup, state: State, legal: Array) -> int:
+    """Note what the seat to act may do. Returns that seat."""
+    legal[0], legal[1] = allowed_set(setup, state)
     return int(state.seat)
 
 
 @batch_kernel
-def _show_all(states: Array, legal: Array, observation: Array, masks: Array, seats: Array) -> None:
+def _note_turns(setups: Array, states: Array, legal: Array, seats: Array) -> None:
     for row in range(len(states)):
-        seats[row] = _show(states[row], legal[row], observation[row], masks[row])
+        seats[row] = _note_turn(setups[0], states[row], legal[row])
 
 
 @batch_kernel
@@ -207,10 +272,9 @@ def _step(
     states: Array,
     finals: Array,
     streams: Array,
+    reports: Array,
     legal: Array,
     actions: Array,
-    observation: Array,
-    action_mask: Array,
     seats: Array,
     rewards: Array,
     terminated: Array,
@@ -221,10 +285,11 @@ def _step(
         state = states[row]
         for seat in range(SEATS):
             rewards[row, seat] = 0
-        ending = advance(setup, outcomes, state, actions[row], rewards[row])
+        reports[row].fresh = False
+        ending = advance(setup, outcomes, state, actions[row], rewards[row], reports[row])
         terminated[row] = ending == TERMINATED
         truncated[row] = ending == TRUNCATED
         if ending != RUNNING:
             overwrite(finals[row], state)
             restart(setup, outcomes, state, streams[row])
-        seats[row] = _show(state, legal[row], observation[row], action_mask[row])
+        seats[row] = _note_turn(setup, state, legal[row])

@@ -1,5 +1,6 @@
 """What every door shares: where an episode ends, and what it pays."""
 
+from collections.abc import Mapping
 from typing import Annotated
 
 import numpy as np
@@ -11,8 +12,8 @@ from env500.engine.native import Array, record_dtype
 from env500.engine.scoring import TARGET, TRICK_VALUE, margin
 from env500.engine.seats import NOBODY, team_of
 from env500.engine.state import RULE_SET, Flag, RuleSet, Small, State
-from env500.game.checks import IllegalActionError, integer, one_of
-from env500.game.refusals import refusal
+from env500.envs.curriculum import KINDS, contract_limits
+from env500.game.checks import flag, integer, one_of, real, shown
 from env500.game.rules import RulesLike, as_rules
 
 REWARDS = ("win", "margin", "points")
@@ -32,13 +33,25 @@ class Setup:
     reward: Small
     single_hand: Flag
     forfeits: Flag
+    must_bid: Flag
+    skip_forced: Flag
+    trick_reward: Annotated[float, np.float32]  # scaled as the reward is
+    contract_limits: Annotated[Array, np.int64, len(KINDS)]
 
 
 SETUP = record_dtype(Setup)
 
 
 def pack_setup(
-    rules: RulesLike, episode: str, reward: str | None, illegal: str, max_hands: int
+    rules: RulesLike,
+    episode: str,
+    reward: str | None,
+    illegal: str,
+    max_hands: int,
+    must_bid: bool = False,
+    trick_reward: float = 0,
+    contracts: Mapping[str, float] | None = None,
+    skip_forced: bool = False,
 ) -> Array:
     """Check an environment's arguments."""
     single_hand = one_of("episode", episode, ("match", "hand")) == "hand"
@@ -51,18 +64,25 @@ def pack_setup(
     setup["reward"] = REWARDS.index(one_of("reward", reward, REWARDS))
     setup["single_hand"] = single_hand
     setup["forfeits"] = one_of("illegal", illegal, ("raise", "forfeit")) == "forfeit"
+    setup["must_bid"] = flag("must_bid", must_bid)
+    setup["skip_forced"] = flag("skip_forced", skip_forced)
+    setup["trick_reward"] = _trick_points(trick_reward) / (1 if reward == "points" else TARGET)
+    setup["contract_limits"] = contract_limits(contracts, as_rules(rules))
     return setup
 
 
-def refused_step(packed: Array, action: int, prefix: str = "") -> ValueError:
-    """The error for a step that is not legal. Libraries' checkers meet it first."""
-    error = refusal(packed, action, prefix)
-    if isinstance(error, IllegalActionError):
-        return IllegalActionError(
-            f"{error}. Choose within the action mask, or, for a checker that ignores it "
-            '(check_env, RLlib), make the environment with illegal="forfeit"'
-        )
-    return error
+def _trick_points(points: object) -> float:
+    if not 0 <= (checked := real("trick_reward", points)) <= TARGET:
+        raise ValueError(f"trick_reward must be from 0 to {TARGET} points, not {shown(points)}")
+    return checked
+
+
+def current_setup(pickled: Array) -> Array:
+    """A copy of a setup from any release. What it lacks is off."""
+    setup = np.zeros(1, SETUP)
+    for name in set(SETUP.names or ()) & set(pickled.dtype.names or ()):
+        setup[name] = pickled[name]
+    return setup
 
 
 @inline
@@ -84,11 +104,12 @@ def forfeit_reward(setup: Setup, state: State, team: int) -> float:
     """
     sign = 1.0 if team == team_of(state.seat) else -1.0
     hands_left = setup.max_hands - state.hand_number
+    tricks = sign * hands_left * HAND_SIZE * -setup.trick_reward
     if setup.reward == MARGIN:
-        return sign * hands_left * _WORST_MARGIN / TARGET
+        return tricks + sign * hands_left * _WORST_MARGIN / TARGET
     if setup.reward == POINTS:
-        return float(hands_left * _WORST_POINTS) if sign > 0 else 0.0
-    return -sign
+        return tricks + (hands_left * _WORST_POINTS if sign > 0 else 0)
+    return tricks - sign
 
 
 @inline

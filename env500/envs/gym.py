@@ -8,16 +8,20 @@ import numpy as np
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
+from env500.encodings import Encoding
 from env500.engine.native import Array
 from env500.envs import spaces
-from env500.envs.aec import RENDER_MODES, checked_render_mode, rendered, reset_options
+from env500.envs.ended import Hands
 from env500.envs.matches import Seeds
+from env500.envs.refusing import read_slot
+from env500.envs.rendering import RENDER_MODES, checked_render_mode, rendered
 from env500.envs.seat import SeatBatch, SeatStep
+from env500.envs.settings import reset_options
 from env500.game.checks import one_of, seed_or_random, shown
-from env500.game.notation import read_action
 from env500.game.view import View
 
 Info = dict[str, Any]
+_ONLY_ROW = np.zeros(1, np.int64)
 _SET_DIRECTLY = -1  # Gymnasium's `np_random_seed` once `np_random` has been assigned
 
 
@@ -40,16 +44,28 @@ def _dealing_seed(env: Any, seed: Any) -> Any:
 
 
 class SeatEnv(gymnasium.Env[Array, np.int64]):
-    """One seat of 500. The mask is in `info["action_mask"]` and `action_masks()`."""
+    """One seat of 500. The mask is in `info["action_mask"]` and `action_masks()`.
+
+    Args:
+        render_mode: `"ansi"`, `"human"` or `"rgb_array"`.
+        settings: those of `env500.env`, and also the agents `partner` and `opponents` (`"rules"`
+            by default), and the learner's `seat`. With `relative_state`, `info` has a `"state"`.
+    """
 
     metadata = {"render_modes": RENDER_MODES, "render_fps": 2}  # noqa: RUF012 (Gymnasium's)
 
     def __init__(self, render_mode: str | None = None, **settings: Any) -> None:
         self.render_mode = checked_render_mode(render_mode)
-        self.observation_space = spaces.observation_space()
-        self.action_space = spaces.action_space()
         self._batch = SeatBatch(1, **settings)
+        self.observation_space = self.encoding.observation_space
+        self.action_space = self.encoding.action_space
+        self.state_space = spaces.state_space(self.encoding, self._batch.matches.relative_state)
         self._over = False
+
+    @property
+    def encoding(self) -> Encoding:
+        """Of its observations and actions, with their sizes, spaces and slices."""
+        return self._batch.matches.encoding
 
     @property
     def view(self) -> View:
@@ -69,9 +85,9 @@ class SeatEnv(gymnasium.Env[Array, np.int64]):
     def step(self, action: Any) -> tuple[Array, float, bool, bool, Info]:
         if self._over:
             raise RuntimeError("the episode is over: call reset() first")
-        step = self._batch.step(
-            [read_action(action, isinstance(action, str) and self.view._bidding)]
-        )
+        bidding = isinstance(action, str) and self.view._bidding
+        slot, numbering = read_slot(self.encoding, action, bidding)
+        step = self._batch.step([slot], named=numbering is not self.encoding)
         terminated, truncated = bool(step.terminated[0]), bool(step.truncated[0])
         self._over = terminated or truncated
         observation, info = self._show()
@@ -80,12 +96,21 @@ class SeatEnv(gymnasium.Env[Array, np.int64]):
     def _show(self) -> tuple[Array, Info]:
         if self.render_mode == "human":
             self.render()
-        observation, mask = self._batch.observe(np.zeros(1, np.int64), final=self._over)
-        return observation[0], {"action_mask": mask[0]}
+        observation, mask = self._batch.observe(_ONLY_ROW, final=self._over)
+        critics = {"state": self.state()} if self._batch.matches.relative_state else {}
+        return observation[0], {"action_mask": mask[0], **critics}
 
     def action_masks(self) -> Array:
         """The legal actions, as sb3-contrib asks for them."""
-        return self.view.action_mask.astype(bool)
+        return self._batch.observe(_ONLY_ROW, final=self._over)[1].reshape(-1).astype(bool)
+
+    def state(self) -> Array:
+        """Everything, hidden cards included, for a centralised critic."""
+        return self._batch.state(_ONLY_ROW, final=self._over).reshape(-1)
+
+    def ended_hands(self) -> Hands:
+        """The hands that ended in the latest step, with their contracts, tricks and points."""
+        return self._batch.ended_hands()
 
     def render(self) -> Any:
         return rendered(self.view, self.render_mode)
@@ -113,7 +138,7 @@ class SeatVectorEnv(VectorEnv[Array, Array, Array]):
         render_mode: `"ansi"`, `"human"` or `"rgb_array"`.
         autoreset_mode: when a game that has ended restarts: an `AutoresetMode`, or its value
             `"SameStep"`, `"NextStep"` or `"Disabled"`.
-        settings: those of `gymnasium.make("env500/FiveHundred-v0")`.
+        settings: those of a single environment.
     """
 
     metadata = {**SeatEnv.metadata, "autoreset_mode": AutoresetMode.SAME_STEP}  # noqa: RUF012
@@ -130,12 +155,20 @@ class SeatVectorEnv(VectorEnv[Array, Array, Array]):
         self.metadata = {**self.metadata, "autoreset_mode": _checked_mode(autoreset_mode)}
         self._batch = SeatBatch(num_envs, **settings)
         self.num_envs = self._batch.size
-        self.single_observation_space = spaces.observation_space()
-        self.single_action_space = spaces.action_space()
+        self.single_observation_space = self.encoding.observation_space
+        self.single_action_space = self.encoding.action_space
+        self.single_state_space = spaces.state_space(
+            self.encoding, self._batch.matches.relative_state
+        )
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
         # Games that still show how they ended, though the batch has begun their next episodes.
         self._over = np.zeros(self.num_envs, bool)
+
+    @property
+    def encoding(self) -> Encoding:
+        """Of its observations and actions, with their sizes, spaces and slices."""
+        return self._batch.matches.encoding
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update({"_over": np.zeros(state["num_envs"], bool)} | state)
@@ -190,7 +223,20 @@ class SeatVectorEnv(VectorEnv[Array, Array, Array]):
         if self.render_mode == "human":
             self.render()
         info = {"action_mask": step.action_mask, "_action_mask": np.ones(self.num_envs, bool)}
+        if self._batch.matches.relative_state:
+            info |= {"state": self.state(), "_state": np.ones(self.num_envs, bool)}
         return step.observation, info
+
+    def state(self) -> Array:
+        """Everything in every game, hidden cards included, for a centralised critic."""
+        states = self._batch.state(np.arange(self.num_envs))
+        if len(rows := np.flatnonzero(self._over)):
+            states[rows] = self._batch.state(rows, final=True)
+        return states
+
+    def ended_hands(self) -> Hands:
+        """The hands that ended in the latest step, with their contracts, tricks and points."""
+        return self._batch.ended_hands()
 
     def _final_info(self, ended: Array) -> Info:
         rows = np.flatnonzero(ended)

@@ -2,33 +2,38 @@
 
 import threading
 from collections.abc import Mapping, Sequence
-from typing import Annotated, Any
+from typing import Any
 
 import numpy as np
 import psutil
 
-from env500.engine.chance import draw, stream_key
-from env500.engine.deal import has_next_hand, next_hand, place_deals, start_match
-from env500.engine.jit import batch_kernel, inline, kernel
-from env500.engine.moves import is_legal, make_move
-from env500.engine.native import Array, overwrite, record_dtype
-from env500.engine.seats import NOBODY, SEATS, TEAMS, team_of
-from env500.engine.state import BID, OVER, STATE, State
-from env500.envs.episodes import Setup, forfeit_reward, hand_reward, is_truncated
-from env500.envs.outcomes import deal_from_table, refuse_deal_with_table, settle_from_table
+from env500.encodings import Encoding
+from env500.encodings.cards import BY_CARD, absolute_state
+from env500.engine.chance import stream_key
+from env500.engine.deal import place_deals
+from env500.engine.jit import batch_kernel
+from env500.engine.native import Array
+from env500.engine.seats import TEAMS
+from env500.engine.state import BID, STATE
+from env500.envs.ended import REPORT
+from env500.envs.episodes import current_setup
+from env500.envs.outcomes import refuse_deal_with_table
+from env500.envs.refusing import forbid_throw_ins
+from env500.envs.settings import Settings
+from env500.envs.stepping import STREAM, restart, steer
 from env500.game.checks import integer, seed_or_random
 from env500.game.deal import pack_deals
 from env500.game.rules import Rules, starting_scores
 from env500.game.view import take
 
 MOST_GAMES = 10_000_000
-_BYTES_PER_GAME = 2_300  # two states, and the arrays of two steps
-RUNNING, TERMINATED, TRUNCATED = range(3)
+_BYTES_PER_GAME = 700  # two states, and the small arrays of two steps
 
 
-def _require_memory(games: int) -> None:
+def _require_memory(games: int, encoding: Encoding) -> None:
     """Pages are claimed only when first written, so the process would be killed much later."""
-    needed, installed = games * _BYTES_PER_GAME, psutil.virtual_memory().total
+    seen = encoding.size * encoding.dtype.itemsize + len(encoding.slots)
+    needed, installed = games * (_BYTES_PER_GAME + 2 * seen), psutil.virtual_memory().total
     if needed > installed:
         raise ValueError(
             f"{games:,} games need about {needed / 1e9:.1f} GB of memory, "
@@ -36,25 +41,34 @@ def _require_memory(games: int) -> None:
         )
 
 
-class Stream:
-    """Where a row's deals come from."""
+def observe_into(
+    setup: Array, encoding: Encoding, states: Array, seats: Array, out: Array, masks: Array
+) -> None:
+    encoding._observe_into(states, seats, out, masks)
+    if setup["must_bid"][0]:
+        forbid_throw_ins(states, masks)
 
-    key: Annotated[int, np.int64]
-    episode: Annotated[int, np.int64]
+
+def state_of(encoding: Encoding, relative: bool, states: Array, seats: Array) -> Array:
+    return encoding._state(states, seats) if relative else absolute_state(states)
 
 
-STREAM = record_dtype(Stream)
 Seeds = int | Sequence[int | None] | None
 
 
 class Matches:
     """The state of every row. Row r's episode e has the same deals in a batch of any size."""
 
-    def __init__(self, size: int, setup: Array, seed: int | None, outcomes: Array) -> None:
-        self.outcomes = outcomes
+    # What a batch pickled before it had these arguments goes on with.
+    encoding: Encoding = BY_CARD
+    relative_state = False
+
+    def __init__(self, size: int, settings: Settings, seed: int | None) -> None:
+        self.setup, self.outcomes = settings.setup, settings.outcomes
+        self.encoding, self.relative_state = settings.encoding, settings.relative_state
         self.size = integer("the number of games", size, 1, MOST_GAMES)
-        _require_memory(self.size)
-        self.setup = setup
+        _require_memory(self.size, self.encoding)
+        self.reports = np.zeros(self.size, REPORT)
         self.states = np.zeros(self.size, STATE)
         self.finals = np.zeros(self.size, STATE)  # how each row's last episode ended
         self.streams = np.zeros(self.size, STREAM)
@@ -68,7 +82,19 @@ class Matches:
     @property
     def arrays(self) -> tuple[Array, ...]:
         """What a stepping kernel works on."""
-        return self.setup, self.outcomes, self.states, self.finals, self.streams
+        return self.setup, self.outcomes, self.states, self.finals, self.streams, self.reports
+
+    def observe_into(self, states: Array, seats: Array, out: Array, masks: Array) -> None:
+        observe_into(self.setup, self.encoding, states, seats, out, masks)
+
+    def observe(self, states: Array, seats: Array) -> tuple[Array, Array]:
+        """Fresh observations and masks, one for each state, as its entry in `seats` sees it."""
+        observations, masks = self.encoding._empty(len(states))
+        self.observe_into(states, seats.astype(np.int64), observations, masks)
+        return observations, masks
+
+    def state(self, states: Array, seats: Array) -> Array:
+        return state_of(self.encoding, self.relative_state, states, seats)
 
     def require_started(self) -> None:
         if not self.started:
@@ -99,10 +125,12 @@ class Matches:
         self.seeded = self.started = True
 
         self.finals["phase"][rows] = BID  # no episode has ended since
+        self.reports["fresh"] = False
         _restart_rows(self.setup, self.outcomes, self.states, self.streams, rows)
         if deals is not None:
             fresh = take(self.states, rows)
             place_deals(fresh, *(part[rows] for part in deals))
+            _steer_all(self.setup, fresh)
             self.states[rows] = fresh
         self.states["scores"][rows] = np.broadcast_to(scores, (self.size, TEAMS))[rows]
 
@@ -120,10 +148,11 @@ class Matches:
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         episodes = state.pop("episodes", None)
-        vars(self).update(state, lock=threading.RLock())
+        vars(self).update(state, setup=current_setup(state["setup"]), lock=threading.RLock())
         if episodes is not None:  # pickled when all rows shared one seed
             self.streams = np.zeros(self.size, STREAM)
-            _open_streams(self.streams, self.setup["seed"].item(), np.arange(self.size))
+            _open_streams(self.streams, state["setup"]["seed"].item(), np.arange(self.size))
+            self.reports = np.zeros(self.size, REPORT)
             self.streams["episode"] = episodes
             self.seeded, self.started = True, bool(episodes[0] >= 0)
 
@@ -144,6 +173,10 @@ class Matches:
             return 0
         rules = Rules._unpack(self.setup["rules"][0])
         if np.asarray(scores, object).shape == (self.size, 2):
+            if isinstance(scores, np.ndarray) and scores.dtype.kind == "i":
+                for score in np.unique(scores).tolist():  # far fewer than there are games
+                    starting_scores((score, 0), rules)
+                return scores
             return [starting_scores(pair, rules) for pair in scores]
         return starting_scores(scores, rules)
 
@@ -155,14 +188,6 @@ def _open_streams(streams: Array, seed: int, rows: Array) -> None:
         streams[row].episode = -1
 
 
-@inline
-def restart(setup: Setup, outcomes: Array, state: State, stream: Stream) -> None:
-    stream.episode += 1
-    overwrite(state.rules, setup.rules)
-    start_match(state, draw(stream.key, stream.episode))
-    deal_from_table(state, outcomes)
-
-
 @batch_kernel
 def _restart_rows(
     setups: Array, outcomes: Array, states: Array, streams: Array, rows: Array
@@ -171,34 +196,7 @@ def _restart_rows(
         restart(setups[0], outcomes, states[row], streams[row])
 
 
-@inline
-def advance(setup: Setup, outcomes: Array, state: State, action: int, rewards: Array) -> int:
-    """Make a move, add what it pays to each seat's reward, and say whether the episode ended.
-
-    The action must be legal unless the setup allows forfeits.
-    """
-    if setup.forfeits and not is_legal(state, action):
-        return _forfeit(setup, state, rewards)
-    make_move(state, action)
-    settle_from_table(state, outcomes)
-    return RUNNING if state.phase != OVER else _close_hand(setup, outcomes, state, rewards)
-
-
-@kernel
-def _close_hand(setup: Setup, outcomes: Array, state: State, rewards: Array) -> int:
-    for seat in range(SEATS):
-        rewards[seat] += hand_reward(setup, state, team_of(seat))
-    if has_next_hand(state, setup.max_hands):
-        next_hand(state)
-        deal_from_table(state, outcomes)
-        return RUNNING
-    return TRUNCATED if is_truncated(setup, state) else TERMINATED
-
-
-@kernel
-def _forfeit(setup: Setup, state: State, rewards: Array) -> int:
-    for seat in range(SEATS):
-        rewards[seat] += forfeit_reward(setup, state, team_of(seat))
-    state.phase = OVER
-    state.seat = NOBODY
-    return TERMINATED
+@batch_kernel
+def _steer_all(setups: Array, states: Array) -> None:
+    for row in range(len(states)):
+        steer(setups[0], states[row])

@@ -1,20 +1,23 @@
 """Played games as arrays, for offline learning."""
 
+import functools
 from collections.abc import Iterable
 
 import numpy as np
 
+from env500.encodings import Encoding, get
+from env500.encodings.encoding import EncodingLike
 from env500.engine.jit import kernel
 from env500.engine.moves import make_move
 from env500.engine.native import Array, local_copy, overwrite
 from env500.engine.seats import NOBODY, TEAMS
 from env500.engine.state import OVER, STATE
+from env500.engine.views import look_as_each
 from env500.envs.episodes import REWARDS, hand_outcome, pack_setup
 from env500.game.checks import one_of
 from env500.game.game import Game
 from env500.game.record_writer import Recordable, as_game, hands_of
 from env500.game.records import each_game
-from env500.game.view import observations
 from env500.search.sampler import rewind
 
 
@@ -33,7 +36,10 @@ def _replay(hands: Array, states: Array) -> None:
 
 
 def to_arrays(
-    games: Recordable | Iterable[Recordable], reward: str = "margin", episode: str | None = None
+    games: Recordable | Iterable[Recordable],
+    reward: str = "margin",
+    episode: str | None = None,
+    encoding: EncodingLike = "cards",
 ) -> dict[str, Array]:
     """One row for each move: what the seat saw, what it did, and what its team went on to earn.
 
@@ -42,6 +48,7 @@ def to_arrays(
         reward: `"margin"`, `"points"` or `"win"`, as in the environments.
         episode: returns are summed to the end of the `"hand"` or of the `"match"`. By default it
             is the match for `"win"`, and otherwise the hand.
+        encoding: of the observations, and of the slots that number the masks and actions.
 
     Returns:
         `observations`, `masks`, `actions`, `seats`, `returns`, `episodes` (numbered from 0), and
@@ -50,7 +57,8 @@ def to_arrays(
     if episode is None:
         episode = "match" if one_of("reward", reward, REWARDS) == "win" else "hand"
     setup = pack_setup("australian", episode, reward, "raise", 1)
-    parts = [_rows(Game(seed=0)._packed, np.zeros(TEAMS), 0, False)]  # no rows, but their shapes
+    rows_of = functools.partial(_rows, get(encoding))
+    parts = [rows_of(Game(seed=0)._packed, np.zeros(TEAMS), 0, False)]  # no rows, but their shapes
     number = 0
     for game in map(as_game, each_game(games)):
         hands = [hand for hand in hands_of(game) if hand["move_count"][0]]
@@ -58,7 +66,7 @@ def to_arrays(
             earned = np.array([_rewards(setup, hand) for hand in run])
             to_come = earned[::-1].cumsum(axis=0)[::-1]
             complete = run[-1]["phase"][0] == OVER if episode == "hand" else game.winner is not None
-            parts += [_rows(*pair, number, complete) for pair in zip(run, to_come, strict=True)]
+            parts += [rows_of(*pair, number, complete) for pair in zip(run, to_come, strict=True)]
             number += 1
     return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
 
@@ -68,16 +76,20 @@ def _rewards(setup: Array, hand: Array) -> tuple[float, float]:
     return hand_outcome(setup, hand)[:2]
 
 
-def _rows(hand: Array, returns: Array, episode: int, complete: bool) -> dict[str, Array]:
+def _rows(
+    encoding: Encoding, hand: Array, returns: Array, episode: int, complete: bool
+) -> dict[str, Array]:
     moves = int(hand["move_count"][0])
     states = np.empty(moves, STATE)
     _replay(hand, states)
     seats = states["seat"].astype(np.int64)
-    seen, masks = observations(states, seats)
+    views = np.empty(moves, STATE)
+    look_as_each(states, seats, views)
+    encoded = encoding._encode(views)
     return {
-        "observations": seen,
-        "masks": masks,
-        "actions": hand["moves"][0, :moves].astype(np.int64),
+        "observations": encoded.observation,
+        "masks": encoded.action_mask,
+        "actions": (encoded.actions == hand["moves"][0, :moves, None]).argmax(axis=1),
         "seats": seats,
         "returns": returns[seats % TEAMS].astype(np.float32),
         "episodes": np.full(moves, episode, np.int64),

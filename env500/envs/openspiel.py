@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from env500.encodings.cards import OBSERVATION_SIZE, decode_observation
 from env500.engine.actions import ACTION_COUNT, FIRST_CARD, PLAYS, VALUE
 from env500.engine.cards import CARDS, HAND_SIZE, KITTY_SIZE, PACK
 from env500.engine.chance import draw
@@ -22,7 +23,6 @@ from env500.game.checks import IllegalActionError, integer, require_extra
 from env500.game.deal import dealt
 from env500.game.game import Game
 from env500.game.notation import ACTIONS, CARD_NAMES, card_names, members
-from env500.game.observation import OBSERVATION_SIZE, decode_observation
 from env500.game.refusals import refusal
 from env500.game.rules import Rules, as_rules
 from env500.game.view import View, clone

@@ -260,17 +260,6 @@ def settle_from_table(state: State, outcomes: Array) -> None:
         settle(state, row.tricks[_seat_in_table(state, row, state.bidder)])
 
 
-@kernel
-def deal_one_from_table(states: Array, outcomes: Array) -> None:
-    deal_from_table(states[0], outcomes)
-
-
-@kernel
-def settle_one_from_table(states: Array, outcomes: Array) -> int:
-    settle_from_table(states[0], outcomes)
-    return int(states[0].seat)
-
-
 OutcomesLike = OutcomeTable | str | os.PathLike[str] | None
 
 

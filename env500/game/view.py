@@ -6,13 +6,12 @@ from typing import Any, Self, overload
 
 import numpy as np
 
-from env500.engine.actions import ACTION_COUNT
 from env500.engine.native import Array
 from env500.engine.seats import SEATS, TEAMS
 from env500.engine.state import STATE
 from env500.game.checks import each, is_integer, shown
+from env500.game.encoders import Encoded, Encoder, encoder
 from env500.game.notation import card_names
-from env500.game.observation import OBSERVATION_SIZE, observe_as
 from env500.game.position import Position, seat_or_none
 
 _RAW = np.dtype((np.void, STATE.itemsize))
@@ -29,14 +28,6 @@ def clone(records: Array) -> Array:
 
 def join(parts: Iterable[Array]) -> Array:
     return np.frombuffer(bytearray().join(part.view(_RAW).tobytes() for part in parts), STATE)
-
-
-def observations(states: Array, seats: Array) -> tuple[Array, Array]:
-    """Fresh observations and masks, one for each state, as its entry in `seats` sees it."""
-    observation = np.empty((len(states), OBSERVATION_SIZE), np.int8)
-    mask = np.empty((len(states), ACTION_COUNT), np.int8)
-    observe_as(states, seats.astype(np.int64), observation, mask)
-    return observation, mask
 
 
 class View(Position):
@@ -148,19 +139,27 @@ class Views:
         views._packed = packed
         return views
 
+    def encode(self, encoding: str | Encoder = "roles") -> Encoded:
+        """These views as numbers: just what an environment with that encoding gives its learner.
+
+        Args:
+            encoding: `"cards"`, `"roles"`, `"tokens"`, or an `Encoding` or its name.
+        """
+        return encoder(encoding)._encode(self._packed)
+
     @cached_property
-    def _encoded(self) -> tuple[Array, Array]:
-        return observations(self._packed, self._packed["viewer"])
+    def _cards(self) -> Encoded:
+        return self.encode("cards")
 
     @property
     def observation(self) -> Array:
-        """Shape (n, OBSERVATION_SIZE), int8."""
-        return self._encoded[0]
+        """The `"cards"` observations, shape (n, OBSERVATION_SIZE), int8."""
+        return self._cards.observation
 
     @property
     def action_mask(self) -> Array:
         """Shape (n, 75), int8."""
-        return self._encoded[1]
+        return self._cards.action_mask
 
     @property
     def seed(self) -> Array:

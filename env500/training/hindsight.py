@@ -6,6 +6,7 @@ from env500.agents.club.cardplay import play_out
 from env500.agents.neural.bid_inputs import NO_CHOICE
 from env500.agents.neural.card_inputs import from_top, live_cards, order_suits, suit_mask
 from env500.engine.actions import ACTION_COUNT, is_misere
+from env500.engine.bits import bar
 from env500.engine.cards import CARDS, HAND_SIZE, SUITS
 from env500.engine.contracts import COLUMNS, force_contract, typical_contract
 from env500.engine.jit import batch_kernel, inline, kernel
@@ -16,7 +17,6 @@ from env500.engine.scoring import TARGET, hand_points
 from env500.engine.seats import SEATS, clockwise, team_of
 from env500.engine.state import PLAY, State
 from env500.engine.views import look
-from env500.game.observation import bar
 from env500.search.layout import relabelled
 from env500.search.solver import first_guess, forget, solve_plays
 

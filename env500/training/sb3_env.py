@@ -8,8 +8,7 @@ import numpy as np
 from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices, VecEnvStepReturn
 
 from env500.engine.native import Array
-from env500.envs import spaces
-from env500.envs.aec import reset_options
+from env500.envs.settings import reset_options
 from env500.envs.seat import SeatBatch, SeatStep
 from env500.game.checks import seed_or_random
 from env500.game.deal import pack_deals
@@ -29,7 +28,8 @@ class SB3VecEnv(VecEnv):
         self._next_options: Any = None
         self._actions: Any = None
         self._masks: Array | None = None
-        super().__init__(self._batch.size, spaces.observation_space(), spaces.action_space())
+        encoding = self._batch.matches.encoding
+        super().__init__(self._batch.size, encoding.observation_space, encoding.action_space)
 
     def seed(self, seed: int | None = None) -> Sequence[int | None]:
         self._next_seed = seed_or_random(seed) % 2**64

@@ -17,11 +17,11 @@ import torch
 from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 from torch import Tensor, nn
 
+from env500.encodings.cards import OBSERVATION_SIZE, OBSERVATION_SLICES
 from env500.engine import cards
 from env500.engine.actions import ACTION_COUNT, CALLS, MISERE, PASS, VALUE
 from env500.engine.cards import CARDS, JOKER, NO_TRUMP, STRAINS, SUITS
 from env500.engine.seats import SEATS
-from env500.game.observation import OBSERVATION_SIZE, OBSERVATION_SLICES
 
 _TRAITS, _SITUATION = 18, 21
 _DEFAULT_LAYERS = (128, 128)

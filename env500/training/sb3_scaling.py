@@ -10,8 +10,8 @@ import numpy as np
 from sb3_contrib import MaskablePPO
 from stable_baselines3.common.vec_env import VecNormalize
 
+from env500.encodings.cards import OBSERVATION_SIZE
 from env500.engine.native import Array
-from env500.game.observation import OBSERVATION_SIZE
 
 _SHARED_NAMES = ("vec_normalize.pkl", "vecnormalize.pkl")  # in SB3's examples, and in its Zoo
 

@@ -2,6 +2,7 @@
 
 from env500.engine.actions import CALLS, PASS, VALUE
 from env500.engine.auction import legal_calls
+from env500.engine.bits import bar
 from env500.engine.cards import BY_DEPTH, CARDS, NO_TRUMP, SUITS, holds, suit_cards
 from env500.engine.contracts import COLUMNS, column_of
 from env500.engine.jit import batch_kernel, inline, kernel
@@ -9,7 +10,6 @@ from env500.engine.native import Array, count, first_bit, write_bits
 from env500.engine.scoring import TARGET, winning_side
 from env500.engine.seats import NOBODY, SEATS, TEAMS, clockwise, team_of
 from env500.engine.state import State
-from env500.game.observation import bar
 
 INPUTS = 384
 OUTPUTS = CALLS + COLUMNS + 1

@@ -19,6 +19,7 @@ from env500.engine.actions import (
     card_of,
     is_misere,
 )
+from env500.engine.bits import bar
 from env500.engine.cards import (
     CARDS,
     HAND_SIZE,
@@ -38,7 +39,6 @@ from env500.engine.play import cards_per_trick, suit_led_by, tricks_played
 from env500.engine.seats import SEATS, clockwise, team_of
 from env500.engine.state import DISCARD, State
 from env500.engine.views import call_count, is_exposed
-from env500.game.observation import bar
 from env500.search.layout import MOVE_OF, lane_of, relabelled
 
 INPUTS = 544

@@ -1,0 +1,92 @@
+"""A policy over arrays as an agent."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from env500 import encodings
+from env500.agents.base import Agent, turns_of
+from env500.encodings import Encoded, Encoding
+from env500.engine.actions import ACTION_COUNT
+from env500.engine.native import Array
+from env500.game.checks import shown
+from env500.game.view import Views
+
+Policy = Callable[..., Any]
+_ROWS_AT_ONCE = 1024  # stays within the processor's cache
+
+
+def consult(policy: Policy, observation: Array, mask: Array, *more: Array) -> tuple[Array, Any]:
+    """A policy's logits, checked, and its values if it gives any."""
+    answer = policy(observation, mask, *more)
+    logits, values = answer if isinstance(answer, tuple) and len(answer) == 2 else (answer, None)
+    try:
+        logits = np.ascontiguousarray(logits, np.float32)
+    except (OverflowError, RuntimeError, TypeError, ValueError):
+        raise TypeError(
+            f"a policy returns logits, or (logits, values), as arrays, not {shown(answer)}"
+        ) from None
+    if logits.shape != mask.shape:
+        raise ValueError(
+            f"the policy's logits have shape {logits.shape}, not {mask.shape}: "
+            "it needs a row for each observation, and a column for each slot"
+        )
+    return logits, values
+
+
+def diverged(logits: Array, mask: Array, row: int) -> ValueError:
+    return ValueError(
+        f"the policy's logits for the legal slots of row {row} are "
+        f"{shown(logits[row, mask[row] != 0].tolist())}: the network may have diverged"
+    )
+
+
+class PolicyAgent(Agent):
+    """Makes the legal move that a policy scores highest.
+
+    Args:
+        policy: a function of `(observation, action_mask)`, as a `Collector` takes, that returns
+            logits with a column for each slot, or `(logits, values)`.
+        encoding: the one that it was trained on.
+        name: what tables of results call it.
+    """
+
+    _deals_per_task = 512
+
+    def __init__(
+        self, policy: Policy, encoding: Encoding | str = "roles", name: str = "policy"
+    ) -> None:
+        if not callable(policy) or isinstance(policy, type):
+            raise TypeError(f"a policy is a function of arrays, not {shown(policy)}")
+        if not isinstance(name, str):
+            raise TypeError(f"name must be text, not {shown(name)}")
+        self._policy, self._encoding, self.name = policy, encodings.get(encoding), name
+
+    def act(self, views: Views) -> Array:
+        encoded, logits = self._scored(views)
+        actions: Array = encoded.actions[np.arange(len(views)), logits.argmax(axis=1)]
+        return actions
+
+    def probabilities(self, views: Views) -> Array:
+        encoded, logits = self._scored(views)
+        odds = np.exp(logits - logits.max(axis=1, keepdims=True))
+        rows, slots = np.nonzero(encoded.action_mask)
+        chances = np.zeros((len(views), ACTION_COUNT))
+        chances[rows, encoded.actions[rows, slots]] = odds[rows, slots] / odds.sum(axis=1)[rows]
+        return chances
+
+    def _scored(self, views: Views) -> tuple[Encoded, Array]:
+        """The views as numbers, and each slot's logit: minus infinity if it is not legal."""
+        turns_of(views)
+        encoded = views.encode(self._encoding)
+        mask = encoded.action_mask
+        logits = np.zeros(mask.shape, np.float32)
+        unforced = np.flatnonzero(mask.sum(axis=1, dtype=np.int8) > 1)
+        for start in range(0, len(unforced), _ROWS_AT_ONCE):
+            rows = unforced[start : start + _ROWS_AT_ONCE]
+            logits[rows], _ = consult(self._policy, encoded.observation[rows], mask[rows])
+        logits = np.where(mask, logits, np.float32(-np.inf))
+        if not (sound := np.isfinite(logits.max(axis=1))).all():
+            raise diverged(logits, mask, int(sound.argmin()))
+        return encoded, logits

@@ -1,0 +1,242 @@
+"""An encoding: a table of features and a layout of actions, from which all the rest follows."""
+
+import itertools
+import re
+from collections.abc import Iterable, Mapping
+from types import MappingProxyType
+from typing import Any, Self, cast
+
+import numpy as np
+from gymnasium import spaces
+from numba.core.errors import NumbaError
+
+from env500.encodings.feature import Feature
+from env500.encodings.hidden import HIDDEN_CARDS
+from env500.encodings.kernels import NO_ACTION, Kernels
+from env500.encodings.slots import PLAIN_SLOTS
+from env500.encodings.suit_roles import ROLE_SLOTS
+from env500.engine.native import Array
+from env500.engine.state import empty_states
+from env500.engine.views import look_as_each
+from env500.game.checks import each, one_of, shown
+from env500.game.encoders import BY_NAME, Encoded, Encoder, encoder
+from env500.game.view import Views
+
+_LAYOUTS = {"cards": PLAIN_SLOTS, "roles": ROLE_SLOTS}
+_DTYPES = ("int8", "uint8", "int16", "int32", "int64", "float32")
+
+
+class Encoding(Encoder):
+    """A way to turn views into numbers. Making one registers its name in this process.
+
+    Args:
+        name: how environments, recipes and exported networks refer to it.
+        features: the parts of an observation, in order.
+        actions: `"cards"` for the 75 of `env500.ACTIONS`, or `"roles"` for that encoding's slots.
+        dtype: of an observation: `"int8"`, `"uint8"`, `"int16"`, `"int32"`, `"int64"` or
+            `"float32"`.
+    """
+
+    _built_in = False
+
+    def __init__(
+        self, name: str, features: Iterable[Feature], actions: str = "cards", dtype: str = "int8"
+    ) -> None:
+        if not (isinstance(name, str) and re.fullmatch(r"[\w.-]{1,100}", name, re.ASCII)):
+            raise ValueError(f"an encoding's name is letters, digits, . - and _, not {shown(name)}")
+        if getattr(BY_NAME.get(name), "_built_in", False):
+            raise ValueError(f"{name} is a built-in encoding: choose another name")
+        slots = _LAYOUTS[one_of("layout of actions", actions, _LAYOUTS)]
+        self._arguments = name, _checked(features), actions, one_of("dtype", dtype, _DTYPES)
+        self._begin(name, Kernels("own", self._arguments[1], slots), HIDDEN_CARDS, dtype)
+
+    @classmethod
+    def _of(
+        cls, name: str, kernels: Kernels, hidden: Kernels = HIDDEN_CARDS, dtype: str = "int8"
+    ) -> Self:
+        encoding = cls.__new__(cls)
+        encoding._built_in = True
+        encoding._begin(name, kernels, hidden, dtype)
+        return encoding
+
+    def _begin(self, name: str, kernels: Kernels, hidden: Kernels, dtype: str) -> None:
+        self._kernels, self._hidden = kernels, hidden
+        self.name = name
+        self.features = kernels.features
+        self.dtype = np.dtype(dtype)
+        self.size = sum(feature.size for feature in self.features)
+        """How many numbers an observation has."""
+        self.slices = _slices(self.features)
+        """Where each feature lies in an observation."""
+        self.slots = kernels.slots.names
+        """The name of each action, as a learner numbers them."""
+        self.state_slices = _slices(self.features + hidden.features)
+        """Where each feature lies in a critic's state: the observation, then the hidden cards."""
+        self.state_size = self.size + sum(feature.size for feature in hidden.features)
+        self._computed = [feature for feature in self.features if feature.compute]
+        self._all_in_kernels = self.dtype == np.int8 and not self._computed
+        self._plain_slots = kernels.slots is PLAIN_SLOTS
+        BY_NAME[name] = self
+
+    @property
+    def observation_space(self) -> spaces.Box:
+        return self._box(self.features)
+
+    @property
+    def state_space(self) -> spaces.Box:
+        """The space of a critic's state, relative to the seat."""
+        return self._box(self.features + self._hidden.features)
+
+    @property
+    def action_space(self) -> "spaces.Discrete[np.int64]":  # not generic in older Gymnasiums
+        return spaces.Discrete(len(self.slots))
+
+    def _box(self, features: tuple[Feature, ...]) -> spaces.Box:
+        bounds = [(feature.low, feature.high) for feature in features]
+        low, high = np.repeat(bounds, [feature.size for feature in features], axis=0).T
+        return spaces.Box(low.astype(self.dtype), high.astype(self.dtype), dtype=self.dtype.type)
+
+    def span(self, phase: str) -> slice:
+        """The shortest slice that holds every feature in use in a phase, for a network of its own.
+
+        Args:
+            phase: `"bidding"`, or `"play"`, which takes in the discards.
+        """
+        one_of("phase", phase, ("bidding", "play"))
+        used = [self.slices[f.name] for f in self.features if f.phase in (None, phase)]
+        return slice(used[0].start, used[-1].stop) if used else slice(0, 0)
+
+    def decode(self, observation: Any) -> dict[str, Any]:
+        """One observation in words, with an entry for each feature.
+
+        Args:
+            observation: a flat array, or a dict that holds one under `"observation"`.
+        """
+        if isinstance(observation, dict) and "observation" in observation:
+            observation = observation["observation"]
+        try:
+            values = np.asarray(observation)
+        except ValueError:
+            raise ValueError(
+                f"an observation is one flat array, not {shown(observation)}"
+            ) from None
+        if values.shape != (self.size,):
+            raise ValueError(f"an observation has shape ({self.size},), not {values.shape}")
+        if values.dtype.kind not in "biuf" or not self._in_range(values):
+            allowed = "0 and 1" if self.observation_space.high.max() == 1 else "its space's numbers"
+            raise ValueError(f"an observation holds only {allowed}, not {shown(values)}")
+        return {f.name: f._decode(values[self.slices[f.name]]) for f in self.features}
+
+    def _in_range(self, values: Array) -> bool:
+        space = self.observation_space
+        whole = self.dtype.kind == "f" or (values == np.round(values)).all()
+        return bool(whole and (space.low <= values).all() and (values <= space.high).all())
+
+    def table(self) -> str:
+        """The features as a Markdown table."""
+        lines = ["| Slice | Positions | Shape | Meaning |", "|---|---|---|---|"]
+        for feature in self.features:
+            span = self.slices[feature.name]
+            shape = f"{len(feature.rows)} x {feature.width}" if feature.rows else feature.width
+            cells = f"`{feature.name}`", f"{span.start}:{span.stop}", shape, feature.meaning
+            lines.append(f"| {' | '.join(map(str, cells))} |")
+        return "\n".join(lines)
+
+    def _empty(self, rows: int) -> tuple[Array, Array]:
+        return np.empty((rows, self.size), self.dtype), np.empty((rows, len(self.slots)), np.int8)
+
+    def _observe(self, states: Array, seats: Array) -> tuple[Array, Array]:
+        """Fresh observations and masks, one for each state, as its entry in `seats` sees it."""
+        observations, masks = self._empty(len(states))
+        self._observe_into(states, seats.astype(np.int64), observations, masks)
+        return observations, masks
+
+    def _observe_into(self, states: Array, seats: Array, out: Array, masks: Array) -> None:
+        one_byte = self.dtype.itemsize == 1  # kernels write bytes
+        written = out.view(np.int8) if one_byte else np.empty(out.shape, np.int8)
+        try:
+            self._kernels.observe_rows(states, seats, written, masks)
+        except NumbaError as error:
+            raise ValueError(f"a feature of {self.name} does not compile: {error}") from None
+        if not one_byte:
+            out[:] = written
+        if self._computed:
+            views = empty_states(len(states))
+            look_as_each(states, seats, views)
+            for feature in self._computed:
+                out[:, self.slices[feature.name]] = _computed(feature, Views._of(views))
+
+    def _state(self, states: Array, seats: Array) -> Array:
+        """Each seat's observation, then the cards that it cannot see."""
+        hidden = np.empty((len(states), self.state_size - self.size), np.int8)
+        self._hidden.write_rows(states, seats.astype(np.int64), hidden)
+        return np.hstack([self._observe(states, seats)[0], hidden.astype(self.dtype, copy=False)])
+
+    def _encode(self, views: Array) -> Encoded:
+        def actions() -> Array:
+            listed = np.full((len(views), len(self.slots)), NO_ACTION, np.int64)
+            self._kernels.list_actions(views, listed)
+            return listed
+
+        return Encoded(*self._observe(views, views["viewer"]), actions)
+
+    def _actions(self, states: Array, slots: Array) -> Array:
+        """Each slot's action for the seat to act. One that is not legal stays so."""
+        if self._plain_slots:
+            return slots
+        actions = np.empty(len(states), np.int64)
+        self._kernels.actions_of_rows(states, slots, actions)
+        return actions
+
+    def __reduce__(self) -> Any:
+        return (get, (self.name,)) if self._built_in else (type(self), self._arguments)
+
+    def __deepcopy__(self, _: object) -> Self:
+        return self  # it never changes, and a copy would compile again
+
+    def __repr__(self) -> str:
+        return f"<encoding {self.name}: {self.size} numbers, {len(self.slots)} slots>"
+
+
+EncodingLike = Encoding | str
+
+
+def get(encoding: EncodingLike) -> Encoding:
+    """An encoding by its name.
+
+    Args:
+        encoding: `"cards"`, `"roles"`, `"tokens"`, `"neural-1"`, or one made in this process.
+    """
+    return cast(Encoding, encoder(encoding))
+
+
+def _checked(features: Iterable[Feature]) -> tuple[Feature, ...]:
+    by_name: dict[str, Feature] = {}
+    for feature in each(features, "features must be a list of Feature"):
+        if not isinstance(feature, Feature):
+            raise TypeError(f"features must be a list of Feature, not of {shown(feature)}")
+        if feature.name in by_name:
+            raise ValueError(f"two features are named {feature.name}")
+        by_name[feature.name] = feature
+    if not by_name:
+        raise ValueError("an encoding needs at least one feature")
+    return tuple(by_name.values())
+
+
+def _slices(features: tuple[Feature, ...]) -> Mapping[str, slice]:
+    edges = itertools.pairwise(itertools.accumulate((f.size for f in features), initial=0))
+    return MappingProxyType({f.name: slice(*e) for f, e in zip(features, edges, strict=True)})
+
+
+def _computed(feature: Feature, views: Views) -> Array:
+    assert feature.compute is not None
+    values = np.asarray(feature.compute(views))
+    if values.shape[:1] != (len(views),) or values.size != len(views) * feature.size:
+        wanted = (len(views), feature.size)
+        raise ValueError(f"the feature {feature.name} gave shape {values.shape}, not {wanted}")
+    if not ((feature.low <= values) & (values <= feature.high)).all():
+        raise ValueError(
+            f"the feature {feature.name} gave numbers from {values.min()} to {values.max()}, "
+            f"outside its low={feature.low} and high={feature.high}"
+        )
+    return values.reshape(len(views), feature.size)

@@ -1,0 +1,100 @@
+"""One named part of an observation, and ways to read it back as words."""
+
+import dataclasses
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from env500.engine.native import Array
+from env500.game.checks import each, function_or_none, integer, one_of, real, shown
+
+MOST_BITS = 63
+_WIDEST = 100_000
+Reader = Callable[[Array], Any]
+
+
+def as_numbers(values: Array) -> list[Any]:
+    numbers: list[Any] = values.tolist()
+    return numbers
+
+
+def as_count(bits: Array) -> int:
+    """The length of a bar."""
+    return int(bits.sum())
+
+
+def as_flag(bits: Array) -> bool:
+    return bool(bits.any())
+
+
+def some_of(names: Sequence[Any]) -> Reader:
+    return lambda bits: [names[place] for place in np.flatnonzero(bits).tolist()]
+
+
+def one_among(names: Sequence[Any]) -> Reader:
+    return lambda bits: next(iter(some_of(names)(bits)), None)
+
+
+@dataclasses.dataclass(frozen=True)
+class Feature:
+    """A named part of an observation. Give it exactly one of `bits`, `fill` and `compute`.
+
+    Args:
+        name: its key in `Encoding.slices`.
+        width: how many numbers it has, or each of its rows has.
+        meaning: a line for the encoding's table.
+        bits: a function of one view's record, compiled as a kernel. The lowest `width` bits of
+            the integer that it returns are the feature. With `rows`, it is given the row's number.
+        fill: a function of one view's record and an array, compiled as a kernel, that writes
+            every number of the array.
+        compute: a plain function of a batch of `Views` that returns an array (n, size).
+        rows: the feature is repeated once for each of these names.
+        read: turns one row's numbers into words, for `Encoding.decode`.
+        phase: `"bidding"` or `"play"`, for `bits` that are left at 0 in the rest of the hand.
+        low: the least of its numbers.
+        high: the greatest.
+    """
+
+    name: str
+    width: int
+    meaning: str = ""
+    bits: Callable[..., Any] | None = None
+    _: dataclasses.KW_ONLY
+    fill: Callable[..., None] | None = None
+    compute: Callable[[Any], Any] | None = None
+    rows: Sequence[str] = ()
+    read: Reader = as_numbers
+    phase: str | None = None
+    low: float = 0
+    high: float = 1
+
+    def __post_init__(self) -> None:
+        for key in ("name", "meaning"):
+            if not isinstance(text := getattr(self, key), str):
+                raise TypeError(f"a feature's {key} must be text, not {shown(text)}")
+        for key in ("bits", "fill", "compute", "read"):
+            function_or_none(key, getattr(self, key))
+        if [self.bits, self.fill, self.compute].count(None) != 2:
+            raise ValueError(f"give the feature {self.name} exactly one of bits, fill and compute")
+        widest = MOST_BITS if self.bits else _WIDEST
+        width = integer(f"the width of {self.name}", self.width, 1, widest)
+        rows = tuple(map(str, each(self.rows, "rows must be a list of names")))
+        object.__setattr__(self, "width", width)
+        object.__setattr__(self, "rows", rows)
+        if self.phase is not None:
+            one_of("phase", self.phase, ("bidding", "play"))
+            if self.bits is None:
+                raise ValueError(f"{self.name}: only a feature of bits can be kept to one phase")
+        if not real("low", self.low) < real("high", self.high):
+            raise ValueError(f"{self.name}: low must be below high")
+
+    @property
+    def size(self) -> int:
+        """How many numbers it has in all."""
+        return self.width * max(1, len(self.rows))
+
+    def _decode(self, values: Array) -> Any:
+        if not self.rows:
+            return self.read(values)
+        return dict(zip(self.rows, map(self.read, values.reshape(-1, self.width)), strict=True))

@@ -1,0 +1,223 @@
+"""An encoding's kernels: the templates here, with its own features and slots put in."""
+
+import functools
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from env500.encodings.feature import Feature
+from env500.encodings.slots import PLAIN_SLOTS, Slots
+from env500.engine.actions import CALLS, FIRST_CARD
+from env500.engine.cards import holds
+from env500.engine.jit import batch_kernel, fragment, inline, kernel, pasted, unchecked, variant
+from env500.engine.moves import legal_set
+from env500.engine.native import Array, either, first_bit, local_copy, write_bits
+from env500.engine.state import BID, State, one_state
+from env500.engine.views import look
+
+NO_ACTION = -1
+_WORD = 64
+_PHASE_TESTS = {None: "True", "bidding": f"state.phase == {BID}", "play": f"state.phase != {BID}"}
+
+# The parts that each encoding puts in.
+_arrange: Any = None
+_slots_of: Any = None
+_play_of: Any = None
+_read: Any = None
+_write: Any = None
+_observe: Any = None
+_action_in: Any = None
+_CARD_SLOTS: Any = None
+
+
+@inline
+def _observe_state(state: State, seat: int, observation: Array, mask: Array) -> None:
+    arranged = _arrange(state, seat)
+    first, legal = legal_set(state)
+    legal = either(seat == state.seat, legal, 0)
+    cards = _slots_of(state, arranged, either(first == FIRST_CARD, legal, 0))
+    write_bits(mask, 0, either(first == FIRST_CARD, 0, legal), CALLS)
+    write_bits(mask, CALLS, cards, _CARD_SLOTS)
+    _write(state, _read(state, seat, arranged), observation)
+
+
+@inline
+def _observe_view(state: State, seat: int, observation: Array, mask: Array) -> None:
+    """With the hidden cards erased first, so that no feature can read them."""
+    view = local_copy(state)
+    look(state, seat, view)
+    _observe(view, seat, observation, mask)
+
+
+@kernel
+def _observe_one(states: Array, seat: int, observation: Array, mask: Array) -> None:
+    _observe(states[0], seat, observation, mask)
+
+
+@batch_kernel
+def _observe_rows(states: Array, seats: Array, observations: Array, masks: Array) -> None:
+    for row in range(len(states)):
+        _observe(states[row], seats[row], observations[row], masks[row])
+
+
+@batch_kernel
+def _write_rows(states: Array, seats: Array, out: Array) -> None:
+    for row in range(len(states)):
+        state, seat = states[row], seats[row]
+        _write(state, _read(state, seat, _arrange(state, seat)), out[row])
+
+
+@inline
+def _action_in_slot(state: State, slot: int) -> int:
+    """Safe for any integer. NO_ACTION, unless the slot is legal for the seat to act."""
+    first, legal = legal_set(state)
+    if first != FIRST_CARD:
+        return slot if 0 <= slot < CALLS and holds(legal, slot) else NO_ACTION
+    if not (legal and CALLS <= slot < CALLS + _CARD_SLOTS):
+        return NO_ACTION
+    arranged = _arrange(state, state.seat)
+    if not holds(_slots_of(state, arranged, legal), slot - CALLS):
+        return NO_ACTION
+    return int(FIRST_CARD + _play_of(state, arranged, slot - CALLS))
+
+
+@kernel
+def _action_of_one(states: Array, slot: int) -> int:
+    return int(_action_in(states[0], slot))
+
+
+@batch_kernel
+def _actions_of_rows(states: Array, slots: Array, actions: Array) -> None:
+    for row in range(len(states)):
+        actions[row] = _action_in(states[row], slots[row])
+
+
+@batch_kernel
+def _list_actions(views: Array, actions: Array) -> None:
+    """`actions` starts as NO_ACTION."""
+    for row in range(len(views)):
+        view = views[row]
+        first, legal = legal_set(view)
+        if view.seat != view.viewer:
+            continue
+        arranged = _arrange(view, view.viewer)
+        slots = _slots_of(view, arranged, legal) if first == FIRST_CARD else legal
+        while slots:
+            slot = first_bit(slots)
+            move = _play_of(view, arranged, slot) if first == FIRST_CARD else slot
+            actions[row, first + slot] = first + move
+            slots &= slots - 1
+
+
+@pasted
+def the_view(view: State, seat: int, arranged: Any) -> State:
+    return view
+
+
+def _writer(name: str, features: Sequence[Feature], arguments: dict[str, int]) -> Any:
+    """One function that calls every feature in turn, with its offsets as constants.
+
+    Bits are packed into words first, so that each byte of the row takes one wide store.
+    """
+    size = sum(feature.size for feature in features)
+    words = range(0, size, _WORD)
+    parts: dict[Any, str] = {}
+    packing: dict[str | None, list[str]] = {phase: ["pass"] for phase in _PHASE_TESTS}
+    filling = []
+    start = 0
+    for feature in features:
+        if function := feature.bits or feature.fill:
+            call = parts.setdefault(function, f"part_{len(parts)}") + "(seen"
+            call += f", {arguments[feature.name]}" if feature.name in arguments else ""
+        if feature.fill:
+            filling.append(f"{call}, row[{start}:{start + feature.size}])")
+        for row in range(max(1, len(feature.rows)) if feature.bits else 0):
+            word, shift = divmod(start + row * feature.width, _WORD)
+            value = f"{call}, {row})" if feature.rows else f"{call})"
+            lines = packing[feature.phase]
+            lines.append(f"bits = np.int64({value}) & {(1 << feature.width) - 1}")
+            lines.append(f"word_{word} |= bits << {shift}")
+            if shift + feature.width > _WORD:
+                lines.append(f"word_{word + 1} |= bits >> {_WORD - shift}")
+        start += feature.size
+
+    body = [f"word_{at // _WORD} = np.int64(0)" for at in words]
+    for phase, lines in packing.items():
+        body += [f"if {_PHASE_TESTS[phase]}:", *(f"    {line}" for line in lines)]
+    body += [f"write_bits(row, {at}, word_{at // _WORD}, {min(_WORD, size - at)})" for at in words]
+    names = {part: fragment(function, f"{name}_{part}") for function, part in parts.items()}
+    names |= {"np": np, "write_bits": write_bits, "__name__": __name__}
+    exec("def write(state, seen, row):\n    " + "\n    ".join(body + filling), names)
+    return fragment(names["write"], f"{name}_write")
+
+
+class Kernels:
+    """Each is made, and compiled or loaded, only when it is first needed.
+
+    Args:
+        name: unique to this table of features.
+        source: the module that declares the table, if its kernels may be cached.
+        read: of a state, a seat and the slots' arrangement, what each feature is given.
+        arguments: by feature, a number to pass it, so that several can share one kernel.
+        from_views: whether to erase the hidden cards before the features run.
+    """
+
+    def __init__(
+        self,
+        name: str,
+        features: Sequence[Feature],
+        slots: Slots = PLAIN_SLOTS,
+        source: str | None = None,
+        read: Callable[..., Any] = the_view,
+        arguments: dict[str, int] | None = None,
+        from_views: bool = True,
+    ) -> None:
+        self.features, self.slots = tuple(features), slots
+        self._name, self._read, self._from_views = name, read, from_views
+        self._source = None if source is None else Path(source)
+        self._arguments = arguments or {}
+
+    def _made(self, template: Any, **parts: Any) -> Any:
+        slots = self.slots
+        parts |= {"_arrange": slots.arrange, "_slots_of": slots.slots_of}
+        parts |= {"_play_of": slots.play_of, "_CARD_SLOTS": len(slots.card_names)}
+        return variant(template, self._name, self._source, _read=self._read, **parts)
+
+    @functools.cached_property
+    def _write(self) -> Any:
+        return _writer(self._name, self.features, self._arguments)
+
+    @functools.cached_property
+    def _observe(self) -> Any:
+        observe = self._made(_observe_state, _write=self._write)
+        return self._made(_observe_view, _observe=observe) if self._from_views else observe
+
+    @functools.cached_property
+    def observe_one(self) -> Callable[[Array, int, Array, Array], None]:
+        made, row = self._made(_observe_one, _observe=self._observe), np.empty(1, np.int8)
+        return unchecked(made, one_state(), 0, row, row)  # type: ignore[no-any-return]
+
+    @functools.cached_property
+    def observe_rows(self) -> Callable[[Array, Array, Array, Array], None]:
+        return self._made(_observe_rows, _observe=self._observe)  # type: ignore[no-any-return]
+
+    @functools.cached_property
+    def write_rows(self) -> Callable[[Array, Array, Array], None]:
+        """The features alone, of states with nothing erased."""
+        return self._made(_write_rows, _write=self._write)  # type: ignore[no-any-return]
+
+    @functools.cached_property
+    def action_of_one(self) -> Callable[[Array, int], int]:
+        made = self._made(_action_of_one, _action_in=self._made(_action_in_slot))
+        return unchecked(made, one_state(), 0)  # type: ignore[no-any-return]
+
+    @functools.cached_property
+    def actions_of_rows(self) -> Callable[[Array, Array, Array], None]:
+        made = self._made(_actions_of_rows, _action_in=self._made(_action_in_slot))
+        return made  # type: ignore[no-any-return]
+
+    @functools.cached_property
+    def list_actions(self) -> Callable[[Array, Array], None]:
+        return self._made(_list_actions)  # type: ignore[no-any-return]

@@ -1,0 +1,47 @@
+"""The features that say what is being played for: the rules in force."""
+
+from env500.encodings.feature import Feature, as_count, some_of
+from env500.engine.bits import bar
+from env500.engine.cards import KITTY_SIZE
+from env500.engine.jit import inline
+from env500.engine.state import RuleSet
+
+# Each is 0 under the default rules, so a network that met only those has learned nothing from it.
+_DEPARTURES = (
+    "no_misere",
+    "misere_below_eights",
+    "open_misere_any_time",
+    "expose_after_first_trick",
+    "no_slam",
+    "no_back_door",
+    "must_bid_to_win",
+)
+_ROOM = 16
+_NAMES = (*_DEPARTURES, *(f"unused_{bit}" for bit in range(len(_DEPARTURES), _ROOM)))
+
+
+@inline
+def _departures(rules: RuleSet) -> int:
+    flags = (
+        not rules.misere,
+        rules.misere_below_eights,
+        rules.open_misere_any_time,
+        rules.expose_after_first_trick,
+        not rules.slam,
+        not rules.back_door,
+        rules.must_bid_to_win,
+    )
+    bits = 0
+    for index in range(len(flags)):
+        bits |= int(flags[index]) << index
+    return bits
+
+
+# fmt: off
+RULES_IN_FORCE = (
+    Feature("rules", _ROOM, "a bit for each option that is not at its default, with room for more",
+            lambda seen: _departures(seen.state.rules), read=some_of(_NAMES)),
+    Feature("discard_tricks", KITTY_SIZE, "that option, as a bar",
+            lambda seen: bar(seen.state.rules.discard_tricks), read=as_count),
+)
+# fmt: on

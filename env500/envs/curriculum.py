@@ -1,0 +1,118 @@
+"""Making sure that a learner meets contracts: no throw-ins, and rare contracts dealt on purpose."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from env500.engine.actions import MISERE, OPEN_MISERE, PASS, bid_of, is_misere
+from env500.engine.cards import ACE, CARDS, DEPTH, FACES, NO_TRUMP, SUIT_OF, SUITS, suit_cards
+from env500.engine.chance import draw
+from env500.engine.jit import inline, kernel
+from env500.engine.moves import is_legal, make_move
+from env500.engine.native import Array, count, first_bit
+from env500.engine.seats import SEATS, clockwise
+from env500.engine.state import BID, State
+from env500.game.checks import one_of, real, shown
+from env500.game.rules import Rules
+
+KINDS = ("misere", "open_misere", "no_trump", "ten")
+_MISERE, _OPEN_MISERE, _NO_TRUMP, _TEN = range(len(KINDS))
+_CONTRACT_DRAW = -4  # hands draw from 0 upwards, the dealer and the agents' seeds from -1 and -2
+_CERTAIN = 2**32
+
+# What each card adds to a hand's fitness: for each suit as trumps, for no-trump and for misère.
+_FOR_MISERE = NO_TRUMP + 1
+_FITNESS = np.zeros((_FOR_MISERE + 1, CARDS), np.int64)
+for _suit in range(SUITS):
+    _as_trump = 6 + np.maximum(0, 5 - DEPTH[_suit])
+    _FITNESS[_suit] = np.where(
+        SUIT_OF[_suit] == _suit, _as_trump, np.maximum(0, 6 - 4 * DEPTH[_suit])
+    )
+_FITNESS[NO_TRUMP] = [*(max(0, 4 - (ACE - rank)) for _, rank in FACES), 6]
+_FITNESS[_FOR_MISERE] = [*(-((rank - 4) ** 2) for _, rank in FACES), -200]
+
+
+def contract_limits(shares: Mapping[str, float] | None, rules: Rules) -> Array:
+    """The running totals of the shares, as limits for a 32-bit draw."""
+    if shares is not None and not isinstance(shares, Mapping):
+        raise TypeError(
+            f'contracts must be shares of the hands, such as {{"misere": 0.2}}, not {shown(shares)}'
+        )
+    by_kind = dict.fromkeys(KINDS, 0.0)
+    for kind, share in (shares or {}).items():
+        by_kind[one_of("kind of contract", kind, KINDS)] = real(f"the share of {kind}", share)
+        if not 0 <= by_kind[kind] <= 1:
+            raise ValueError(f"the share of {kind} must be from 0 to 1, not {shown(share)}")
+    totals = np.cumsum(list(by_kind.values()))
+    if totals[-1] > 1 + 1e-9:
+        raise ValueError(f"the shares of contracts add up to {totals[-1]:g}, which is more than 1")
+    if totals[_OPEN_MISERE] and not rules.misere:
+        raise ValueError("contracts asks for misère, but these rules have none")
+    return np.round(totals * _CERTAIN).astype(np.int64)
+
+
+@inline
+def is_last_chance(state: State) -> bool:
+    """Whether a pass would throw the hand in."""
+    return (state.phase == BID) & (state.passes == SEATS - 1)
+
+
+@inline
+def _longest_suit(hand: int) -> int:
+    longest = 0
+    for suit in range(1, SUITS):
+        if count(hand & suit_cards(suit, suit)) >= count(hand & suit_cards(longest, longest)):
+            longest = suit
+    return longest
+
+
+@kernel
+def unless_thrown_in(state: State, action: int) -> int:
+    """An agent's action under `must_bid`, which it knows nothing of."""
+    if action == PASS and is_last_chance(state):
+        return bid_of(6, _longest_suit(state.hands[state.seat]))
+    return action
+
+
+@kernel
+def _fittest(state: State, first_use: int, last_use: int) -> tuple[int, int]:
+    """The seat that is best placed for any of these rows of the table, and its row."""
+    best, bidder, best_use = -(2**31), 0, first_use
+    for steps in range(1, SEATS + 1):
+        seat = clockwise(state.dealer, steps)
+        for use in range(first_use, last_use + 1):
+            fitness, cards = 0, int(state.hands[seat])
+            while cards:
+                fitness += _FITNESS[use, first_bit(cards)]
+                cards &= cards - 1
+            if fitness > best:
+                best, bidder, best_use = fitness, seat, use
+    return bidder, best_use
+
+
+@kernel
+def _bid_up_to(state: State, bidder: int, contract: int) -> None:
+    """By a legal auction, so that the hand can be recorded and replayed like any other."""
+    rival = clockwise(bidder, -1)  # a misère needs somebody's seven bid first
+    while state.phase == BID:
+        call, suit = PASS, _longest_suit(state.hands[state.seat])
+        if state.seat == bidder:
+            call = contract if is_legal(state, contract) else bid_of(6, suit)
+        elif state.seat == rival and is_misere(contract) and state.contract != contract:
+            call = bid_of(7, suit)
+        make_move(state, call)
+
+
+@kernel
+def deal_into_contract(state: State, limits: Array) -> None:
+    """In a share of fresh deals, make the auction for the seat whose cards suit the contract."""
+    chance = draw(draw(state.key, _CONTRACT_DRAW), state.hand_number) & (_CERTAIN - 1)
+    if chance < limits[_OPEN_MISERE]:
+        bidder, _ = _fittest(state, _FOR_MISERE, _FOR_MISERE)
+        _bid_up_to(state, bidder, MISERE if chance < limits[_MISERE] else OPEN_MISERE)
+    elif chance < limits[_NO_TRUMP]:
+        bidder, _ = _fittest(state, NO_TRUMP, NO_TRUMP)
+        _bid_up_to(state, bidder, bid_of(7, NO_TRUMP))
+    elif chance < limits[_TEN]:
+        bidder, suit = _fittest(state, 0, SUITS - 1)
+        _bid_up_to(state, bidder, bid_of(10, suit))

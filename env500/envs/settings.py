@@ -1,0 +1,63 @@
+"""The arguments that every environment takes, checked once."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from env500.agents.loading import AgentLike
+from env500.encodings import Encoding, get
+from env500.encodings.encoding import EncodingLike
+from env500.engine.native import Array
+from env500.engine.state import BID, DISCARD, PLAY
+from env500.envs.episodes import DEFAULT_MAX_HANDS, pack_setup
+from env500.envs.outcomes import OutcomesLike, table_rows
+from env500.game.checks import flag, one_of, shown, suggestion
+from env500.game.rules import RulesLike
+
+LEARNED_PHASES = {"all": (BID, DISCARD, PLAY), "bidding": (BID,), "play": (DISCARD, PLAY)}
+
+
+class Settings(NamedTuple):
+    setup: Array
+    outcomes: Array
+    encoding: Encoding
+    learn: str
+    fixed: AgentLike
+    relative_state: bool
+
+
+def check_settings(
+    rules: RulesLike = "australian",
+    episode: str = "match",
+    reward: str | None = None,
+    illegal: str = "raise",
+    max_hands: int = DEFAULT_MAX_HANDS,
+    outcomes: OutcomesLike = None,
+    encoding: EncodingLike = "cards",
+    learn: str = "all",
+    fixed: AgentLike = "rules",
+    must_bid: bool = False,
+    trick_reward: float = 0,
+    contracts: Mapping[str, float] | None = None,
+    skip_forced: bool = False,
+    relative_state: bool = False,
+    **unknown: Any,
+) -> Settings:
+    """`env500.env` documents the arguments."""
+    for name in unknown:
+        known = [key for key in check_settings.__annotations__ if key not in ("unknown", "return")]
+        raise TypeError(f"unknown argument {shown(name)}{suggestion(name, known)}")
+    aids = must_bid, trick_reward, contracts, skip_forced
+    setup = pack_setup(rules, episode, reward, illegal, max_hands, *aids)
+    one_of("learn", learn, LEARNED_PHASES)
+    if outcomes is not None and learn == "play":
+        raise ValueError('with outcomes no card is played, so learn cannot be "play"')
+    if outcomes is not None and setup["contract_limits"].any():
+        raise ValueError("with outcomes no card is played, so no hands can be put into contracts")
+    relative = flag("relative_state", relative_state)
+    return Settings(setup, table_rows(outcomes), get(encoding), learn, fixed, relative)
+
+
+def reset_options(options: object) -> Mapping[str, Any]:
+    if options is not None and not isinstance(options, Mapping):
+        raise TypeError(f"options must be a dict, not {shown(options)}")
+    return options or {}
