@@ -70,8 +70,8 @@ BUILT_IN: dict[str, Callable[..., Agent]] = {
     "signals": lambda: _bidder(CompiledAgent("signals", bid_with_signals, TUNED.packed())),
     "simulate": lambda *samples: _bidder(Simulator(*samples)),
     "search": lambda *samples: _with_best_bidder(Searcher(*samples)),
-    "neural": lambda: NeuralAgent("neural", load_weights(SHIPPED))._shipped(),
-    "champion": lambda *samples: Champion(load_weights(SHIPPED), *samples)._shipped(),
+    "neural": lambda: NeuralAgent("neural", load_weights(SHIPPED).networks)._shipped(),
+    "champion": lambda *samples: Champion(load_weights(SHIPPED).networks, *samples)._shipped(),
     "ismcts": _ismcts,
 }
 SAMPLING = ("simulate", "search", "champion", "ismcts")

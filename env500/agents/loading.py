@@ -9,7 +9,6 @@ from typing import Any
 from env500.agents.base import Agent, FunctionAgent
 from env500.agents.builtin import BUILT_IN, SAMPLING
 from env500.agents.composite import Partners, Parts
-from env500.agents.neural.player import NeuralAgent
 from env500.agents.neural.weights import load_weights
 from env500.agents.program import ProgramAgent
 from env500.agents.script import ScriptAgent
@@ -105,7 +104,7 @@ def _from_file(path: Path) -> Agent:
     if kind == ".py":
         return ScriptAgent(path, path.read_bytes())
     if kind == ".safetensors":
-        return NeuralAgent(str(path), load_weights(path))
+        return load_weights(path).agent(str(path))
     from env500.training.sb3_agent import load_sb3
 
     return load_sb3(path)

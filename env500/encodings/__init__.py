@@ -3,8 +3,13 @@
 from env500.encodings import cards, roles, tokens  # noqa: F401 (each registers itself)
 from env500.encodings.encoding import Encoding, get
 from env500.encodings.feature import Feature
+from env500.encodings.neural_1 import encoding as _neural_1  # noqa: F401
+from env500.engine.actions import CALLS as _CALLS
 from env500.engine.bits import bar, one_hot
 from env500.engine.native import count
 from env500.game.encoders import Encoded
 
-__all__ = ["Encoded", "Encoding", "Feature", "bar", "count", "get", "one_hot"]
+CALL_SLOTS = _CALLS
+"""In every encoding, the first slots are these many calls, as in `env500.ACTIONS`."""
+
+__all__ = ["CALL_SLOTS", "Encoded", "Encoding", "Feature", "bar", "count", "get", "one_hot"]

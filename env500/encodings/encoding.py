@@ -18,11 +18,12 @@ from env500.encodings.suit_roles import ROLE_SLOTS
 from env500.engine.native import Array
 from env500.engine.state import empty_states
 from env500.engine.views import look_as_each
-from env500.game.checks import each, one_of, shown
+from env500.game.checks import each, flag, one_of, shown
 from env500.game.encoders import BY_NAME, Encoded, Encoder, encoder
 from env500.game.view import Views
 
 _LAYOUTS = {"cards": PLAIN_SLOTS, "roles": ROLE_SLOTS}
+_MADE = itertools.count()
 _DTYPES = ("int8", "uint8", "int16", "int32", "int64", "float32")
 
 
@@ -48,7 +49,8 @@ class Encoding(Encoder):
             raise ValueError(f"{name} is a built-in encoding: choose another name")
         slots = _LAYOUTS[one_of("layout of actions", actions, _LAYOUTS)]
         self._arguments = name, _checked(features), actions, one_of("dtype", dtype, _DTYPES)
-        self._begin(name, Kernels("own", self._arguments[1], slots), HIDDEN_CARDS, dtype)
+        kernels = Kernels(f"own_{next(_MADE)}", self._arguments[1], slots)
+        self._begin(name, kernels, HIDDEN_CARDS, dtype)
 
     @classmethod
     def _of(
@@ -96,14 +98,17 @@ class Encoding(Encoder):
         low, high = np.repeat(bounds, [feature.size for feature in features], axis=0).T
         return spaces.Box(low.astype(self.dtype), high.astype(self.dtype), dtype=self.dtype.type)
 
-    def span(self, phase: str) -> slice:
+    def span(self, phase: str, hidden: bool = False) -> slice:
         """The shortest slice that holds every feature in use in a phase, for a network of its own.
 
         Args:
             phase: `"bidding"`, or `"play"`, which takes in the discards.
+            hidden: give the slice of a critic's state that holds the hidden cards instead.
         """
         one_of("phase", phase, ("bidding", "play"))
-        used = [self.slices[f.name] for f in self.features if f.phase in (None, phase)]
+        features = self._hidden.features if flag("hidden", hidden) else self.features
+        slices = self.state_slices if hidden else self.slices
+        used = [slices[feature.name] for feature in features if feature.phase in (None, phase)]
         return slice(used[0].start, used[-1].stop) if used else slice(0, 0)
 
     def decode(self, observation: Any) -> dict[str, Any]:

@@ -51,7 +51,7 @@ class Feature:
         compute: a plain function of a batch of `Views` that returns an array (n, size).
         rows: the feature is repeated once for each of these names.
         read: turns one row's numbers into words, for `Encoding.decode`.
-        phase: `"bidding"` or `"play"`, for `bits` that are left at 0 in the rest of the hand.
+        phase: `"bidding"` or `"play"`, if it matters in only one. `bits` are left at 0 in the other.
         low: the least of its numbers.
         high: the greatest.
     """
@@ -84,8 +84,6 @@ class Feature:
         object.__setattr__(self, "rows", rows)
         if self.phase is not None:
             one_of("phase", self.phase, ("bidding", "play"))
-            if self.bits is None:
-                raise ValueError(f"{self.name}: only a feature of bits can be kept to one phase")
         if not real("low", self.low) < real("high", self.high):
             raise ValueError(f"{self.name}: low must be below high")
 

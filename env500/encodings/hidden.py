@@ -25,13 +25,17 @@ def from_seat(state: State, seat: int, arranged: Any) -> Seen:
     return Seen(state, seat)
 
 
+OTHER_HANDS = Feature(
+    "other_hands",
+    CARDS,
+    "the cards that each other seat holds",
+    lambda seen, other: seen.state.hands[clockwise(seen.me, other + 1)],
+    rows=OTHER_SEATS,
+    read=as_cards,
+)
 _FEATURES = (
-    Feature(
-        "other_hands", CARDS, "the cards that each other seat holds",
-        lambda seen, other: seen.state.hands[clockwise(seen.me, other + 1)],
-        rows=OTHER_SEATS, read=as_cards,
-    ),
+    OTHER_HANDS,
     Feature("kitty", CARDS, "the kitty as dealt", lambda seen: seen.state.kitty, read=as_cards),
     Feature("buried", CARDS, "the discards", lambda seen: seen.state.discards, read=as_cards),
-)  # fmt: skip
+)
 HIDDEN_CARDS = Kernels("hidden", _FEATURES, source=__file__, read=from_seat)

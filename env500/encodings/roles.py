@@ -25,6 +25,7 @@ from env500.encodings.suit_roles import (
     ROLE_SLOTS,
     Roles,
     by_role,
+    from_bottom,
     lane,
     suits_by_place,
 )
@@ -91,11 +92,6 @@ _WORTH = np.array(
 @inline
 def _bids_worth(points: int) -> int:
     return int(_WORTH[max(0, min(points // 10, _REACH))])
-
-
-@inline
-def _from_bottom(seen: Reading, cards: int, place: int) -> int:
-    return lane(cards, place) >> first_bit(lane(seen.still_out, place) | (1 << RANKS))
 
 
 @inline
@@ -261,7 +257,7 @@ _FEATURES = (
     Feature("hand", RANKS, "own cards by role, with the kitty while discarding",
             lambda seen, place: lane(seen.hand, place), rows=PLACES, read=_as_ranks),
     Feature("low_cards", 6, "the same, counting up from the lowest card still out",
-            lambda seen, place: _from_bottom(seen, seen.hand, place), rows=PLACES, read=_as_ranks),
+            lambda seen, place: from_bottom(seen.roles, seen.hand, place), rows=PLACES, read=_as_ranks),
     Feature("length", 6, "how many of each suit the seat holds, as a bar",
             lambda seen, place: bar(count(lane(seen.hand, place))), rows=PLACES, read=as_count),
     Feature("joker", 1, "the seat holds the joker",
@@ -331,7 +327,7 @@ _FEATURES = (
     _play("open_hand", RANKS, "another seat's open misère hand by role, once it is shown",
           lambda seen, place: lane(_open_hand(seen), place), rows=PLACES, read=_as_ranks),
     _play("open_low_cards", 4, "the same, counting up from the lowest card still out",
-          lambda seen, place: _from_bottom(seen, _open_hand(seen), place),
+          lambda seen, place: from_bottom(seen.roles, _open_hand(seen), place),
           rows=PLACES, read=_as_ranks),
 )
 
@@ -341,10 +337,12 @@ def _other_hand(seen: Reading, row: int) -> int:
     return lane(by_role(seen.roles, seen.state.hands[clockwise(seen.me, other + 1)]), place)
 
 
+OTHER_HANDS_BY_ROLE = Feature(
+    "other_hands", RANKS, "the cards that each other seat holds, by role", _other_hand,
+    rows=[f"{seat} {place}" for seat in OTHER_SEATS for place in PLACES], read=_as_ranks,
+)
 _HIDDEN = (
-    Feature("other_hands", RANKS, "the cards that each other seat holds, by role",
-            _other_hand, rows=[f"{seat} {place}" for seat in OTHER_SEATS for place in PLACES],
-            read=_as_ranks),
+    OTHER_HANDS_BY_ROLE,
     Feature("joker_holder", 1, "which of them holds the joker",
             lambda seen, other: holds(seen.state.hands[clockwise(seen.me, other + 1)], JOKER),
             rows=OTHER_SEATS, read=as_flag),
@@ -353,12 +351,12 @@ _HIDDEN = (
 
 
 @pasted
-def _read_hidden(state: State, me: int, roles: Roles) -> Reading:
+def read_hidden(state: State, me: int, roles: Roles) -> Reading:
     return Reading(state, me, roles, 0, 0, 0, 0, 0, 0)
 
 
 BY_ROLE = Encoding._of(
     "roles",
     Kernels("roles", _FEATURES, ROLE_SLOTS, __file__, read_roles),
-    Kernels("roles_hidden", _HIDDEN, ROLE_SLOTS, __file__, _read_hidden),
+    Kernels("roles_hidden", _HIDDEN, ROLE_SLOTS, __file__, read_hidden),
 )

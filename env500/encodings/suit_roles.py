@@ -106,6 +106,12 @@ def all_by_role(roles: Roles) -> int:
 
 
 @inline
+def from_bottom(roles: Roles, cards: int, place: int) -> int:
+    """One place of a set by role, counting up from its lowest card that is still out."""
+    return lane(cards, place) >> (RANKS - count(lane(roles.packed, roles.suits[place])))
+
+
+@inline
 def suits_by_place(roles: Roles, suits: int, ones: int) -> int:
     """Groups of a bit for each suit, as a bit for each place. `ones` marks each group's start."""
     placed = 0

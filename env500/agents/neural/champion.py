@@ -10,7 +10,8 @@ import numpy as np
 from env500.agents.base import Agent
 from env500.agents.beliefs import plausible_sample
 from env500.agents.club.judgement import TUNED
-from env500.agents.neural.player import LOGITS_PER_REWARD, Encoded, Layers, NeuralAgent, decisions
+from env500.agents.neural.player import Encoded, NeuralAgent, decisions
+from env500.agents.neural.shapes import LOGITS_PER_REWARD, Layers
 from env500.agents.searcher import played_out, worth
 from env500.engine.actions import FIRST_CARD
 from env500.engine.chance import draw

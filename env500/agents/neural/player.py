@@ -1,4 +1,4 @@
-"""Choosing moves with two networks: one for the auction, one for discards and play."""
+"""Choosing moves with two networks on `"neural-1"`: one for the auction, one for the cards."""
 
 import functools
 from collections.abc import Iterator
@@ -6,9 +6,9 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from env500 import encodings
 from env500.agents.base import Agent, turns_of, warn_of_unmet_rules
-from env500.agents.neural import bid_inputs, card_inputs
-from env500.agents.neural.bid_inputs import NO_CHOICE
+from env500.agents.neural.shapes import Layers, Shape, forward
 from env500.engine.actions import ACTION_COUNT
 from env500.engine.jit import batch_kernel
 from env500.engine.moves import legal_set
@@ -17,18 +17,17 @@ from env500.engine.state import BID, RULE_SET
 from env500.game.rules import Rules
 from env500.game.view import Views, take
 
-ENCODERS = {"bid": bid_inputs, "cards": card_inputs}
-Layers = list[tuple[Array, Array]]
-"""Each layer's weight, (outputs, inputs), and bias. All but the last are followed by a ReLU."""
-LOGITS_PER_REWARD = 25.0
-"""A card's logit counts 20 points of margin, so that their softmax is a sound policy."""
-
+NO_CHOICE = -1
+_ENCODING = encodings.get("neural-1")
+_SHAPES = Shape.of_both(_ENCODING)
 _FORCED, _BIDDING, _CARDS = range(3)
 _ROWS_AT_ONCE = 1024  # stays within the processor's cache
 _RULE_BYTES = np.dtype((np.void, RULE_SET.itemsize))
 
 
 class Encoded(NamedTuple):
+    """Decisions of one skill."""
+
     inputs: Array
     terms: Array
     """(n, choices, terms): the outputs that add up to each choice's score."""
@@ -37,14 +36,10 @@ class Encoded(NamedTuple):
 
 
 def encode(skill: str, views: Array) -> Encoded:
-    encoder, size = ENCODERS[skill], len(views)
-    encoded = Encoded(
-        np.empty((size, encoder.INPUTS), np.int8),
-        np.empty((size, encoder.CHOICES, encoder.TERMS), np.uint8),
-        np.empty((size, encoder.CHOICES), np.int8),
-    )
-    encoder.encode(views, *encoded)
-    return encoded
+    shape, encoded = _SHAPES[skill], Views._of(views).encode(_ENCODING)
+    observation, actions = encoded.observation, encoded.actions[:, shape.slots]
+    terms = np.ascontiguousarray(shape.terms(observation))
+    return Encoded(observation[:, shape.inputs], terms, np.ascontiguousarray(actions))
 
 
 @batch_kernel
@@ -61,7 +56,7 @@ def decisions(views: Array, actions: Array) -> Iterator[tuple[str, Array, Encode
     """Fill in the forced moves, and yield the rest by skill, as (skill, rows, encoding)."""
     kinds = np.empty(len(views), np.int8)
     _sort_turns(views, kinds, actions)
-    for skill, kind in zip(ENCODERS, (_BIDDING, _CARDS), strict=True):
+    for skill, kind in zip(_SHAPES, (_BIDDING, _CARDS), strict=True):
         if len(rows := np.flatnonzero(kinds == kind)):
             yield (
                 skill,
@@ -145,13 +140,6 @@ class NeuralAgent(Agent):
         scores = np.empty(encoded.actions.shape, np.float32)
         for start in range(0, len(scores), _ROWS_AT_ONCE):
             part = slice(start, start + _ROWS_AT_ONCE)
-            outputs = self._forward(skill, encoded.inputs[part])
+            outputs = forward(self._networks[skill], encoded.inputs[part])
             add_terms(outputs, encoded.terms[part], encoded.actions[part], scores[part])
         return scores
-
-    def _forward(self, skill: str, inputs: Array) -> Array:
-        signal = inputs.astype(np.float32)
-        for depth, (weight, bias) in enumerate(self._networks[skill]):
-            signal = (np.maximum(signal, 0, out=signal) if depth else signal) @ weight.T
-            signal += bias
-        return signal
