@@ -10,7 +10,6 @@ from env500.encodings.cards import OBSERVATION_SIZE, OBSERVATION_SLICES, decode_
 from env500.envs.aec import env
 from env500.envs.batch import BatchEnv, Step
 from env500.envs.ended import Hands
-from env500.envs.outcomes import OutcomeTable
 from env500.game.checks import IllegalActionError, NotationError
 from env500.game.deal import Deal
 from env500.game.game import Game, HandResult
@@ -18,7 +17,12 @@ from env500.game.notation import ACTIONS
 from env500.game.position import Move, Trick
 from env500.game.rules import Rules
 from env500.game.view import View, Views
-from env500.rollouts import Collector, Positions, Rollout
+from env500.moved import keep_old_paths as _keep_old_paths
+from env500.outcomes import OutcomeTable
+from env500.rollouts.collector import Collector
+from env500.rollouts.match_odds import MatchOdds
+from env500.rollouts.positions import Positions
+from env500.rollouts.rollout import Rollout
 from env500.search import solve
 from env500.viewer import replay
 
@@ -34,6 +38,7 @@ __all__ = [
     "HandResult",
     "Hands",
     "IllegalActionError",
+    "MatchOdds",
     "Move",
     "NotationError",
     "OutcomeTable",
@@ -55,6 +60,7 @@ __all__ = [
     "solve",
 ]
 
+_keep_old_paths()
 for _name, _settings in {"v0": {}, "v1": {"encoding": "roles"}}.items():
     _id = f"env500/FiveHundred-{_name}"
     _pettingzoo.register("aec", _id, "env500.envs.aec:env", kwargs=_settings)

@@ -11,13 +11,14 @@ import random
 import sys
 from pathlib import Path
 
+import torch
 from rich.progress import track
 from sb3_contrib import MaskablePPO
 from stable_baselines3.common.logger import configure
 
 import env500
 from env500.agents import Agent, load, mix
-from env500.training import CardPolicy, SB3VecEnv, table_metrics
+from env500.training import CALL_PRIOR, SB3VecEnv, table_metrics
 
 GAMES, ROLLOUT = 512, 16
 
@@ -26,21 +27,28 @@ def games(learn: str, partner: Agent, rival: Agent, seed: int) -> SB3VecEnv:
     """Tables where the snapshots take over from `rules` in the skill being learned."""
     parts = ("bid",) if learn == "bidding" else ("discard", "play")
     partner, rival = (mix(**dict.fromkeys(parts, agent)) for agent in (partner, rival))
-    return SB3VecEnv(GAMES, seed, episode="hand", learn=learn, partner=partner, opponents=rival)
+    settings = {"encoding": "roles", "episode": "hand", "skip_forced": True}
+    trick_reward = 20 if learn == "play" else 0  # it would pay a bidder to overbid
+    seats = {"partner": partner, "opponents": rival}
+    return SB3VecEnv(GAMES, seed, learn=learn, trick_reward=trick_reward, **settings, **seats)
 
 
 def main(folder: Path, steps: int, deals: int = 10_000) -> None:
     rules = load("rules")
     model = MaskablePPO(
-        CardPolicy,
+        "MlpPolicy",
         games("play", rules, rules, seed=0),
         n_steps=ROLLOUT,
         batch_size=1024,
-        n_epochs=2,
+        n_epochs=1,
         gamma=1.0,
+        gae_lambda=0.7,
         learning_rate=1e-3,
+        policy_kwargs={"net_arch": [128, 128], "activation_fn": torch.nn.ReLU},
         seed=0,
     )
+    # Uniform bidding only ever reaches the ten level, so start out favouring cheap calls.
+    model.policy.action_net.state_dict()["bias"][: len(CALL_PRIOR)] = torch.tensor(CALL_PRIOR)
     try:
         folder.mkdir(parents=True)  # never an old one, whose model would be replaced
     except OSError as error:

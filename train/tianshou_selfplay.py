@@ -2,14 +2,13 @@
 
     python train/tianshou_selfplay.py [ROUNDS]
 
-One network plays all four seats. This shows the plumbing, and does not make a strong player.
+One network learns the discards and card play at all four seats, and `rules` makes the calls.
 """
 
 import gc
 import logging
 import sys
-from collections import Counter
-from functools import partial
+import time
 
 import numpy as np
 import torch
@@ -23,9 +22,13 @@ from tianshou.utils.torch_utils import policy_within_training_step
 from torch import Tensor, nn
 
 import env500
+from env500.agents import PolicyAgent, mix
 
-TABLES, HANDS_PER_ROUND, EPOCHS, MINIBATCH = 16, 64, 4, 256
-ARENA_DEALS = 1000
+ROLES = env500.encodings.get("roles")
+TABLES, HANDS_PER_ROUND, EPOCHS, MINIBATCH = 32, 64, 2, 512
+# With so few hands to learn from, a move answers mostly for the next few tricks.
+TRICK_REWARD, DISCOUNT = 100, 0.85
+ARENA_DEALS = 4000
 
 
 class Network(nn.Module):
@@ -33,7 +36,7 @@ class Network(nn.Module):
 
     def __init__(self, outputs: int) -> None:
         super().__init__()
-        self.body = nn.Sequential(nn.Linear(env500.OBSERVATION_SIZE, 128), nn.ReLU())
+        self.body = nn.Sequential(nn.Linear(ROLES.size, 128), nn.ReLU())
         self.head = nn.Linear(128, outputs)
 
     def forward(self, seen: Batch) -> Tensor:
@@ -46,82 +49,63 @@ class Actor(nn.Module):
 
     def __init__(self) -> None:
         super().__init__()
-        self.network = Network(len(env500.ACTIONS))
-        self.network.head.bias.data = torch.tensor([starting_logit(a) for a in env500.ACTIONS])
+        self.network = Network(len(ROLES.slots))
 
     def forward(self, seen: Batch, state: None = None, info: object = None) -> tuple[Tensor, None]:
         return self.network(seen).masked_fill(torch.tensor(seen.mask == 0), -torch.inf), state
 
 
 class TablePPO(PPO):  # type: ignore[misc]
-    """PPO that pays each move its own seat's reward for the hand. Use `gamma=0`.
+    """PPO that pays each move its own seat's return. Use `gamma=0`.
 
     Tianshou's multi-agent wrapper shows a seat only the steps where it acted, so three seats in
-    four would miss the reward. The buffer must hold whole hands.
+    four would miss each reward. The buffer must hold whole hands.
     """
 
     def _preprocess_batch(
         self, batch: Batch, buffer: ReplayBuffer, indices: NDArray[np.int64]
     ) -> Batch:
-        ends = np.flatnonzero(batch.done)
-        last_step = ends[np.searchsorted(ends, np.arange(len(batch)))]
+        to_come = batch.rew.copy()  # by step and seat
+        for step in np.flatnonzero(~batch.done)[::-1]:
+            to_come[step] += DISCOUNT * to_come[step + 1]
         seats = [int(agent.removeprefix("player_")) for agent in batch.obs.agent_id]
-        batch.rew = batch.rew[last_step, seats]
-        batch = super()._preprocess_batch(batch, buffer, indices)
-        self.last_returns: Tensor = batch.returns
-        return batch
-
-
-class Greedy(env500.agents.Agent):
-    """The policy's likeliest legal action, as an env500 agent."""
-
-    def __init__(self, actor: Actor) -> None:
-        self.actor = actor
-
-    def act(self, views: env500.Views) -> NDArray[np.int64]:
-        with torch.no_grad():
-            logits, _ = self.actor(Batch(obs=views.observation, mask=views.action_mask))
-        actions: NDArray[np.int64] = logits.argmax(dim=1).numpy()
-        return actions
-
-
-def starting_logit(action: str) -> float:
-    """Favour passes, low bids and misère: uniform bidders overcall nearly every misère."""
-    if action.startswith(("8", "9", "10")):
-        return -4.0
-    return {"PASS": 2.5, "MISERE": 1.0, "OPEN_MISERE": -1.0}.get(action, 0.0)
-
-
-def check_credit(returns: Tensor, hands: list[env500.HandResult]) -> None:
-    """Every move must be credited with its team's margin, as the game itself scored it."""
-    margins = [
-        (hand.points[move.seat % 2] - hand.points[1 - move.seat % 2]) / 500
-        for hand in hands
-        for move in hand.history
-    ]
-    torch.testing.assert_close(returns, torch.tensor(margins), rtol=0, atol=1e-4)
+        batch.rew = to_come[np.arange(len(batch)), seats]
+        return super()._preprocess_batch(batch, buffer, indices)
 
 
 def report(when: str, actor: Actor) -> None:
-    result = env500.arena.compare(Greedy(actor), "rules", deals=ARENA_DEALS, workers=1)
+    policy = torch.no_grad()(lambda observation, _: actor.network(Batch(obs=observation)))
+    agent = PolicyAgent(policy, ROLES)
+    result = env500.arena.compare(mix("rules", agent, agent), "rules", deals=ARENA_DEALS, workers=1)
     low, high = result.ci95
     print(f"{when}: {result.points_per_hand:+.1f} [{low:+.1f}, {high:+.1f}] a hand against rules")
 
 
+def new_table() -> PettingZooEnv:
+    return PettingZooEnv(
+        env500.env(
+            episode="hand",
+            encoding=ROLES,
+            learn="play",
+            skip_forced=True,
+            trick_reward=TRICK_REWARD,
+        )
+    )
+
+
 def main(rounds: int) -> None:
     logging.getLogger("tianshou.data.stats").setLevel(logging.ERROR)  # warns of four rewards
+    torch.set_num_threads(1)
     torch.manual_seed(0)
     np.random.seed(0)  # noqa: NPY002  (Tianshou shuffles with the global generator)
-    tables = [env500.env(episode="hand") for _ in range(TABLES)]
-    envs = DummyVectorEnv([partial(PettingZooEnv, table) for table in tables])
+    envs = DummyVectorEnv([new_table] * TABLES)
     envs.seed(0)
 
     actor = Actor()
-    first_weights = actor.network.head.weight.detach().clone()
     policy = ProbabilisticActorPolicy(
         actor=actor,
         dist_fn=lambda logits: torch.distributions.Categorical(logits=logits),
-        action_space=tables[0].action_space("player_0"),
+        action_space=ROLES.action_space,
         action_scaling=False,
     )
     ppo = TablePPO(
@@ -129,46 +113,27 @@ def main(rounds: int) -> None:
         critic=Network(1),
         optim=AdamOptimizerFactory(lr=1e-3),
         gamma=0.0,  # the next step is another seat's, so nothing may flow back from it
-        ent_coef=0.05,
+        ent_coef=0.01,
     )
-
-    finished: list[tuple[int, env500.HandResult]] = []
-
-    def note_results(_actions: Batch, step: Batch) -> None:
-        """Runs after each step, before the collector resets the tables that have finished."""
-        for number in step.info.env_id[step.done]:
-            finished.append((number, tables[number].game.results[-1]))
-
-    buffer = VectorReplayBuffer(TABLES * HANDS_PER_ROUND * 100, TABLES)
-    collector = Collector(ppo, envs, buffer, on_step_hook=note_results)
+    collector = Collector(ppo, envs, VectorReplayBuffer(HANDS_PER_ROUND * 200, TABLES))
 
     report("Before", actor)
-    contracts: Counter[str | None] = Counter()
-    move_count = 0
+    began, move_count = time.process_time(), 0
     for _ in range(rounds):
-        finished.clear()
         collector.reset()  # also empties the buffer, as `reset_before_collect` does not
         with policy_within_training_step(policy):
             collector.collect(n_episode=HANDS_PER_ROUND)
-            ppo.update(buffer, batch_size=MINIBATCH, repeat=EPOCHS)
-        hands = [hand for _, hand in sorted(finished, key=lambda pair: pair[0])]  # buffer order
-        check_credit(ppo.last_returns, hands)
-        contracts.update(hand.contract for hand in hands)
-        move_count += len(buffer)
+            ppo.update(collector.buffer, batch_size=MINIBATCH, repeat=EPOCHS)
+        move_count += len(collector.buffer)
 
-    print(f"Tianshou trained on {contracts.total()} hands: ", end="")
-    print(f"{contracts['MISERE']} of misère and {contracts['OPEN_MISERE']} of open misère.")
-    print(f"All {move_count} moves were credited with their team's margin.")
-    if not contracts["MISERE"] + contracts["OPEN_MISERE"]:
-        sys.exit("No misère hand was played.")
-    if not (actor.network.head.weight - first_weights).abs().max() > 0:
-        sys.exit("The policy's weights did not change, or are not numbers.")
+    minutes = (time.process_time() - began) / 60
+    print(f"Tianshou trained on {move_count:,} moves in {minutes:.1f} CPU minutes.")
     report("After", actor)
 
 
 if __name__ == "__main__":
     try:
-        main(int(sys.argv[1]) if len(sys.argv) > 1 else 5)
+        main(int(sys.argv[1]) if len(sys.argv) > 1 else 150)
     except KeyboardInterrupt:
         gc.freeze()  # or Python spends seconds collecting torch's objects as it exits
         sys.exit("Stopped. This example saves nothing: `env500 train` keeps its work.")

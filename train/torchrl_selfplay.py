@@ -1,17 +1,15 @@
 """Self-play with TorchRL's PPO on the PettingZoo environment, as a script to copy and change.
 
-    python train/torchrl_selfplay.py [ROUNDS]
+python train/torchrl_selfplay.py [ROUNDS]
 
-One network plays all four seats. This shows the plumbing, and does not make a strong player.
+One network learns the discards and card play at all four seats, and `rules` makes the calls.
 """
 
 import gc
 import sys
-from collections import Counter
+import time
 
-import numpy as np
 import torch
-from numpy.typing import NDArray
 from tensordict import TensorDictBase
 from tensordict.nn import TensorDictModule
 from torch import Tensor, nn
@@ -21,9 +19,11 @@ from torchrl.objectives import ClipPPOLoss
 from torchrl.objectives.value import GAE
 
 import env500
+from env500.agents import PolicyAgent, mix
 
-HANDS_PER_ROUND, EPOCHS, MINIBATCH = 24, 4, 256
-ARENA_DEALS = 1000
+ROLES = env500.encodings.get("roles")
+HANDS_PER_ROUND, EPOCHS, MINIBATCH, LEARNING_RATE = 16, 2, 256, 2e-3
+ARENA_DEALS = 4000
 OBSERVATION = ("observation", "observation")
 
 
@@ -32,32 +32,12 @@ class Network(nn.Module):
 
     def __init__(self, outputs: int) -> None:
         super().__init__()
-        self.body = nn.Sequential(nn.Linear(env500.OBSERVATION_SIZE, 128), nn.ReLU())
-        self.head = nn.Linear(128, outputs)
+        self.body = nn.Sequential(nn.Linear(ROLES.size, 64), nn.ReLU())
+        self.head = nn.Linear(64, outputs)
 
     def forward(self, observation: Tensor) -> Tensor:
         output: Tensor = self.head(self.body(observation.float()))
         return output
-
-
-class Greedy(env500.agents.Agent):
-    """The policy's likeliest legal action, as an env500 agent."""
-
-    def __init__(self, network: Network) -> None:
-        self.network = network
-
-    def act(self, views: env500.Views) -> NDArray[np.int64]:
-        with torch.no_grad():
-            logits = self.network(torch.tensor(views.observation)).numpy()
-        actions: NDArray[np.int64] = np.where(views.action_mask, logits, -np.inf).argmax(axis=1)
-        return actions
-
-
-def starting_logit(action: str) -> float:
-    """Favour passes, low bids and misère: uniform bidders overcall nearly every misère."""
-    if action.startswith(("8", "9", "10")):
-        return -4.0
-    return {"PASS": 2.5, "MISERE": 1.0, "OPEN_MISERE": -1.0}.get(action, 0.0)
 
 
 def by_seat(rollout: TensorDictBase) -> TensorDictBase:
@@ -67,34 +47,25 @@ def by_seat(rollout: TensorDictBase) -> TensorDictBase:
     return seats.transpose(0, 1)
 
 
-def check_credit(returns: Tensor, hands: list[env500.HandResult]) -> None:
-    """Every move must be credited with its team's margin, as the game itself scored it."""
-    margins = [
-        (hand.points[seat % 2] - hand.points[1 - seat % 2]) / 500
-        for seat in range(4)
-        for hand in hands
-        for move in hand.history
-        if move.seat == seat
-    ]
-    torch.testing.assert_close(returns.flatten(), torch.tensor(margins), rtol=0, atol=1e-4)
-
-
 def report(when: str, network: Network) -> None:
-    result = env500.arena.compare(Greedy(network), "rules", deals=ARENA_DEALS, workers=1)
+    policy = torch.no_grad()(lambda observation, _: network(torch.from_numpy(observation)))
+    agent = PolicyAgent(policy, ROLES)
+    result = env500.arena.compare(mix("rules", agent, agent), "rules", deals=ARENA_DEALS, workers=1)
     low, high = result.ci95
     print(f"{when}: {result.points_per_hand:+.1f} [{low:+.1f}, {high:+.1f}] a hand against rules")
 
 
 def main(rounds: int) -> None:
+    torch.set_num_threads(1)
     torch.manual_seed(0)
-    table = env500.env(episode="hand")
+    table = env500.env(
+        episode="hand", encoding=ROLES, learn="play", skip_forced=True, trick_reward=100
+    )
     env = PettingZooWrapper(
         table, group_map={"table": table.possible_agents}, use_mask=True, seed=0
     )
 
-    network = Network(len(env500.ACTIONS))
-    network.head.bias.data = torch.tensor([starting_logit(action) for action in env500.ACTIONS])
-    first_weights = network.head.weight.detach().clone()
+    network = Network(len(ROLES.slots))
     actor = ProbabilisticActor(
         TensorDictModule(network, in_keys=[OBSERVATION], out_keys=["logits"]),
         in_keys={"logits": "logits", "mask": "action_mask"},
@@ -102,28 +73,25 @@ def main(rounds: int) -> None:
         return_log_prob=True,
     )
     critic = ValueOperator(Network(1), in_keys=[OBSERVATION])
-    advantage = GAE(gamma=1.0, lmbda=1.0, value_network=critic)
-    ppo = ClipPPOLoss(actor, critic, entropy_coeff=0.05, normalize_advantage=True)
-    optimiser = torch.optim.Adam(ppo.parameters(), lr=1e-3)
+    # With so few hands to learn from, a move answers mostly for the next few tricks.
+    advantage = GAE(gamma=0.9, lmbda=0.9, value_network=critic)
+    ppo = ClipPPOLoss(actor, critic, entropy_coeff=0.01, normalize_advantage=True)
+    optimiser = torch.optim.Adam(ppo.parameters())
 
     def policy(step: TensorDictBase) -> TensorDictBase:
         return step.set("table", actor(step["table"]))
 
     report("Before", network)
-    contracts: Counter[str | None] = Counter()
-    move_count = 0
-    for _ in range(rounds):
-        rollouts, hands = [], []
+    began, move_count = time.process_time(), 0
+    for number in range(rounds):
+        optimiser.param_groups[0]["lr"] = LEARNING_RATE * (1 - number / rounds)
         with torch.no_grad(), set_exploration_type(ExplorationType.RANDOM):
-            for _ in range(HANDS_PER_ROUND):
-                rollouts.append(by_seat(env.rollout(1000, policy)))  # stops when the hand ends
-                hands.append(table.game.results[-1])
+            # Each rollout stops when its hand ends.
+            hands = [by_seat(env.rollout(1000, policy)) for _ in range(HANDS_PER_ROUND)]
             # Returns first, and only then drop the steps where a seat did not act: for three of
-            # the seats, the reward comes on such a step.
-            steps = advantage(torch.cat(rollouts, dim=1))
+            # the seats, a reward comes on such a step.
+            steps = advantage(torch.cat(hands, dim=1))
         moves = steps[steps["mask"]]
-        check_credit(moves["value_target"], hands)
-        contracts.update(hand.contract for hand in hands)
         move_count += len(moves)
 
         for _ in range(EPOCHS):
@@ -134,19 +102,14 @@ def main(rounds: int) -> None:
                 loss.backward()
                 optimiser.step()
 
-    print(f"TorchRL trained on {contracts.total()} hands: ", end="")
-    print(f"{contracts['MISERE']} of misère and {contracts['OPEN_MISERE']} of open misère.")
-    print(f"All {move_count} moves were credited with their team's margin.")
-    if not contracts["MISERE"] + contracts["OPEN_MISERE"]:
-        sys.exit("No misère hand was played.")
-    if not (network.head.weight - first_weights).abs().max() > 0:
-        sys.exit("The policy's weights did not change, or are not numbers.")
+    minutes = (time.process_time() - began) / 60
+    print(f"TorchRL trained on {move_count:,} moves in {minutes:.1f} CPU minutes.")
     report("After", network)
 
 
 if __name__ == "__main__":
     try:
-        main(int(sys.argv[1]) if len(sys.argv) > 1 else 5)
+        main(int(sys.argv[1]) if len(sys.argv) > 1 else 150)
     except KeyboardInterrupt:
         gc.freeze()  # or Python spends seconds collecting torch's objects as it exits
         sys.exit("Stopped. This example saves nothing: `env500 train` keeps its work.")

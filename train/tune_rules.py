@@ -14,18 +14,10 @@ import sys
 import numpy as np
 from rich.progress import track
 
-from env500 import OutcomeTable, Rules
-from env500.agents import Agent, load
-from env500.agents.builtin import club_player
-from env500.agents.club.judgement import TUNED, Judgement
-from env500.agents.seating import Seating
-from env500.engine.actions import PASS
-from env500.engine.deal import TABLE_STREAM, start_numbered
-from env500.engine.jit import batch_kernel
-from env500.engine.moves import make_move
-from env500.engine.native import Array
-from env500.engine.state import STATE
-from env500.envs.outcomes import deal_from_table, settle_from_table
+from env500 import Collector, OutcomeTable
+from env500.agents import Agent, by_seat, load
+from env500.agents.players.builtin import club_player
+from env500.agents.players.club.judgement import TUNED, Judgement
 
 FIELD = ("cautious", "aggressive", "aggressive", "point_count", "losing_tricks", "signals")
 TABLE_DEALS, DEALS_PER_STEP = 400_000, 1500
@@ -36,36 +28,20 @@ FINE = {"trump": 0.015, "misere_danger": 0.015, "spread_per_trick": 0.015, "side
 NUDGES = np.array([FINE.get(field.name, 0.07) for field in dataclasses.fields(Judgement)])
 
 
-@batch_kernel
-def _deal(states: Array, outcomes: Array) -> None:
-    for row in range(len(states)):
-        deal_from_table(states[row], outcomes)
-
-
-@batch_kernel
-def _call(states: Array, outcomes: Array, rows: Array, actions: Array) -> None:
-    for index in range(len(rows)):
-        make_move(states[rows[index]], actions[index])
-        settle_from_table(states[rows[index]], outcomes)
-
-
-def duel(a: Agent, b: Agent, outcomes: Array, step: int, price: float) -> tuple[float, float]:
-    """A's priced margin over B, and the table's make rate."""
-    tables = np.arange(2 * DEALS_PER_STEP)
-    states, side = np.zeros(len(tables), STATE), tables % 2
-    states["rules"] = Rules()._pack()
-    start_numbered(states, step, TABLE_STREAM, tables // 2)
-    _deal(states, outcomes)
-    for rows, actions in Seating([(a, b, a, b), (b, a, b, a)]).turns(states, side):
-        _call(states, outcomes, rows, actions)
-    points, bidders, bid = states["points"], states["bidder"] % 2, states["contract"] != PASS
-    made = points[tables, bidders] > 0
-    bonus = price * bid * (made - MAKE_RATE) * np.where(bidders == side, 1, -1)
-    return (points[tables, side] - points[tables, 1 - side] + bonus).mean(), made[bid].mean()
+def duel(a: Agent, b: Agent, outcomes: OutcomeTable, step: int, price: float) -> tuple[float, float]:
+    """A's priced margin over B, and the table's make rate. Each sits on both sides of each deal."""
+    gains, made = [], []
+    for side, table in enumerate((by_seat(a, b, a, b), by_seat(b, a, b, a))):
+        hands = Collector(DEALS_PER_STEP, step, outcomes=outcomes).collect(table).hands
+        bid = hands.bidder >= 0
+        bonus = price * bid * (hands.made - MAKE_RATE) * np.where(hands.bidder % 2 == side, 1, -1)
+        gains.append(hands.points[:, side] - hands.points[:, 1 - side] + bonus)
+        made.append(hands.made[bid])
+    return np.concatenate(gains).mean(), np.concatenate(made).mean()
 
 
 def tune(steps: int, table_deals: int = TABLE_DEALS) -> Judgement:
-    outcomes = OutcomeTable.compute(table_deals, workers=1)._rows
+    outcomes = OutcomeTable.compute(table_deals, workers=1)
     field, random = [load(name) for name in FIELD], np.random.default_rng(0)
     weights = np.array(dataclasses.astuple(TUNED))
     average, price = weights.copy(), 200.0

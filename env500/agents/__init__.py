@@ -1,7 +1,7 @@
 """Agents: the interface, the built-in players, and loading either by name."""
 
 from env500.agents.base import Agent, AgentError
-from env500.agents.loading import load, mix
+from env500.agents.loading import by_seat, load, mix
 from env500.agents.policy import PolicyAgent
 
-__all__ = ["Agent", "AgentError", "PolicyAgent", "load", "mix"]
+__all__ = ["Agent", "AgentError", "PolicyAgent", "by_seat", "load", "mix"]

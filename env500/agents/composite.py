@@ -54,6 +54,13 @@ class Parts(_Composite):
         return self._members[phase]._deputy(seat, phase)
 
 
+class Seats(_Composite):
+    """A member for each seat."""
+
+    def _deputy(self, seat: int, phase: int) -> Agent:
+        return self._members[seat]._deputy(seat, phase)
+
+
 class Partners(_Composite):
     """Two members as a team: the first sits at seat 0 or 1, the second opposite."""
 

@@ -7,17 +7,19 @@ from pathlib import Path
 from typing import Any
 
 from env500.agents.base import Agent, FunctionAgent
-from env500.agents.builtin import BUILT_IN, SAMPLING
-from env500.agents.composite import Partners, Parts
-from env500.agents.neural.weights import load_weights
-from env500.agents.program import ProgramAgent
-from env500.agents.script import ScriptAgent
+from env500.agents.composite import Partners, Parts, Seats
+from env500.agents.outside.onnx_file import load_onnx
+from env500.agents.outside.program import ProgramAgent
+from env500.agents.outside.script import ScriptAgent
+from env500.agents.players.builtin import BUILT_IN, SAMPLING
+from env500.agents.players.neural.weights import load_weights
 from env500.game.checks import as_path, one_of, shown, suggestion
 from env500.game.view import View
 
 AgentLike = Agent | str | os.PathLike[str] | Callable[[View], int | str] | tuple[Any, Any]
 
 _PROGRAM = "cmd:"
+_FILES = (".py", ".onnx", ".safetensors", ".zip")
 _PARTS = ("bid", "discard", "play")
 _PART = re.compile(r"(?:^|,)\s*(\w+)\s*=")
 
@@ -25,8 +27,10 @@ _PART = re.compile(r"(?:^|,)\s*(\w+)\s*=")
 def load(agent: AgentLike) -> Agent:
     """An agent from its name, its file, a function of one view, or a pair of these as partners.
 
-    A name is a built-in's; the path of a `.py`, `.safetensors` or SB3 `.zip` file; `cmd:PROGRAM`;
-    parts, as in `bid=X,discard=Y,play=Z`, where a part left out is `rules`; or partners, `X+Y`.
+    Args:
+        agent: a name is a built-in's; the path of a `.py`, `.onnx`, `.safetensors` or SB3 `.zip`
+            file; `cmd:PROGRAM`; parts, as in `bid=X,discard=Y,play=Z`, where a part left out is
+            `rules`; or partners, `X+Y`.
     """
     if isinstance(agent, Agent):
         return agent
@@ -79,10 +83,26 @@ def load_each(agents: Sequence[AgentLike]) -> list[Agent]:
 
 
 def mix(bid: AgentLike = "rules", discard: AgentLike = "rules", play: AgentLike = "rules") -> Agent:
-    """An agent that bids as one, discards as another and plays its cards as a third."""
+    """An agent that bids as one, discards as another and plays its cards as a third.
+
+    Args:
+        bid: makes its calls.
+        discard: chooses what it buries from the kitty.
+        play: plays its tricks.
+    """
     parts = dict(zip(_PARTS, load_each([bid, discard, play]), strict=True))
     name = ",".join(f"{part}={a.name}" for part, a in parts.items() if a.name != "rules")
     return Parts(name or "rules", *parts.values())
+
+
+def by_seat(first: AgentLike, second: AgentLike, third: AgentLike, fourth: AgentLike) -> Agent:
+    """A whole table as one agent, so that a `Collector` can record the moves of all four.
+
+    Args:
+        first, second, third, fourth: the agents at seats 0 to 3.
+    """
+    members = load_each([first, second, third, fourth])
+    return Seats(" ".join(agent.name for agent in members), *members)
 
 
 def _from_parts(name: str) -> Agent:
@@ -97,14 +117,16 @@ def _from_parts(name: str) -> Agent:
 
 def _from_file(path: Path) -> Agent:
     kind = path.suffix.lower()
-    if kind not in (".py", ".safetensors", ".zip"):
-        raise ValueError(f"{path} is not an agent's file: those end in .py, .safetensors or .zip")
+    if kind not in _FILES:
+        raise ValueError(f"{path} is not an agent's file: those end in one of {', '.join(_FILES)}")
     if not os.path.isfile(path):  # noqa: PTH113
         raise FileNotFoundError(f"there is no agent file {path}")
     if kind == ".py":
         return ScriptAgent(path, path.read_bytes())
+    if kind == ".onnx":
+        return load_onnx(path)
     if kind == ".safetensors":
         return load_weights(path).agent(str(path))
-    from env500.training.sb3_agent import load_sb3
+    from env500.training.sb3.agent import load_sb3
 
     return load_sb3(path)

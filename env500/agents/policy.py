@@ -76,6 +76,9 @@ class PolicyAgent(Agent):
         chances[rows, encoded.actions[rows, slots]] = odds[rows, slots] / odds.sum(axis=1)[rows]
         return chances
 
+    def _logits(self, observation: Array, action_mask: Array) -> Any:
+        return self._policy(observation, action_mask)
+
     def _scored(self, views: Views) -> tuple[Encoded, Array]:
         """The views as numbers, and each slot's logit: minus infinity if it is not legal."""
         turns_of(views)
@@ -85,7 +88,7 @@ class PolicyAgent(Agent):
         unforced = np.flatnonzero(mask.sum(axis=1, dtype=np.int8) > 1)
         for start in range(0, len(unforced), _ROWS_AT_ONCE):
             rows = unforced[start : start + _ROWS_AT_ONCE]
-            logits[rows], _ = consult(self._policy, encoded.observation[rows], mask[rows])
+            logits[rows], _ = consult(self._logits, encoded.observation[rows], mask[rows])
         logits = np.where(mask, logits, np.float32(-np.inf))
         if not (sound := np.isfinite(logits.max(axis=1))).all():
             raise diverged(logits, mask, int(sound.argmin()))

@@ -18,7 +18,7 @@ from typing import Any, NamedTuple, TypeVar
 import cloudpickle
 from numba.core.compiler_lock import global_compiler_lock
 
-from env500.agents.process import abandon_programs
+from env500.agents.outside.process import abandon_programs
 
 Result = TypeVar("Result")
 

@@ -9,8 +9,8 @@ from matplotlib.figure import Figure
 from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.ticker import LogLocator, MaxNLocator, PercentFormatter, StrMethodFormatter
 
+from env500.arena.figures import Pairing, Standings
 from env500.arena.profiles import MISTAKES, Profile
-from env500.arena.results import Result, Tournament
 from env500.engine.actions import CALLS
 from env500.game.notation import ACTIONS
 
@@ -42,7 +42,7 @@ def _figure(height: float, rows: int = 1) -> tuple[Figure, list[Axes]]:
     return figure, axes
 
 
-def curve(result: Result) -> Figure:
+def curve(result: Pairing) -> Figure:
     """The estimate and its interval as the deals came in."""
     figure, (axes,) = _figure(2.8)
     deals, mean, low, high = np.array(result.curve).T
@@ -60,7 +60,7 @@ def curve(result: Result) -> Figure:
     return figure
 
 
-def ratings(tournament: Tournament) -> Figure:
+def ratings(tournament: Standings) -> Figure:
     figure, (axes,) = _figure(0.9 + 0.3 * len(tournament.ratings))
     matches = tournament.results[0]._matches
     for row, rating in enumerate(tournament.ratings):

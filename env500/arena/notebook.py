@@ -4,14 +4,14 @@ import html
 from collections.abc import Sequence
 
 from env500.arena import summary
-from env500.arena.results import Result, Tournament
+from env500.arena.figures import Pairing, Standings
 
 
-def as_html(outcome: Result | Tournament) -> str:
+def as_html(outcome: Pairing | Standings) -> str:
     title, *lines = map(html.escape, summary.headline(outcome))
     table = (
         summary.standings(outcome)
-        if isinstance(outcome, Tournament)
+        if isinstance(outcome, Standings)
         else summary.habits(outcome.profiles)
     )
     rows = [_row("th", table.headings), *(_row("td", row) for row in table.rows)]

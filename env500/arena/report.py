@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from env500.arena import summary
-from env500.arena.results import Result, Tournament, escaped
+from env500.arena.figures import Pairing, Standings, escaped
 from env500.engine.cards import KITTY_SIZE
 from env500.engine.seats import SEATS
 from env500.game.checks import require_extra
@@ -43,8 +43,8 @@ def save_report(outcome: Any, path: Path) -> None:
     pages = jinja2.Environment(loader=jinja2.PackageLoader("env500.arena"), autoescape=True)
     pages.filters |= {"chart": _chart, "suits": _suits, "outcome": result_text, "moves": _moves}
     pages.filters["escaped"] = escaped
-    results: tuple[Result, ...] = outcome._pairings
-    tournament, profiles = isinstance(outcome, Tournament), outcome.profiles
+    results: tuple[Pairing, ...] = outcome._pairings
+    tournament, profiles = isinstance(outcome, Standings), outcome.profiles
     swings = [(result, swing) for result in results for swing in result.swings]
     page = pages.get_template("report.html").render(
         headline=summary.headline(outcome),

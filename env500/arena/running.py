@@ -15,19 +15,20 @@ from env500.agents.loading import AgentLike, load
 from env500.agents.parallel import spread
 from env500.agents.workers import uninterrupted
 from env500.arena.deal_file import read_deals
+from env500.arena.figures import Rating, escaped
 from env500.arena.given import GivenDeals
 from env500.arena.profiles import new_counts, profile
-from env500.arena.results import Rating, Result, Tournament, escaped
+from env500.arena.results import Result, Tournament
 from env500.arena.rows import Hands
 from env500.arena.schedule import Failure, Piece, Played, Schedule
 from env500.arena.stats import SequentialTest
 from env500.arena.tally import Score, Tally, scores
 from env500.engine.seats import TEAMS
 from env500.envs.episodes import DEFAULT_MAX_HANDS, MOST_HANDS
-from env500.envs.outcomes import load_player
 from env500.game.checks import flag, function_or_none, integer, one_of, seed_or_random, shown
 from env500.game.deal import Deal
 from env500.game.rules import RulesLike, as_rules
+from env500.outcomes import load_player
 
 Outcome = TypeVar("Outcome", Result, Tournament)
 

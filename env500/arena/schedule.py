@@ -14,10 +14,10 @@ from env500.engine.jit import batch_kernel
 from env500.engine.native import Array
 from env500.engine.seats import SEATS, TEAMS
 from env500.engine.state import STATE
-from env500.envs.outcomes import play_every_contract
 from env500.game.deal import Deal, dealt
 from env500.game.rules import Rules
 from env500.game.view import View, clone, join, take
+from env500.outcomes import play_every_contract
 from env500.search.sampler import rewind
 
 _HANDS_IN_A_MATCH = 4  # roughly

@@ -3,8 +3,8 @@
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
+from env500.arena.figures import Pairing, Standings, escaped, figure_text, size_text
 from env500.arena.profiles import MISTAKES, Contracts, Profile
-from env500.arena.results import Result, Tournament, escaped, figure_text, size_text
 from env500.engine.actions import CALLS, HIGHEST_LEVEL, LOWEST_LEVEL, MISERE
 from env500.engine.seats import TEAMS
 from env500.game.game import HandResult
@@ -19,11 +19,11 @@ class Table(NamedTuple):
     rows: Sequence[Sequence[str]]
 
 
-def headline(outcome: Result | Tournament) -> list[str]:
+def headline(outcome: Pairing | Standings) -> list[str]:
     result = outcome._pairings[0]
     size = f"{size_text(result)}, seed {result.seed}{'' if result.complete else ', stopped early'}"
     truncated = sum(pairing.truncated or 0 for pairing in outcome._pairings)
-    if isinstance(outcome, Tournament):
+    if isinstance(outcome, Standings):
         lines = [f"Round robin of {len(outcome.ratings)} agents on {size}"]
         return lines + [f"{truncated:,} matches were truncated"] * result._matches
     measure = "of matches won" if result._matches else "points per hand"
@@ -42,7 +42,7 @@ def headline(outcome: Result | Tournament) -> list[str]:
     return [escaped(line) for line in lines]
 
 
-def standings(tournament: Tournament) -> Table:
+def standings(tournament: Standings) -> Table:
     """Ratings beside the cross-table. A star marks a pair that is told apart."""
     matches = tournament.results[0]._matches
     even, style = (0.5, ".0%") if matches else (0.0, "+z.0f")
@@ -97,7 +97,7 @@ def contracts(profiles: Sequence[Profile]) -> Table:
     return Table(title, ["", *(escaped(profile.name) for profile in profiles)], rows)
 
 
-def swings(result: Result) -> Table:
+def swings(result: Pairing) -> Table:
     def cell(hand: HandResult, team: int) -> str:
         if hand.bidder is None:
             return "thrown in"

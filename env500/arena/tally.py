@@ -5,8 +5,9 @@ import math
 
 import numpy as np
 
+from env500.arena.figures import CurvePoint, Swing
 from env500.arena.profiles import add_counts, new_counts, profile
-from env500.arena.results import CurvePoint, Result, Swing
+from env500.arena.results import Result
 from env500.arena.schedule import Played, Schedule
 from env500.arena.stats import Interval, Sums, share_interval
 from env500.engine.native import Array

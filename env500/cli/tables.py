@@ -14,7 +14,7 @@ from env500.cli.memory import spare_memory
 from env500.cli.options import ForceOption, RulesOption, SeedOption, TimeLimitOption, WorkersOption
 from env500.cli.output import printable, progress_bar
 from env500.cli.overwriting import check_unused
-from env500.envs.outcomes import OutcomeTable, TableInterrupted
+from env500.outcomes import OutcomeTable, TableInterrupted
 
 _BYTES_PER_DEAL = 300  # the table, the three copies that saving makes, and a little over
 

@@ -14,7 +14,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from env500.agents import Agent, load
-from env500.arena.results import figure_text, size_text
+from env500.arena.figures import figure_text, size_text
 from env500.cli.output import print_table, printable, progress_bar
 from env500.game.checks import integer
 from env500.game.notation import STRAIN_NAMES
@@ -48,18 +48,19 @@ def train(
     if steps is not None and recipe != _SB3:
         raise ValueError("--steps is for sb3; a recipe gives its own length")
     with _stopping_politely():
-        from env500.training import sb3_selfplay, trainer
+        from env500.training import trainer
         from env500.training.metrics import MOST_DEALS, measuring_saved
         from env500.training.ranks import leading_rank
+        from env500.training.sb3 import selfplay
 
         integer("--deals", deals, 2, MOST_DEALS)
         with _watching() as progress:
             if resume:
                 saved = trainer.resume(resume, device=device, progress=progress)
             elif recipe == _SB3:
-                sb3_selfplay.require_one_cpu_process(device)
-                settings = sb3_selfplay.Settings(minutes or 3.0, steps, seed or 0)
-                saved = sb3_selfplay.start(settings, out, progress)
+                selfplay.require_one_cpu_process(device)
+                settings = selfplay.Settings(minutes or 3.0, steps, seed or 0)
+                saved = selfplay.start(settings, out, progress)
             else:
                 saved = trainer.train(
                     recipe or "quick",

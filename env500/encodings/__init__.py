@@ -1,7 +1,7 @@
 """Encodings: the ways to turn a view into numbers, ours and yours."""
 
 from env500.encodings import cards, roles, tokens  # noqa: F401 (each registers itself)
-from env500.encodings.encoding import Encoding, get
+from env500.encodings.encoding import Encoding, get, names
 from env500.encodings.feature import Feature
 from env500.encodings.neural_1 import encoding as _neural_1  # noqa: F401
 from env500.engine.actions import CALLS as _CALLS
@@ -12,4 +12,14 @@ from env500.game.encoders import Encoded
 CALL_SLOTS = _CALLS
 """In every encoding, the first slots are these many calls, as in `env500.ACTIONS`."""
 
-__all__ = ["CALL_SLOTS", "Encoded", "Encoding", "Feature", "bar", "count", "get", "one_hot"]
+__all__ = [
+    "CALL_SLOTS",
+    "Encoded",
+    "Encoding",
+    "Feature",
+    "bar",
+    "count",
+    "get",
+    "names",
+    "one_hot",
+]

@@ -1,5 +1,6 @@
 """An encoding: a table of features and a layout of actions, from which all the rest follows."""
 
+import functools
 import itertools
 import re
 from collections.abc import Iterable, Mapping
@@ -171,18 +172,22 @@ class Encoding(Encoder):
             for feature in self._computed:
                 out[:, self.slices[feature.name]] = _computed(feature, Views._of(views))
 
-    def _state(self, states: Array, seats: Array) -> Array:
-        """Each seat's observation, then the cards that it cannot see."""
+    def _hidden_cards(self, states: Array, seats: Array) -> Array:
         hidden = np.empty((len(states), self.state_size - self.size), np.int8)
         self._hidden.write_rows(states, seats.astype(np.int64), hidden)
-        return np.hstack([self._observe(states, seats)[0], hidden.astype(self.dtype, copy=False)])
+        return hidden.astype(self.dtype, copy=False)
+
+    def _state(self, states: Array, seats: Array) -> Array:
+        """Each seat's observation, then the cards that it cannot see."""
+        return np.hstack([self._observe(states, seats)[0], self._hidden_cards(states, seats)])
+
+    def _list_actions(self, views: Array) -> Array:
+        listed = np.full((len(views), len(self.slots)), NO_ACTION, np.int64)
+        self._kernels.list_actions(views, listed)
+        return listed
 
     def _encode(self, views: Array) -> Encoded:
-        def actions() -> Array:
-            listed = np.full((len(views), len(self.slots)), NO_ACTION, np.int64)
-            self._kernels.list_actions(views, listed)
-            return listed
-
+        actions = functools.partial(self._list_actions, views)
         return Encoded(*self._observe(views, views["viewer"]), actions)
 
     def _actions(self, states: Array, slots: Array) -> Array:
@@ -213,6 +218,11 @@ def get(encoding: EncodingLike) -> Encoding:
         encoding: `"cards"`, `"roles"`, `"tokens"`, `"neural-1"`, or one made in this process.
     """
     return cast(Encoding, encoder(encoding))
+
+
+def names() -> tuple[str, ...]:
+    """Those of the built-in encodings, and then of any made in this process."""
+    return tuple(BY_NAME)
 
 
 def _checked(features: Iterable[Feature]) -> tuple[Feature, ...]:

@@ -51,7 +51,7 @@ class Feature:
         compute: a plain function of a batch of `Views` that returns an array (n, size).
         rows: the feature is repeated once for each of these names.
         read: turns one row's numbers into words, for `Encoding.decode`.
-        phase: `"bidding"` or `"play"`, if it matters in only one. `bits` are left at 0 in the other.
+        phase: `"bidding"` or `"play"`, if it matters in only one. `bits` are 0 in the other.
         low: the least of its numbers.
         high: the greatest.
     """

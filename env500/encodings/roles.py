@@ -57,7 +57,7 @@ from env500.engine.cards import (
 )
 from env500.engine.contracts import COLUMNS, column_of
 from env500.engine.jit import inline, pasted
-from env500.engine.native import Array, count, either, first_bit, last_bit
+from env500.engine.native import Array, count, either, last_bit
 from env500.engine.play import sitting_out, tricks_played
 from env500.engine.scoring import TARGET, winning_side
 from env500.engine.seats import SEATS, TEAMS, clockwise, team_of
@@ -257,7 +257,8 @@ _FEATURES = (
     Feature("hand", RANKS, "own cards by role, with the kitty while discarding",
             lambda seen, place: lane(seen.hand, place), rows=PLACES, read=_as_ranks),
     Feature("low_cards", 6, "the same, counting up from the lowest card still out",
-            lambda seen, place: from_bottom(seen.roles, seen.hand, place), rows=PLACES, read=_as_ranks),
+            lambda seen, place: from_bottom(seen.roles, seen.hand, place),
+            rows=PLACES, read=_as_ranks),
     Feature("length", 6, "how many of each suit the seat holds, as a bar",
             lambda seen, place: bar(count(lane(seen.hand, place))), rows=PLACES, read=as_count),
     Feature("joker", 1, "the seat holds the joker",

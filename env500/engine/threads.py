@@ -4,6 +4,7 @@ Plain threads over kernels that release the GIL. Numba's parallel loops would do
 can abort in a process that has forked.
 """
 
+import collections
 import functools
 import os
 from collections.abc import Callable
@@ -59,7 +60,10 @@ def in_chunks(work: Callable[[int, int], None], size: int, threads: int, chunk: 
     starts = iter(range(0, size, chunk))
 
     def take_chunks(*_: int) -> None:
-        for start in starts:
-            work(start, min(start + chunk, size))
+        try:
+            for start in starts:
+                work(start, min(start + chunk, size))
+        finally:
+            collections.deque(starts, maxlen=0)  # after an error or Ctrl-C, the others stop too
 
     in_parts(take_chunks, threads, threads)

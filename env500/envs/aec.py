@@ -22,7 +22,6 @@ from env500.envs import spaces
 from env500.envs.episodes import DEFAULT_MAX_HANDS, current_setup, forfeit_outcome, hand_outcome
 from env500.envs.matches import observe_into, state_of
 from env500.envs.one_game import Dealer
-from env500.envs.outcomes import OutcomesLike, refuse_deal_with_table
 from env500.envs.refusing import read_slot, refused_slot
 from env500.envs.rendering import RENDER_MODES, checked_render_mode, rendered
 from env500.envs.settings import check_settings, reset_options
@@ -30,6 +29,7 @@ from env500.envs.tables import MOST_EMPTY_HANDS, no_decision
 from env500.game.checks import integer, one_of, seed_or_random, shown
 from env500.game.game import Game
 from env500.game.rules import RulesLike, as_rules, starting_scores
+from env500.outcomes import OutcomesLike, refuse_deal_with_table
 
 PLAYERS = tuple(f"player_{seat}" for seat in range(SEATS))
 _SEAT_OF = {player: seat for seat, player in enumerate(PLAYERS)}

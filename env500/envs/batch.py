@@ -19,7 +19,6 @@ from env500.engine.views import look_to_act
 from env500.envs.ended import Hands
 from env500.envs.episodes import DEFAULT_MAX_HANDS, Setup
 from env500.envs.matches import Matches
-from env500.envs.outcomes import OutcomesLike
 from env500.envs.refusing import checked_actions
 from env500.envs.settings import check_settings, reset_options
 from env500.envs.stepping import RUNNING, TERMINATED, TRUNCATED, advance, allowed_set, restart
@@ -28,6 +27,7 @@ from env500.game.checks import action_array, flag, integer
 from env500.game.game import Game
 from env500.game.rules import RulesLike
 from env500.game.view import Views, take
+from env500.outcomes import OutcomesLike
 
 _GAMES_PER_THREAD = 4096  # fewer do not repay waking a thread
 _CHUNK = 2048

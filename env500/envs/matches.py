@@ -17,7 +17,6 @@ from env500.engine.seats import TEAMS
 from env500.engine.state import BID, STATE
 from env500.envs.ended import REPORT
 from env500.envs.episodes import current_setup
-from env500.envs.outcomes import refuse_deal_with_table
 from env500.envs.refusing import forbid_throw_ins
 from env500.envs.settings import Settings
 from env500.envs.stepping import STREAM, restart, steer
@@ -25,6 +24,7 @@ from env500.game.checks import integer, seed_or_random
 from env500.game.deal import pack_deals
 from env500.game.rules import Rules, starting_scores
 from env500.game.view import take
+from env500.outcomes import refuse_deal_with_table
 
 MOST_GAMES = 10_000_000
 _BYTES_PER_GAME = 700  # two states, and the small arrays of two steps

@@ -12,10 +12,10 @@ from env500.engine.seats import SEATS, TEAMS
 from env500.envs.ended import Hands
 from env500.envs.matches import Matches, Seeds
 from env500.envs.refusing import checked_actions
-from env500.envs.settings import check_settings
+from env500.envs.settings import LEARNED_PHASES, check_settings
 from env500.envs.stepping import TERMINATED, TRUNCATED
 from env500.envs.tables import Lineup, Tables
-from env500.game.checks import action_array, integer
+from env500.game.checks import action_array, each, integer, one_of, shown
 from env500.game.game import Game
 from env500.game.view import View, take
 
@@ -44,11 +44,25 @@ class SeatBatch(Tables):
         checked = check_settings(**settings)
         self.seat = integer("seat", seat, 0, SEATS - 1)
         matches = Matches(size, checked, seed)
-        super().__init__(matches, [self.lineup(partner, opponents, checked.fixed, checked.learn)])
+        super().__init__(matches, [self._lineup(partner, opponents, checked.fixed, checked.learn)])
 
-    def lineup(
-        self, partner: AgentLike, opponents: AgentLike, fixed: AgentLike, learn: str
+    def set_lineups(self, lineups: Sequence[Mapping[str, Any]]) -> None:
+        given = list(each(lineups, "lineups must be a list of dicts"))
+        if not (given and all(isinstance(lineup, Mapping) for lineup in given)):
+            raise TypeError(f"lineups must be a list of dicts, not {shown(lineups)}")
+        for key in (key for lineup in given for key in lineup):
+            one_of("key of a line-up", key, ("partner", "opponents", "fixed", "learn"))
+        with self.matches.lock:
+            self.seat_lineups([self._lineup(**lineup) for lineup in given])
+
+    def _lineup(
+        self,
+        partner: AgentLike = "rules",
+        opponents: AgentLike = "rules",
+        fixed: AgentLike = "rules",
+        learn: str = "all",
     ) -> Lineup:
+        one_of("learn", learn, LEARNED_PHASES)
         beside, against, stand_in = load_each([partner, opponents, fixed])
         agents = [against] * SEATS
         agents[self.seat] = stand_in

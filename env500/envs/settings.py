@@ -9,9 +9,9 @@ from env500.encodings.encoding import EncodingLike
 from env500.engine.native import Array
 from env500.engine.state import BID, DISCARD, PLAY
 from env500.envs.episodes import DEFAULT_MAX_HANDS, pack_setup
-from env500.envs.outcomes import OutcomesLike, table_rows
 from env500.game.checks import flag, one_of, shown, suggestion
 from env500.game.rules import RulesLike
+from env500.outcomes import OutcomesLike, table_rows
 
 LEARNED_PHASES = {"all": (BID, DISCARD, PLAY), "bidding": (BID,), "play": (DISCARD, PLAY)}
 

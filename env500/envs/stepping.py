@@ -15,7 +15,7 @@ from env500.engine.state import OVER, State
 from env500.envs.curriculum import deal_into_contract, is_last_chance
 from env500.envs.ended import Report, write_report
 from env500.envs.episodes import Setup, forfeit_reward, hand_reward, is_truncated
-from env500.envs.outcomes import deal_from_table, settle_from_table
+from env500.outcomes import deal_from_table, settle_from_table
 
 RUNNING, TERMINATED, TRUNCATED = range(3)
 

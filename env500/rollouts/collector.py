@@ -196,7 +196,7 @@ def _agents_choice(agent: Agent, matches: Matches, states: Array) -> Choice:
     actions = ask(agent, states, np.arange(len(states)), None).copy()
     if matches.setup["must_bid"][0]:
         _never_throw_in(states, actions)
-    listed = Positions._of(states).views().encode(matches.encoding).actions
+    listed = matches.encoding._list_actions(Positions._of(states).views()._packed)
     nothing = np.zeros(len(states), np.float32)
     return Choice((listed == actions[:, None]).argmax(axis=1), nothing, nothing)
 

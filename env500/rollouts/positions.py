@@ -4,14 +4,22 @@ from typing import Self
 
 import numpy as np
 
+from env500.agents.loading import AgentLike, load
+from env500.agents.playouts import plays_as_rules
 from env500.encodings import get
 from env500.encodings.encoding import EncodingLike
+from env500.engine.cards import HAND_SIZE
 from env500.engine.native import Array
 from env500.engine.state import empty_states
+from env500.engine.threads import in_chunks
 from env500.engine.views import look_to_act
-from env500.game.checks import integer
+from env500.game.checks import integer, real, shown
 from env500.game.game import Game
 from env500.game.view import Views, take
+from env500.outcomes import OutcomeTable, look_up
+from env500.rollouts import hindsight
+
+_AT_ONCE = 1024  # Ctrl-C waits for a kernel to return
 
 
 class Positions:
@@ -37,13 +45,69 @@ class Positions:
         look_to_act(self._packed, np.arange(len(self)), views)
         return Views._of(views)
 
-    def state(self, encoding: EncodingLike = "roles") -> Array:
-        """For a critic: the observation of the seat to act, then the cards that it cannot see.
+    def hidden(self, encoding: EncodingLike = "roles") -> Array:
+        """For a critic: the cards that the seat to act cannot see.
 
         Args:
-            encoding: its `state_slices` say what lies where.
+            encoding: after its observation, they make up the state that `state_slices` describes.
         """
-        return get(encoding)._state(self._packed, self._packed["seat"])
+        return get(encoding)._hidden_cards(self._packed, self._packed["seat"])
+
+    def played_out(self, player: AgentLike = "rules") -> Array:
+        """The margin, over 500, that the acting seat's team ends each hand with.
+
+        Args:
+            player: makes every move that is left, at all four seats, each from its own view.
+        """
+        agent, margins = load(player), np.empty(len(self), np.float32)
+        for start in range(0, len(self), _AT_ONCE):
+            part = slice(start, start + _AT_ONCE)
+            margins[part] = hindsight.played_out(self._packed[part], agent)
+        return margins
+
+    def playouts(
+        self,
+        encoding: EncodingLike = "roles",
+        player: AgentLike = "rules",
+        *,
+        trick_bonus: float = 0,
+        solver_tricks: int = 0,
+        threads: int = 1,
+    ) -> Array:
+        """As `played_out`, after each legal move. It has a column for each slot, or 0 if not legal.
+
+        Args:
+            encoding: numbers the slots.
+            player: makes every later move, at all four seats.
+            trick_bonus: points that each of the bidding team's tricks counts, outside misère.
+            solver_tricks: in this many last tricks, average with the solver's exact result.
+            threads: how many may share the work, if the player is `rules`.
+        """
+        chosen, agent, bonus = get(encoding), load(player), real("trick_bonus", trick_bonus)
+        tricks = integer("solver_tricks", solver_tricks, 0, HAND_SIZE)
+        threads = integer("threads", threads, 1, 4096)
+        labels = np.zeros((len(self), len(chosen.slots)), np.float32)
+
+        def work(start: int, stop: int) -> None:
+            part = self[start:stop]
+            actions = chosen._list_actions(part.views()._packed)
+            hindsight.label_moves(part._packed, actions, agent, bonus, tricks, labels[start:stop])
+
+        # Each trick that is solved costs more.
+        in_chunks(work, len(self), threads if plays_as_rules(agent) else 1, _AT_ONCE >> tricks)
+        return labels
+
+    def outcomes(self, table: OutcomeTable | None = None) -> Array:
+        """Each deal's outcome table: by seat, clockwise from the one to act, and by column.
+
+        Args:
+            table: the one that these hands were dealt from. Without it, `rules` plays them.
+        """
+        if not isinstance(table, OutcomeTable | None):
+            raise TypeError(f"table must be an OutcomeTable, not {shown(table)}")
+        states = self._packed
+        by_seat = hindsight.outcomes_by_playing(states) if table is None else look_up(table, states)
+        return hindsight.from_the_actor(states, by_seat)
 
     def game(self, row: int) -> Game:
         """A copy of one game, to read or to play ahead.

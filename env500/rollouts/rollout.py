@@ -1,11 +1,14 @@
 """A learner's decisions, ready to learn from."""
 
 import dataclasses
+import functools
 from typing import Any
 
 import numpy as np
 
 from env500.engine.native import Array
+from env500.engine.scoring import TARGET
+from env500.engine.seats import TEAMS
 from env500.envs.ended import Hands
 from env500.game.checks import shown
 from env500.rollouts.positions import Positions
@@ -46,6 +49,13 @@ class Rollout:
     positions: Positions
     """The whole game at each decision, for a critic or a teacher."""
     _cut_value: Array
+
+    @functools.cached_property
+    def margin(self) -> Array:
+        """Its team's points for the hand less the other's, over 500, or 0 if it has not ended."""
+        points = np.vstack([self.hands.points, [0, 0]])  # the last is for a `hand` of -1
+        lead = (points[:, 0] - points[:, 1])[self.hand] / TARGET
+        return np.where(self.seat % TEAMS, -lead, lead).astype(np.float32)
 
     def estimate(
         self,

@@ -1,18 +1,39 @@
 """Training. This is the only part of the package that needs the `train` extra."""
 
+# ruff: noqa: E402 (the extra is checked first, for a clear message)
 from env500.game.checks import require_extra
 
-require_extra(
-    "training", "train", "torch", "stable_baselines3", "sb3_contrib", "tensorboard", "matplotlib"
-)
+_LIBRARIES = ("torch", "stable_baselines3", "sb3_contrib", "tensorboard", "matplotlib")
+require_extra("training", "train", *_LIBRARIES, "onnxscript", "tomli_w")
 
-from env500.training.best_response import Exploit, exploit  # noqa: E402
-from env500.training.forking import use_one_thread_after_forks  # noqa: E402
-from env500.training.metrics import table_metrics  # noqa: E402
-from env500.training.sb3_env import SB3VecEnv  # noqa: E402
-from env500.training.sb3_policy import CardPolicy  # noqa: E402
-from env500.training.trainer import resume, train  # noqa: E402
+from env500.envs.sb3 import SB3VecEnv  # noqa: TID251 (this is its public name)
+from env500.training.best_response import Exploit, exploit
+from env500.training.forking import use_one_thread_after_forks
+from env500.training.iteration import Iteration
+from env500.training.methods import PPO, Imitate, Labels, Method
+from env500.training.metrics import table_metrics
+from env500.training.modules import export
+from env500.training.muon import Muon
+from env500.training.networks import CALL_PRIOR
+from env500.training.sb3.policy import CardPolicy
+from env500.training.trainer import resume, train
 
 use_one_thread_after_forks()
 
-__all__ = ["CardPolicy", "Exploit", "SB3VecEnv", "exploit", "resume", "table_metrics", "train"]
+__all__ = [
+    "CALL_PRIOR",
+    "PPO",
+    "CardPolicy",
+    "Exploit",
+    "Imitate",
+    "Iteration",
+    "Labels",
+    "Method",
+    "Muon",
+    "SB3VecEnv",
+    "exploit",
+    "export",
+    "resume",
+    "table_metrics",
+    "train",
+]

@@ -1,7 +1,6 @@
 """How beatable an agent is: train a best response to it, frozen, and measure the gain."""
 
 import dataclasses
-import json
 import os
 from pathlib import Path
 
@@ -10,34 +9,14 @@ from env500.arena import Result, compare
 from env500.game.checks import as_path, integer, real
 from env500.training.metrics import MOST_DEALS, measuring_saved
 from env500.training.ranks import require_one_rank
-from env500.training.trainer import Report, train_from_text
+from env500.training.trainer import Report, train
 
-_RECIPE = """\
-version = 1
-start_from = {start_from}
-
-[[stage]]
-method = "ppo"
-learn = "bid"
-opponents = [{target}]
-seconds = 2
-hands = 4096
-minibatches = 4
-learning_rate = [1e-3, 2e-4]
-entropy = [0.04, 0.01]
-
-[[stage]]
-method = "ppo"
-learn = "both"
-opponents = [{target}]
-seconds = 1
-hands = 2048
-minibatches = 4
-learning_rate = [3e-4, 0]
-card_learning_rate = 0.3
-entropy = [0.01, 0]
-card_entropy = 0
-"""
+_STAGES = (
+    {"learn": "bidding", "seconds": 2, "hands": 4096, "learning_rate": [1e-3, 2e-4]}
+    | {"minibatches": 4, "ent_coef": [0.04, 0.01]},
+    {"learn": "all", "seconds": 1, "hands": 2048, "learning_rate": [3e-4, 0]}
+    | {"minibatches": 4, "ent_coef": [0.01, 0], "play_ent_coef": 0, "play_learning_rate": 0.3},
+)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -63,20 +42,28 @@ def exploit(
     device: str = "cpu",
     progress: Report | None = None,
 ) -> Exploit:
-    """Train both seats of a team against the agent named `target`."""
+    """Train both seats of a team against a frozen agent, and measure what they gain.
+
+    Args:
+        target: the agent's name or file.
+        folder: for the run, as for `train`.
+        minutes: how long to train.
+        start_from: `"neural"`, or a weights file.
+        deals: how many duplicate deals to measure on, before and after.
+        seed: decides the training, and those deals.
+        device: `"cpu"`, `"cuda"` or `"cuda:N"`, for the networks.
+        progress: is told the share done and the latest measurement.
+    """
     require_one_rank("exploit")
     integer("deals", deals, 2, MOST_DEALS)
     as_path("target", target)
     as_path("start_from", start_from)
     minutes = real("minutes", minutes)
-    text = _RECIPE.format(start_from=_quoted(start_from), target=_quoted(target))
+    stages = [stage | {"opponents": [target]} for stage in _STAGES]
+    recipe = {"start_from": start_from, "stage": stages}
     with load(target) as frozen:
-        agent = train_from_text(text, "the best response", folder, seed, minutes, device, progress)
+        agent = train(recipe, folder, seed=seed, minutes=minutes, device=device, progress=progress)
         with measuring_saved(agent, os.fspath(target)):
             after = compare(agent, frozen, deals=deals, seed=seed)
             before = compare(start_from, frozen, deals=deals, seed=seed)
     return Exploit(after, before, minutes, agent)
-
-
-def _quoted(name: str | os.PathLike[str]) -> str:
-    return json.dumps(os.fspath(name), ensure_ascii=False)  # TOML reads JSON's strings

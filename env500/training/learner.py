@@ -1,208 +1,238 @@
 """The networks and all else that changes in training, and one iteration of learning."""
 
 import copy
-from typing import cast
+import functools
+import itertools
+from pathlib import Path
+from typing import Any, cast
 
 import numpy as np
 import torch
-from torch import nn
+from torch import Tensor, nn
 
-from env500.agents import Agent, load
-from env500.agents.neural.player import ENCODERS, Layers
-from env500.engine.native import Array
-from env500.engine.scoring import TARGET
-from env500.engine.seats import SEATS
-from env500.training import losses
-from env500.training.match_odds import SIZE, match_odds, odds_gained
-from env500.training.networks import Network, TorchAgent, first_critics, first_policies
-from env500.training.optimiser import Optimiser
+from env500 import MatchOdds, Rollout
+from env500.agents import Agent, PolicyAgent, load
+from env500.agents.players.neural.weights import Weights, save_weights
+from env500.game.checks import shown
+from env500.game.files import write_atomically
+from env500.training.arrays import Array, Batch, Columns
+from env500.training.critics import first_critics
+from env500.training.iteration import Iteration
+from env500.training.methods import Method
+from env500.training.modules import Checked, as_onnx
+from env500.training.muon import Muon
+from env500.training.networks import ILLEGAL, ArrayPolicy, Network, seeded, skills_of
+from env500.training.objects import Objects, is_given, resolve
+from env500.training.optimisers import Scheduled
+from env500.training.parts import first_policies, method_of
 from env500.training.ranks import Ranks
-from env500.training.recipe import POOL, SELF, Recipe, Schedule, Stage
-from env500.training.returns import advantages
-from env500.training.rollout import Columns, Rollout, play_hands
+from env500.training.run_folder import AGENT_FILE, ONNX_FILE
+from env500.training.stage import POOL, SELF, Recipe
 
 _WARM_UP = 5  # iterations, while the optimiser's averages and a stage's critic settle
 _ODDS_EVERY = 100
 _LARGEST_GRADIENT = 1.0
-_ROWS_AT_ONCE = 2048
 
 
 class Learner:
-    def __init__(self, recipe: Recipe, ranks: Ranks) -> None:
-        self.recipe, self._ranks = recipe, ranks
-        self.policies = first_policies(recipe).to(ranks.device)
-        self.critics = first_critics(recipe).to(ranks.device)
+    def __init__(self, recipe: Recipe, ranks: Ranks, objects: Objects | None = None) -> None:
+        self.recipe, self._ranks, self._objects = recipe, ranks, objects or {}
+        self.encoding, policies = first_policies(recipe, self._objects)
+        self.policies = policies.to(ranks.device).eval()
+        self._own = policies["bid"] if isinstance(policies["bid"], Checked) else None
+        self.critics = nn.ModuleDict()
+        if self._own is None or self._own.trial()[1] is None:
+            critics = first_critics(self.encoding, recipe.critic_layers, recipe.seed + 1)
+            self.critics = critics.to(ranks.device)
+        if self._own is not None:
+            as_onnx(self._own.module, self.encoding)  # rather now than after the training
+            ranks.copy_first(self._own)
         self._pool = [copy.deepcopy(self.policies) for _ in range(recipe.pool)]
-        self._optimisers = {skill: Optimiser(self._parameters(skill)) for skill in ENCODERS}
-        self._odds = np.zeros((SIZE, SIZE))
-        self._named: dict[str, Agent] = {}
-        parts = {
-            "policies": self.policies,
-            "critics": self.critics,
-            "pool": nn.ModuleList(self._pool),
-        }
-        self._saved = nn.ModuleDict(parts | {"optimisers": nn.ModuleDict(self._optimisers)})
+        make = resolve(recipe.optimiser, self._objects) if recipe.optimiser else Muon
+        self._optimisers = {skill: Scheduled(make, self._parameters(skill)) for skill in policies}
+        self._methods = [method_of(stage, self._objects) for stage in recipe.stage]
+        self._odds = MatchOdds()
+        names = {name for stage in recipe.stage for name in stage.agents if is_given(name)}
+        self._named = {name: load(resolve(name, self._objects)) for name in names}
+        pool = nn.ModuleList(self._pool)
+        self._saved = nn.ModuleDict({"policies": policies, "critics": self.critics, "pool": pool})
 
     def _parameters(self, skill: str) -> list[nn.Parameter]:
-        return [*self.policies[skill].parameters(), *self.critics[skill].parameters()]
+        modules = [group[skill] for group in (self.policies, self.critics) if skill in group]
+        return [p for module in modules for p in module.parameters() if p.requires_grad]
 
-    def export(self) -> dict[str, Layers]:
-        return {skill: cast(Network, policy).export() for skill, policy in self.policies.items()}
+    def agent(self, policies: nn.ModuleDict | None = None) -> Agent:
+        """Makes the best moves of these policies, or of its own, as they stand when it is asked."""
+        return PolicyAgent(ArrayPolicy(policies or self.policies), self.encoding, "learner")
 
-    def arrays(self) -> dict[str, Array]:
+    @property
+    def agent_file(self) -> str:
+        return AGENT_FILE if self._own is None else ONNX_FILE
+
+    def save_agent(self, folder: Path) -> None:
+        if self._own is None:
+            save_weights(self.weights(), folder / AGENT_FILE)
+        else:
+            write_atomically(folder / ONNX_FILE, as_onnx(self._own.module, self.encoding))
+
+    def weights(self) -> Weights:
+        networks = {skill: cast(Network, own).export() for skill, own in self.policies.items()}
+        return Weights(self.encoding.name, networks)
+
+    def arrays(self) -> Columns:
         """All that a checkpoint must hold."""
         saved = {name: tensor.cpu().numpy() for name, tensor in self._saved.state_dict().items()}
-        return saved | {"odds": self._odds}
+        for skill, optimiser in self._optimisers.items():
+            saved |= {f"optimisers.{skill}.{k}": array for k, array in optimiser.arrays().items()}
+        return saved | {"odds": self._odds.table}
 
-    def restore(self, arrays: dict[str, Array]) -> None:
+    def restore(self, arrays: Columns) -> None:
         wanted, found = (
-            {(name, array.shape, array.dtype) for name, array in both.items()}
+            {(k, v.shape, v.dtype) for k, v in both.items() if not k.startswith("optimisers.")}
             for both in (self.arrays(), arrays)
         )
         if odd := sorted(name for name, _, _ in wanted ^ found):
             raise ValueError(f"the checkpoint does not fit the recipe's networks at {odd[0]}")
-        self._saved.load_state_dict({k: torch.tensor(v) for k, v in arrays.items() if k != "odds"})
-        self._odds = arrays["odds"].copy()
+        self._saved.load_state_dict({k: torch.tensor(arrays[k]) for k in self._saved.state_dict()})
+        for skill, optimiser in self._optimisers.items():
+            prefix = f"optimisers.{skill}."
+            own = (name for name in arrays if name.startswith(prefix))
+            optimiser.restore({name.removeprefix(prefix): arrays[name] for name in own})
+        self._odds = MatchOdds(arrays["odds"])
 
     def close(self) -> None:
         for agent in self._named.values():
             agent.close()
 
-    def iterate(self, number: int, iteration: int, done: float) -> dict[str, float]:
-        """One iteration of stage `number`, which is `done` of the way through.
+    def iterate(self, stage_number: int, number: int, progress: float) -> dict[str, float]:
+        """One iteration of a stage. Returns the figures to log.
 
-        All its randomness comes from those numbers, so a resumed run goes the same way.
+        All its randomness comes from its arguments, so a resumed run goes the same way.
         """
-        stage = self.recipe.stage[number]
-        random = np.random.default_rng([self.recipe.seed, number, iteration, self._ranks.rank])
-        self._keep_house(iteration)
-        learner = TorchAgent(self.policies, random)
-        lineups = self._lineups(stage, learner, random)
-        rollout = play_hands(
-            stage, learner, lineups, self.recipe.rules, random, torch.get_num_threads()
+        recipe, method = self.recipe, self._methods[stage_number]
+        random = np.random.default_rng([recipe.seed, stage_number, number, self._ranks.rank])
+        self._keep_house(number)
+        past = self._pool[int(random.integers(len(self._pool)))]
+        selves = {SELF: self.agent(), POOL: self.agent(past)}
+        iteration = Iteration(
+            stage=recipe.stage[stage_number],
+            number=number,
+            progress=progress,
+            random=random,
+            encoding=self.encoding,
+            rules=recipe.rules,
+            policy=ArrayPolicy(self.policies),
+            agent=lambda name: selves.get(name) or self._agent_named(name),
+            _critics=self.critics,
+            _match_odds=functools.partial(self._match_odds, number),
         )
-        if stage.method == "ppo":
-            if stage.reward == "match" and iteration % _ODDS_EVERY == 0:
-                self._odds = self._ranks.agree(lambda: match_odds(rollout.hands))
-            self._add_advantages(stage, rollout)
+        with seeded(int(random.integers(2**63))):
+            columns = _checked_columns(method, method.collect(iteration))
+            self.policies.train()
+            try:
+                return self._update(method, iteration, columns)
+            finally:
+                self.policies.eval()
 
-        figures: dict[str, float] = {}
-        rate = _at(stage.learning_rate, done) * min(1.0, (iteration + 1) / _WARM_UP)
-        for skill in stage.skills:
-            bidding = skill == "bid"
-            own_rate = rate if bidding else rate * stage.card_learning_rate
-            bonus = _at(stage.entropy if bidding else stage.card_entropy, done)
-            learned = self.update(
-                stage, skill, rollout.decisions.get(skill, {}), own_rate, bonus, random
-            )
-            figures |= {f"{skill}/{name}": value for name, value in learned.items()}
-        return figures
+    def _agent_named(self, name: str) -> Agent:
+        if name not in self._named:
+            self._named[name] = load(name)
+        return self._named[name]
 
-    def _keep_house(self, iteration: int) -> None:
-        snapshots, due = divmod(iteration, self.recipe.snapshot_every)
-        if iteration == 0:  # a new loss, and no rivals from before it
+    def _match_odds(self, number: int, rollout: Rollout) -> MatchOdds:
+        if number % _ODDS_EVERY == 0:
+            self._odds = self._ranks.agree(lambda: MatchOdds.of(rollout.hands, self.recipe.rules))
+        return self._odds
+
+    def _keep_house(self, number: int) -> None:
+        snapshots, due = divmod(number, self.recipe.snapshot_every)
+        if number == 0:  # a new loss, and no rivals from before it
             for optimiser in self._optimisers.values():
                 optimiser.forget()
         if due == 0:
-            for past in self._pool if iteration == 0 else [self._pool[snapshots % len(self._pool)]]:
+            for past in self._pool if number == 0 else [self._pool[snapshots % len(self._pool)]]:
                 past.load_state_dict(self.policies.state_dict())
 
-    def _lineups(
-        self, stage: Stage, learner: Agent, random: np.random.Generator
-    ) -> list[list[Agent]]:
-        """Seats 0 and 2 against each opponent, then seat 0 beside each partner."""
-        past = self._pool[int(random.integers(len(self._pool)))]
-        agents = self._named | {SELF: learner, POOL: TorchAgent(past)}
-        for name in {"rules", *stage.opponents, *stage.partners} - set(agents):
-            agents[name] = self._named[name] = load(name)
-        if stage.method == "imitate":
-            return [[agents["rules"]] * SEATS]
-        against = [[learner, agents[name]] * 2 for name in stage.opponents]
-        rival = agents["rules"]
-        return against + [[learner, rival, agents[name], rival] for name in stage.partners]
+    def _update(self, method: Method, iteration: Iteration, columns: Columns) -> dict[str, float]:
+        """Every rank takes the same steps, even one that has no decisions.
 
-    @torch.no_grad()
-    def _add_advantages(self, stage: Stage, rollout: Rollout) -> None:
-        hands, parts = rollout.hands, list(rollout.decisions.values())
-        rewards = (hands["points"][:, 0] - hands["points"][:, 1]) / TARGET
-        if stage.reward == "match":
-            odds_gained(hands, self._odds, rewards)
-        for skill, columns in rollout.decisions.items():
-            seen = self._tensors({name: columns[name] for name in ("inputs", "secrets")})
-            starts = range(0, len(columns["game"]), _ROWS_AT_ONCE)
-            chunks = ({k: v[at : at + _ROWS_AT_ONCE] for k, v in seen.items()} for at in starts)
-            values = [losses.critic_value(self.critics[skill], chunk) for chunk in chunks]
-            columns["value"] = torch.cat(values).cpu().numpy()
-        if not parts:
-            return
-        turn, game, seat, value = (
-            np.concatenate([part.pop(name) for part in parts])
-            for name in ("turn", "game", "seat", "value")
-        )
-        # The card critic cannot see the score, so it must not stand in for a match's reward.
-        trace = 1.0 if stage.reward == "match" and "cards" in stage.skills else stage.trace
-        order, gained = np.argsort(turn, kind="stable"), np.empty_like(value)
-        gained[order] = advantages(game[order], seat[order], value[order], rewards, trace)
-        edges = np.cumsum([len(part["chosen"]) for part in parts])[:-1]
-        for part, own, baseline in zip(
-            parts, np.split(gained, edges), np.split(value, edges), strict=True
-        ):
-            part["target"] = own + baseline
-            part["advantage"] = (own - own.mean()) / (own.std() + 1e-6)
-
-    def _tensors(self, columns: Columns) -> losses.Batch:
-        return {k: torch.from_numpy(v).to(self._ranks.device) for k, v in columns.items()}
-
-    def update(
-        self,
-        stage: Stage,
-        skill: str,
-        columns: Columns,
-        rate: float,
-        bonus: float,
-        random: np.random.Generator,
-    ) -> dict[str, float]:
-        """Every rank takes the same number of steps, even one that has no decisions."""
-        size = len(columns.get("inputs", ()))
-        history: list[dict[str, torch.Tensor]] = []
+        The skills take turns, since they may share a network.
+        """
+        stage, rows_of = iteration.stage, skills_of(columns["action_mask"])
+        rate = iteration.scheduled(stage.learning_rate) * min(1, (iteration.number + 1) / _WARM_UP)
+        rates = {"bid": rate, "cards": rate * stage.play_learning_rate}
+        logged: dict[str, list[Tensor]] = {}
         for _ in range(stage.epochs):
-            for rows in _minibatches(random.permutation(size), stage.minibatches):
-                taken = {k: v.take(rows, axis=0) for k, v in columns.items()} if len(rows) else {}
-                if figures := self.step(stage, skill, self._tensors(taken), rate, bonus):
-                    history.append(figures)
-        means = {k: float(sum(h[k] for h in history)) / len(history) for k in (history or [{}])[0]}
-        return means | {"rows": size}
+            shuffled = (iteration.random.permutation(rows_of[skill]) for skill in stage.skills)
+            turns = zip(*(_minibatches(rows, stage.minibatches) for rows in shuffled), strict=True)
+            for skill, rows in zip(itertools.cycle(stage.skills), itertools.chain(*turns)):
+                batch = self._batch(columns, rows) if len(rows) else {}
+                for name, figure in self.step(
+                    method, iteration, skill, batch, rates[skill]
+                ).items():
+                    logged.setdefault(f"{skill}/{name}", []).append(figure)
+        means = {name: float(sum(figures)) / len(figures) for name, figures in logged.items()}
+        return means | {f"{skill}/rows": len(rows_of[skill]) for skill in stage.skills}
+
+    def _batch(self, columns: Columns, rows: Array) -> Batch:
+        taken = {name: column.take(rows, axis=0) for name, column in columns.items()}
+        return {name: torch.from_numpy(part).to(self._ranks.device) for name, part in taken.items()}
 
     def step(
-        self, stage: Stage, skill: str, batch: losses.Batch, rate: float, bonus: float
-    ) -> dict[str, torch.Tensor]:
+        self, method: Method, iteration: Iteration, skill: str, batch: Batch, rate: float
+    ) -> Batch:
         """Learn from one minibatch, which may be empty. Returns the figures to log."""
-        policy, figures = self.policies[skill], {}
+        figures: Batch = {}
         if batch:
-            if stage.method == "ppo":
-                loss, found = losses.ppo(policy, self.critics[skill], batch, stage.clip, bonus)
-            elif stage.method == "labels":
-                loss, found = losses.regression(policy, batch)
-            else:
-                loss, found = losses.imitation(policy, batch)
-            loss.backward()  # type: ignore[no-untyped-call]
-            figures = {name: value.detach() for name, value in (found | {"loss": loss}).items()}
-        trained = self._parameters(skill) if stage.method == "ppo" else list(policy.parameters())
-        self._ranks.average_gradients(trained)
-        if not nn.utils.clip_grad_norm_(trained, _LARGEST_GRADIENT, foreach=True).isfinite():
-            raise ValueError(f"the {skill} network diverged: lower the learning_rate")
-        self._optimisers[skill].step(rate)
-        return figures
+            figures = _checked_loss(method.loss(self._outputs(skill, batch), iteration), skill)
+            figures["loss"].backward()  # type: ignore[no-untyped-call]
+        optimiser = self._optimisers[skill]
+        self._ranks.average_gradients(optimiser.parameters)
+        size = nn.utils.clip_grad_norm_(optimiser.parameters, _LARGEST_GRADIENT, foreach=True)
+        if not size.isfinite():
+            raise ValueError(f"the {skill} network diverged: its gradient is {size:g}. {_CURES}")
+        optimiser.step(rate)
+        return {name: figure.detach() for name, figure in figures.items()}
+
+    def _outputs(self, skill: str, batch: Batch) -> Batch:
+        logits, values = self.policies[skill](batch["observation"])
+        if values is None and "hidden" in batch:
+            values = self.critics[skill](batch["observation"], batch["hidden"])
+        outputs = {"logits": torch.where(batch["action_mask"].bool(), logits, ILLEGAL)}
+        outputs["bidding"] = torch.tensor(skill == "bid")
+        return batch | outputs | ({} if values is None else {"values": values})
 
 
-def _at(schedule: Schedule, done: float) -> float:
-    return schedule[0] + (schedule[1] - schedule[0]) * done
+_CURES = (
+    "Lower the learning_rate, or look for a log or a quotient of 0 in the loss. "
+    "The last checkpoint is as it was"
+)
+
+
+def _checked_columns(method: Method, columns: Any) -> Columns:
+    name = f"{type(method).__name__}.collect"
+    if not (isinstance(columns, dict) and {"observation", "action_mask"} <= columns.keys()):
+        raise TypeError(f"{name} must return a dict with observation and action_mask")
+    arrays = {key: np.asarray(column) for key, column in columns.items()}
+    for key, array in arrays.items():
+        if array.shape[:1] != arrays["observation"].shape[:1]:
+            raise ValueError(f"{name} must give a row of {key} for each observation")
+    return arrays
+
+
+def _checked_loss(answer: Any, skill: str) -> Batch:
+    loss, figures = answer if isinstance(answer, tuple) and len(answer) == 2 else (answer, {})
+    if not (isinstance(loss, Tensor) and loss.numel() == 1 and loss.requires_grad):
+        raise TypeError(f"a loss is one number, made from the network's outputs, not {shown(loss)}")
+    if not loss.isfinite():
+        raise ValueError(f"the {skill} network diverged: its loss is {loss.item():g}. {_CURES}")
+    return {name: torch.as_tensor(figure) for name, figure in figures.items()} | {"loss": loss}
 
 
 def _minibatches(rows: Array, count: int) -> list[Array]:
     """Of a round size, at the cost of a few rows: torch compiles a routine for each new shape."""
     size = len(rows) // count
     if size >= 64:
-        step = 1 << size.bit_length() - 6
+        step = 1 << (size.bit_length() - 6)
         rows = rows[: size // step * step * count]
     return np.array_split(rows, count)

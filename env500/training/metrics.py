@@ -8,7 +8,6 @@ from pathlib import Path
 from env500.agents import Agent, AgentError, mix
 from env500.arena import Result, compare
 from env500.arena.profiles import Contracts
-from env500.engine.actions import HIGHEST_LEVEL, LOWEST_LEVEL
 from env500.game.notation import STRAIN_NAMES
 from env500.game.rules import RulesLike
 
@@ -39,6 +38,11 @@ def strengths(
     }
 
 
+def points(result: Result) -> float:
+    assert result.points_per_hand is not None  # it is None only for matches
+    return result.points_per_hand
+
+
 def collapse(table: dict[str, float]) -> str | None:
     """What is wrong with an auction that has collapsed."""
     if table["throw_in_rate"] > _COLLAPSED:
@@ -54,6 +58,12 @@ def table_metrics(
     """The throw-in rate, the make rate, and each level's and strain's share of the contracts.
 
     `"misere"` is the sum of `"closed_misere"` and `"open_misere"`.
+
+    Args:
+        agent: plays all four seats.
+        deals: how many to play.
+        seed: decides them.
+        rules: a `Rules`, or a preset's name.
     """
     own = compare(agent, agent, deals=deals, seed=seed, rules=rules, workers=1).profiles[0]
     contracts = max(1, sum(line.hands for line in own.by_contract.values()))
@@ -61,7 +71,7 @@ def table_metrics(
     def share(lines: dict[str, Contracts], *names: str) -> float:
         return sum(lines[name].hands for name in names if name in lines) / contracts
 
-    levels = map(str, range(LOWEST_LEVEL, HIGHEST_LEVEL + 1))
+    levels = map(str, range(6, 11))
     return {
         "throw_in_rate": own.throw_in_rate,
         "make_rate": own.make_rate,

@@ -1,4 +1,4 @@
-"""The networks in torch, and as agents."""
+"""The trainer's own networks, and any policies as a function of arrays."""
 
 import contextlib
 import itertools
@@ -8,18 +8,30 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from env500.agents.neural.bid_inputs import NO_CHOICE
-from env500.agents.neural.player import ENCODERS, Encoded, Layers, NeuralAgent
-from env500.engine.actions import CALLS, PASS, VALUE
-from env500.engine.native import Array
-from env500.game.view import Views
-from env500.training.hindsight import SECRETS
-from env500.training.recipe import Recipe
+from env500 import encodings
+from env500.agents.players.neural.shapes import Layers, Shape
+from env500.encodings import CALL_SLOTS, Encoding
+from env500.training.arrays import Array
+from env500.training.precision import fastest_dtype
 
 ILLEGAL = -1e4
+"""The logit of a slot outside the mask. Minus infinity would put NaNs in a loss."""
+_STRAINS = _LEVELS = 5
+_BIDS = np.arange(_STRAINS * _LEVELS)
+_BID_VALUES = 40 + 20 * (_BIDS % _STRAINS) + 100 * (_BIDS // _STRAINS)
+CALL_PRIOR = np.array([1.5, *(-_BID_VALUES / 100), -2.5, -5.0], np.float32)
+"""Logits that favour passes and cheap bids. Uniform bidding only ever reaches the ten level."""
+_PLACES, _RANKS = 4, 13
 
 
-class Network(nn.Module):
+@contextlib.contextmanager
+def seeded(seed: int) -> Iterator[None]:
+    with torch.random.fork_rng(devices=[]):
+        torch.default_generator.manual_seed(seed)  # torch.manual_seed would reseed every GPU too
+        yield
+
+
+class Perceptron(nn.Module):
     """A plain ReLU network. The hidden layers run in bfloat16 where the hardware has it."""
 
     def __init__(self, sizes: Sequence[int]) -> None:
@@ -31,7 +43,7 @@ class Network(nn.Module):
             nn.init.zeros_(layer.bias)
         linears[-1].weight.data *= 0.01
 
-    def forward(self, inputs: Tensor) -> Tensor:
+    def outputs(self, inputs: Tensor) -> Tensor:
         *hidden, last = self.layers
         signal = inputs.to(fastest_dtype(inputs.device))
         halved = signal.dtype == torch.bfloat16
@@ -41,89 +53,100 @@ class Network(nn.Module):
         outputs: Tensor = last(signal.float())
         return outputs
 
+
+class Network(Perceptron):
+    """The policy of one skill. A slot's logit is a sum of outputs, so like moves learn together."""
+
+    sums: Tensor
+
+    def __init__(self, encoding: Encoding, skill: str, hidden: Sequence[int]) -> None:
+        shape = Shape.of_both(encoding)[skill]
+        sums = _sums(encoding, shape)
+        super().__init__([shape.width, *hidden, len(sums)])
+        self._shape = shape
+        self.register_buffer("sums", torch.tensor(sums, dtype=torch.float32), persistent=False)
+        if skill == "bid":
+            list(self.parameters())[-1].data[:CALL_SLOTS] = torch.as_tensor(CALL_PRIOR)
+
+    def forward(self, observation: Tensor) -> tuple[Tensor, None]:
+        shape = self._shape
+        outputs = self.outputs(observation[:, shape.inputs])
+        if shape.terms_at is None:
+            return outputs @ self.sums, None
+        terms = outputs.gather(1, observation[:, shape.terms_at].long())
+        logits = terms.unflatten(1, (shape.slots.stop - shape.slots.start, -1)).sum(2)
+        return nn.functional.pad(logits, (CALL_SLOTS, 0)), None
+
     def export(self) -> Layers:
         arrays = [parameter.detach().cpu().numpy().copy() for parameter in self.parameters()]
+        if len(self.sums) > self._shape.outputs:  # a weights file has the sums folded in
+            sums = self.sums[:, self._shape.slots].T.cpu().numpy()
+            arrays[-2:] = sums @ arrays[-2], sums @ arrays[-1]
         return list(zip(arrays[::2], arrays[1::2], strict=True))
 
     def adopt(self, layers: Layers) -> None:
         for parameter, values in zip(self.parameters(), itertools.chain(*layers), strict=True):
-            parameter.data.copy_(torch.from_numpy(values))
+            parameter.data.zero_()[: len(values)] = torch.from_numpy(values)
 
 
-def fastest_dtype(device: torch.device) -> torch.dtype:
-    if device.type == "cuda":
-        halved = torch.cuda.is_bf16_supported(including_emulation=False)
-    else:
-        halved = torch.cpu.get_capabilities().get("avx512_bf16", False)
-    return torch.bfloat16 if halved else torch.float32
+def _sums(encoding: Encoding, shape: Shape) -> Array:
+    """By output and slot: how much of the output is in the slot's logit."""
+    slots = np.eye(len(encoding.slots))
+    if shape.terms_at is not None:
+        return np.zeros((shape.outputs, 0))  # each observation says
+    if shape.fixed_terms is not None:
+        sums: Array = np.eye(shape.outputs)[shape.fixed_terms].sum(axis=1).T @ slots[shape.slots]
+        return sums
+    own = slots[shape.slots]
+    if shape.slots.start == 0:
+        bids = own[1 : 1 + len(_BIDS)].reshape(_LEVELS, _STRAINS, -1)
+        return np.vstack([own, bids.sum(axis=0), bids.sum(axis=1)])
+    if encoding.slots != encodings.get("roles").slots:
+        return own
+    ranks = np.arange(_RANKS)
+    traits = np.array([ranks >= 0, (ranks - 8) / 4, ranks >= _RANKS - 2])  # any, high, master
+    by_place = own[: _PLACES * _RANKS].reshape(_PLACES, _RANKS, -1)
+    return np.vstack([own, *(traits @ place for place in by_place)])
 
 
-def first_policies(recipe: Recipe) -> nn.ModuleDict:
-    """The policies as a run begins: seeded, or from `start_from`."""
-    hidden = {"bid": recipe.bid_layers, "cards": recipe.card_layers}
-    if start := recipe.starting_weights():
-        hidden = {skill: tuple(len(bias) for _, bias in start[skill][:-1]) for skill in start}
-    with _seeded(recipe.seed):
-        policies = {s: Network([e.INPUTS, *hidden[s], e.OUTPUTS]) for s, e in ENCODERS.items()}
-    # Uniform bidding only ever reaches the ten level, so start out favouring cheap calls.
-    prior = -VALUE / 100.0
-    prior[PASS] = 1.5
-    list(policies["bid"].parameters())[-1].data[:CALLS] = torch.as_tensor(prior)
-    for skill, layers in start.items():
-        policies[skill].adopt(layers)
-    return nn.ModuleDict(policies)
+class Critic(Perceptron):
+    """Values a position from the seat's inputs and from what only training may see."""
+
+    def __init__(self, inputs: slice, hidden_width: int, layers: Sequence[int]) -> None:
+        super().__init__([inputs.stop - inputs.start + hidden_width, *layers, 1])
+        self._inputs, self._hidden_width = inputs, hidden_width
+
+    def forward(self, observation: Tensor, hidden: Tensor) -> Tensor:
+        seen = observation[:, self._inputs]
+        return self.outputs(torch.cat([seen, hidden[:, : self._hidden_width].to(seen)], 1))[:, 0]
 
 
-@contextlib.contextmanager
-def _seeded(seed: int) -> Iterator[None]:
-    with torch.random.fork_rng(devices=[]):
-        torch.default_generator.manual_seed(seed)  # torch.manual_seed would reseed every GPU too
-        yield
+def skills_of(action_mask: Array) -> dict[str, Array]:
+    """The rows that are calls, and those that are cards."""
+    bidding = action_mask[:, :CALL_SLOTS].any(axis=1)
+    return {"bid": np.flatnonzero(bidding), "cards": np.flatnonzero(~bidding)}
 
 
-def first_critics(recipe: Recipe) -> nn.ModuleDict:
-    sizes = {skill: ENCODERS[skill].INPUTS + SECRETS[skill] for skill in ENCODERS}
-    with _seeded(recipe.seed + 1):
-        return nn.ModuleDict(
-            {s: Network([size, *recipe.critic_layers, 1]) for s, size in sizes.items()}
-        )
+class ArrayPolicy:
+    """A module for each skill, as a `Collector` or a `PolicyAgent` takes a policy."""
 
-
-def logits_of(policy: nn.Module, inputs: Tensor, terms: Tensor, actions: Tensor) -> Tensor:
-    """As `NeuralAgent` scores the choices, but with gradients."""
-    outputs: Tensor = policy(inputs)
-    scores = outputs.gather(1, terms.flatten(1).long()).view(terms.shape).sum(2)
-    return scores.masked_fill(actions == NO_CHOICE, ILLEGAL)
-
-
-class TorchAgent(NeuralAgent):
-    """The networks as they stand. Given a generator, it samples its moves and notes each one."""
-
-    def __init__(self, policies: nn.ModuleDict, random: np.random.Generator | None = None) -> None:
-        self.name, self._policies, self._random = "learner", policies, random
-        self.exploring: tuple[str, ...] = ()
-        self.notes: list[tuple[str, Array, Encoded, Array, Array]] = []
-        """Since last emptied: skill, rows, encoding, choice, and its log-probability."""
-
-    def _pick(self, skill: str, views: Views, rows: Array, encoded: Encoded) -> Array:
-        if self._random is None or skill not in self.exploring:
-            return super()._pick(skill, views, rows, encoded)
-        scores = self._scores(skill, encoded)
-        odds = np.exp(scores - scores.max(axis=1, keepdims=True))
-        running = odds.cumsum(axis=1)
-        chosen: Array = (running > self._random.random((len(rows), 1)) * running[:, -1:]).argmax(
-            axis=1
-        )
-        chance = odds[np.arange(len(rows)), chosen] / running[:, -1]
-        self.notes.append((skill, rows, encoded, chosen, np.log(chance)))
-        return chosen
+    def __init__(self, policies: nn.ModuleDict) -> None:
+        self._policies = policies
+        self._device = next(policies.parameters()).device
+        self._rounding = 32 if fastest_dtype(self._device) == torch.bfloat16 else 1
 
     @torch.no_grad()
-    def _forward(self, skill: str, inputs: Array) -> Array:
-        policy = self._policies[skill]
-        device = next(policy.parameters()).device
-        # Torch compiles a routine for each new shape, so there should be few.
-        padded = np.zeros((-(-len(inputs) // 32) * 32, inputs.shape[1]), np.int8)
-        padded[: len(inputs)] = inputs
-        outputs: Array = policy(torch.from_numpy(padded).to(device))[: len(inputs)].cpu().numpy()
-        return outputs
+    def __call__(self, observation: Array, action_mask: Array) -> tuple[Array, Array]:
+        logits = np.empty(action_mask.shape, np.float32)
+        values = np.zeros(len(observation), np.float32)
+        for skill, rows in skills_of(action_mask).items():
+            if not len(rows):
+                continue
+            # In bfloat16 torch compiles a routine for each new shape, so there should be few.
+            padded = np.resize(rows, len(rows) + -len(rows) % self._rounding)
+            inputs = torch.from_numpy(observation.take(padded, axis=0)).to(self._device)
+            own_logits, own_values = self._policies[skill](inputs)
+            logits[rows] = own_logits[: len(rows)].cpu().numpy()
+            if own_values is not None:
+                values[rows] = own_values[: len(rows)].cpu().numpy()
+        return logits, values

@@ -64,16 +64,23 @@ class Ranks:
         result: Result = outcome[0]
         return result
 
+    def copy_first(self, module: nn.Module) -> None:
+        """Each rank's script may have made its network from a seed of its own."""
+        if self.count > 1:
+            for tensor in module.state_dict().values():
+                distributed.broadcast(tensor, 0)
+
     def average_gradients(self, parameters: Sequence[nn.Parameter]) -> None:
         if self.count == 1:
             return
         gradients = [torch.zeros_like(p) if p.grad is None else p.grad for p in parameters]
-        flat = torch.cat([gradient.flatten() for gradient in gradients]) / self.count
+        # A parameter that no rank used keeps no gradient, or weight decay would wear it down.
+        used = gradients[0].new_tensor([p.grad is not None for p in parameters])
+        flat = torch.cat([*(gradient.flatten() for gradient in gradients), used]) / self.count
         distributed.all_reduce(flat)
-        for parameter, part in zip(
-            parameters, torch.split(flat, [p.numel() for p in parameters]), strict=True
-        ):
-            parameter.grad = part.view_as(parameter)
+        *parts, used = torch.split(flat, [*(p.numel() for p in parameters), len(parameters)])
+        for parameter, part, share in zip(parameters, parts, used.tolist(), strict=True):
+            parameter.grad = part.view_as(parameter) if share else None
 
     def close(self) -> None:
         if self._owns_group:

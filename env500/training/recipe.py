@@ -6,94 +6,45 @@ import re
 import tomllib
 import warnings
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Any
 
+from env500 import Collector, encodings, records
 from env500.agents import AgentError, load
-from env500.agents.neural.player import Layers
-from env500.agents.neural.weights import SHIPPED, load_weights
+from env500.agents.players.neural.weights import SHIPPED, Weights, load_weights
 from env500.game.checks import as_path, shown, suggestion
 from env500.game.files import read_text
 from env500.game.rules import as_rules
-from env500.training.schema import LONGEST_LIST, SHORT, between, checked
+from env500.training.objects import is_given, is_reference
+from env500.training.schema import LONGEST_LIST, checked
+from env500.training.stage import FIELD_OF, LEARN, POOL, SELF, VERSION, Recipe, Share, Stage
 
-VERSION = 1
-SELF, POOL = "self", "pool"
 _LARGEST_FILE = 2**20
 _QUOTED_OR_HARD_SPACE = re.compile(r"""("(?:\\.?|[^"\\])*+"?|'[^']*'?)|\xa0""")
 # In a checkout the recipes are in train/; a wheel carries a copy.
 _FOLDERS = (Path(__file__).with_name("recipes"), Path(__file__).parents[2] / "train")
 
-Schedule = tuple[float, float]
-"""A value at the start of a stage and at its end."""
-
-_Share = Annotated[float, between(0, 1)]
-_Bonus = Annotated[float, between(0, 10)]
-_Names = Annotated[tuple[str, ...], SHORT]
-_Widths = Annotated[tuple[Annotated[int, between(1, 8192)], ...], SHORT]
-
-# The keys that only some methods read.
-_READ_BY = {
-    **dict.fromkeys(("opponents", "partners"), ("labels", "ppo")),
-    **dict.fromkeys(("bidder", "solver_tricks"), ("labels",)),
-    **dict.fromkeys(("entropy", "card_entropy", "clip", "trace", "hints"), ("ppo",)),
+# By built-in method, the keys that it reads and another does not. A user's own may read any.
+_READS = {
+    "imitate": {"teacher", "records"},
+    "labels": {"opponents", "partners", "bidder", "teacher", "solver_tricks"},
+    "ppo": {"opponents", "partners", "bidder", "entropy", "card_entropy", "clip", "trace"}
+    | {"hints", "trick_reward"},
 }
 
 
-# A checkpoint holds a digest of these fields, so their names, order and defaults are fixed.
-@dataclasses.dataclass(frozen=True, kw_only=True)
-class Stage:
-    """Each iteration plays `hands` hands to the end, then learns from their decisions."""
-
-    method: Literal["imitate", "labels", "ppo"] = "ppo"
-    learn: Literal["bid", "cards", "both"] = "both"
-    iterations: Annotated[int, between(0, 10**9)] = 0
-    seconds: Annotated[float, between(0, 10**8)] = 0.0
-    hands: Annotated[int, between(8, 10**6)] = 2048
-    minibatches: Annotated[int, between(1, 10**4)] = 8
-    epochs: Annotated[int, between(1, 100)] = 1
-    learning_rate: tuple[_Share, _Share] = (1e-3, 0.0)
-    opponents: _Names = (SELF,)
-    partners: _Names = ()
-    bidder: Literal["self", "rules"] = "self"
-    solver_tricks: Annotated[int, between(0, 10)] = 0
-    play: Literal["cards", "table"] = "cards"
-    reward: Literal["margin", "match"] = "margin"
-    entropy: tuple[_Bonus, _Bonus] = (0.05, 0.01)
-    card_entropy: tuple[_Bonus, _Bonus] = (0.01, 0.002)
-    card_learning_rate: Annotated[float, between(0, 100)] = 1.0
-    clip: Annotated[float, between(0.001, 10)] = 0.2
-    trace: _Share = 0.9
-    hints: bool = True
-    must_bid: bool = False
-
-    @property
-    def skills(self) -> tuple[str, ...]:
-        return ("bid", "cards") if self.learn == "both" else (self.learn,)
-
-
-@dataclasses.dataclass(frozen=True, kw_only=True)
-class Recipe:
-    version: Annotated[int, between(1, VERSION)] = VERSION
-    seed: Annotated[int, between(0, 2**32 - 1)] = 0
-    rules: str = "australian"
-    start_from: str = ""
-    bid_layers: _Widths = (256, 256, 256)
-    card_layers: _Widths = (384, 256, 256)
-    critic_layers: _Widths = (128, 128)
-    pool: Annotated[int, between(1, 64)] = 4
-    snapshot_every: Annotated[int, between(1, 10**9)] = 200
-    measures: Annotated[int, between(1, 10**4)] = 5
-    measure_deals: Annotated[int, between(2, 10**7)] = 2000
-    stage: tuple[Stage, ...] = ()
-
-    def starting_weights(self) -> dict[str, Layers]:
-        """The networks that `start_from` names, if any."""
-        if not self.start_from:
-            return {}
-        try:
-            return load_weights(SHIPPED if self.start_from == "neural" else Path(self.start_from))
-        except (OSError, ValueError) as error:
-            raise ValueError(f'start_from takes "neural" or a weights file: {error}') from None
+def starting_weights(recipe: Recipe) -> Weights | None:
+    """The networks that `start_from` names, if any."""
+    if not recipe.start_from:
+        return None
+    try:
+        weights = load_weights(
+            SHIPPED if recipe.start_from == "neural" else Path(recipe.start_from)
+        )
+    except (OSError, ValueError) as error:
+        raise ValueError(f'start_from takes "neural" or a weights file: {error}') from None
+    if recipe.encoding not in ("", weights.encoding):
+        raise ValueError(f"start_from is for {weights.encoding}, not {shown(recipe.encoding)}")
+    return weights
 
 
 def find_recipe(name: str | os.PathLike[str]) -> Path:
@@ -121,13 +72,29 @@ def parse_recipe(text: str, source: object = "the recipe") -> Recipe:
         table = _read_toml(text)
         stages = table.pop("stage", [])
         recipe = Recipe(**_checked_keys(Recipe, table), stage=_stages(stages))
-        as_rules(recipe.rules)
-        if not recipe.stage:
-            raise ValueError("it needs at least one [[stage]]")
-        recipe.starting_weights()
+        _check_whole(recipe)
     except (ValueError, RecursionError) as error:
         raise ValueError(f"{source}: {error}") from None
     return recipe
+
+
+def _check_whole(recipe: Recipe) -> None:
+    as_rules(recipe.rules)
+    if not recipe.stage:
+        raise ValueError("it needs at least one [[stage]]")
+    for key in ("network", "optimiser"):
+        if (name := getattr(recipe, key)) and not is_reference(name):
+            raise ValueError(f"{key} is an object in a dict, or FILE.py:NAME, not {shown(name)}")
+    if recipe.network and recipe.start_from:
+        raise ValueError("start_from is for the built-in networks: load your own weights yourself")
+    if recipe.encoding and not recipe.network:
+        encodings.get(recipe.encoding)
+    starting_weights(recipe)
+    for number, stage in enumerate(recipe.stage, 1):
+        try:
+            Collector(1, rules=recipe.rules, contracts=dict(stage.contracts))
+        except ValueError as error:
+            raise ValueError(f"stage {number}: {error}") from None
 
 
 def _without_pasting_marks(text: str) -> str:
@@ -158,16 +125,40 @@ def _types(kind: type[Stage | Recipe]) -> dict[str, Any]:
 
 
 def _checked_keys(kind: type[Stage | Recipe], table: dict[str, Any]) -> dict[str, Any]:
-    types = _types(kind)
-    for key in table:
-        if key in types:
-            continue
-        if key in _types(Stage):
+    """By field, whichever spelling the table has."""
+    types, given = _types(kind), {}
+    for key, value in table.items():
+        field = FIELD_OF.get(key, key)
+        if field in given:
+            both = " and ".join(name for name in table if FIELD_OF.get(name, name) == field)
+            raise ValueError(f"{both} are two names for one setting: give only one")
+        if field in types:
+            given[field] = _checked_value(key, types[field], value)
+        elif field in _types(Stage):
             raise ValueError(f"{key} belongs under a [[stage]] heading")
-        if key in _types(Recipe):
+        elif field in _types(Recipe):
             raise ValueError(f"{key} is for the whole run: put it above the first [[stage]]")
-        raise ValueError(f"unknown key {shown(key)}{suggestion(key, types)}")
-    return {key: checked(key, types[key], value) for key, value in table.items()}
+        else:
+            known = [*(name for name in FIELD_OF if FIELD_OF[name] in types), *types]
+            raise ValueError(f"unknown key {shown(key)}{suggestion(key, known)}")
+    return given
+
+
+def _checked_value(key: str, kind: Any, value: object) -> Any:
+    word = value.lower() if isinstance(value, str) else ""
+    if key == "learn":
+        if word not in (*LEARN, *LEARN.values()):
+            raise ValueError(f"learn cannot be {shown(value)}{suggestion(value, LEARN)}")
+        return LEARN.get(word, word)
+    if key == "outcome_tables":
+        return "table" if checked(key, bool, value) else "cards"
+    if key == "contracts":
+        if not isinstance(value, dict):
+            raise ValueError(f"contracts must be as {{misere = 0.1}}, not {shown(value)}")
+        return tuple((name.lower(), checked(name, Share, share)) for name, share in value.items())
+    if key in ("method", "bidder") and word in (*_READS, SELF, "rules"):
+        return word
+    return checked(key, kind, value)
 
 
 def _stages(tables: object) -> tuple[Stage, ...]:
@@ -183,27 +174,43 @@ def _stage(number: int, table: dict[str, Any]) -> Stage:
         stage = Stage(**_checked_keys(Stage, table))
         if (stage.iterations > 0) == (stage.seconds > 0):
             raise ValueError("give its length as either iterations or seconds, above 0")
-        if stage.method == "labels" and stage.learn != "cards":
-            raise ValueError('method "labels" needs learn = "cards"')
-        if stage.play == "table" and stage.learn != "bid":
-            raise ValueError('with play = "table" no card is played, so it needs learn = "bid"')
+        if stage.method not in _READS and not is_reference(stage.method):
+            hint = suggestion(stage.method, _READS)
+            raise ValueError(f"method cannot be {shown(stage.method)}{hint}, or FILE.py:NAME")
+        if stage.method == "labels" and stage.skills != ("cards",):
+            raise ValueError('method "labels" needs learn = "play"')
+        if stage.outcome_tables and stage.skills != ("bid",):
+            raise ValueError('with outcome tables no card is played, so it needs learn = "bidding"')
+        if stage.contracts and stage.skills == ("bid",):
+            raise ValueError("hands that are put into contracts have no calls to learn from")
         if not stage.opponents:
             raise ValueError(f'opponents must name at least one, such as "{SELF}"')
-        for key in ("opponents", "partners"):
-            for name in getattr(stage, key):
-                _check_player(key, name)
+        _check_names(stage)
     except ValueError as error:
         raise ValueError(f"stage {number}: {error}") from None
+    idle = set().union(*_READS.values()) - _READS[stage.method] if stage.method in _READS else ()
     for key in table:
-        if key in _READ_BY and stage.method not in _READ_BY[key]:
-            idle = f'stage {number}: {key} has no effect with method = "{stage.method}"'
-            warnings.warn(idle, stacklevel=1)
+        if FIELD_OF.get(key, key) in idle:
+            fault = f'stage {number}: {key} has no effect with method = "{stage.method}"'
+            warnings.warn(fault, stacklevel=1)
+    if stage.method == "ppo" and stage.bidder != SELF and "bid" in stage.skills:
+        warnings.warn(
+            f"stage {number}: bidder has no effect while bidding is learned", stacklevel=1
+        )
     return stage
 
 
-def _check_player(key: str, name: str) -> None:
-    if name not in (SELF, POOL):
+def _check_names(stage: Stage) -> None:
+    named = {"opponents": stage.opponents, "partners": stage.partners}
+    for key, names in (named | {"bidder": [stage.bidder], "teacher": [stage.teacher]}).items():
+        for name in names:
+            try:
+                if name not in (SELF, POOL) and not is_given(name):
+                    load(name).close()
+            except (AgentError, OSError, ValueError) as error:
+                raise ValueError(f'{key} takes "{SELF}", "{POOL}" and agents: {error}') from None
+    for file in stage.records:
         try:
-            load(name).close()
-        except (AgentError, OSError, ValueError) as error:
-            raise ValueError(f'{key} takes "{SELF}", "{POOL}" and agents: {error}') from None
+            next(iter(records.read(file)), None)
+        except (OSError, ValueError) as error:
+            raise ValueError(f"records takes files of games: {error}") from None

@@ -16,18 +16,19 @@ from typing import Any, NamedTuple
 import safetensors.numpy
 
 from env500.agents import AgentError
-from env500.agents.neural.weights import INPUT_VERSION, digest
-from env500.engine.native import Array
+from env500.agents.players.neural.weights import INPUT_VERSION, digest
 from env500.game.checks import integer, real, shown
 from env500.game.files import read_tensors, read_text, write_atomically
+from env500.training.arrays import Array
 from env500.training.claims import NOTES_FILE, new_folder
 
-AGENT_FILE, MODEL_FILE = "agent.safetensors", "model.zip"
+AGENT_FILE, ONNX_FILE, MODEL_FILE = "agent.safetensors", "agent.onnx", "model.zip"
 SECONDS_BETWEEN_CHECKPOINTS = 30.0
-_RESULTS = (AGENT_FILE, MODEL_FILE, "metrics.jsonl", "curve.png")
+_RESULTS = (AGENT_FILE, ONNX_FILE, MODEL_FILE, "metrics.jsonl", "curve.png")
 _CHECKPOINT = r"checkpoint-\d{2}-\d{10}\.safetensors"
 _OWN_FILES = "|".join([*map(re.escape, _RESULTS), _CHECKPOINT, r"events\.out\.tfevents\.\d+"])
-_FORMAT, _VERSION = "env500 checkpoint", 1
+_VERSION = 1  # of run.json and the metrics
+_FORMAT, _CHECKPOINT_VERSION = "env500 checkpoint", 2  # version 1 held only Muon's state
 _KEPT = 2  # the one before the last is there in case the last is damaged
 _LARGEST_NOTE = 2**20
 _WAYS_ON = (
@@ -105,12 +106,14 @@ def read_run(folder: Path) -> tuple[str, Launch]:
 
 
 @contextlib.contextmanager
-def resumable(folder: Path, keep: Callable[[], None]) -> Iterator[None]:
+def resumable(folder: Path, keep: Callable[[], None], from_python: bool = False) -> Iterator[None]:
     """If the block is stopped, `keep` what it had finished, and say how to go on."""
     try:
         yield
     except (KeyboardInterrupt, OSError, AgentError) as stop:
         command = f"env500 train --resume {shlex.quote(str(folder))}"
+        if from_python:
+            command = f"env500.training.resume({str(folder)!r}, recipe=...)"
         stop.add_note(f"To go on from the last checkpoint: {command}")
         if not isinstance(stop, OSError):
             try:
@@ -122,7 +125,7 @@ def resumable(folder: Path, keep: Callable[[], None]) -> Iterator[None]:
 
 def save_checkpoint(folder: Path, checkpoint: Checkpoint, recipe_digest: str) -> None:
     arrays, progress, metrics = checkpoint
-    about = {"format": _FORMAT, "version": str(_VERSION), "inputs": INPUT_VERSION}
+    about = {"format": _FORMAT, "version": str(_CHECKPOINT_VERSION), "inputs": INPUT_VERSION}
     about |= {"progress": json.dumps(progress._asdict()), "metrics": json.dumps(metrics)}
     about |= {"recipe": recipe_digest, "sha256": digest(arrays)}
     path = folder / _file_name(progress)
@@ -145,7 +148,7 @@ def last_good_checkpoint(folder: Path) -> tuple[Checkpoint, str] | None:
     faults = []
     for path in reversed(_checkpoints(folder)):
         try:
-            arrays, about = read_tensors(path, _FORMAT, _VERSION)
+            arrays, about = read_tensors(path, _FORMAT, _CHECKPOINT_VERSION)
             if about["inputs"] != INPUT_VERSION:
                 raise ValueError(f"{path} is for another version of the network's inputs")
             progress = Progress(**json.loads(about["progress"]))

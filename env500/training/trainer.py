@@ -6,31 +6,35 @@ import hashlib
 import os
 import time
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
+from typing import Any
 
 import torch
 
-from env500.agents import Agent
-from env500.agents.neural.weights import save_weights
+from env500.agents import Agent, PolicyAgent
 from env500.game.checks import as_path, function_or_none, integer, real, shown
-from env500.training import run_folder, sb3_selfplay
+from env500.training import run_folder
 from env500.training.claims import sole_use
 from env500.training.curve import save_curve
 from env500.training.events import event_of, save_events
 from env500.training.learner import Learner
-from env500.training.metrics import WATCH_SEED, collapse, strengths, table_metrics
-from env500.training.networks import TorchAgent, first_policies
+from env500.training.metrics import WATCH_SEED, collapse, points, strengths, table_metrics
+from env500.training.networks import ArrayPolicy
+from env500.training.objects import Objects, as_text, is_given
+from env500.training.parts import first_policies
 from env500.training.ranks import Ranks
-from env500.training.recipe import Recipe, Stage, parse_recipe, recipe_text
-from env500.training.run_folder import AGENT_FILE, Checkpoint, Launch, Progress
+from env500.training.recipe import parse_recipe, recipe_text
+from env500.training.run_folder import Checkpoint, Launch, Progress
+from env500.training.sb3 import selfplay
+from env500.training.stage import Recipe, Stage
 
 Report = Callable[[float, str], None]
 _MOST_MINUTES = 10**6
 
 
 def train(
-    recipe: str | os.PathLike[str] = "quick",
+    recipe: str | os.PathLike[str] | Mapping[str, Any] = "quick",
     folder: str | os.PathLike[str] | None = None,
     *,
     seed: int | None = None,
@@ -41,31 +45,26 @@ def train(
     """Train by a recipe, in a new folder. Returns the agent's file.
 
     Args:
-        recipe: a TOML file, or `"quick"`, `"neural"` or `"plain"`.
+        recipe: a TOML file; `"quick"`, `"neural"` or `"plain"`; or a dict with the same keys, which
+            may hold your own network, optimiser, methods and agents.
+        folder: must be empty or new. By default it is the first free of `runs/1`, `runs/2`...
         seed: in place of the recipe's.
         minutes: stretch or shrink a recipe whose stages are given in seconds.
+        device: `"cpu"`, `"cuda"` or `"cuda:N"`, for the networks.
         progress: is told the share done and the latest measurement.
     """
-    return train_from_text(recipe_text(recipe), recipe, folder, seed, minutes, device, progress)
-
-
-def train_from_text(
-    text: str,
-    source: object,
-    folder: str | os.PathLike[str] | None,
-    seed: int | None,
-    minutes: float | None,
-    device: str,
-    progress: Report | None,
-) -> Path:
-    recipe = _adjusted(parse_recipe(text, source), seed, minutes)
+    if isinstance(recipe, Mapping):
+        (text, objects), source = as_text(recipe), "the recipe"
+    else:
+        text, objects, source = recipe_text(recipe), {}, str(recipe)
+    settings = _adjusted(parse_recipe(text, source), seed, minutes)
     named = None if folder is None else as_path("folder", folder)
     function_or_none("progress", progress)
     with contextlib.closing(Ranks(device)) as ranks, contextlib.ExitStack() as held:
-        learner = Learner(recipe, ranks)
+        learner = Learner(settings, ranks, objects)
 
         def begin() -> Path:
-            launch = Launch(recipe.seed, None if minutes is None else float(minutes), ranks.count)
+            launch = Launch(settings.seed, minutes and float(minutes), ranks.count)
             hardware = {"device": device, "threads": torch.get_num_threads()}
             return held.enter_context(run_folder.new_run(named, launch, text, **hardware))
 
@@ -73,38 +72,65 @@ def train_from_text(
 
 
 def resume(
-    folder: str | os.PathLike[str], *, device: str = "cpu", progress: Report | None = None
+    folder: str | os.PathLike[str],
+    *,
+    recipe: Mapping[str, Any] | None = None,
+    device: str = "cpu",
+    progress: Report | None = None,
 ) -> Path:
-    """Go on with a stopped run from its last good checkpoint. Returns the agent's file."""
+    """Go on with a stopped run from its last good checkpoint. Returns the agent's file.
+
+    Args:
+        folder: the run's.
+        recipe: the dict that the run began with, if it held Python objects. A network in it is
+            given the checkpoint's weights.
+        device: `"cpu"`, `"cuda"` or `"cuda:N"`, for the networks.
+        progress: is told the share done and the latest measurement.
+    """
+    if not isinstance(recipe, Mapping | None):
+        raise TypeError(f"recipe must be the run's own dict, not {shown(recipe)}")
     path = as_path("folder", folder)
     function_or_none("progress", progress)
     with contextlib.closing(Ranks(device)) as ranks, contextlib.ExitStack() as held:
-        settings = ranks.agree(lambda: sb3_selfplay.settings_of(path))
+        settings = ranks.agree(lambda: selfplay.settings_of(path))
         ranks.agree(lambda: held.enter_context(sole_use(path)))
         if settings is not None:
-            sb3_selfplay.require_one_cpu_process(device)
-            return sb3_selfplay.resume(settings, path, progress)
+            selfplay.require_one_cpu_process(device)
+            return selfplay.resume(settings, path, progress)
         text, launch = ranks.agree(lambda: run_folder.read_run(path))
-        recipe = _adjusted(parse_recipe(text, path / "recipe.toml"), launch.seed, launch.minutes)
+        saved = parse_recipe(text, path / "recipe.toml")
+        objects = {} if recipe is None else _objects_again(recipe, saved, path)
         if launch.ranks != ranks.count and ranks.leads:
             warnings.warn(
                 f"this run began on {launch.ranks} ranks and now has {ranks.count}, "
                 "which changes the number of hands in an iteration",
                 stacklevel=2,
             )
-        run = _Run(Learner(recipe, ranks), ranks, path, progress)
+        learner = Learner(_adjusted(saved, launch.seed, launch.minutes), ranks, objects)
+        run = _Run(learner, ranks, path, progress)
         if found := ranks.agree(lambda: run_folder.last_good_checkpoint(path)):
             run.restore(*found)
         return run.finish()
 
 
+def _objects_again(recipe: Mapping[str, Any], saved: Recipe, folder: Path) -> Objects:
+    text, objects = as_text(recipe)
+    if parse_recipe(text) != saved:
+        raise ValueError(
+            f"this recipe differs from {folder / 'recipe.toml'}: give the dict that the run began "
+            "with, or to change stages still to come, change both"
+        )
+    return objects
+
+
 def untrained(folder: Path) -> tuple[Agent, str]:
     """A run's agent as it began, and the rules that it plays by."""
-    if (settings := sb3_selfplay.settings_of(folder)) is not None:
-        return sb3_selfplay.snapshot(sb3_selfplay.new_model(settings)), "australian"
+    if (settings := selfplay.settings_of(folder)) is not None:
+        return selfplay.snapshot(selfplay.new_model(settings)), "australian"
     text, launch = run_folder.read_run(folder)
     recipe = _adjusted(parse_recipe(text, folder / "recipe.toml"), launch.seed, launch.minutes)
-    return TorchAgent(first_policies(recipe)), recipe.rules
+    encoding, policies = first_policies(recipe, {})
+    return PolicyAgent(ArrayPolicy(policies.eval()), encoding), recipe.rules
 
 
 def _adjusted(recipe: Recipe, seed: int | None, minutes: float | None) -> Recipe:
@@ -147,11 +173,15 @@ class _Run:
         self._learner.restore(checkpoint.arrays)
 
     def finish(self) -> Path:
-        with contextlib.closing(self._learner), run_folder.resumable(self._folder, self._keep):
+        recipe = self._learner.recipe
+        named = (name for stage in self._stages for name in (stage.method, *stage.agents))
+        from_python = any(map(is_given, [recipe.network, recipe.optimiser, *named]))
+        resumable = run_folder.resumable(self._folder, self._keep, from_python)
+        with contextlib.closing(self._learner), resumable:
             while self._at.stage < len(self._stages):
                 self._iterate()
             self._ranks.agree(self._save_results)
-        return self._folder / AGENT_FILE
+        return self._folder / self._learner.agent_file
 
     def _iterate(self) -> None:
         at, stage, began = self._at, self._stages[self._at.stage], time.monotonic()
@@ -187,13 +217,13 @@ class _Run:
         )
 
     def _measure(self, stage: Stage, figures: dict[str, float]) -> None:
-        recipe, at, agent = self._learner.recipe, self._at, TorchAgent(self._learner.policies)
+        recipe, at, agent = self._learner.recipe, self._at, self._learner.agent()
         table = table_metrics(agent, max(2, recipe.measure_deals // 4), WATCH_SEED, recipe.rules)
         curves = figures | {f"table/{name}": value for name, value in table.items()}
         results = strengths(agent, recipe.measure_deals, WATCH_SEED, recipe.rules)
         for part, result in results.items():
-            curves[f"arena/{part}"] = result._mean
-            curves[f"arena/{part}_ci"] = result.ci95[1] - result._mean
+            curves[f"arena/{part}"] = points(result)
+            curves[f"arena/{part}_ci"] = result.ci95[1] - points(result)
         self._metrics.append(
             {"stage": at.stage + 1, "seconds": at.seconds, "rows": at.rows} | curves
         )
@@ -205,7 +235,7 @@ class _Run:
                 stacklevel=2,
             )
         if "bid" in stage.skills and (fault := collapse(table)):
-            advice = ". Try more entropy." if stage.method == "ppo" else ""
+            advice = ". Try a higher ent_coef." if "bid/entropy" in figures else ""
             warnings.warn(f"the auction has collapsed: {fault}{advice}", stacklevel=2)
 
     def _save(self, measured: bool) -> None:
@@ -224,7 +254,7 @@ class _Run:
 
     def _save_results(self) -> None:
         run_folder.save_metrics(self._folder, self._metrics)
-        save_weights(self._learner.export(), self._folder / AGENT_FILE)
+        self._learner.save_agent(self._folder)
         save_curve(self._metrics, self._folder / "curve.png")
 
     def _recipe_digest(self) -> str:
@@ -241,5 +271,5 @@ class _Run:
 
 def _rough_seconds(stage: Stage) -> float:
     """For the progress bar: a stage's cost, where its length is given in iterations."""
-    per_hand = 8e-4 if "cards" in stage.skills else 8e-5 if stage.play == "table" else 2.5e-4
+    per_hand = 8e-4 if "cards" in stage.skills else 8e-5 if stage.outcome_tables else 2.5e-4
     return stage.iterations * stage.hands * per_hand

@@ -5,7 +5,7 @@ import pytest
 
 from env500 import ACTIONS, BatchEnv, Game, Views
 from env500.agents import Agent, AgentError, load, mix
-from env500.agents.builtin import BUILT_IN, SAMPLING
+from env500.agents.players.builtin import BUILT_IN, SAMPLING
 from tests.support import redeal_unseen, steered_positions
 
 

@@ -9,10 +9,10 @@ import safetensors.numpy
 
 from env500 import Game
 from env500.agents import load
-from env500.agents.neural import bid_inputs, card_inputs
-from env500.agents.neural.bid_inputs import NO_CHOICE
-from env500.agents.neural.player import ENCODERS, encode
-from env500.agents.neural.weights import digest, load_weights, save_weights
+from env500.agents.players.neural import bid_inputs, card_inputs
+from env500.agents.players.neural.bid_inputs import NO_CHOICE
+from env500.agents.players.neural.player import ENCODERS, encode
+from env500.agents.players.neural.weights import digest, load_weights, save_weights
 from env500.game.view import Views, join
 from tests.support import ALL_RULES, redeal_unseen, steered_moves
 

@@ -11,13 +11,13 @@ import pytest
 
 from env500 import ACTIONS, Game, Views
 from env500.agents import load
-from env500.agents.program import read_reply, request
+from env500.agents.outside.program import read_reply, request
 from env500.arena import compare
 from tests.support import play, redeal_unseen, steered_positions
 
 ROOT = Path(__file__).parents[2]
 POINT_COUNT, CARD_PLAYER = ROOT / "agents/point_count.py", ROOT / "agents/card_player.py"
-PROGRAM = f"cmd:{shlex.join([sys.executable, str(ROOT / 'agents/program.py')])}"
+PROGRAM = f"cmd:{shlex.join([sys.executable, str(ROOT / 'agents/outside/program.py')])}"
 
 
 @pytest.fixture(scope="module")

@@ -8,7 +8,7 @@ import pytest
 
 from env500 import Game, Views
 from env500.agents import load
-from env500.agents.neural.weights import SHIPPED
+from env500.agents.players.neural.weights import SHIPPED
 from env500.arena import compare
 
 UNMET = {"discard_tricks": 3, "slam": False}

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from env500.agents import load, mix
-from env500.agents.neural.weights import save_weights
+from env500.agents.players.neural.weights import save_weights
 from env500.arena import compare
 from env500.cli.train import _print_results
 from env500.training.learner import Learner

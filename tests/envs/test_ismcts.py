@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from env500 import Game, Views, agents
-from env500.envs.ismcts import Ismcts
+from env500.openspiel.ismcts import Ismcts
 from tests.support import in_play, make_deal, redeal_unseen, steered_positions
 
 pytest.importorskip("pyspiel")

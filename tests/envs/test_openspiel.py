@@ -12,7 +12,7 @@ from env500.game.notation import CARD_NAMES
 from tests.support import make_deal, random_rules, redeal_unseen, steered_moves, steered_positions
 
 pyspiel = pytest.importorskip("pyspiel")
-NAME = pytest.importorskip("env500.envs.openspiel").NAME
+NAME = pytest.importorskip("env500.openspiel.game").NAME
 
 
 def state_of(game):
@@ -140,7 +140,7 @@ def test_openspiels_ismcts_runs_on_it_with_nothing_of_ours():
 
 
 def test_importing_it_without_the_extra_says_what_to_install():
-    code = "import sys; sys.modules['pyspiel'] = None; import env500.envs.openspiel"
+    code = "import sys; sys.modules['pyspiel'] = None; import env500.openspiel.game"
     ran = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=False)
     assert "Install the openspiel extra" in ran.stderr
 

@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 
 from env500 import BatchEnv, Deal, OutcomeTable
 from env500.agents import load
-from env500.agents.neural.weights import digest, save_weights
+from env500.agents.players.neural.weights import digest, save_weights
 from env500.training import resume, train
 from tests.properties import calls
 from tests.properties.oracle import attempt, examples

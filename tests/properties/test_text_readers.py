@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 from env500 import ACTIONS, Deal, Game, Rules, Views, records
 from env500.agents import AgentError, load
-from env500.agents.program import read_reply
+from env500.agents.outside.program import read_reply
 from env500.arena import read_deals
 from env500.engine.actions import CALLS
 from env500.game.notation import read_action

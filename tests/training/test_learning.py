@@ -3,8 +3,8 @@ import pytest
 import torch
 
 from env500.agents import load, mix
-from env500.agents.neural.player import NeuralAgent, decisions
-from env500.agents.neural.weights import load_weights, save_weights
+from env500.agents.players.neural.player import NeuralAgent, decisions
+from env500.agents.players.neural.weights import load_weights, save_weights
 from env500.arena import compare
 from env500.game.view import Views
 from env500.training.networks import TorchAgent, logits_of

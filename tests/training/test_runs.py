@@ -18,7 +18,7 @@ from safetensors.numpy import load_file
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from env500.agents import load, mix
-from env500.agents.neural.weights import load_weights
+from env500.agents.players.neural.weights import load_weights
 from env500.training import resume, table_metrics, train
 from env500.training.learner import Learner
 from env500.training.metrics import collapse

@@ -5,8 +5,8 @@ import pytest
 
 from env500 import Rules, solve
 from env500.agents import load
-from env500.agents.neural.bid_inputs import NO_CHOICE
-from env500.agents.neural.player import encode
+from env500.agents.players.neural.bid_inputs import NO_CHOICE
+from env500.agents.players.neural.player import encode
 from env500.engine.state import STATE
 from env500.game.view import join
 from env500.search.table import thread_table

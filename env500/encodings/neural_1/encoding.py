@@ -7,8 +7,7 @@ from env500.encodings.feature import Feature
 from env500.encodings.hidden import OTHER_HANDS, as_cards
 from env500.encodings.kernels import Kernels
 from env500.encodings.neural_1 import auction, play
-from env500.encodings.neural_1.reading import NTH_LEGAL
-from env500.encodings.neural_1.reading import read_view
+from env500.encodings.neural_1.reading import NTH_LEGAL, read_view
 from env500.encodings.neural_1.terms import TERMS
 from env500.encodings.roles import OTHER_HANDS_BY_ROLE, read_hidden
 from env500.engine.cards import CARDS
@@ -24,7 +23,9 @@ _FEATURES = (*auction.FEATURES, *play.FEATURES, TERMS)
 
 NEURAL_1 = Encoding._of(
     "neural-1",
-    Kernels("neural_1", _FEATURES, NTH_LEGAL, __file__, read_view, auction.ARGUMENTS | play.ARGUMENTS),
+    Kernels(
+        "neural_1", _FEATURES, NTH_LEGAL, __file__, read_view, auction.ARGUMENTS | play.ARGUMENTS
+    ),
     Kernels("neural_1_hidden", _HIDDEN, NTH_LEGAL, __file__, read_hidden),
     dtype="uint8",
 )

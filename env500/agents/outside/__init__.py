@@ -1,0 +1,1 @@
+"""Agents from users' files and programs."""

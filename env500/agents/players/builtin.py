@@ -1,0 +1,78 @@
+"""The agents that come with the package, by name."""
+
+import dataclasses
+from collections.abc import Callable
+
+import numpy as np
+
+from env500.agents.base import Agent, CompiledAgent
+from env500.agents.composite import Parts
+from env500.agents.players.club.judgement import TUNED, Judgement
+from env500.agents.players.club.player import choose_all
+from env500.agents.players.field.counts import bid_by_count
+from env500.agents.players.field.signals import bid_with_signals
+from env500.agents.players.field.simulate import Simulator
+from env500.agents.players.neural.champion import Champion
+from env500.agents.players.neural.player import NeuralAgent
+from env500.agents.players.neural.weights import SHIPPED, load_weights
+from env500.agents.players.searcher import Searcher
+from env500.engine.actions import PASS
+from env500.engine.chance import draw
+from env500.engine.jit import batch_kernel
+from env500.engine.moves import random_action
+from env500.engine.native import Array
+
+
+@batch_kernel
+def _choose_at_random(views: Array, actions: Array) -> None:
+    for row in range(len(views)):
+        actions[row] = random_action(views[row], draw(views[row].key, 0))
+
+
+def _pass(views: Array, actions: Array) -> None:
+    np.copyto(actions, PASS)
+
+
+def club_player(name: str = "rules", judgement: Judgement = TUNED) -> Agent:
+    return CompiledAgent(name, choose_all, judgement.packed())
+
+
+def _optimist(name: str, tricks: float) -> Agent:
+    """`rules`, misjudging every hand of its own by the same amount."""
+    bases = ("suit_base", "no_trump_base", "misere_base")
+    shifted = {base: getattr(TUNED, base) + tricks for base in bases}
+    return club_player(name, dataclasses.replace(TUNED, **shifted))
+
+
+def _bidder(bidding: Agent) -> Agent:
+    cards = club_player()
+    return Parts(bidding.name, bidding, cards, cards)
+
+
+def _with_best_bidder(cards: Agent) -> Agent:
+    return Parts(cards.name, Simulator(), cards, cards)
+
+
+def _ismcts(*simulations: int) -> Agent:
+    from env500.openspiel.ismcts import Ismcts
+
+    return Ismcts(*simulations)
+
+
+BUILT_IN: dict[str, Callable[..., Agent]] = {
+    "random": lambda: CompiledAgent("random", _choose_at_random),
+    "rules": club_player,
+    "always_pass": lambda: _bidder(CompiledAgent("always_pass", _pass)),
+    "cautious": lambda: _optimist("cautious", -0.8),
+    "aggressive": lambda: _optimist("aggressive", 0.8),
+    "point_count": lambda: _bidder(CompiledAgent("point_count", bid_by_count, False)),
+    "losing_tricks": lambda: _bidder(CompiledAgent("losing_tricks", bid_by_count, True)),
+    "signals": lambda: _bidder(CompiledAgent("signals", bid_with_signals, TUNED.packed())),
+    "simulate": lambda *samples: _bidder(Simulator(*samples)),
+    "search": lambda *samples: _with_best_bidder(Searcher(*samples)),
+    "neural": lambda: NeuralAgent("neural", load_weights(SHIPPED).networks)._shipped(),
+    "champion": lambda *samples: Champion(load_weights(SHIPPED).networks, *samples)._shipped(),
+    "ismcts": _ismcts,
+}
+SAMPLING = ("simulate", "search", "champion", "ismcts")
+"""The agents that take a number of samples, as in `simulate:200`."""

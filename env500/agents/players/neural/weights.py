@@ -1,0 +1,112 @@
+"""The weights file: safetensors, stamped with its format and with the inputs that it expects."""
+
+import hashlib
+import itertools
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import safetensors.numpy
+
+from env500 import encodings
+from env500.agents.base import Agent
+from env500.agents.players.neural.player import NeuralAgent
+from env500.agents.players.neural.shapes import Layers, Shape, forward
+from env500.agents.policy import PolicyAgent
+from env500.engine.native import Array
+from env500.game.checks import shown
+from env500.game.files import read_tensors, write_atomically
+
+SHIPPED = Path(__file__).with_name("neural.safetensors")
+INPUT_VERSION = "1"
+_FORMAT, _VERSION = "env500 weights", 2  # version 1 names no encoding, and is always of the first
+_FIRST_ENCODING = "neural-1"
+
+
+class Weights(NamedTuple):
+    encoding: str
+    networks: dict[str, Layers]
+
+    def agent(self, name: str) -> Agent:
+        if self.encoding == _FIRST_ENCODING:
+            return NeuralAgent(name, self.networks)
+        agent = PolicyAgent(_Perceptrons(self), self.encoding, name)
+        agent._built_in = True
+        return agent
+
+
+class _Perceptrons:
+    """The two networks as one policy."""
+
+    def __init__(self, weights: Weights) -> None:
+        self._networks = weights.networks
+        self._shapes = Shape.of_both(encodings.get(weights.encoding))
+
+    def __call__(self, observation: Array, action_mask: Array) -> Array:
+        logits = np.zeros(action_mask.shape, np.float32)
+        for skill, shape in self._shapes.items():
+            rows = action_mask[:, shape.slots].any(axis=1)
+            logits[rows, shape.slots] = forward(
+                self._networks[skill], observation[rows, shape.inputs]
+            )
+        return logits
+
+
+def digest(arrays: dict[str, Array]) -> str:
+    """Safetensors notices a file that is cut short, but not one whose numbers have changed."""
+    hashed = hashlib.sha256()
+    for name in sorted(arrays):
+        hashed.update(f"{name}{arrays[name].shape}".encode() + arrays[name].tobytes())
+    return hashed.hexdigest()
+
+
+def save_weights(weights: Weights, path: Path) -> None:
+    arrays = {
+        f"{skill}.{depth}.{part}": np.ascontiguousarray(values, np.float16)
+        for skill, layers in weights.networks.items()
+        for depth, layer in enumerate(layers)
+        for part, values in zip(("weight", "bias"), layer, strict=True)
+    }
+    about = {"format": _FORMAT, "version": str(_VERSION), "inputs": INPUT_VERSION}
+    about["encoding"] = weights.encoding
+    write_atomically(path, safetensors.numpy.save(arrays, about | {"sha256": digest(arrays)}))
+
+
+def load_weights(path: Path) -> Weights:
+    arrays, about = read_tensors(path, _FORMAT, _VERSION)
+    if about.get("inputs") != INPUT_VERSION:
+        raise ValueError(
+            f"{path} was trained on version {shown(about.get('inputs'))} of the network's inputs, "
+            f"and this release has version {INPUT_VERSION}: upgrade env500"
+        )
+    if about.get("sha256") != digest(arrays):
+        raise ValueError(f"{path} is damaged: its weights do not match their checksum")
+    try:
+        encoding = encodings.get(about.get("encoding", _FIRST_ENCODING))
+        shapes = Shape.of_both(encoding).items()
+        return Weights(
+            encoding.name, {name: _layers(arrays, name, shape) for name, shape in shapes}
+        )
+    except ValueError as error:
+        raise ValueError(f"{path} does not hold a player: {error}") from None
+
+
+def _layers(arrays: dict[str, Array], skill: str, shape: Shape) -> Layers:
+    layers, width = [], shape.width
+    for depth in itertools.count():
+        weight, bias = (arrays.get(f"{skill}.{depth}.{part}") for part in ("weight", "bias"))
+        if weight is None or bias is None:
+            break
+        if bias.ndim != 1 or weight.shape != (len(bias), width):
+            raise ValueError(f"layer {depth} of the {skill} network has the shape {weight.shape}")
+        if weight.dtype.kind != "f" or bias.dtype.kind != "f":
+            raise ValueError(f"layer {depth} of the {skill} network is not floating-point")
+        with np.errstate(over="ignore"):
+            weight, bias = weight.astype(np.float32), bias.astype(np.float32)
+        if not (np.isfinite(weight).all() and np.isfinite(bias).all()):
+            raise ValueError(f"layer {depth} of the {skill} network is not finite")
+        layers.append((weight, bias))
+        width = len(bias)
+    if not layers or width != shape.outputs:
+        raise ValueError(f"the {skill} network does not end in {shape.outputs} outputs")
+    return layers

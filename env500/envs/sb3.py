@@ -1,0 +1,152 @@
+"""The single-seat game as a native Stable-Baselines3 `VecEnv`."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import gymnasium
+import numpy as np
+from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices, VecEnvStepReturn
+
+from env500.encodings import Encoding
+from env500.engine.native import Array
+from env500.envs.ended import Hands
+from env500.envs.seat import SeatBatch, SeatStep
+from env500.envs.settings import reset_options
+from env500.game.checks import seed_or_random
+from env500.game.deal import pack_deals
+from env500.game.rules import Rules, starting_scores
+
+
+class SB3VecEnv(VecEnv):
+    """`num_envs` single-seat games for `MaskablePPO`.
+
+    Args:
+        num_envs: how many games.
+        seed: decides their deals.
+        settings: those of `env500.env` but `render_mode`, and also the agents `partner` and
+            `opponents`, and the learner's `seat`.
+    """
+
+    def __init__(self, num_envs: int, seed: int | None = None, **settings: Any) -> None:
+        self._batch = SeatBatch(num_envs, seed, **settings)
+        self.render_mode = None
+        self._next_seed: int | None = None
+        self._next_options: Any = None
+        self._actions: Any = None
+        self._masks: Array | None = None
+        encoding = self._batch.matches.encoding
+        super().__init__(self._batch.size, encoding.observation_space, encoding.action_space)
+
+    @property
+    def encoding(self) -> Encoding:
+        """Of its observations and actions, with their sizes, spaces and slices."""
+        return self._batch.matches.encoding
+
+    def ended_hands(self) -> Hands:
+        """The hands that ended in the latest step, with their contracts, tricks and points."""
+        return self._batch.ended_hands()
+
+    def state(self) -> Array:
+        """Everything in every game, hidden cards included, for a centralised critic."""
+        return self._batch.state(np.arange(self.num_envs))
+
+    def set_lineups(self, lineups: Sequence[Mapping[str, Any]]) -> None:
+        """Change who plays, from the next move on, as self-play needs.
+
+        Args:
+            lineups: each takes an equal share of the games. It is a dict with any of `partner`,
+                `opponents`, `fixed` and `learn`, whose defaults are those of a new environment.
+        """
+        self._batch.set_lineups(lineups)
+
+    def seed(self, seed: int | None = None) -> Sequence[int | None]:
+        self._next_seed = seed_or_random(seed) % 2**64
+        return [self._next_seed] * self.num_envs
+
+    def set_options(self, options: Any = None) -> None:
+        """A `"deal"` and `"scores"` for the next reset.
+
+        Args:
+            options: a dict as `BatchEnv.reset` takes it, or a list with a dict for each game.
+        """
+        if not isinstance(options, list | tuple):
+            self._next_options = dict(reset_options(options))
+        elif len(options) == self.num_envs:
+            self._next_options = [self._own_options(reset_options(own)) for own in options]
+        else:
+            raise ValueError(
+                f"give one dict of options, or one for each of {self.num_envs} games, "
+                f"not {len(options)}"
+            )
+
+    def _own_options(self, options: Mapping[str, Any]) -> tuple[Any, tuple[int, int]]:
+        """One game's deal, if it has one, and its scores."""
+        deal, scores = options.get("deal"), options.get("scores")
+        if deal is not None:
+            pack_deals([deal])
+        rules = Rules._unpack(self._batch.matches.setup["rules"][0])
+        return deal, (0, 0) if scores is None else starting_scores(scores, rules)
+
+    def _reset_each(self, options: list[tuple[Any, tuple[int, int]]]) -> SeatStep:
+        deals, scores = zip(*options, strict=True)
+        given = np.flatnonzero([deal is not None for deal in deals])
+        if len(given) == self.num_envs:
+            return self._batch.reset(self._next_seed, {"deal": deals, "scores": scores})
+        step = self._batch.reset(self._next_seed, {"scores": scores})
+        if len(given) == 0:
+            return step
+        padded = [deals[given[0]] if deal is None else deal for deal in deals]
+        return self._batch.reset(None, {"deal": padded, "scores": scores}, given)
+
+    def reset(self) -> Array:
+        if isinstance(self._next_options, list):
+            step = self._reset_each(self._next_options)
+        else:
+            step = self._batch.reset(self._next_seed, reset_options(self._next_options))
+        self._next_seed = self._next_options = None
+        self._masks = step.action_mask.view(bool)
+        return step.observation
+
+    def step_async(self, actions: Array) -> None:
+        self._actions = actions
+
+    def step_wait(self) -> VecEnvStepReturn:
+        step = self._batch.step(self._actions)
+        self._masks = step.action_mask.view(bool)
+        done = step.terminated | step.truncated
+        infos: list[dict[str, Any]] = [{} for _ in range(self.num_envs)]
+        rows = np.flatnonzero(done)
+        finals = self._batch.observe(rows, final=True)[0] if len(rows) else ()
+        for row, final in zip(rows.tolist(), finals, strict=True):
+            infos[row]["terminal_observation"] = final
+            infos[row]["TimeLimit.truncated"] = bool(step.truncated[row])
+        return step.observation, step.reward, done, infos
+
+    def action_masks(self) -> Array:
+        if self._masks is None:
+            raise RuntimeError("call reset() first")
+        return self._masks.copy()
+
+    def env_method(
+        self, method_name: str, *args: Any, indices: VecEnvIndices = None, **kwargs: Any
+    ) -> list[Any]:
+        if method_name != "action_masks":
+            raise AttributeError(f"the games in this VecEnv have no method {method_name!r}")
+        masks = self.action_masks()
+        return list(masks if indices is None else masks[list(self._get_indices(indices))])
+
+    def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
+        return [getattr(self, attr_name) for _ in self._get_indices(indices)]
+
+    def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
+        raise AttributeError("the games in this VecEnv share one engine and take no attributes")
+
+    def env_is_wrapped(
+        self,
+        wrapper_class: type[gymnasium.Wrapper[Any, Any, Any, Any]],
+        indices: VecEnvIndices = None,
+    ) -> list[bool]:
+        return [False for _ in self._get_indices(indices)]
+
+    def close(self) -> None:
+        self._batch.close()

@@ -1,0 +1,1 @@
+"""500 for OpenSpiel. Importing `env500.openspiel.game` registers it there."""

@@ -1,0 +1,73 @@
+"""What the trainer's critics see besides the observation: the other hands, and hints."""
+
+import numpy as np
+import torch
+from torch import nn
+
+from env500 import OutcomeTable, Positions, Rollout
+from env500.agents.players.neural.shapes import PHASE_OF, Shape
+from env500.encodings import Encoding
+from env500.training.arrays import Array
+from env500.training.networks import Critic, seeded, skills_of
+
+_TRICK_BITS, _MARGIN_BITS = 5, 24
+_FEWEST_TRICKS = np.array([0 if "MISERE" in name else 5 for name in OutcomeTable.columns])
+_HINTS = {"bid": 4 * len(_FEWEST_TRICKS) * _TRICK_BITS, "cards": _MARGIN_BITS}
+_ROWS_AT_ONCE = 2048
+
+
+def _width(encoding: Encoding, skill: str) -> int:
+    span = encoding.span(PHASE_OF[skill], hidden=True)
+    used: int = span.stop - span.start + _HINTS[skill]
+    return used + -used % 32  # checkpoints have these sizes
+
+
+def first_critics(encoding: Encoding, layers: tuple[int, ...], seed: int) -> nn.ModuleDict:
+    with seeded(seed):
+        return nn.ModuleDict(
+            {
+                skill: Critic(shape.inputs, _width(encoding, skill), layers)
+                for skill, shape in Shape.of_both(encoding).items()
+            }
+        )
+
+
+def _hints(skill: str, positions: Positions, table: OutcomeTable | None) -> Array:
+    """How `rules` would play the deal out, as bars: in each contract, or from this card on."""
+    if skill == "bid":
+        lengths = positions.outcomes(table) - _FEWEST_TRICKS.astype(np.int8)
+        bars = np.tri(_TRICK_BITS + 1, _TRICK_BITS, -1, np.int8)
+    else:
+        lengths = ((positions.played_out() + 1.2) * 10 + 0.5).astype(np.int8)
+        bars = np.tri(_MARGIN_BITS + 1, _MARGIN_BITS, -1, np.int8)
+    return bars.take(lengths, axis=0, mode="clip").reshape(len(positions), -1)
+
+
+@torch.no_grad()
+def judge(
+    critics: nn.ModuleDict,
+    rollout: Rollout,
+    encoding: Encoding,
+    skills: tuple[str, ...],
+    hints: bool,
+    table: OutcomeTable | None,
+) -> tuple[Array, Array]:
+    """For each decision of these skills: what its critic sees, and the value that it gives."""
+    device = next(critics.parameters()).device
+    hidden = np.zeros((len(rollout), max(_width(encoding, skill) for skill in skills)), np.int8)
+    values = np.zeros(len(rollout), np.float32)
+    for skill, rows in skills_of(rollout.action_mask).items():
+        if skill not in skills or not len(rows):
+            continue
+        positions = rollout.positions[rows]
+        span = encoding.span(PHASE_OF[skill], hidden=True)
+        cards = positions.hidden(encoding)[
+            :, span.start - encoding.size : span.stop - encoding.size
+        ]
+        seen = np.hstack([cards, _hints(skill, positions, table)]) if hints else cards
+        hidden[rows, : seen.shape[1]] = seen
+        for start in range(0, len(rows), _ROWS_AT_ONCE):
+            part = rows[start : start + _ROWS_AT_ONCE]
+            inputs = (torch.from_numpy(a.take(part, axis=0)) for a in (rollout.observation, hidden))
+            values[part] = critics[skill](*(tensor.to(device) for tensor in inputs)).cpu().numpy()
+    return hidden, values

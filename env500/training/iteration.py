@@ -1,0 +1,128 @@
+"""What a method is given to collect its decisions with."""
+
+import dataclasses
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from torch import nn
+
+from env500 import Collector, MatchOdds, OutcomeTable, Rollout
+from env500.agents import Agent, mix
+from env500.encodings import Encoding
+from env500.training import critics
+from env500.training.arrays import Array, Columns
+from env500.training.networks import skills_of
+from env500.training.stage import SELF, Schedule, Stage
+
+_HANDS_PER_TABLE = 4  # tables cost more than auctions, so each deal is bid several times
+_LAST_DECISION = -1
+
+
+@dataclasses.dataclass(frozen=True, repr=False)
+class Iteration:
+    """One round of playing hands and learning from them."""
+
+    stage: Stage
+    """The settings of the recipe's stage."""
+    number: int
+    """Within the stage, from 0."""
+    progress: float
+    """The share of the stage that is done."""
+    random: np.random.Generator
+    """Draw every random number from this, and a resumed run goes on exactly."""
+    encoding: Encoding
+    rules: str
+    policy: Callable[[Array, Array], tuple[Array, Array]]
+    """The network as it stands, for a `Collector`."""
+    agent: Callable[[str], Agent]
+    """Gives the agent that a recipe names. `"self"` makes the network's best moves."""
+    _critics: nn.ModuleDict
+    _match_odds: Callable[[Rollout], MatchOdds]
+
+    def scheduled(self, schedule: Schedule) -> float:
+        """Where a setting stands now.
+
+        Args:
+            schedule: its values at the start of the stage and at the end.
+        """
+        return schedule[0] + (schedule[1] - schedule[0]) * self.progress
+
+    def lineups(self) -> list[tuple[str, str]]:
+        """The names of a partner and opponents for each equal share of the hands."""
+        against = [(SELF, name) for name in self.stage.opponents]
+        lineups = against + [(name, "rules") for name in self.stage.partners]
+        return [lineups[at] for at in self.random.permutation(len(lineups))[: self.stage.hands]]
+
+    def collector(self, hands: int | None = None, **settings: Any) -> Collector:
+        """Fresh deals under the recipe's rules and encoding, and the stage's curriculum.
+
+        Args:
+            hands: by default, the stage's.
+            settings: any further arguments of `Collector`.
+        """
+        stage, seed = self.stage, int(self.random.integers(2**63))
+        hands = stage.hands if hands is None else hands
+        own = {"rules": self.rules, "encoding": self.encoding, "must_bid": stage.must_bid}
+        own |= {"trick_reward": stage.trick_reward, "contracts": dict(stage.contracts)}
+        collector = Collector(hands, seed, **own | settings)
+        if stage.reward == "match":
+            collector.reset(options={"scores": MatchOdds.likely_scores(hands, self.random)})
+        return collector
+
+    def on_policy(self) -> Columns:
+        """Play the stage's hands by drawing from the policy, and estimate each decision's worth.
+
+        Returns:
+            `observation`, `action_mask`, `action`, `log_prob`, `returns`, `advantage`, which is
+            normalised within each phase, and `hidden` if the trainer's own critic gave the values.
+        """
+        stage, table = self.stage, None
+        if stage.outcome_tables:
+            deals, seed = -(-stage.hands // _HANDS_PER_TABLE), int(self.random.integers(2**63))
+            table = OutcomeTable.compute(deals, seed=seed, rules=self.rules, workers=1)
+        rollout = self.collector(outcomes=table, **self._seats()).collect(self.policy)
+        names = ("observation", "action_mask", "action", "log_prob")
+        columns, value = {name: getattr(rollout, name) for name in names}, rollout.value
+        if self._critics:
+            columns["hidden"], value = critics.judge(
+                self._critics, rollout, self.encoding, stage.skills, stage.hints, table
+            )
+        advantage = self._advantages(rollout, value)
+        columns["returns"] = advantage + value
+        for rows in filter(len, skills_of(rollout.action_mask).values()):
+            advantage[rows] = (advantage[rows] - advantage[rows].mean()) / (
+                advantage[rows].std() + 1e-6
+            )
+        return columns | {"advantage": advantage}
+
+    def _seats(self) -> dict[str, Any]:
+        """Calls are drawn even when they are not learned, to vary the contracts."""
+        stage, lineups = self.stage, self.lineups()
+        agents: dict[str, Any] = {name: self.agent(name) for pair in lineups for name in pair}
+        seats: dict[str, Any] = {}
+        if stage.skills == ("bid",):
+            seats = {"learn": "bidding", "fixed": self.agent(SELF)}
+        elif stage.skills == ("cards",) and stage.bidder != SELF:
+            seats = {"learn": "play", "fixed": self.agent(stage.bidder)}
+            agents = {name: mix(seats["fixed"], agent, agent) for name, agent in agents.items()}
+        agents[SELF] = SELF
+        partners, opponents = (
+            [agents[name] for name in side] for side in zip(*lineups, strict=True)
+        )
+        return seats | {"partner": partners, "opponents": opponents}
+
+    def _advantages(self, rollout: Rollout, value: Array) -> Array:
+        stage, result, last = self.stage, rollout.margin, rollout.following == _LAST_DECISION
+        gae_lambda = stage.gae_lambda
+        if stage.reward == "match":
+            gains = self._match_odds(rollout).gains(rollout.hands)
+            result = gains[rollout.hand, rollout.seat % 2]
+            if self.encoding.name == "neural-1" and "cards" in stage.skills:
+                gae_lambda = 1.0  # its card critic cannot see the score
+        shaped = rollout.reward + last * (result - rollout.margin)
+        in_play, _ = rollout.estimate(value, shaped, gae_lambda=gae_lambda)
+        # Calls answer to the hand's result alone, or a trick reward would pay them to overbid.
+        known = np.where(rollout.bidding, value, result)
+        in_auction, _ = rollout.estimate(known, last * result, gae_lambda=gae_lambda)
+        return np.where(rollout.bidding, in_auction, in_play)

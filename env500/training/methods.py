@@ -1,0 +1,155 @@
+"""Ways to learn. A method is one object: what it collects, and its loss."""
+
+import functools
+import itertools
+from collections.abc import Callable
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from env500 import records
+from env500.agents import by_seat, mix
+from env500.agents.players.neural.shapes import LOGITS_PER_REWARD
+from env500.encodings import Encoding
+from env500.training.arrays import Array, Batch, Columns
+from env500.training.iteration import Iteration
+from env500.training.stage import SELF
+
+Loss = Tensor | tuple[Tensor, dict[str, Tensor]]
+
+_TRICK_BONUS = 15  # points: a trick that changes no score here would have on a similar deal
+_SPREAD = 0.3  # of the attention goes to all moves alike, the rest to the likely ones
+
+
+class Method:
+    """Override `loss`, and `collect` too unless on-policy decisions will do.
+
+    Checkpoints do not hold a method's own attributes.
+    """
+
+    def collect(self, iteration: Iteration) -> Columns:
+        """One iteration's decisions, as arrays that include `observation` and `action_mask`.
+
+        Args:
+            iteration: its `on_policy()` is the default.
+        """
+        return iteration.on_policy()
+
+    def loss(self, batch: Batch, iteration: Iteration) -> Loss:
+        """One number to minimise, or that and a dict of figures to log.
+
+        Args:
+            batch: some calls, or some cards, from `collect`. With them come the network's `logits`,
+                which are very low outside the mask; its or the critic's `values`, if there are
+                any; and `bidding`, which is true for calls.
+            iteration: the settings, and how far the stage has come.
+        """
+        raise NotImplementedError(f"{type(self).__name__} must define loss(batch, iteration)")
+
+
+class OnPolicyLoss(Method):
+    """A plain function of the batch."""
+
+    def __init__(self, function: Callable[[Batch], Loss]) -> None:
+        self._function = function
+
+    def loss(self, batch: Batch, iteration: Iteration) -> Loss:
+        return self._function(batch)
+
+
+class PPO(Method):
+    """Proximal policy optimisation, from the network's own results."""
+
+    def loss(self, batch: Batch, iteration: Iteration) -> Loss:
+        stage = iteration.stage
+        log_probs = batch["logits"].log_softmax(1)
+        log_ratio = log_probs.gather(1, batch["action"][:, None])[:, 0] - batch["log_prob"]
+        ratio, advantage = log_ratio.exp(), batch["advantage"]
+        clipped = ratio.clamp(1 - stage.clip_range, 1 + stage.clip_range)
+        gain = torch.min(ratio * advantage, clipped * advantage).mean()
+        entropy = -(batch["logits"].softmax(1) * log_probs).sum(1).mean()
+        ent_coef = iteration.scheduled(stage.ent_coef if batch["bidding"] else stage.play_ent_coef)
+        value_loss = (batch["values"] - batch["returns"]).square().mean()
+        kl = (ratio - 1 - log_ratio).mean()
+        figures = {"entropy": entropy, "value_loss": value_loss, "kl": kl}
+        return value_loss - gain - ent_coef * entropy, figures
+
+
+class Imitate(Method):
+    """Make the moves of the stage's `teacher`, or those in its `records`."""
+
+    def collect(self, iteration: Iteration) -> Columns:
+        stage = iteration.stage
+        if stage.records:
+            moves = self._recorded(stage.records, iteration.encoding)
+            hands = np.unique(moves["hand"])
+            chosen = np.isin(moves["hand"], iteration.random.permutation(hands)[: stage.hands])
+            return {name: column[chosen] for name, column in moves.items()}
+        learn = "bidding" if stage.skills == ("bid",) else "all"
+        rollout = iteration.collector(learn=learn).collect(iteration.agent(stage.teacher))
+        return {name: getattr(rollout, name) for name in ("observation", "action_mask", "action")}
+
+    @functools.cached_property
+    def _recorded(self) -> Callable[[tuple[str, ...], Encoding], Columns]:
+        return functools.cache(_recorded_moves)
+
+    def loss(self, batch: Batch, iteration: Iteration) -> Loss:
+        logits, action = batch["logits"], batch["action"]
+        agreement = (logits.argmax(1) == action).float().mean()
+        return nn.functional.cross_entropy(logits, action), {"agreement": agreement}
+
+
+def _recorded_moves(files: tuple[str, ...], encoding: Encoding) -> Columns:
+    games = itertools.chain.from_iterable(map(records.read, files))
+    arrays = records.to_arrays(games, encoding=encoding)
+    unforced = arrays["masks"].sum(axis=1) > 1
+    names = {"observation": "observations", "action_mask": "masks", "action": "actions"}
+    return {
+        ours: arrays[theirs][unforced] for ours, theirs in (names | {"hand": "episodes"}).items()
+    }
+
+
+class Labels(Method):
+    """Score every legal card by where the `teacher` takes the true deal from it."""
+
+    def collect(self, iteration: Iteration) -> Columns:
+        lineups = iteration.lineups()
+        distinct = {lineup: lineups.count(lineup) for lineup in lineups}
+        parts = [
+            self._labelled(iteration, *lineup, iteration.stage.hands * count // len(lineups))
+            for lineup, count in distinct.items()
+        ]
+        return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+
+    def _labelled(self, iteration: Iteration, partner: str, rival: str, hands: int) -> Columns:
+        """Every seat's decisions teach, whoever made them."""
+        stage = iteration.stage
+        table = [iteration.agent(name) for name in (SELF, rival, partner, rival)]
+        if stage.bidder != SELF:
+            table = [mix(iteration.agent(stage.bidder), agent, agent) for agent in table]
+        rollout = iteration.collector(hands).collect(by_seat(*table))
+        cards: Array = np.flatnonzero(~rollout.bidding)
+        labels = rollout.positions[cards].playouts(
+            iteration.encoding,
+            iteration.agent(stage.teacher),
+            trick_bonus=_TRICK_BONUS,
+            solver_tricks=stage.solver_tricks,
+            threads=torch.get_num_threads(),
+        )
+        seen = {name: getattr(rollout, name)[cards] for name in ("observation", "action_mask")}
+        return seen | {"labels": labels}
+
+    def loss(self, batch: Batch, iteration: Iteration) -> Loss:
+        """Only the differences between labels matter, so errors are centred."""
+        logits, labels, legal = batch["logits"], batch["labels"], batch["action_mask"].float()
+        evenly = legal / legal.sum(1, keepdim=True)
+        attention = (1 - _SPREAD) * logits.detach().softmax(1) + _SPREAD * evenly
+        error = (logits / LOGITS_PER_REWARD - labels) * legal
+        error = error - (attention * error).sum(1, keepdim=True)
+        best = labels.add(legal - 1, alpha=1e3).amax(1)
+        regret = best - labels.gather(1, logits.argmax(1, keepdim=True))[:, 0]
+        return (attention * error**2).sum(1).mean() * LOGITS_PER_REWARD, {"regret": regret.mean()}
+
+
+BUILT_IN: dict[str, type[Method]] = {"imitate": Imitate, "labels": Labels, "ppo": PPO}
