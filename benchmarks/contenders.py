@@ -44,8 +44,8 @@ def _aec(name: str, env: Any) -> Contender:
     return Contender(name, env.last()[0]["observation"].size, burst)
 
 
-def env500_aec() -> Contender:
-    return _aec("env500 AEC", env500.env())
+def env500_aec(encoding: str = "cards") -> Contender:
+    return _aec(f"env500 AEC, {encoding}", env500.env(encoding=encoding))
 
 
 def texas_holdem() -> Contender:
@@ -122,15 +122,22 @@ def env500_batch(games: int, time_choice: bool, **settings: Any) -> Contender:
     batch, agent = env500.BatchEnv(games, seed=0, **settings), load("random")
     batch.reset()
 
+    def choose(views: env500.Views) -> Array:
+        actions = agent.act(views)
+        if batch.encoding.slots == env500.ACTIONS:
+            return actions
+        slots: Array = (views.encode(batch.encoding).actions == actions[:, None]).argmax(axis=1)
+        return slots
+
     def burst(clock: Clock) -> int:
         for _ in range(_CALLS_PER_BURST):
             with contextlib.nullcontext() if time_choice else clock.paused():
-                actions = agent.act(batch.views())
+                actions = choose(batch.views())
             batch.step(actions)
         return _CALLS_PER_BURST * games
 
     told = ", ".join(f"{key}={value}" for key, value in settings.items())
-    return Contender(f"env500 BatchEnv {told}".strip(), env500.OBSERVATION_SIZE, burst)
+    return Contender(f"env500 BatchEnv {told}".strip(), batch.encoding.size, burst)
 
 
 def filling(games: int, threads: int = 1) -> Contender:

@@ -36,6 +36,15 @@ def main(
                 contenders.open_spiel("skat"),
                 contenders.texas_holdem(),
             ],
+            "The same in version 1": [
+                contenders.env500_aec("roles"),
+                contenders.open_spiel("euchre"),
+            ],
+            f"{games:,} games a call in version 1: step alone": [
+                contenders.env500_batch(games, time_choice=False, encoding="roles"),
+                contenders.pgx("leduc_holdem", games, time_choice=False),
+                contenders.env500_batch(games, time_choice=False, encoding="tokens"),
+            ],
             f"{games:,} games a call: step alone": [
                 contenders.env500_batch(games, time_choice=False),
                 contenders.pgx("leduc_holdem", games, time_choice=False),

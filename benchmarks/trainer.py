@@ -10,11 +10,13 @@ from typing import Annotated
 import torch
 import typer
 
+from env500.training import Iteration, Method
+from env500.training.arrays import Batch
 from env500.training.learner import Learner
-from env500.training.losses import Batch
-from env500.training.networks import fastest_dtype
+from env500.training.precision import fastest_dtype
 from env500.training.ranks import Ranks
-from env500.training.recipe import Recipe, Stage, parse_recipe, recipe_text
+from env500.training.recipe import parse_recipe, recipe_text
+from env500.training.stage import Recipe
 
 
 class KeepingLearner(Learner):
@@ -22,18 +24,18 @@ class KeepingLearner(Learner):
 
     def __init__(self, recipe: Recipe) -> None:
         super().__init__(recipe, Ranks())
-        self.kept: list[tuple[str, Batch]] = []
+        self.kept: list[tuple[Method, Iteration, str, Batch]] = []
 
     def step(
-        self, stage: Stage, skill: str, batch: Batch, rate: float, bonus: float
-    ) -> dict[str, torch.Tensor]:
+        self, method: Method, iteration: Iteration, skill: str, batch: Batch, rate: float
+    ) -> Batch:
         if batch:
-            self.kept.append((skill, batch))
-        return super().step(stage, skill, batch, rate, bonus)
+            self.kept.append((method, iteration, skill, batch))
+        return super().step(method, iteration, skill, batch, rate)
 
-    def repeat_steps(self, stage: Stage) -> None:
-        for skill, batch in self.kept:
-            super().step(stage, skill, batch, rate=0.0, bonus=0.0)  # the same work, to no effect
+    def repeat_steps(self) -> None:
+        for arguments in self.kept:
+            super().step(*arguments, rate=0.0)  # the same work, to no effect
 
 
 def measure(recipe: Recipe, number: int, seconds: float) -> tuple[int, float, float]:
@@ -41,7 +43,7 @@ def measure(recipe: Recipe, number: int, seconds: float) -> tuple[int, float, fl
 
     The two take turns, so that they share any change in the machine's speed.
     """
-    learner, stage = KeepingLearner(recipe), recipe.stage[number]
+    learner = KeepingLearner(recipe)
     learner.iterate(number, 0, 0.0)  # compiles
     rows = steps = iteration = 0
     whole = ready = 0.0
@@ -51,9 +53,9 @@ def measure(recipe: Recipe, number: int, seconds: float) -> tuple[int, float, fl
         began = time.process_time()
         learner.iterate(number, iteration, 0.0)
         between = time.process_time()
-        learner.repeat_steps(stage)
+        learner.repeat_steps()
         whole, ready = whole + between - began, ready + time.process_time() - between
-        rows += sum(len(batch["inputs"]) for _, batch in learner.kept)
+        rows += sum(len(batch["observation"]) for *_, batch in learner.kept)
         steps += len(learner.kept)
     learner.close()
     return rows // max(1, steps), rows / whole, rows / ready
@@ -64,7 +66,7 @@ def first_of_each_kind(recipe: Recipe) -> dict[str, int]:
     for number, stage in enumerate(recipe.stage):
         if stage.method == "labels":
             found.setdefault("labels", number)
-        elif stage.method == "ppo" and stage.play == "table":
+        elif stage.method == "ppo" and stage.outcome_tables:
             found.setdefault("PPO on tables", number)
     return found
 

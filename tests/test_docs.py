@@ -4,9 +4,8 @@ import re
 from pathlib import Path
 
 import pytest
-from env500.game.observation import FEATURES
 
-from env500 import OBSERVATION_SIZE, OBSERVATION_SLICES
+from env500 import encodings
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -17,20 +16,9 @@ EXAMPLES = {
 }
 
 
-def observation_table():
-    lines = [f"One `int8` vector of {OBSERVATION_SIZE} zeros and ones.", ""]
-    lines += ["| Slice | Positions | Shape | Meaning |", "|---|---|---|---|"]
-    for feature in FEATURES:
-        span = OBSERVATION_SLICES[feature.name]
-        shape = f"{len(feature.rows)} x {feature.width}" if feature.rows else feature.width
-        lines.append(
-            f"| `{feature.name}` | {span.start}:{span.stop} | {shape} | {feature.meaning} |"
-        )
-    return "\n".join(lines)
-
-
-def test_the_observation_table_comes_from_the_layout():
-    assert observation_table() in (ROOT / "docs" / "environment.md").read_text()
+@pytest.mark.parametrize("name", ["cards", "roles", "tokens"])
+def test_an_encodings_table_comes_from_its_features(name):
+    assert encodings.get(name).table() in (ROOT / "docs" / "encodings.md").read_text()
 
 
 @pytest.mark.parametrize("example", EXAMPLES)

@@ -9,7 +9,9 @@ from env500 import encodings
 from env500.agents.base import Agent, turns_of
 from env500.encodings import Encoded, Encoding
 from env500.engine.actions import ACTION_COUNT
-from env500.engine.native import Array
+from env500.engine.jit import batch_kernel
+from env500.engine.moves import legal_set
+from env500.engine.native import Array, count
 from env500.game.checks import shown
 from env500.game.view import Views
 
@@ -64,12 +66,12 @@ class PolicyAgent(Agent):
         self._policy, self._encoding, self.name = policy, encodings.get(encoding), name
 
     def act(self, views: Views) -> Array:
-        encoded, logits = self._scored(views)
-        actions: Array = encoded.actions[np.arange(len(views)), logits.argmax(axis=1)]
-        return actions
+        best = self._scored(views)[2]
+        return self._encoding._actions(views._packed, best)
 
     def probabilities(self, views: Views) -> Array:
-        encoded, logits = self._scored(views)
+        encoded, logits, _ = self._scored(views)
+        logits = np.where(encoded.action_mask, logits, -np.inf)
         odds = np.exp(logits - logits.max(axis=1, keepdims=True))
         rows, slots = np.nonzero(encoded.action_mask)
         chances = np.zeros((len(views), ACTION_COUNT))
@@ -79,17 +81,42 @@ class PolicyAgent(Agent):
     def _logits(self, observation: Array, action_mask: Array) -> Any:
         return self._policy(observation, action_mask)
 
-    def _scored(self, views: Views) -> tuple[Encoded, Array]:
-        """The views as numbers, and each slot's logit: minus infinity if it is not legal."""
-        turns_of(views)
+    def _scored(self, views: Views) -> tuple[Encoded, Array, Array]:
+        """The views as numbers, their logits, and the best legal slot of each."""
+        packed = turns_of(views)
         encoded = views.encode(self._encoding)
-        mask = encoded.action_mask
+        mask, best = encoded.action_mask, np.empty(len(views), np.int64)
         logits = np.zeros(mask.shape, np.float32)
-        unforced = np.flatnonzero(mask.sum(axis=1, dtype=np.int8) > 1)
+        unforced = np.empty(len(views), np.int64)
+        unforced = unforced[: _find_unforced(packed, unforced)]
         for start in range(0, len(unforced), _ROWS_AT_ONCE):
             rows = unforced[start : start + _ROWS_AT_ONCE]
-            logits[rows], _ = consult(self._logits, encoded.observation[rows], mask[rows])
-        logits = np.where(mask, logits, np.float32(-np.inf))
-        if not (sound := np.isfinite(logits.max(axis=1))).all():
-            raise diverged(logits, mask, int(sound.argmin()))
-        return encoded, logits
+            seen = encoded.observation.take(rows, axis=0), mask.take(rows, axis=0)
+            logits[rows], _ = consult(self._logits, *seen)
+        if (row := _find_best(logits, mask, best)) >= 0:
+            raise diverged(logits, mask, row)
+        return encoded, logits, best
+
+
+@batch_kernel
+def _find_unforced(views: Array, rows: Array) -> int:
+    found = 0
+    for row in range(len(views)):
+        rows[found] = row
+        found += count(legal_set(views[row])[1]) > 1
+    return found
+
+
+@batch_kernel
+def _find_best(logits: Array, masks: Array, best: Array) -> int:
+    """Returns a row with a NaN or no finite best among its legal slots, or -1."""
+    for row in range(len(masks)):
+        greatest = -np.inf
+        for slot in range(masks.shape[1]):
+            if masks[row, slot] and not logits[row, slot] <= greatest:
+                best[row], greatest = slot, logits[row, slot]
+                if not greatest < np.inf:
+                    return row
+        if greatest == -np.inf:
+            return row
+    return -1

@@ -170,7 +170,7 @@ class Encoding(Encoder):
             views = empty_states(len(states))
             look_as_each(states, seats, views)
             for feature in self._computed:
-                out[:, self.slices[feature.name]] = _computed(feature, Views._of(views))
+                out[:, self.slices[feature.name]] = _computed(feature, Views._of(views), self.dtype)
 
     def _hidden_cards(self, states: Array, seats: Array) -> Array:
         hidden = np.empty((len(states), self.state_size - self.size), np.int8)
@@ -197,6 +197,12 @@ class Encoding(Encoder):
         actions = np.empty(len(states), np.int64)
         self._kernels.actions_of_rows(states, slots, actions)
         return actions
+
+    def _slots(self, states: Array, actions: Array) -> Array:
+        """The reverse of `_actions`, for legal actions."""
+        slots = np.empty(len(states), np.int64)
+        self._kernels.slots_of_rows(states, actions, slots)
+        return slots
 
     def __reduce__(self) -> Any:
         return (get, (self.name,)) if self._built_in else (type(self), self._arguments)
@@ -243,7 +249,7 @@ def _slices(features: tuple[Feature, ...]) -> Mapping[str, slice]:
     return MappingProxyType({f.name: slice(*e) for f, e in zip(features, edges, strict=True)})
 
 
-def _computed(feature: Feature, views: Views) -> Array:
+def _computed(feature: Feature, views: Views, dtype: np.dtype[Any]) -> Array:
     assert feature.compute is not None
     values = np.asarray(feature.compute(views))
     if values.shape[:1] != (len(views),) or values.size != len(views) * feature.size:
@@ -253,5 +259,10 @@ def _computed(feature: Feature, views: Views) -> Array:
         raise ValueError(
             f"the feature {feature.name} gave numbers from {values.min()} to {values.max()}, "
             f"outside its low={feature.low} and high={feature.high}"
+        )
+    if dtype.kind != "f" and (values != values.astype(dtype)).any():
+        raise ValueError(
+            f"the feature {feature.name} gave fractions, or numbers that do not fit {dtype}: "
+            'make the encoding with dtype="float32"'
         )
     return values.reshape(len(views), feature.size)

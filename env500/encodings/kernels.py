@@ -95,6 +95,20 @@ def _actions_of_rows(states: Array, slots: Array, actions: Array) -> None:
 
 
 @batch_kernel
+def _slots_of_rows(states: Array, actions: Array, slots: Array) -> None:
+    """The actions must be legal."""
+    for row in range(len(states)):
+        state, slots[row] = states[row], actions[row]
+        first, legal = legal_set(state)
+        if first == FIRST_CARD:
+            arranged = _arrange(state, state.seat)
+            cards = _slots_of(state, arranged, legal)
+            while cards and first + _play_of(state, arranged, first_bit(cards)) != actions[row]:
+                cards &= cards - 1
+            slots[row] = CALLS + first_bit(cards)
+
+
+@batch_kernel
 def _list_actions(views: Array, actions: Array) -> None:
     """`actions` starts as NO_ACTION."""
     for row in range(len(views)):
@@ -217,6 +231,10 @@ class Kernels:
     def actions_of_rows(self) -> Callable[[Array, Array, Array], None]:
         made = self._made(_actions_of_rows, _action_in=self._made(_action_in_slot))
         return made  # type: ignore[no-any-return]
+
+    @functools.cached_property
+    def slots_of_rows(self) -> Callable[[Array, Array, Array], None]:
+        return self._made(_slots_of_rows)  # type: ignore[no-any-return]
 
     @functools.cached_property
     def list_actions(self) -> Callable[[Array, Array], None]:

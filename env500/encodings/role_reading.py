@@ -16,6 +16,7 @@ from env500.engine.views import call_count
 
 _EACH_SEAT = 0x1111
 _EACH_GROUP = 0x1111_1111_1111_1111
+_EACH_KIND = 0x0001_0001_0001_0001
 _SEAT_GROUPS = SEATS * SUITS
 VOIDS, LEADS, FIRST_LEAD, FIRST_THROW = range(4)
 
@@ -42,38 +43,40 @@ class Reading(NamedTuple):
 
 
 @inline
-def _for_seat(view: State, move: int, suit_bit: int) -> int:
-    return suit_bit << (SUITS * clockwise(view.movers[move], -view.viewer))
+def _played_as(state: State, move: int) -> tuple[int, int]:
+    """A bit for the suit of a play, and that bit in its seat's group."""
+    at = np.uint64(move)
+    suit = int(_SUIT_BIT[np.uint64(state.trump), np.uint64(state.moves[at])])
+    return suit, suit << ((SUITS * state.movers[at]) & 63)
 
 
 @inline
-def _unless_shown(firsts: int, fresh: int) -> int:
-    """Add a seat's suit, unless that seat has one already."""
-    taken = (firsts | (firsts >> 1) | (firsts >> 2) | (firsts >> 3)) & _EACH_SEAT
-    return firsts | (fresh & ~(taken * 0xF))
+def _with_trick(state: State, shown: int, lead: int, last: int) -> int:
+    """Add what a trick's moves show. A short trick's last move stands in for those it lacks."""
+    suit, led = _played_as(state, lead)
+    thrown = 0
+    for later in range(1, SEATS):
+        thrown |= _played_as(state, min(lead + later, last))[1]
+    thrown &= ~(suit * _EACH_SEAT)
+    fresh = (led << (_SEAT_GROUPS * FIRST_LEAD)) | (thrown << (_SEAT_GROUPS * FIRST_THROW))
+    taken = (shown | (shown >> 1) | (shown >> 2) | (shown >> 3)) & _EACH_GROUP
+    return shown | (led << (_SEAT_GROUPS * LEADS)) | (fresh & ~(taken * 0xF))
 
 
 @inline
-def _shown(view: State) -> int:
-    voids = 0
-    for steps in range(SEATS):
-        voids |= int(view.voids[clockwise(view.viewer, steps)]) << (SUITS * steps)
-    leads = first_leads = first_throws = 0
-    trump, size, end = np.uint64(view.trump), cards_per_trick(view), view.move_count
-    for lead in range(call_count(view) + KITTY_SIZE, end, size):
-        suit = int(_SUIT_BIT[trump, np.uint64(view.moves[lead])])
-        leads |= _for_seat(view, lead, suit)
-        first_leads = _unless_shown(first_leads, _for_seat(view, lead, suit))
-        thrown = 0
-        for later in range(1, SEATS):  # past the trick's end, the lead stands in and shows nothing
-            move = either((later < size) & (lead + later < end), lead + later, lead)
-            other_suit = int(_SUIT_BIT[trump, np.uint64(view.moves[move])]) & ~suit
-            thrown |= _for_seat(view, move, other_suit)
-        first_throws = _unless_shown(first_throws, thrown)
-    shown = voids << (_SEAT_GROUPS * VOIDS)
-    shown |= leads << (_SEAT_GROUPS * LEADS)
-    shown |= first_leads << (_SEAT_GROUPS * FIRST_LEAD)
-    return shown | (first_throws << (_SEAT_GROUPS * FIRST_THROW))
+def _shown(state: State, me: int) -> int:
+    shown = 0
+    for seat in range(SEATS):
+        shown |= int(state.voids[seat]) << (_SEAT_GROUPS * VOIDS + SUITS * seat)
+    size, lead = cards_per_trick(state), call_count(state) + KITTY_SIZE
+    while lead < state.move_count:
+        shown = _with_trick(state, shown, lead, min(lead + size, state.move_count) - 1)
+        lead += size
+    # Turn each kind's four groups, so that they start from this seat.
+    turn = SUITS * me
+    earlier = _EACH_KIND * ((1 << turn) - 1)
+    later = _EACH_KIND * (0xFFFF >> turn)
+    return ((shown >> turn) & later) | ((shown & earlier) << (_SEAT_GROUPS - turn))
 
 
 @inline
@@ -81,15 +84,20 @@ def places_shown(seen: Reading, kind: int, steps: int) -> int:
     return (seen.shown >> (_SEAT_GROUPS * kind + SUITS * steps)) & 0xF
 
 
+@inline
+def own_discards(state: State, me: int) -> int:
+    return either(me == state.bidder, state.discards, 0)
+
+
 @pasted
 def read_roles(view: State, me: int, roles: Roles) -> Reading:
     hand, still_out = by_role(roles, view.hands[me]), all_by_role(roles)
     if view.phase == BID:
         return Reading(view, me, roles, hand, still_out, 0, 0, 0, 0)
-    unseen_cards = PACK & ~view.hands[me] & ~view.discards
+    unseen_cards = PACK & ~view.hands[me] & ~own_discards(view, me)
     for seat in range(SEATS):
         unseen_cards &= ~view.played[seat]
     beating = either(view.trick_size > 0, BEATEN_BY[view.trump, view.winning_card], 0)
     unseen, winners = by_role(roles, unseen_cards), by_role(roles, beating)
-    shown = suits_by_place(roles, _shown(view), _EACH_GROUP)
+    shown = suits_by_place(roles, _shown(view, me), _EACH_GROUP)
     return Reading(view, me, roles, hand, still_out, unseen, winners, unseen_cards, shown)

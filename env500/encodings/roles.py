@@ -15,6 +15,7 @@ from env500.encodings.role_reading import (
     LEADS,
     VOIDS,
     Reading,
+    own_discards,
     places_shown,
     read_roles,
 )
@@ -62,6 +63,7 @@ from env500.engine.play import sitting_out, tricks_played
 from env500.engine.scoring import TARGET, winning_side
 from env500.engine.seats import SEATS, TEAMS, clockwise, team_of
 from env500.engine.state import PLAY, State
+from env500.engine.views import is_exposed
 from env500.game.notation import ACTIONS, PHASES, STRAIN_NAMES, SUIT_WORDS
 
 _LEVELS = range(LOWEST_LEVEL, HIGHEST_LEVEL + 1)
@@ -101,9 +103,14 @@ def _in_place(seen: Reading, place: int) -> int:
 
 @inline
 def _open_hand(seen: Reading) -> int:
-    """A view holds another seat's cards only when they lie face up."""
-    shown = either(seen.state.bidder == seen.me, 0, seen.state.hands[seen.state.bidder])
-    return by_role(seen.roles, shown) if shown else 0
+    view = seen.state
+    is_shown = is_exposed(view) and view.bidder != seen.me
+    return by_role(seen.roles, view.hands[view.bidder]) if is_shown else 0
+
+
+@inline
+def _discards(seen: Reading) -> int:
+    return own_discards(seen.state, seen.me)
 
 
 @inline
@@ -220,6 +227,8 @@ _as_ranks = some_of(range(RANKS))
 _as_places = some_of(PLACES)
 _KINDS = ("suit", "NT", "MISERE", "OPEN_MISERE")
 
+# These read the whole state, since erasing its hidden cards first would cost a tenth of a step.
+# Tests hold them to the same bytes as a view gives.
 # The auction's own features come first and the play's last, so each phase has one slice.
 # fmt: off
 _FEATURES = (
@@ -281,7 +290,7 @@ _FEATURES = (
     _play("to_discard", KITTY_SIZE, "the cards that the seat has yet to discard, as a bar",
           lambda seen: bar(count(seen.state.hands[seen.me]) - HAND_SIZE), read=as_count),
     _play("discards", 2, "how many of each suit it has discarded, as a bar",
-          lambda seen, place: bar(count(seen.state.discards & _in_place(seen, place))),
+          lambda seen, place: bar(count(_discards(seen) & _in_place(seen, place))),
           rows=PLACES, read=as_count),
     _play("unseen", 9, "how many of each suit are in other hands or the kitty, as a bar",
           lambda seen, place: bar(count(lane(seen.unseen, place))), rows=PLACES, read=as_count),
@@ -358,6 +367,6 @@ def read_hidden(state: State, me: int, roles: Roles) -> Reading:
 
 BY_ROLE = Encoding._of(
     "roles",
-    Kernels("roles", _FEATURES, ROLE_SLOTS, __file__, read_roles),
+    Kernels("roles", _FEATURES, ROLE_SLOTS, __file__, read_roles, from_views=False),
     Kernels("roles_hidden", _HIDDEN, ROLE_SLOTS, __file__, read_hidden),
 )

@@ -89,7 +89,7 @@ def _rows(
     return {
         "observations": encoded.observation,
         "masks": encoded.action_mask,
-        "actions": (encoded.actions == hand["moves"][0, :moves, None]).argmax(axis=1),
+        "actions": encoding._slots(states, hand["moves"][0, :moves].astype(np.int64)),
         "seats": seats,
         "returns": returns[seats % TEAMS].astype(np.float32),
         "episodes": np.full(moves, episode, np.int64),

@@ -196,9 +196,8 @@ def _agents_choice(agent: Agent, matches: Matches, states: Array) -> Choice:
     actions = ask(agent, states, np.arange(len(states)), None).copy()
     if matches.setup["must_bid"][0]:
         _never_throw_in(states, actions)
-    listed = matches.encoding._list_actions(Positions._of(states).views()._packed)
     nothing = np.zeros(len(states), np.float32)
-    return Choice((listed == actions[:, None]).argmax(axis=1), nothing, nothing)
+    return Choice(matches.encoding._slots(states, actions), nothing, nothing)
 
 
 @batch_kernel

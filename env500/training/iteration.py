@@ -121,8 +121,10 @@ class Iteration:
             if self.encoding.name == "neural-1" and "cards" in stage.skills:
                 gae_lambda = 1.0  # its card critic cannot see the score
         shaped = rollout.reward + last * (result - rollout.margin)
-        in_play, _ = rollout.estimate(value, shaped, gae_lambda=gae_lambda)
-        # Calls answer to the hand's result alone, or a trick reward would pay them to overbid.
+        advantage, _ = rollout.estimate(value, shaped, gae_lambda=gae_lambda)
+        if not stage.trick_reward:
+            return advantage
+        # Calls answer to the hand's result alone, or the trick reward would pay them to overbid.
         known = np.where(rollout.bidding, value, result)
         in_auction, _ = rollout.estimate(known, last * result, gae_lambda=gae_lambda)
-        return np.where(rollout.bidding, in_auction, in_play)
+        return np.where(rollout.bidding, in_auction, advantage)

@@ -7,16 +7,15 @@ import numpy as np
 import pytest
 import safetensors.numpy
 
-from env500 import Game
+from env500 import Game, encodings
 from env500.agents import load
-from env500.agents.players.neural import bid_inputs, card_inputs
-from env500.agents.players.neural.bid_inputs import NO_CHOICE
-from env500.agents.players.neural.player import ENCODERS, encode
-from env500.agents.players.neural.weights import digest, load_weights, save_weights
+from env500.agents.players.neural.player import NO_CHOICE, encode
+from env500.agents.players.neural.shapes import Shape
+from env500.agents.players.neural.weights import Weights, digest, load_weights, save_weights
 from env500.game.view import Views, join
 from tests.support import ALL_RULES, redeal_unseen, steered_moves
 
-UNWRITTEN, MARGIN = 7, 64
+SHAPES = Shape.of_both(encodings.get("neural-1"))
 
 
 def skill_of(game):
@@ -42,25 +41,7 @@ def views_for(skill, games):
     return join(game.view()._packed for game in games if skill_of(game) == skill)
 
 
-@pytest.mark.parametrize("skill", ENCODERS)
-def test_every_input_is_written_and_nothing_beyond(skill, positions):
-    encoder, views = ENCODERS[skill], views_for(skill, positions)
-    inputs = np.full((len(views), encoder.INPUTS + MARGIN), UNWRITTEN, np.int8)
-    terms = np.full((len(views), encoder.CHOICES, encoder.TERMS), 255, np.uint8)
-    encoder.encode(views, inputs, terms, np.empty(terms.shape[:2], np.int8))
-    assert np.isin(inputs[:, : encoder.INPUTS], (0, 1)).all()
-    assert (inputs[:, encoder.INPUTS :] == UNWRITTEN).all()
-    assert terms.max() < encoder.OUTPUTS < 255
-
-
-def test_the_input_writers_end_within_the_row(positions):
-    row = np.zeros(1024, np.int8)
-    assert bid_inputs.describe(views_for("bid", positions[:50])[0], row) <= bid_inputs.INPUTS
-    view, places = views_for("cards", positions[:50])[0], np.arange(4)
-    assert card_inputs._write_table(view, 0, 0, places, row) <= card_inputs.INPUTS
-
-
-@pytest.mark.parametrize("skill", ENCODERS)
+@pytest.mark.parametrize("skill", SHAPES)
 def test_the_choices_are_the_legal_actions_each_with_its_own_outputs(skill, positions):
     games = [game for game in positions if skill_of(game) == skill]
     _, all_terms, all_actions = encode(skill, views_for(skill, games))
@@ -70,26 +51,17 @@ def test_the_choices_are_the_legal_actions_each_with_its_own_outputs(skill, posi
         assert len({row.tobytes() for row in terms[legal]}) == legal.sum()
 
 
-@pytest.mark.parametrize("skill", ENCODERS)
-def test_redealing_unseen_cards_never_changes_the_inputs(skill, positions):
-    rng = random.Random(1)
-    games = rng.sample([game for game in positions if skill_of(game) == skill], 200)
-    twins = [redeal_unseen(game, game.seat, rng) for game in games]
-    assert sum(game.hands != twin.hands for game, twin in zip(games, twins, strict=True)) > 150
-    np.testing.assert_equal(*(encode(skill, views_for(skill, both)) for both in (games, twins)))
-
-
 @pytest.fixture
 def weights(tmp_path):
     rng = np.random.default_rng(0)
     networks = {
         skill: [
             (rng.normal(size=(outputs, inputs)), rng.normal(size=outputs))
-            for inputs, outputs in itertools.pairwise((encoder.INPUTS, 8, encoder.OUTPUTS))
+            for inputs, outputs in itertools.pairwise((shape.width, 8, shape.outputs))
         ]
-        for skill, encoder in ENCODERS.items()
+        for skill, shape in SHAPES.items()
     }
-    save_weights(networks, tmp_path / "agent.safetensors")
+    save_weights(Weights("neural-1", networks), tmp_path / "agent.safetensors")
     return tmp_path / "agent.safetensors"
 
 
@@ -128,7 +100,8 @@ def test_a_damaged_file_gets_a_message(damage, message, weights):
     ("stamps", "changes", "message"),
     [
         ({"format": "env500 checkpoint"}, {}, "its format is 'env500 checkpoint'"),
-        ({"version": "2"}, {}, "version '2' of its format.*upgrade env500"),
+        ({"encoding": "theirs"}, {}, "unknown encoding 'theirs'"),
+        ({"version": "3"}, {}, "version '3' of its format.*upgrade env500"),
         ({"inputs": "2"}, {}, "version '2' of the network's inputs"),
         ({}, {"bid.0.weight": np.zeros((8, 10))}, r"bid network has the shape \(8, 10\)"),
         ({}, {"cards.0.bias": np.full(8, np.nan)}, "cards network is not finite"),

@@ -6,10 +6,12 @@ from pathlib import Path
 
 import gymnasium
 import numpy as np
+import torch
 
 import env500
 from env500 import BatchEnv, Deal, Game, OutcomeTable, Rules, Views, records, search, training
-from env500.agents import load, mix
+from env500 import encodings
+from env500.agents import PolicyAgent, by_seat, load, mix
 from env500.arena import SequentialTest, compare, read_deals, round_robin
 from env500.envs.gym import SeatEnv, SeatVectorEnv
 from env500.training import run_folder
@@ -19,9 +21,14 @@ from tests.training.tiny import ONE_STAGE
 
 TIMED = ONE_STAGE.replace("iterations = 1", "seconds = 1")
 DEAL = make_deal()
+ROLES = encodings.get("roles")
+FEATURE = {"name": "seat", "width": 2, "meaning": "", "bits": len, "fill": None, "compute": None}
+FEATURE |= {"rows": ["a"], "read": list, "phase": "play", "low": 0, "high": 1}
 OPTIONS = {"deal": DEAL, "scores": (10, -20)}
 EPISODES = {"rules": {"slam": False}, "episode": "hand", "reward": "win", "illegal": "raise"}
 EPISODES |= {"max_hands": 2, "outcomes": None}
+AIDS = {"encoding": "roles", "learn": "all", "fixed": "rules", "must_bid": True}
+AIDS |= {"trick_reward": 20, "contracts": {"ten": 0.1}, "skip_forced": True, "relative_state": True}
 SEATS = {"partner": "rules", "opponents": "rules", "fixed": "rules", "learn": "all", "seat": 1}
 
 
@@ -113,6 +120,23 @@ def sb3():
     return started(training.SB3VecEnv(2, 0))
 
 
+def uniform(observation, mask):
+    return mask
+
+
+def collector():
+    return env500.Collector(2, 0, must_bid=True, contracts={"ten": 1})
+
+
+@functools.cache
+def rollout():
+    return collector().collect(uniform)
+
+
+def last_positions():
+    return rollout().positions[-2:]
+
+
 def written(name, write):
     write(name)
     return name
@@ -148,7 +172,7 @@ CALLS = {
         env500.decode_observation,
         {"observation": late().view().observation},
     ),
-    "env": lambda: (env500.env, EPISODES | {"render_mode": "ansi"}),
+    "env": lambda: (env500.env, EPISODES | AIDS | {"render_mode": "ansi"}),
     "FiveHundredEnv.reset": lambda: (aec().reset, {"seed": 0, "options": OPTIONS}),
     "FiveHundredEnv.step": lambda: (aec().step, {"action": 0}),
     "FiveHundredEnv.observe": lambda: (aec().observe, {"agent": "player_3"}),
@@ -158,7 +182,7 @@ CALLS = {
     "FiveHundredEnv.agent_iter": lambda: (aec().agent_iter, {"max_iter": 2}),
     "BatchEnv": lambda: (
         BatchEnv,
-        {"num_games": 2, "seed": 0, "threads": 1, "copy": False} | EPISODES,
+        {"num_games": 2, "seed": 0, "threads": 1, "copy": False} | EPISODES | AIDS,
     ),
     "BatchEnv.reset": lambda: (
         batch().reset,
@@ -202,7 +226,8 @@ CALLS = {
     "read": lambda: (records.read, {"path": record()}),
     "to_arrays": lambda: (
         records.to_arrays,
-        {"games": [*play_out(late()).results, late()], "reward": "win", "episode": "hand"},
+        {"games": [*play_out(late()).results, late()], "reward": "win", "episode": "hand"}
+        | {"encoding": "roles"},
     ),
     "solve": lambda: (search.solve, {"game": late()}),
     "solve_many": lambda: (search.solve_many, {"games": [late()], "threads": 1}),
@@ -226,7 +251,7 @@ CALLS = {
     ),
     "resume": lambda: (
         training.resume,
-        {"folder": unstarted_run(), "device": "cpu", "progress": None},
+        {"folder": unstarted_run(), "recipe": None, "device": "cpu", "progress": None},
     ),
     "exploit": lambda: (
         training.exploit,
@@ -238,6 +263,50 @@ CALLS = {
         {"agent": load("always_pass"), "deals": 2, "seed": 0, "rules": "basic"},
     ),
     "SB3VecEnv": lambda: (training.SB3VecEnv, {"num_envs": 2, "seed": 0, "learn": "all"}),
+    "SB3VecEnv.set_lineups": lambda: (sb3().set_lineups, {"lineups": [{"opponents": "random"}]}),
+    "Views.encode": lambda: (views().encode, {"encoding": "roles"}),
+    "get": lambda: (encodings.get, {"encoding": "tokens"}),
+    "Feature": lambda: (encodings.Feature, FEATURE),
+    "Encoding": lambda: (
+        encodings.Encoding,
+        {"name": "spoilt", "features": [encodings.Feature(**FEATURE)], "actions": "roles"}
+        | {"dtype": "float32"},
+    ),
+    "Encoding.span": lambda: (ROLES.span, {"phase": "play", "hidden": True}),
+    "Encoding.decode": lambda: (ROLES.decode, {"observation": rollout().observation[0]}),
+    "PolicyAgent": lambda: (PolicyAgent, {"policy": uniform, "encoding": "roles", "name": "mine"}),
+    "PolicyAgent.act": lambda: (PolicyAgent(uniform).act, {"views": views()}),
+    "PolicyAgent.probabilities": lambda: (PolicyAgent(uniform).probabilities, {"views": views()}),
+    "by_seat": lambda: (by_seat, dict.fromkeys(("first", "second", "third", "fourth"), "rules")),
+    "Collector": lambda: (
+        env500.Collector,
+        {"num_games": 2, "seed": 0, "partner": "self", "opponents": ["self", "rules"], "gamma": 1.0}
+        | {"gae_lambda": {"bidding": 1, "play": 0.5}, "encoding": "roles", "episode": "hand"}
+        | {"skip_forced": True},
+    ),
+    "Collector.reset": lambda: (collector().reset, {"seed": 0, "options": OPTIONS}),
+    "Collector.collect": lambda: (collector().collect, {"policy": uniform, "steps": 2}),
+    "Rollout.estimate": lambda: (
+        rollout().estimate,
+        {"value": rollout().value, "reward": rollout().reward, "gamma": 1.0, "gae_lambda": 0.5},
+    ),
+    "Positions.__getitem__": lambda: (last_positions().__getitem__, {"rows": np.array([1])}),
+    "Positions.game": lambda: (last_positions().game, {"row": 1}),
+    "Positions.hidden": lambda: (last_positions().hidden, {"encoding": "roles"}),
+    "Positions.played_out": lambda: (last_positions().played_out, {"player": "rules"}),
+    "Positions.outcomes": lambda: (last_positions().outcomes, {"table": None}),
+    "Positions.playouts": lambda: (
+        last_positions().playouts,
+        {"encoding": "roles", "player": "rules", "trick_bonus": 1, "solver_tricks": 2, "threads": 1},
+    ),
+    "MatchOdds": lambda: (env500.MatchOdds, {"table": None}),
+    "MatchOdds.of": lambda: (env500.MatchOdds.of, {"hands": rollout().hands, "rules": "basic"}),
+    "MatchOdds.gains": lambda: (env500.MatchOdds().gains, {"hands": rollout().hands}),
+    "MatchOdds.likely_scores": lambda: (env500.MatchOdds.likely_scores, {"size": 2, "seed": 0}),
+    "export": lambda: (
+        training.export,
+        {"module": torch.nn.Linear(ROLES.size, 85), "path": "net.onnx", "encoding": "roles"},
+    ),
     "SB3VecEnv.seed": lambda: (sb3().seed, {"seed": 0}),
     "SB3VecEnv.set_options": lambda: (sb3().set_options, {"options": OPTIONS}),
     "SB3VecEnv.step_async": lambda: (sb3().step, {"actions": np.array([0, 0])}),

@@ -4,6 +4,7 @@ import importlib
 import inspect
 import itertools
 import pkgutil
+import re
 from collections.abc import Iterator
 from types import SimpleNamespace
 
@@ -21,18 +22,24 @@ from tests.properties.values import ODD, bad
 
 # The package returns these, and they only hold what they are given.
 HOLDERS = {"Move", "Trick", "Step", "HandResult", "Verdict", "Exploit"}
-HOLDERS |= {"Profile", "Result", "Swing", "Tournament"}
+HOLDERS |= {"Profile", "Result", "Swing", "Tournament", "Encoded", "Hands", "Rollout", "Iteration"}
 # Stable-Baselines3 or Gymnasium calls these, and sets what they take and raise.
 HOOKS = {"CardPolicy", "SeatVectorEnv.close_extras"}
+# Likewise torch, Numba, or the trainer within a method.
+HOOKS |= {"Muon", "bar", "count", "one_hot"}
+HOOKS |= {f"Iteration.{name}" for name in ("collector", "scheduled")}
+HOOKS |= {f"{kind}.{n}" for kind in ("Method", "Imitate", "Labels") for n in ("collect", "loss")}
+HOOKS |= {"PPO.loss"}
 HOOKS |= {f"SB3VecEnv.{name}" for name in ("env_method", "get_attr", "set_attr", "env_is_wrapped")}
 
 
 @pytest.fixture(autouse=True)
 def _no_long_jobs(monkeypatch):
     monkeypatch.setattr(
-        "env500.training.trainer.Learner", lambda recipe, _: SimpleNamespace(recipe=recipe)
+        "env500.training.trainer.Learner", lambda recipe, *_: SimpleNamespace(recipe=recipe)
     )
     monkeypatch.setattr("env500.training.trainer._Run.finish", stop)
+    monkeypatch.setattr("torch.onnx.export", lambda *_, **__: stop())
     monkeypatch.setattr("env500.arena.report._chart", lambda _: "")
     for chart in ("curve", "contracts"):
         monkeypatch.setattr(f"env500.arena.charts.{chart}", lambda _: None)
@@ -73,6 +80,16 @@ def test_every_public_callable_is_covered():
             missing.append(thing.__qualname__)
     assert set(missing) == HOLDERS | HOOKS
     assert set(calls["compare"][1]) >= set(env500.arena.running.Settings.__annotations__)
+
+
+def test_every_public_callable_documents_its_arguments():
+    def undocumented(thing):
+        described = (inspect.getdoc(thing) or "").partition("Args:")[2]
+        return {name for name in parameters(thing) if not re.search(rf"\b{name}[:,]", described)}
+
+    ours = (thing for thing in public_callables() if thing.__qualname__ not in HOLDERS | HOOKS)
+    missing = {thing.__qualname__: undocumented(thing) for thing in ours}
+    assert {name: left for name, left in missing.items() if left and "__" not in name} == {}
 
 
 def test_only_the_packages_own_errors_count_as_clear():

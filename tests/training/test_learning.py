@@ -2,20 +2,22 @@ import numpy as np
 import pytest
 import torch
 
-from env500.agents import load, mix
-from env500.agents.players.neural.player import NeuralAgent, decisions
+from env500 import MatchOdds
+from env500.agents import mix
 from env500.agents.players.neural.weights import load_weights, save_weights
 from env500.arena import compare
 from env500.game.view import Views
-from env500.training.networks import TorchAgent, logits_of
-from env500.training.optimiser import _orthogonal
-from env500.training.rollout import play_hands
+from env500.training import PPO
+from env500.training.muon import _orthogonal
 from tests.support import steered_positions
 from tests.training.tiny import ONE_STAGE, SMALL, learner_for
 
 
-def learner_of(stage):
-    return learner_for(f"{SMALL}[[stage]]\n{stage}")
+each_encoding = pytest.mark.parametrize("encoding", ["roles", "neural-1"])
+
+
+def learner_of(stage, encoding="roles"):
+    return learner_for(f"encoding = '{encoding}'\n{SMALL}[[stage]]\n{stage}")
 
 
 def learn(learner):
@@ -39,7 +41,7 @@ def test_ppo_learns_to_bid_against_a_team_that_always_passes():
         learning_rate = [0.02, 0.005]
         entropy = [0.3, 0.05]
     """)
-    bidder = mix(bid=TorchAgent(learner.policies))
+    bidder = mix(bid=learner.agent())
     assert strength(bidder, "always_pass") == (0, 0)  # at first it passes too
     learn(learner)
     assert strength(bidder, "always_pass")[0] > 30
@@ -53,13 +55,14 @@ def test_ppo_learns_to_bid_against_a_team_that_always_passes():
     ],
     ids=["labels", "ppo"],
 )
-def test_card_play_improves(method):
-    learner = learner_of(f'{method}\nlearn = "cards"\nminibatches = 4\nlearning_rate = 0.02')
-    player, bidding = TorchAgent(learner.policies), learner.export()["bid"]
+@each_encoding
+def test_card_play_improves(method, encoding):
+    learner = learner_of(f'{method}\nlearn = "cards"\nminibatches = 4\nlearning_rate = 0.02', encoding)
+    player, bidding = learner.agent(), learner.weights().networks["bid"]
     before = strength(mix("rules", player, player))
     learn(learner)
     assert strength(mix("rules", player, player))[0] > before[1] + 20
-    np.testing.assert_equal(learner.export()["bid"], bidding)
+    np.testing.assert_equal(learner.weights().networks["bid"], bidding)
 
 
 def test_imitation_comes_to_agree_with_rules():
@@ -69,31 +72,44 @@ def test_imitation_comes_to_agree_with_rules():
     assert last["cards/agreement"] > first["cards/agreement"] + 0.1
 
 
-def rollout_of(stage, opponent=None):
-    learner, random = learner_of(f"iterations = 1\nhands = 64\n{stage}"), np.random.default_rng(0)
-    agent = TorchAgent(learner.policies, random)
-    lineup = [agent, load(opponent) if opponent else agent] * 2
-    return play_hands(learner.recipe.stage[0], agent, [lineup], "australian", random, 1)
+def collected(stage):
+    """What PPO collects, and each row in words."""
+    learner, kept = learner_of(f"iterations = 1\nhands = 64\n{stage}"), {}
+
+    class Keeping(PPO):
+        def collect(self, iteration):
+            kept.update(super().collect(iteration))
+            return kept
+
+    learner._methods = [Keeping()]
+    learn(learner)
+    return kept, [learner.encoding.decode(row) for row in kept["observation"][::5]]
 
 
-@pytest.mark.parametrize(("opponent", "seats"), [(None, {0, 1, 2, 3}), ("rules", {0, 2})])
-def test_ppo_learns_from_its_own_seats_and_only_where_there_is_a_choice(opponent, seats):
-    for columns in rollout_of("", opponent).decisions.values():
-        actions = columns["actions"]
-        assert set(columns["seat"]) == seats
-        assert (actions >= 0).sum(axis=1).min() >= 2
-        assert actions[np.arange(len(actions)), columns["chosen"]].min() >= 0
+def test_ppo_learns_only_where_there_is_a_choice():
+    columns, _ = collected("opponents = ['rules']")
+    masks = columns["action_mask"]
+    assert masks.sum(axis=1).min() >= 2
+    assert masks[np.arange(len(masks)), columns["action"]].all()
 
 
-def test_must_bid_leaves_no_hand_thrown_in():
-    assert not rollout_of('learn = "cards"').hands["contract"].all()
-    assert rollout_of('learn = "cards"\nmust_bid = true').hands["contract"].all()
+def test_cards_are_learned_in_the_contracts_asked_for():
+    _, rows = collected("learn = 'play'\nbidder = 'always_pass'\ncontracts = {open_misere = 0.5}")
+    assert {row["kind"] for row in rows} == {"OPEN_MISERE"}
 
 
-def test_cards_are_learned_in_varied_contracts_without_learning_the_calls():
-    rollout = rollout_of('learn = "cards"')
-    assert len(set(rollout.hands["contract"].tolist())) > 10
-    assert list(rollout.decisions) == ["cards"]
+def test_a_trick_reward_pays_the_cards_and_never_the_calls():
+    plain, paid = (collected(f"gae_lambda = 1\ntrick_reward = {n}")[0] for n in (0, 30))
+    calls = plain["action_mask"][:, :28].any(axis=1)
+    np.testing.assert_allclose(paid["returns"][calls], plain["returns"][calls], atol=1e-5)
+    assert np.abs(paid["returns"] - plain["returns"])[~calls].mean() > 0.03
+
+
+def test_the_match_reward_is_the_change_in_the_odds(monkeypatch):
+    monkeypatch.setattr(MatchOdds, "gains", lambda _, hands: np.tile([3, -3], (len(hands), 1)))
+    columns, rows = collected("reward = 'match'\ngae_lambda = 1\nopponents = ['rules']")
+    assert columns["returns"] == pytest.approx(3, abs=1e-4)
+    assert len({row["score"]["us"] for row in rows}) > 10
 
 
 def test_a_network_that_diverges_is_reported():
@@ -110,22 +126,21 @@ def test_muon_brings_singular_values_near_one(shape):
     assert 0.6 < values.min() <= values.max() < 1.3
 
 
-@pytest.mark.parametrize(("dtype", "error"), [(torch.float32, 0.002), (torch.bfloat16, 0.03)])
-def test_torch_and_numpy_score_every_choice_alike(dtype, error, tmp_path, monkeypatch):
+@pytest.mark.parametrize(("dtype", "error"), [(torch.float32, 0.01), (torch.bfloat16, 0.08)])
+@each_encoding
+def test_torch_and_numpy_score_every_choice_alike(dtype, error, encoding, tmp_path, monkeypatch):
     monkeypatch.setattr("env500.training.networks.fastest_dtype", lambda _: dtype)
-    learner = learner_for(ONE_STAGE.replace("[32]", "[32, 24]"))
+    learner = learner_for(f"encoding = '{encoding}'\n" + ONE_STAGE.replace("[32]", "[32, 24]"))
     random = torch.Generator().manual_seed(0)
     for parameter in learner.policies.parameters():
         parameter.data.normal_(0, 0.2, generator=random)
-    save_weights(learner.export(), tmp_path / "agent.safetensors")
-    plain = NeuralAgent("plain", load_weights(tmp_path / "agent.safetensors"))
-    views, agent = Views(g.view() for g in steered_positions(2, 300)), TorchAgent(learner.policies)
+    save_weights(learner.weights(), tmp_path / "agent.safetensors")
+    weights = load_weights(tmp_path / "agent.safetensors")
+    views, plain = Views(g.view() for g in steered_positions(2, 300)), weights.agent("plain")
+    expected = plain.probabilities(views)
+    np.testing.assert_allclose(learner.agent().probabilities(views), expected, atol=error)
+    assert (learner.agent().act(views) == plain.act(views)).mean() > 0.95
 
-    for skill, _, encoded in decisions(views._packed, np.empty(len(views), np.int64)):
-        expected, legal = plain._scores(skill, encoded), encoded.actions >= 0
-        taught = logits_of(learner.policies[skill], *map(torch.from_numpy, encoded))
-        for scores in (agent._scores(skill, encoded), taught.detach().numpy()):
-            tolerance = error * np.abs(expected[legal]).max()
-            np.testing.assert_allclose(scores[legal], expected[legal], atol=tolerance)
-            assert scores[~legal].max() < -1000
-    assert (agent.act(views) == plain.act(views)).mean() > 0.95
+    for skill, layers in weights.networks.items():  # as `start_from` does
+        learner.policies[skill].adopt(layers)
+    np.testing.assert_allclose(learner.agent().probabilities(views), expected, atol=error)

@@ -6,7 +6,8 @@ from pathlib import Path
 import pytest
 
 from env500.training import train
-from env500.training.recipe import Recipe, Stage, parse_recipe, recipe_text
+from env500.training.recipe import parse_recipe, recipe_text
+from env500.training.stage import FIELD_OF, Recipe, Stage
 
 STAGE = "[[stage]]\niterations = 1\n"
 BAD = {
@@ -32,15 +33,21 @@ BAD = {
     f'{STAGE}method = "PP0"': "did you mean 'ppo'?",
     f"{STAGE}seconds = 5": "either iterations or seconds",
     "[[stage]]": "either iterations or seconds",
-    f'{STAGE}method = "labels"': 'needs learn = "cards"',
-    f'{STAGE}play = "table"': 'needs learn = "bid"',
+    f'{STAGE}method = "labels"': 'needs learn = "play"',
+    f'{STAGE}play = "table"': 'needs learn = "bidding"',
     f"{STAGE}opponents = []": "opponents must name at least one",
     f'{STAGE}opponents = ["rulez"]': "did you mean 'rules'?",
     f'{STAGE}partners = ["slef"]': 'partners takes "self", "pool" and agents',
     f'rules = "austrlian"\n{STAGE}': "did you mean 'australian'?",
     f'start_from = "gone.safetensors"\n{STAGE}': "weights file: there is no file gone.safetensors",
     f'start_from = "bad.toml"\n{STAGE}': "weights file: bad.toml is cut short",
-    f"version = 2\nnovelty = 1\n{STAGE}": "upgrade env500",
+    f"{STAGE}trace = 1\ngae_lambda = 1": "trace and gae_lambda are two names for one setting",
+    f"{STAGE}contracts = {{misery = 0.1}}": "stage 1: unknown kind of contract 'misery'",
+    f'{STAGE}teacher = "rulez"': "teacher takes",
+    f'{STAGE}records = ["gone.txt"]': "records takes files of games",
+    f'network = "mlp"\n{STAGE}': "network is an object in a dict, or FILE.py:NAME",
+    f'encoding = "roles"\nstart_from = "neural"\n{STAGE}': "start_from is for neural-1",
+    f"version = 3\nnovelty = 1\n{STAGE}": "upgrade env500",
     "": "at least one [[stage]]",
     "[stage]\niterations = 1": "under the heading [[stage]]",
     STAGE * 65: "up to 64 stages",
@@ -126,4 +133,14 @@ def test_the_manual_lists_every_key_with_its_default():
     section = manual.partition("## Recipe keys")[2].partition("\n## ")[0]
     listed = re.findall(r"^\| `(\w+)` \| `(.*?)` \|", section, re.MULTILINE)
     fields = [*dataclasses.fields(Recipe), *dataclasses.fields(Stage)]
-    assert listed == [(f.name, json.dumps(f.default)) for f in fields if f.name != "stage"]
+    key_of = {field: key for key, field in FIELD_OF.items()}
+    assert [key for key, _ in listed] == [key_of.get(f.name, f.name) for f in fields if f.name != "stage"]
+    lines = [f"{key} = {default}\n" for key, default in listed if key != "iterations"]
+    first = [key for key, _ in listed].index("method")
+    assert parse_recipe("".join([*lines[:first], STAGE, *lines[first:]])) == parse_recipe(STAGE)
+
+
+def test_the_first_spellings_mean_the_same():
+    first = "learn = 'bid'\nplay = 'table'\nentropy = 0.3\ntrace = 0.5\nclip = 0.1"
+    now = "learn = 'bidding'\noutcome_tables = true\nent_coef = 0.3\ngae_lambda = 0.5\nclip_range = 0.1"
+    assert parse_recipe(STAGE + first) == parse_recipe(STAGE + now) != parse_recipe(STAGE)

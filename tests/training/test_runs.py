@@ -311,14 +311,14 @@ def test_a_run_that_cannot_begin_leaves_no_folder(folder, recipe, tmp_path, monk
 def test_another_seed_gives_another_agent(tmp_path):
     recipe = recipe_file(tmp_path, ONE_STAGE)
     one, other = (load_weights(train(recipe, tmp_path / f"{s}", seed=s)) for s in (0, 1))
-    assert not np.array_equal(one["bid"][0][0], other["bid"][0][0])
+    assert not np.array_equal(one.networks["bid"][0][0], other.networks["bid"][0][0])
 
 
 def test_start_from_takes_the_weights_and_shapes_of_a_file(unbroken, tmp_path):
     start = unbroken / "agent.safetensors"
     text = f"start_from = '{start}'\n{ONE_STAGE.replace('[32]', '[8]')}"
     trained = load_weights(train(recipe_file(tmp_path, text), tmp_path / "run"))
-    np.testing.assert_equal(trained["cards"], load_weights(start)["cards"])
+    np.testing.assert_equal(trained.networks["cards"], load_weights(start).networks["cards"])
 
 
 def test_a_collapsed_auction_is_warned_of(tmp_path):
@@ -353,8 +353,8 @@ def test_open_misere_has_its_own_share_of_the_contracts():
 
 
 def test_slices_of_any_size_give_the_same_run(recipe, unbroken, tmp_path, monkeypatch):
-    monkeypatch.setattr("env500.training.rollout._TABLES_AT_ONCE", 3)
-    monkeypatch.setattr("env500.training.rollout._LABELS_AT_ONCE", 12)
+    monkeypatch.setattr("env500.rollouts.hindsight._DEALS_AT_ONCE", 3)
+    monkeypatch.setattr("env500.rollouts.positions._AT_ONCE", 12)
     assert_same_run(train(recipe, tmp_path, seed=5).parent, unbroken)
 
 

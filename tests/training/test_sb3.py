@@ -14,16 +14,17 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 import env500
 from env500.agents import load, mix
 from env500.arena import compare
-from env500.training import SB3VecEnv, sb3_selfplay
+from env500.training import SB3VecEnv
+from env500.training.sb3 import selfplay
 
 SMALL = {"games": 128, "rollout": 8, "snapshots": 2, "watch_deals": 20}
 
 
 def trained(folder, **settings):
-    settings = sb3_selfplay.Settings(**SMALL | settings)
-    model = sb3_selfplay.new_model(settings)
-    before = sb3_selfplay.snapshot(model)
-    sb3_selfplay.train(model, settings, folder)
+    settings = selfplay.Settings(**SMALL | settings)
+    model = selfplay.new_model(settings)
+    before = selfplay.snapshot(model)
+    selfplay.train(model, settings, folder)
     return before, model
 
 
@@ -89,7 +90,7 @@ def test_a_bad_list_of_options_is_refused(options, message):
 def test_self_play_improves_card_play_and_saves_an_agent_and_logs(tmp_path):
     before, model = trained(tmp_path, steps=40_000)
     saved = load(tmp_path / "model.zip")
-    assert compare(saved, sb3_selfplay.snapshot(model), deals=50).ci95 == (0, 0)
+    assert compare(saved, selfplay.snapshot(model), deals=50).ci95 == (0, 0)
     assert compare(mix("rules", saved, saved), mix("rules", before, before), deals=2000).ci95[0] > 0
     logged = EventAccumulator(str(tmp_path)).Reload().Tags()["scalars"]
     assert {"table/throw_in_rate", "table/make_rate", "table/open_misere"} <= set(logged)

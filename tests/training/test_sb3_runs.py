@@ -14,7 +14,8 @@ from sb3_contrib import MaskablePPO
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from env500.agents import load
-from env500.training import resume, sb3_selfplay
+from env500.training import resume
+from env500.training.sb3 import selfplay
 from env500.training.run_folder import last_good_checkpoint
 
 ROLLOUT = 64
@@ -24,7 +25,7 @@ SB3 = ("train", "sb3", "--steps", 6 * ROLLOUT, "--deals", 2, "--out")
 
 @pytest.fixture(autouse=True, scope="module")
 def tiny():
-    new_model = sb3_selfplay.new_model
+    new_model = selfplay.new_model
 
     def small_model(settings):
         vars(settings).update(TINY)
@@ -33,7 +34,7 @@ def tiny():
         return model
 
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(sb3_selfplay, "new_model", small_model)
+        patch.setattr(selfplay, "new_model", small_model)
         patch.setattr(importlib.import_module("env500.cli.train"), "_print_results", print)
         yield
 
@@ -60,7 +61,7 @@ def original(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         before_update(5, interrupt, patch)
         with pytest.raises(KeyboardInterrupt):
-            sb3_selfplay.start(sb3_selfplay.Settings(steps=6 * ROLLOUT), folder)
+            selfplay.start(selfplay.Settings(steps=6 * ROLLOUT), folder)
     return folder
 
 
@@ -121,15 +122,15 @@ def test_a_timed_run_goes_on_for_the_time_that_is_left(stopped):
 
 
 def test_a_second_run_is_kept_out_from_the_start(cli, tmp_path, monkeypatch):
-    answers, snapshot = [], sb3_selfplay.snapshot
+    answers, snapshot = [], selfplay.snapshot
 
     def start_others(*arguments):
-        monkeypatch.setattr(sb3_selfplay, "snapshot", snapshot)
+        monkeypatch.setattr(selfplay, "snapshot", snapshot)
         answers.append(cli(*SB3, tmp_path))
         answers.append(cli("train", "--resume", tmp_path))
         return snapshot(*arguments)
 
-    monkeypatch.setattr(sb3_selfplay, "snapshot", start_others)
+    monkeypatch.setattr(selfplay, "snapshot", start_others)
     assert cli(*SB3, tmp_path)[0] == 0
     assert [status for status, _, _ in answers] == [1, 1]
     assert "is not empty" in answers[0][2]

@@ -11,7 +11,8 @@ from torch import distributed
 
 from env500.agents import load
 from env500.training import CardPolicy, SB3VecEnv
-from env500.training.networks import fastest_dtype, first_policies
+from env500.training.parts import first_policies
+from env500.training.precision import fastest_dtype
 from env500.training.ranks import Ranks
 from env500.training.recipe import parse_recipe
 from tests.training.tiny import ONE_STAGE
@@ -66,7 +67,7 @@ def test_loading_a_model_or_making_networks_touches_no_gpu(model, monkeypatch):
         monkeypatch.setattr(torch.cuda, name, lambda *_, name=name: touched.append(name))
     state = torch.get_rng_state()
     load(model)
-    first_policies(parse_recipe(ONE_STAGE))
+    first_policies(parse_recipe(ONE_STAGE), {})
     assert not touched
     assert torch.equal(torch.get_rng_state(), state)
 

@@ -1,60 +1,33 @@
-"""What the networks are taught: returns, match odds and labels."""
+"""What critics and teachers may see: match odds, playouts and outcome tables."""
 
 import numpy as np
 import pytest
 
-from env500 import Rules, solve
+from env500 import Collector, Hands, MatchOdds, OutcomeTable, Positions, solve
 from env500.agents import load
-from env500.agents.players.neural.bid_inputs import NO_CHOICE
-from env500.agents.players.neural.player import encode
-from env500.engine.state import STATE
 from env500.game.view import join
-from env500.search.table import thread_table
-from env500.training.hindsight import label_cards
-from env500.training.match_odds import SIZE, likely_scores, match_odds, odds_gained
-from env500.training.returns import advantages
-from tests.support import finished_hand, steered_positions
-
-# Two games, interleaved. Team 0 gets +1 in game 0, and -0.5 in game 1.
-GAMES, REWARDS = np.array([0, 1, 0, 1, 0]), np.array([1.0, -0.5])
-SEATS, VALUES = np.array([0, 3, 1, 1, 2], np.int8), np.array([0.2, 0.1, -0.4, 0.3, 0.6], np.float32)
+from tests.support import steered_positions
 
 
-@pytest.mark.parametrize(
-    ("trace", "returns"),
-    [
-        (1.0, [1, 0.5, -1, 0.5, 1]),  # the result, for the seat's own team
-        (0.0, [0.4, 0.3, -0.6, 0.5, 1]),  # the next seat's value, turned if it is an opponent
-        (0.5, [(0.4 + 0.8) / 2, (0.3 + 0.5) / 2, -(0.6 + 1) / 2, 0.5, 1]),
-    ],
-)
-def test_returns_cross_seats_and_teams(trace, returns):
-    found = advantages(GAMES, SEATS, VALUES, REWARDS, trace)
-    assert found + VALUES == pytest.approx(returns, abs=1e-6)
-    assert REWARDS.tolist() == [1.0, -0.5]
-
-
-def hands_scoring(*results):
+def hands_scoring(*results, before=(0, 0), winner=-1):
     """Finished hands from (bidder, team 0's points, team 1's points)."""
-    hands = np.zeros(len(results), STATE)
-    hands["rules"] = Rules()._pack()
-    hands["bidder"], hands["points"] = np.array(results)[:, 0], np.array(results)[:, 1:]
-    return hands
+    bidder, points, blank = np.array(results)[:, 0], np.array(results)[:, 1:], np.zeros(len(results))
+    return Hands(blank, blank, bidder, blank, points, points + before, np.full(len(results), winner))
 
 
 def at(odds, ours, theirs):
-    return odds[ours // 10 + SIZE // 2, theirs // 10 + SIZE // 2]
+    return odds.table[ours // 10 + 49, theirs // 10 + 49]
 
 
 def test_match_odds_when_every_hand_gives_the_bidders_250():
     """A race of coin tosses: one from home against two wins 3 in 4, and against three 7 in 8."""
-    odds = match_odds(hands_scoring((0, 250, 0), (3, 0, 250)))
+    odds = MatchOdds.of(hands_scoring((0, 250, 0), (3, 0, 250)))
     found = [at(odds, *score) for score in [(0, 0), (250, 0), (0, 250), (250, -250), (490, 250)]]
     assert found == pytest.approx([0, 0.5, -0.5, 0.75, 0])
 
 
 def test_match_odds_when_every_contract_fails_by_the_back_door():
-    odds = match_odds(hands_scoring((1, 0, -250)))
+    odds = MatchOdds.of(hands_scoring((1, 0, -250)))
     assert [at(odds, 0, -250), at(odds, -250, 0)] == pytest.approx([0.5, -0.5])
 
 
@@ -69,26 +42,24 @@ def test_match_odds_when_every_contract_fails_by_the_back_door():
     ],
 )
 def test_a_hand_is_worth_the_change_in_the_odds(bidder, scores, gain):
-    hands = finished_hand("7H", 10, bidder, scores=scores)._finished[-1]  # a slam, for 250
-    gains = np.empty(1)
-    odds_gained(hands, match_odds(hands_scoring((0, 250, 0))), gains)
-    assert gains[0] == pytest.approx(gain)
+    won = bidder % 2 if scores[bidder % 2] == 250 else -1
+    hands = hands_scoring((bidder, *np.roll([250, 0], bidder)), before=scores, winner=won)
+    assert MatchOdds.of(hands_scoring((0, 250, 0))).gains(hands)[0] == pytest.approx([gain, -gain])
 
 
 def test_starting_scores_are_those_of_unfinished_matches():
-    scores = likely_scores(10_000, np.random.default_rng(0))
+    scores = MatchOdds.likely_scores(10_000, np.random.default_rng(0))
     assert np.abs(scores).max() == 490
     assert not (scores % 10).any()
     assert (scores == 0).all(axis=1).mean() == pytest.approx(0.4, abs=0.02)
 
 
-def labels_of(games, solver_tricks):
-    actions = encode("cards", join(game.view()._packed for game in games)).actions
-    states, labels = join(game._packed for game in games), np.empty(actions.shape, np.float32)
-    label_cards(states, np.arange(len(games)), actions, thread_table(), solver_tricks, labels)
+def labels_of(games, solver_tricks, player="rules"):
+    positions = Positions._of(join(game._packed for game in games))
+    labels = positions.playouts("roles", player, trick_bonus=15, solver_tricks=solver_tricks)
     return [
-        {int(action): label for action, label in zip(*row, strict=True) if action != NO_CHOICE}
-        for row in zip(actions, labels, strict=True)
+        {int(action): label for action, label in zip(*row, strict=True) if action >= 0}
+        for row in zip(positions.views().encode("roles").actions, labels, strict=True)
     ]
 
 
@@ -99,6 +70,8 @@ def played_out(game, action, choose):
     while len(game.results) == finished:
         game.play(choose(game))
     hand = game.results[-1]
+    if hand.contract is None:
+        return 0
     bonus = 0 if "MISERE" in hand.contract else 15 * hand.tricks
     margin = hand.points[team] - hand.points[1 - team]
     return (margin + (bonus if hand.bidder % 2 == team else -bonus)) / 500
@@ -137,3 +110,33 @@ def test_near_the_end_the_solver_has_half_the_say(positions):
         assert solved == pytest.approx(expected, abs=1e-6)
         changed += solved != plain
     assert changed
+
+
+def test_any_agent_plays_out_any_move_even_a_call():
+    def lowest(view):
+        return view.legal_actions()[0]
+
+    games = steered_positions(2, 25)
+    assert any(game.phase == "bid" for game in games)
+    for game, labels in zip(games, labels_of(games, 0, lowest), strict=True):
+        assert labels == pytest.approx({a: played_out(game, a, lowest) for a in labels}, abs=1e-6)
+
+
+def test_playing_out_the_positions_of_rules_gives_the_results_that_it_got():
+    rollout = Collector(50, 0).collect(load("rules"))
+    assert rollout.positions.played_out() == pytest.approx(rollout.margin)
+    labels = rollout.positions.playouts(threads=2)
+    assert labels[np.arange(len(rollout)), rollout.action] == pytest.approx(rollout.margin)
+
+
+def test_outcomes_are_the_same_looked_up_or_played_and_start_from_the_actor():
+    table = OutcomeTable.compute(5, workers=1)
+    rollout = Collector(20, 0, outcomes=table).collect(load("rules"))
+    found = rollout.positions.outcomes(table)
+    np.testing.assert_equal(rollout.positions.outcomes(), found)
+    deals = [table.deal(row).hands for row in range(5)]
+    for at, view in enumerate(rollout.positions.views()):
+        ((row, seat),) = [p for p in np.ndindex(5, 4) if set(deals[p[0]][p[1]]) == set(view.hand)]
+        np.testing.assert_equal(found[at], np.roll(table.tricks[row], -seat, axis=0))
+    with pytest.raises(ValueError, match="not dealt from this table"):
+        rollout.positions.outcomes(OutcomeTable.compute(5, seed=1, workers=1))

@@ -1,0 +1,60 @@
+"""The one-file learners in `train/`."""
+
+import runpy
+
+import pytest
+import torch
+import typer
+
+from env500 import Collector
+from env500.agents import PolicyAgent, load, mix
+from env500.arena import compare
+from tests.support import ROOT
+
+
+@pytest.fixture(autouse=True)
+def _threads_as_they_were():
+    threads = torch.get_num_threads()
+    yield
+    torch.set_num_threads(threads)
+
+
+def script(name):
+    return runpy.run_path(str(ROOT / "train" / f"{name}.py"))
+
+
+def card_play(agent):
+    return compare(mix("rules", agent, agent), "rules", deals=500, workers=1).ci95
+
+
+def test_ppos_updates_improve_its_card_play():
+    ppo = script("ppo")
+    torch.manual_seed(0)
+    player = ppo["Player"](32)
+    agent, optimiser = PolicyAgent(player.policy), ppo["Muon"](player.play.parameters())
+    before = card_play(agent)
+    collector = Collector(256, 0, learn="play", trick_reward=22, gae_lambda=0.6)
+    for _ in range(20):
+        rollout = collector.collect(player.policy)
+        names = ("observation", "action_mask", "action", "log_prob", "advantage", "returns")
+        data = [torch.from_numpy(getattr(rollout, name)) for name in names]
+        ppo["update"](player.play, optimiser, data, "play", 0.1)
+    assert card_play(agent)[0] > before[1]
+
+
+@pytest.mark.parametrize(
+    ("name", "out", "agent"),
+    [
+        ("ppo", "a.onnx", "a.onnx"),
+        ("dmc", "a.onnx", "a.onnx"),
+        ("sb3_play", "a.zip", "a.zip"),
+        ("transformer", "run", "run/agent.onnx"),
+    ],
+)
+def test_a_script_saves_an_agent_and_never_replaces_one(name, out, agent, tmp_path, capsys):
+    main = script(name)["main"]
+    main(minutes=0.001, out=tmp_path / out, deals=4)
+    assert "against rules" in capsys.readouterr().out
+    assert compare(load(tmp_path / agent), "rules", deals=4, workers=1).complete
+    with pytest.raises((typer.BadParameter, FileExistsError)):
+        main(minutes=0.001, out=tmp_path / out, deals=4)
