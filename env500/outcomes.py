@@ -102,9 +102,16 @@ class OutcomeTable:
         executor: Executor | None = None,
         progress: Callable[[float], None] | None = None,
     ) -> Self:
-        """Play out all 28 contracts of each deal. `progress` is told the share done.
+        """Play out all 28 contracts of each deal.
 
         The `KeyboardInterrupt` of Ctrl-C has the finished deals as its `result`: a table, or None.
+
+        Args:
+            deals: how many.
+            player: any agent, or `"solver"`, to play the cards at every seat.
+            seed: decides the deals.
+            rules: a `Rules`, or a preset's name.
+            time_limit, workers, executor, progress: as for `arena.compare`.
         """
         rows = np.zeros(integer("deals", deals, 1, _MOST_DEALS), OUTCOME)
         agent, checked = load_player(player), as_rules(rules)
@@ -139,11 +146,20 @@ class OutcomeTable:
         return tricks
 
     def deal(self, index: int) -> Deal:
+        """One of its deals.
+
+        Args:
+            index: which, from 0.
+        """
         row = self._rows[integer("index", index, 0, len(self) - 1)]
         return Deal._from_sets(row["cards"], row["dealer"])
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write a safetensors file, whole or not at all."""
+        """Write a safetensors file, whole or not at all.
+
+        Args:
+            path: a file that is there is replaced.
+        """
         arrays = {name: np.ascontiguousarray(self._rows[name]) for name in OUTCOME.names or ()}
         about = {"format": _FORMAT, "version": str(_VERSION), "player": self.player}
         about["rules"] = json.dumps(dataclasses.asdict(self.rules))
@@ -151,6 +167,11 @@ class OutcomeTable:
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
+        """A table that was saved.
+
+        Args:
+            path: its safetensors file.
+        """
         arrays, about = read_tensors(as_path("path", path), _FORMAT, _VERSION)
         try:
             return cls._of(_checked(arrays), about["player"], as_rules(json.loads(about["rules"])))

@@ -5,6 +5,7 @@ import pytest
 from env500.cli import main
 
 os.environ.setdefault("OMP_NUM_THREADS", "1")  # the tests already run on every core
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
 
 @pytest.fixture

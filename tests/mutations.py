@@ -95,7 +95,7 @@ _BY_MODULE = {
             "hand & suit_cards(trump, led_suit)",
             "hand & suit_cards(trump, led_suit) * (led_suit == NO_SUIT)",
         ),
-        "joker_led_without_a_suit": ("hand ^ JOKER_BIT | JOKER_LEADS", "hand | JOKER_LEADS"),
+        "joker_led_without_a_suit": ("(hand ^ JOKER_BIT) | JOKER_LEADS", "hand | JOKER_LEADS"),
         "joker_always_names_spades": ("play - CARDS if", "0 if"),
         "left_bower_leads_its_printed_suit": ("suit_of(trump, play)", "suit_of(4, play) % 4"),
         "defender_sits_out_misere": ("partner_of(state.bidder)", "clockwise(state.bidder, 1)"),

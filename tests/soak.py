@@ -17,9 +17,8 @@ from concurrent.futures import ProcessPoolExecutor
 
 import numpy as np
 import psutil
-from env500.game.observation import observe_as
 
-from env500 import ACTIONS, OBSERVATION_SLICES, BatchEnv
+from env500 import ACTIONS, OBSERVATION_SLICES, BatchEnv, encodings
 from env500.engine.actions import CALLS, FIRST_CARD, LEVEL, MISERE, OPEN_MISERE, PASS, card_of
 from env500.engine.cards import BEATEN_BY, DEPTH, JOKER, PACK, SUIT_CARDS, SUIT_OF, holds
 from env500.engine.chance import below, draw, nth_bit
@@ -289,7 +288,9 @@ def prove_bounds_are_checked():
     # Numba cannot check `write_bits`, but its offsets are constants, so one look is enough.
     table = Table(1, ALL_RULES[0], random.Random(0))
     rows = [np.full((3, array.shape[1]), 9, np.int8) for array in table.step[:2]]
-    observe_as(table.states, table.step.seat, *(array[1:2] for array in rows))
+    encodings.get("cards")._observe_into(
+        table.states, table.step.seat, *(array[1:2] for array in rows)
+    )
     assert all((array[::2] == 9).all() and array[1].max() == 1 for array in rows)
 
 

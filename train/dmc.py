@@ -78,7 +78,9 @@ def report(when: str, policy: EpsilonGreedy, deals: int) -> None:
     print(f"{when}: {result.points_per_hand:+.1f} [{low:+.1f}, {high:+.1f}] a hand against rules")
 
 
-def main(minutes: float = 5, seed: int = 0, out: Path = Path("dmc.onnx"), deals: int = 8000) -> None:
+def main(
+    minutes: float = 5, seed: int = 0, out: Path = Path("dmc.onnx"), deals: int = 8000
+) -> None:
     """Train for some CPU minutes on one core, in the contracts that `rules` bids."""
     if out.exists() or not out.parent.is_dir() or out.suffix != ".onnx":
         raise typer.BadParameter(f"{out} must be a new .onnx file in a folder", param_hint="--out")

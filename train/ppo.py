@@ -7,6 +7,7 @@ python train/ppo.py --minutes 2 --learn play   # discards and card play, in the 
 
 import time
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -38,9 +39,9 @@ def shared_outputs(phase: str) -> Tensor:
     """Each row adds one output to some slots' logits, so that like moves learn together."""
     slots = torch.eye(len(ROLES.slots))
     if phase == "bidding":
-        bids = slots[1:26].unflatten(0, (5, 5))  # by level and strain
+        bids = slots[1:26].view(5, 5, -1)  # by level and strain
         return torch.cat([slots[:CALL_SLOTS], bids.sum(0), bids.sum(1)])
-    cards, rank = slots[CALL_SLOTS : CALL_SLOTS + 52].unflatten(0, (4, 13)), torch.arange(13)
+    cards, rank = slots[CALL_SLOTS : CALL_SLOTS + 52].view(4, 13, -1), torch.arange(13)
     traits = torch.stack([rank >= 0, (rank - 8) / 4, rank >= 11])  # any, high, master
     return torch.cat([slots[CALL_SLOTS:], *(traits @ suit for suit in cards)])
 
@@ -80,7 +81,9 @@ class Player(nn.Module):
         return logits
 
     @torch.no_grad()
-    def policy(self, observation: NDArray[np.int8], mask: NDArray[np.int8]) -> tuple[object, object]:
+    def policy(
+        self, observation: NDArray[np.int8], mask: NDArray[np.int8]
+    ) -> tuple[object, object]:
         """For the collector, which draws a legal action from the logits."""
         logits, values = np.empty(mask.shape, np.float32), np.empty(len(mask), np.float32)
         bidding = mask[:, :CALL_SLOTS].any(axis=1)
@@ -116,12 +119,12 @@ def self_play(player: Player, minutes: float, learn: str, rules: str, seed: int)
     networks = {"bidding": player.bidding, "play": player.play}
     optimisers = {phase: Muon(network.parameters()) for phase, network in networks.items()}
     rare = RARE_CONTRACTS if rules != "basic" else {"no_trump": RARE_CONTRACTS["no_trump"]}
-    settings = {"rules": rules, "learn": learn, "trick_reward": TRICK_REWARD}
-    early = late = env500.Collector(HANDS, seed, **settings)  # type: ignore[arg-type]
+    settings: dict[str, Any] = {"rules": rules, "learn": learn, "trick_reward": TRICK_REWARD}
+    early = late = env500.Collector(HANDS, seed, **settings)
     if learn == "all":
         fewer = {contract: share / 2 for contract, share in rare.items()}
-        early = env500.Collector(HANDS, 2 * seed, must_bid=True, contracts=rare, **settings)  # type: ignore[arg-type]
-        late = env500.Collector(HANDS, 2 * seed + 1, contracts=fewer, **settings)  # type: ignore[arg-type]
+        early = env500.Collector(HANDS, 2 * seed, must_bid=True, contracts=rare, **settings)
+        late = env500.Collector(HANDS, 2 * seed + 1, contracts=fewer, **settings)
     early.collect(player.policy)  # compiling is not training time
 
     began, reports = time.process_time(), 0

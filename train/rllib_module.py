@@ -29,7 +29,8 @@ class FiveHundred(PettingZooEnv):  # type: ignore[misc]
     """RLlib's start-up check ignores the mask, so an illegal move must forfeit, not raise."""
 
     def __init__(self, config: dict[str, Any] | None = None) -> None:
-        settings = {"episode": "hand", "learn": "play", "skip_forced": True, "trick_reward": 20}
+        settings: dict[str, Any] = {"episode": "hand", "learn": "play", "skip_forced": True}
+        settings |= {"trick_reward": 20}
         super().__init__(env500.env(encoding=ROLES, illegal="forfeit", **settings | (config or {})))
 
 

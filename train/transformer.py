@@ -92,7 +92,7 @@ class Transformer(nn.Module):
         hand, moves, embed = part["hand"], part["moves"], self.embed
         # What each token means under each trump suit.
         meanings = embed["suit"](self.cards[:, 0]) + embed["rank"](self.cards[:, 1])
-        meanings = meanings + embed["token"].weight.repeat(len(STRAINS), 1)
+        meanings = meanings + torch.cat([*embed["token"].parameters()] * len(STRAINS))
         trump = len(NAMES) * self.strains[part["contract"]]
 
         # A move is marked with who made it, and with its place in the current trick, if it has one.
@@ -105,7 +105,8 @@ class Transformer(nn.Module):
         present = torch.cat([hand, moves], 1) > 0
         for block in self.blocks:
             own = block(own, history, present)
-        return (self.score(own) * self.slots[hand]).sum(1)
+        logits: Tensor = (self.score(own) * self.slots[hand]).sum(1)
+        return logits
 
 
 def report(when: str, agent: Agent, deals: int) -> None:

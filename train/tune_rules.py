@@ -28,7 +28,9 @@ FINE = {"trump": 0.015, "misere_danger": 0.015, "spread_per_trick": 0.015, "side
 NUDGES = np.array([FINE.get(field.name, 0.07) for field in dataclasses.fields(Judgement)])
 
 
-def duel(a: Agent, b: Agent, outcomes: OutcomeTable, step: int, price: float) -> tuple[float, float]:
+def duel(
+    a: Agent, b: Agent, outcomes: OutcomeTable, step: int, price: float
+) -> tuple[float, float]:
     """A's priced margin over B, and the table's make rate. Each sits on both sides of each deal."""
     gains, made = [], []
     for side, table in enumerate((by_seat(a, b, a, b), by_seat(b, a, b, a))):

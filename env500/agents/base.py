@@ -47,7 +47,11 @@ class Agent:
         self._name = name
 
     def act(self, views: Views) -> Array:
-        """One action index for each view."""
+        """One action index for each view.
+
+        Args:
+            views: a batch of views, each with a move to make.
+        """
         self._require_override()
         actions = np.empty(len(many_views(views)), np.int64)
         for row, view in enumerate(views):
@@ -61,12 +65,20 @@ class Agent:
         return actions
 
     def choose(self, view: View) -> int | str:
-        """The action for one view, as an index or as text."""
+        """The action for one view, as an index or as text.
+
+        Args:
+            view: what the seat to act knows.
+        """
         self._require_override()
         return int(self.act(Views([one_view(view)]))[0])
 
     def probabilities(self, views: Views) -> Array:
-        """How much it favours each action, shape (n, 75). By default, all goes to its choice."""
+        """How much it favours each action, shape (n, 75). By default, all goes to its choice.
+
+        Args:
+            views: a batch of views, each with a move to make.
+        """
         packed = turns_of(views)
         actions = action_array(self.act(views), len(views))
         if (row := first_illegal(packed, actions)) >= 0:

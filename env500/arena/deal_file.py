@@ -30,6 +30,9 @@ def read_deals(path: str | os.PathLike[str]) -> list[Deal]:
     """One deal a row, under the headings seat_0 to seat_3, kitty and dealer.
 
     Other columns, title rows and blank rows are passed over.
+
+    Args:
+        path: a CSV file.
     """
     file = as_path("path", path)
     text = read_text(file, _LARGEST_FILE)

@@ -177,7 +177,9 @@ def _add_mistakes(hand: State, outcomes: Array, team: int, costs: Array) -> None
     rival, rival_seat = _last_bid(hand, 1 - team)
     auction = local_copy(hand)
     auction.contract = rival
-    best, best_level, level_fault = actual, actual, _TOO_HIGH
+    best = actual
+    best_level = actual
+    level_fault = _TOO_HIGH
     for bid in range(PASS + 1, CALLS):
         if not holds(legal_calls(auction), bid):
             continue

@@ -36,7 +36,11 @@ class _Outputs:
         return rows.frame(rows.columns(self._hands_played()))
 
     def save_hands(self, path: str | os.PathLike[str]) -> None:
-        """Write `hands()` as `.csv` or `.parquet`."""
+        """Write `hands()` as `.csv` or `.parquet`.
+
+        Args:
+            path: its ending chooses the format. A file that is there is replaced.
+        """
         parts = self._hands_played()
         with HandsFile(as_path("path", path)) as file:
             for part in parts:
@@ -44,7 +48,11 @@ class _Outputs:
             file.finish()
 
     def save_report(self, path: str | os.PathLike[str]) -> None:
-        """Write one self-contained HTML page."""
+        """Write one self-contained HTML page.
+
+        Args:
+            path: a file that is there is replaced.
+        """
         save_report(self, as_path("path", path))
 
     def plot(self) -> "Figure":

@@ -43,26 +43,20 @@ _LEAD_PER_UNIT = 2 * TEAMS
 
 
 class Settings(TypedDict, total=False):
+    """`compare` describes them."""
+
     deals: int | Sequence[Deal] | str | os.PathLike[str] | None
-    """How many to play (10,000), or the deals themselves, or their CSV file."""
     matches: int | None
-    """Play this many sequences of deals as whole matches instead."""
     seed: int
     first: int
-    """The number of the first deal, to play part of a run again."""
     rules: RulesLike
     max_hands: int
-    """Where a match is truncated."""
     judge: AgentLike | None
-    """Make outcome tables with this card player, to show the points left on the table."""
     keep_hands: bool
     time_limit: float | None
-    """Seconds that your own agents get for one view, or for one batch if they take batches."""
     workers: int | None
-    """Processes; by default all cores, once a run is long enough to gain by them."""
     executor: Executor | None
     progress: Callable[[float], None] | None
-    """Is told the share done."""
 
 
 class ArenaError(AgentError):
@@ -90,8 +84,23 @@ def compare(
 ) -> Result:
     """Measure A against B: points per hand, or with `matches` the win rate.
 
-    With `sequential`, stop as soon as it is settled whether A is better. `deals` or `matches` is
-    then the most to play.
+    Args:
+        a: the agent to measure, as `agents.load` takes one.
+        b: its opponent.
+        sequential: stop as soon as it is settled whether A is better: True, or a `SequentialTest`.
+            `deals` or `matches` is then the most to play.
+        deals: how many to play (10,000), or the deals themselves, or their CSV file.
+        matches: play this many sequences of deals as whole matches instead.
+        seed: decides the deals.
+        first: the number of the first deal, to play part of a run again.
+        rules: a `Rules`, or a preset's name.
+        max_hands: where a match is truncated.
+        judge: make outcome tables with this card player, to show the points left on the table.
+        keep_hands: keep every hand, for `hands()`.
+        time_limit: seconds that your own agents get for one view, or for one batch.
+        workers: processes; by default all cores, once a run is long enough to gain by them.
+        executor: takes the work instead, as a cluster's does.
+        progress: is told the share done.
     """
     if not isinstance(sequential, SequentialTest | bool):
         raise TypeError(f"sequential must be a SequentialTest or True, not {shown(sequential)}")
@@ -101,7 +110,12 @@ def compare(
 
 
 def round_robin(agents: Sequence[AgentLike], **settings: Unpack[Settings]) -> Tournament:
-    """Play every pair of agents on the same deals."""
+    """Play every pair of agents on the same deals.
+
+    Args:
+        agents: two or more, as `agents.load` takes them.
+        settings: those of `compare`, but for `sequential`.
+    """
     if isinstance(agents, str) or not isinstance(agents, Sequence):
         raise TypeError(f"agents must be a list, not {shown(agents)}")
     run = Run(agents, settings, None, rename=True)
@@ -239,7 +253,7 @@ def _plan(
         deals = read_deals(deals)
     if matches is not None:
         stop = first + integer("matches", matches, 1, _MOST_DEALS)
-    elif isinstance(deals, Sequence):
+    elif isinstance(deals, Sequence) and not isinstance(deals, str):
         given, stop = GivenDeals(deals), len(deals)
         if first >= stop:
             raise ValueError(f"there is no deal {first} to begin with: {stop} were given")

@@ -78,9 +78,11 @@ def share_interval(
 class SequentialTest:
     """Stop once it is settled whether A is better than B: Wald's test, as chess engines use it.
 
-    An A that is no better is called better at most `alpha` of the time. One that is better by
-    `margin` is called not better at most `beta` of the time. The margin is in points per hand
-    (2 by default) or, for matches, in win rate above a half (0.02).
+    Args:
+        margin: the lead worth finding: in points per hand (2 by default) or, for matches, in win
+            rate above a half (0.02).
+        alpha: an A that is no better is called better at most this often.
+        beta: one that is better by `margin` is called not better at most this often.
     """
 
     margin: float | None = None

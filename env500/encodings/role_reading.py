@@ -10,7 +10,7 @@ from env500.engine.cards import BEATEN_BY, CARDS, KITTY_SIZE, PACK, STRAINS, SUI
 from env500.engine.jit import inline, pasted
 from env500.engine.native import either
 from env500.engine.play import cards_per_trick
-from env500.engine.seats import SEATS, clockwise
+from env500.engine.seats import SEATS
 from env500.engine.state import BID, State
 from env500.engine.views import call_count
 

@@ -143,7 +143,7 @@ def _score(seen: Reading, side: int) -> int:
         return 0
     tens = max(0, min((seen.state.scores[team_of(seen.me + side)] + TARGET) // 10, 100))
     fifties, rest = divmod(np.uint32(tens), np.uint32(5))
-    return bar(fifties) | (bar(rest) << _FIFTIES)
+    return bar(int(fifties)) | (bar(int(rest)) << _FIFTIES)
 
 
 def _read_score(bits: Array) -> int:

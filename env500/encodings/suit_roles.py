@@ -44,7 +44,7 @@ _PLAIN_BITS = np.zeros(STRAINS, np.int64)
 _HONOUR_CARDS = np.zeros(STRAINS, np.int64)
 _HONOUR_BITS = np.zeros((STRAINS, 1 << _HONOURS), np.int64)
 for _trump in range(STRAINS):
-    _bit_of = {}
+    _bit_of: dict[int, int] = {}
     for _suit in range(SUITS):
         _upwards = [int(card) for card in BY_DEPTH[_trump, _suit, ::-1] if card != NO_CARD]
         _bit_of |= {card: _LANE * _suit + rank for rank, card in enumerate(_upwards)}

@@ -18,7 +18,7 @@ ACTION_COUNT = FIRST_JOKER_LEAD + SUITS
 
 # A play is an action less FIRST_CARD: a card, or CARDS + the suit named for the joker.
 PLAYS = CARDS + SUITS
-JOKER_LEADS = (1 << SUITS) - 1 << CARDS
+JOKER_LEADS = ((1 << SUITS) - 1) << CARDS
 
 _BIDS = [(n, strain) for n in range(LOWEST_LEVEL, HIGHEST_LEVEL + 1) for strain in range(STRAINS)]
 LEVEL = np.array([0, *(level for level, _ in _BIDS), 0, 0])

@@ -31,7 +31,7 @@ def legal_calls(state: State) -> int:
         calls &= ~(1 << MISERE)
     if not (state.rules.misere and (after_a_seven or state.rules.open_misere_any_time)):
         calls &= ~(1 << OPEN_MISERE)
-    return calls | 1 << PASS
+    return calls | (1 << PASS)
 
 
 @inline

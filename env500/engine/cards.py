@@ -65,7 +65,7 @@ _LEFT_BOWER = np.array([1 << int(BY_DEPTH[suit, suit, 2]) for suit in range(SUIT
 
 @inline
 def holds(cards: int, card: int) -> bool:
-    return cards >> card & 1 == 1
+    return ((cards >> card) & 1) == 1
 
 
 @inline

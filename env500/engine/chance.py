@@ -14,15 +14,15 @@ from env500.engine.native import first_bit, scatter
 def draw(key: int, counter: int) -> int:
     """64 random bits: output `counter` of the SplitMix64 sequence that starts at `key`."""
     bits = np.uint64(key) + np.uint64(counter + 1) * np.uint64(0x9E3779B97F4A7C15)
-    bits = (bits ^ bits >> np.uint64(30)) * np.uint64(0xBF58476D1CE4E5B9)
-    bits = (bits ^ bits >> np.uint64(27)) * np.uint64(0x94D049BB133111EB)
-    return np.int64(bits ^ bits >> np.uint64(31))  # type: ignore[return-value]
+    bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return np.int64(bits ^ (bits >> np.uint64(31)))  # type: ignore[return-value]
 
 
 @inline
 def below(bits: int, limit: int) -> int:
     """A number from 0 to `limit` - 1, from the low 32 of some random bits."""
-    return (bits & 0xFFFFFFFF) * limit >> 32
+    return ((bits & 0xFFFFFFFF) * limit) >> 32
 
 
 @inline

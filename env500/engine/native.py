@@ -69,8 +69,8 @@ def _bmi2(instruction: str, portable: Callable[[int, int], int]) -> Callable[...
 def _gather(bits: int, mask: int) -> int:
     packed, place = 0, 0
     while mask:
-        packed |= (bits & mask & -mask != 0) << place
-        mask, place = mask & mask - 1, place + 1
+        packed |= ((bits & mask & -mask) != 0) << place
+        mask, place = mask & (mask - 1), place + 1
     return packed
 
 
@@ -84,7 +84,7 @@ def _scatter(bits: int, mask: int) -> int:
     spread = 0
     while mask:
         spread |= mask & -mask & -(bits & 1)
-        mask, bits = mask & mask - 1, bits >> 1
+        mask, bits = mask & (mask - 1), bits >> 1
     return spread
 
 
@@ -112,7 +112,7 @@ def either(condition: bool, if_true: int, if_false: int) -> int:
 def _write_bits(context: Any, row: Any, start: Any, bits: Any, width: Any) -> Any:
     if not isinstance(width, types.IntegerLiteral) or row.layout != "C":
         return None
-    chunk = 1 << width.literal_value.bit_length() - 1
+    chunk = 1 << (width.literal_value.bit_length() - 1)
     vector = ir.VectorType(_BYTE, chunk)
 
     def emit(context: Any, builder: Any, _: Any, args: Any) -> None:

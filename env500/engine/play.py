@@ -22,7 +22,7 @@ from env500.engine.state import State
 def playable(hand: int, trump: int, led_suit: int) -> int:
     """The plays open to a hand. On lead, `led_suit` is NO_SUIT."""
     following = hand & suit_cards(trump, led_suit)  # on lead: the joker, if it has no suit
-    naming_a_suit = hand ^ JOKER_BIT | JOKER_LEADS
+    naming_a_suit = (hand ^ JOKER_BIT) | JOKER_LEADS
     return either(following == 0, hand, either(led_suit == NO_SUIT, naming_a_suit, following))
 
 

@@ -103,9 +103,19 @@ class FiveHundredEnv(AECEnv):  # type: ignore[misc]
         return self._game
 
     def observation_space(self, agent: str) -> gymnasium.spaces.Dict:
+        """A dict of `"observation"` and `"action_mask"`.
+
+        Args:
+            agent: `"player_0"` to `"player_3"`.
+        """
         return self.observation_spaces[one_of("agent", agent, PLAYERS)]
 
     def action_space(self, agent: str) -> "gymnasium.spaces.Discrete[np.int64]":
+        """The encoding's slots.
+
+        Args:
+            agent: `"player_0"` to `"player_3"`.
+        """
         return self.action_spaces[one_of("agent", agent, PLAYERS)]
 
     def reset(self, seed: int | None = None, options: Mapping[str, Any] | None = None) -> None:
@@ -153,7 +163,11 @@ class FiveHundredEnv(AECEnv):  # type: ignore[misc]
         return game
 
     def observe(self, agent: str) -> dict[str, Array]:
-        """Fresh arrays. The mask is all zero unless it is `agent`'s turn."""
+        """Fresh arrays. The mask is all zero unless it is `agent`'s turn.
+
+        Args:
+            agent: `"player_0"` to `"player_3"`.
+        """
         try:
             seat, packed = _SEAT_OF[agent], self._packed
         except (KeyError, TypeError, AttributeError):
@@ -182,6 +196,11 @@ class FiveHundredEnv(AECEnv):  # type: ignore[misc]
         return unchecked(try_move, one_state(), 0), action_in, len(encoding.slots)
 
     def last(self, observe: bool = True) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+        """The observation, reward since its last move, endings and info of the agent to act.
+
+        Args:
+            observe: if False, the observation is None.
+        """
         if not self.agents:
             raise self._needs_reset()
         agent = self.agent_selection
@@ -194,6 +213,11 @@ class FiveHundredEnv(AECEnv):  # type: ignore[misc]
         )
 
     def agent_iter(self, max_iter: int = 2**63) -> Iterator[str]:
+        """The agent to act, turn by turn, until the episode has ended for all.
+
+        Args:
+            max_iter: the most turns.
+        """
         if self._game is None:
             raise self._needs_reset()
         if isinstance(max_iter, float | int) and max_iter >= 0:  # PettingZoo takes 1e6 and inf
@@ -204,7 +228,11 @@ class FiveHundredEnv(AECEnv):  # type: ignore[misc]
             yield self.agent_selection
 
     def step(self, action: Any) -> None:
-        """Act for `agent_selection`. Once the episode has ended, each agent steps with None."""
+        """Act for `agent_selection`. Once the episode has ended, each agent steps with None.
+
+        Args:
+            action: a slot that the mask allows, or a move's name such as `"7H"`.
+        """
         if not self._live:
             self._retire(action)
             return
@@ -310,7 +338,7 @@ class FiveHundredEnv(AECEnv):  # type: ignore[misc]
         return {k: v for k, v in vars(self).items() if k not in ("_observer", "_mover")}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state, _setup=current_setup(state["_setup"]))
+        self.__dict__.update(state, _setup=current_setup(state["_setup"]))
         if "_dealer" not in state:
             dealer = Dealer(self._setup, self._outcomes, None, "all")
             self._dealer = dealer if len(self._outcomes) else None

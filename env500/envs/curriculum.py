@@ -48,7 +48,8 @@ def contract_limits(shares: Mapping[str, float] | None, rules: Rules) -> Array:
         raise ValueError(f"the shares of contracts add up to {totals[-1]:g}, which is more than 1")
     if totals[_OPEN_MISERE] and not rules.misere:
         raise ValueError("contracts asks for misère, but these rules have none")
-    return np.round(totals * _CERTAIN).astype(np.int64)
+    limits: Array = np.round(totals * _CERTAIN).astype(np.int64)
+    return limits
 
 
 @inline
@@ -77,7 +78,9 @@ def unless_thrown_in(state: State, action: int) -> int:
 @kernel
 def _fittest(state: State, first_use: int, last_use: int) -> tuple[int, int]:
     """The seat that is best placed for any of these rows of the table, and its row."""
-    best, bidder, best_use = -(2**31), 0, first_use
+    best = -(2**31)
+    bidder = 0
+    best_use = first_use
     for steps in range(1, SEATS + 1):
         seat = clockwise(state.dealer, steps)
         for use in range(first_use, last_use + 1):
@@ -86,7 +89,9 @@ def _fittest(state: State, first_use: int, last_use: int) -> tuple[int, int]:
                 fitness += _FITNESS[use, first_bit(cards)]
                 cards &= cards - 1
             if fitness > best:
-                best, bidder, best_use = fitness, seat, use
+                best = fitness
+                bidder = seat
+                best_use = use
     return bidder, best_use
 
 

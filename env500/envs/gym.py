@@ -73,6 +73,12 @@ class SeatEnv(gymnasium.Env[Array, np.int64]):
         return self._batch.view(0, final=self._over)
 
     def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Array, Info]:
+        """Start an episode, and play up to the learner's first decision.
+
+        Args:
+            seed: starts again from the first deals of that seed.
+            options: may fix the episode's first `"deal"` and its starting `"scores"`.
+        """
         seed, given = _checked_seed(seed), reset_options(options)
         dealing = _dealing_seed(self, seed)
         # After an ending, the batch has already begun the next episode.
@@ -83,6 +89,11 @@ class SeatEnv(gymnasium.Env[Array, np.int64]):
         return self._show()
 
     def step(self, action: Any) -> tuple[Array, float, bool, bool, Info]:
+        """Move, and play up to the learner's next decision.
+
+        Args:
+            action: a slot that the mask allows, or a move's name such as `"7H"`.
+        """
         if self._over:
             raise RuntimeError("the episode is over: call reset() first")
         bidding = isinstance(action, str) and self.view._bidding
@@ -125,7 +136,7 @@ class FinalObservations(np.ndarray[Any, Any]):
     Its wrappers convert arrays by DLPack, which takes no objects, so they get zeros for None.
     """
 
-    def __dlpack__(self, **options: Any) -> Any:  # type: ignore[override]
+    def __dlpack__(self, **options: Any) -> Any:
         blank = np.zeros_like(next(seen for seen in self if seen is not None))
         return np.stack([blank if seen is None else seen for seen in self]).__dlpack__(**options)
 
@@ -174,7 +185,12 @@ class SeatVectorEnv(VectorEnv[Array, Array, Array]):
         vars(self).update({"_over": np.zeros(state["num_envs"], bool)} | state)
 
     def reset(self, *, seed: Seeds = None, options: Info | None = None) -> tuple[Array, Info]:
-        """`seed` may be a list with one for each game, and `options` may hold a `"reset_mask"`."""
+        """Start an episode in every game.
+
+        Args:
+            seed: one for all, or a list with one for each game.
+            options: a `"deal"` and `"scores"`, and a `"reset_mask"` to reset only some games.
+        """
         given = reset_options(options)
         chosen = self._reset_mask(given)
         dealing = _dealing_seed(self, seed)

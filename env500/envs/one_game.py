@@ -37,7 +37,7 @@ def _move(setups: Array, outcomes: Array, states: Array, action: int, rewards: A
     play_move(setup, outcomes, state, action, rewards)
     if state.phase == OVER:
         pay_hand(setup, state, rewards)
-    return state.phase == OVER
+    return bool(state.phase == OVER)
 
 
 class Dealer:

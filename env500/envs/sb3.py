@@ -60,6 +60,11 @@ class SB3VecEnv(VecEnv):
         self._batch.set_lineups(lineups)
 
     def seed(self, seed: int | None = None) -> Sequence[int | None]:
+        """Decide the deals from the next reset on.
+
+        Args:
+            seed: one for all the games.
+        """
         self._next_seed = seed_or_random(seed) % 2**64
         return [self._next_seed] * self.num_envs
 
@@ -108,6 +113,11 @@ class SB3VecEnv(VecEnv):
         return step.observation
 
     def step_async(self, actions: Array) -> None:
+        """Note the moves that `step_wait` is to make.
+
+        Args:
+            actions: for each game, a slot that its mask allows.
+        """
         self._actions = actions
 
     def step_wait(self) -> VecEnvStepReturn:

@@ -125,9 +125,13 @@ def _move(
 
     It is -1 if some row has gone through too many `hands` to hope for a decision.
     """
-    setup, ended, stuck = setups[0], 0, False
+    setup = setups[0]
+    ended = 0
+    stuck = False
     for index in range(len(rows)):
-        row, action, report = rows[index], actions[index], reports[ended]
+        row = rows[index]
+        action = actions[index]
+        report = reports[ended]
         if by_agents and setup.must_bid:
             action = unless_thrown_in(states[row], action)
         report.fresh = False

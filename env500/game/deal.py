@@ -25,7 +25,11 @@ _MOST_ITEMS = 1000
 class Deal:
     """Four hands of ten, a kitty of three and the dealer.
 
-    A hand is a list of cards, or one string of them separated by spaces or commas.
+    Args:
+        hands: seat by seat. Each is a list of cards, or one string of them separated by spaces or
+            commas.
+        kitty: likewise.
+        dealer: a seat. The next one calls first.
     """
 
     hands: tuple[tuple[str, ...], ...]

@@ -142,10 +142,13 @@ class Game(Position):
         return self._legal_actions()
 
     def play(self, action: int | str) -> None:
-        """Make a move, given as an index or as text read in the light of the phase.
+        """Make a move.
 
         Raises `NotationError` for what is no action and `IllegalActionError` for one that is
         not legal now. Either way the game is unchanged.
+
+        Args:
+            action: an index into `ACTIONS`, or text, which is read in the light of the phase.
         """
         index = read_action(action, isinstance(action, str) and self._bidding)
         seat = try_move(self._packed, index)
@@ -162,7 +165,11 @@ class Game(Position):
         return seat
 
     def view(self, seat: int | None = None) -> View:
-        """What a seat knows; by default, the seat to act."""
+        """What a seat knows.
+
+        Args:
+            seat: by default, the one to act.
+        """
         if seat is None and self.seat is None:
             raise ValueError("the game is over and nobody is to act: name a seat")
         viewer = integer("seat", self.seat if seat is None else seat, 0, SEATS - 1)

@@ -127,7 +127,7 @@ def _not_a_card(text: str) -> NotationError:
 def members(bits: int) -> list[int]:
     """The positions of the set bits."""
     bits = int(bits)
-    return [place for place in range(bits.bit_length()) if bits >> place & 1]
+    return [place for place in range(bits.bit_length()) if (bits >> place) & 1]
 
 
 _DISPLAY_ORDER = [
@@ -139,7 +139,7 @@ _DISPLAY_ORDER = [
 def card_names(cards: int, trump: int = NO_TRUMP) -> tuple[str, ...]:
     """A set of cards as a player sorts it: trumps first, each suit from the top down."""
     cards = int(cards)
-    return tuple(CARD_NAMES[card] for card in _DISPLAY_ORDER[trump] if cards >> card & 1)
+    return tuple(CARD_NAMES[card] for card in _DISPLAY_ORDER[trump] if (cards >> card) & 1)
 
 
 def listed(actions: Iterable[int]) -> str:

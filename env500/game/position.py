@@ -150,7 +150,7 @@ class Position:
         cards = [min(ACTIONS.index(play.action) - FIRST_CARD, JOKER) for play in plays]
         best = 0
         for place, card in enumerate(cards):
-            if beaten_by[cards[best]] >> card & 1:
+            if (beaten_by[cards[best]] >> card) & 1:
                 best = place
         return plays[best].seat
 

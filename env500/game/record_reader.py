@@ -62,7 +62,10 @@ def read_games(lines: Iterable[str], source: str = "", only_one: bool = False) -
         except ValueError as error:
             raise RecordError(f"{source}line {number}: {error}") from None
         if game is not None:
-            draft, records, lines_used, characters = None, records + 1, 0, 0
+            draft = None
+            records = records + 1
+            lines_used = 0
+            characters = 0
             yield game
     if draft is not None:
         raise RecordError(f"{source}line {number}: the record is cut off: it has no End line")

@@ -19,15 +19,21 @@ PathLike = str | os.PathLike[str]
 
 
 def dumps(game: Recordable, names: Sequence[str] | None = None) -> str:
-    """The record of a game, finished or not, or of one `HandResult`.
+    """The text of a record.
 
-    `names` are the four players, seat by seat; by default, `game.names`.
+    Args:
+        game: a `Game`, finished or not, or one `HandResult`.
+        names: the four players, seat by seat; by default, `game.names`.
     """
     return "\n".join(record_lines(game, names)) + "\n"
 
 
 def loads(text: str) -> Game:
-    """The game in the text of one record. Any fault in it raises `RecordError`."""
+    """The game in some text. Any fault in it raises `RecordError`.
+
+    Args:
+        text: exactly one record.
+    """
     if not isinstance(text, str):
         raise TypeError(f"loads takes a record's text (for a file, call load), not {shown(text)}")
     if len(text) > MOST_CHARACTERS:
@@ -39,19 +45,33 @@ def loads(text: str) -> Game:
 def save(
     games: Recordable | Iterable[Recordable], path: PathLike, names: Sequence[str] | None = None
 ) -> None:
-    """Write one game or many, one at a time. The file is replaced only if all goes well."""
+    """Write records, one at a time.
+
+    Args:
+        games: one game or many.
+        path: the file is replaced only if all goes well.
+        names: the four players of every game; by default, each game's own.
+    """
     texts = (("\n" if n else "") + dumps(game, names) for n, game in enumerate(each_game(games)))
     write_atomically(as_path("path", path), map(str.encode, texts))
 
 
 def load(path: PathLike) -> Game:
-    """The game in a file of exactly one record."""
+    """The game in a file.
+
+    Args:
+        path: it must hold exactly one record.
+    """
     (game,) = read_games(_lines(as_path("path", path)), f"{path}, ", only_one=True)
     return game
 
 
 def read(path: PathLike) -> Iterator[Game]:
-    """The games in a file, each read only when it is asked for."""
+    """The games in a file, each read only when it is asked for.
+
+    Args:
+        path: a file of any number of records.
+    """
     return read_games(_lines(as_path("path", path)), f"{path}, ")
 
 

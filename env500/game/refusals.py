@@ -46,8 +46,10 @@ def _why_not_call(position: Position, action: int) -> str:
 
 def _why_not_card(position: Position, action: int) -> str:
     record = position._record
-    hand, trump, led = int(record["hands"][record["seat"]]), record["trump"], record["led_suit"]
-    if not hand >> min(action - FIRST_CARD, JOKER) & 1:
+    hand = int(record["hands"][record["seat"]])
+    trump = record["trump"]
+    led = record["led_suit"]
+    if not (hand >> min(action - FIRST_CARD, JOKER)) & 1:
         held = ", ".join(card_names(hand, trump))
         return f"seat {record['seat']} does not hold it; the hand is {held}"
     on_lead = record["phase"] != DISCARD and led == NO_SUIT

@@ -19,24 +19,27 @@ _FLAGS = {"yes": True, "true": True, "on": True, "no": False, "false": False, "o
 
 @dataclasses.dataclass(frozen=True, kw_only=True, repr=False)
 class Rules:
-    """The options of four-player Australian 500. The defaults are the `"australian"` preset."""
+    """The options of four-player Australian 500. The defaults are the `"australian"` preset.
+
+    Args:
+        misere: whether misère and open misère can be bid.
+        misere_below_eights: misère ranks between 7NT and 8S, not between 8S and 8C.
+        open_misere_any_time: open misère needs no earlier seven bid.
+        expose_after_first_trick: the open hand is shown after the first trick, not the first card.
+        slam: all ten tricks earn at least 250.
+        back_door: a team at -500 or less loses.
+        must_bid_to_win: a team reaches victory only on a hand whose contract it made.
+        discard_tricks: tricks, 0 to 3, credited towards making a suit or no-trump contract.
+    """
 
     misere: bool = True
-    """Whether misère and open misère can be bid."""
     misere_below_eights: bool = False
-    """Misère ranks between 7NT and 8S, not between 8S and 8C."""
     open_misere_any_time: bool = False
-    """Open misère needs no earlier seven bid."""
     expose_after_first_trick: bool = False
-    """The open hand is shown after the first trick, not the first card."""
     slam: bool = True
-    """All ten tricks earn at least 250."""
     back_door: bool = True
-    """A team at -500 or less loses."""
     must_bid_to_win: bool = False
-    """A team reaches victory only on a hand whose contract it made."""
     discard_tricks: int = 0
-    """Tricks, 0 to 3, credited towards making a suit or no-trump contract."""
 
     def __post_init__(self) -> None:
         for field in dataclasses.fields(self):

@@ -121,7 +121,11 @@ class View(Position):
 
 
 class Views:
-    """A batch of views, as agents receive them. An integer index gives a `View`."""
+    """A batch of views, as agents receive them. An integer index gives a `View`.
+
+    Args:
+        views: the views to put in it.
+    """
 
     _asking: int | None = None  # the row that a one-view agent is thinking about
 

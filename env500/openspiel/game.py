@@ -190,7 +190,7 @@ class FiveHundredState(pyspiel.State):  # type: ignore[misc]
             self._player = _TERMINAL if seat == NOBODY else seat
 
     def _deal(self, card: int) -> None:
-        if not (0 <= card < CARDS and self._undealt() >> card & 1):
+        if not (0 <= card < CARDS and (self._undealt() >> card) & 1):
             raise IllegalActionError(f"card {card} cannot be dealt: see chance_outcomes()")
         self._packed["hands"][0, self._cards_dealt // HAND_SIZE] |= 1 << card
         self._cards_dealt += 1

@@ -115,7 +115,8 @@ class Collector:
             if not self._started:
                 self.reset()
             self._started = False  # stays so after a failure, which loses the steps made so far
-            parts, reports = self._held, []
+            parts = self._held
+            reports: list[Array] = []
             rows, made = np.arange(self._tables.size), 0
             while len(rows) and made != steps:
                 parts.append(self._step(policy, rows, sum(map(len, reports))))

@@ -83,7 +83,9 @@ class Positions:
             solver_tricks: in this many last tricks, average with the solver's exact result.
             threads: how many may share the work, if the player is `rules`.
         """
-        chosen, agent, bonus = get(encoding), load(player), real("trick_bonus", trick_bonus)
+        chosen = get(encoding)
+        agent = load(player)
+        bonus = real("trick_bonus", trick_bonus)
         tricks = integer("solver_tricks", solver_tricks, 0, HAND_SIZE)
         threads = integer("threads", threads, 1, 4096)
         labels = np.zeros((len(self), len(chosen.slots)), np.float32)

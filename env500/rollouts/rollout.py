@@ -55,7 +55,8 @@ class Rollout:
         """Its team's points for the hand less the other's, over 500, or 0 if it has not ended."""
         points = np.vstack([self.hands.points, [0, 0]])  # the last is for a `hand` of -1
         lead = (points[:, 0] - points[:, 1])[self.hand] / TARGET
-        return np.where(self.seat % TEAMS, -lead, lead).astype(np.float32)
+        margin: Array = np.where(self.seat % TEAMS, -lead, lead).astype(np.float32)
+        return margin
 
     def estimate(
         self,

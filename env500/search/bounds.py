@@ -25,14 +25,14 @@ def sure_trumps(hand: int, against: int, need: int) -> int:
 @inline
 def _top(cards: int, number: int) -> int:
     """The highest `number` of one suit's cards."""
-    return int(scatter(-1 << count(cards) - number, cards))
+    return int(scatter(-1 << (count(cards) - number), cards))
 
 
 @inline
 def _runs(cards: int, left: int, partner: int, right: int) -> tuple[int, int]:
     """In one suit: the tricks that `cards` can cash, and the rounds that the others follow."""
     rounds = max(count(left), count(partner), count(right))
-    masters = count(cards >> last_bit(left | partner | right) + 1)
+    masters = count(cards >> (last_bit(left | partner | right) + 1))
     return count(cards) if masters >= rounds else masters, rounds
 
 
@@ -48,7 +48,7 @@ def quick_tricks(hand: int, left: int, partner: int, right: int, ruffs: int, nee
     if partner_must_ruff and (left_ruffs or right_ruffs):  # and would then have to lead
         return UNKNOWN
     for lane in range(SUITS):
-        suit = RANKS << LANE * lane & ~ruffs
+        suit = (RANKS << (LANE * lane)) & ~ruffs
         tricks, rounds = _runs(hand & suit, left & suit, partner & suit, right & suit)
         tricks = min(tricks, count(left & suit)) if left_ruffs else tricks
         tricks = min(tricks, count(right & suit)) if right_ruffs else tricks
@@ -65,12 +65,12 @@ def partners_quick_tricks(
 ) -> int:
     """The same for partner, given a safe lead to one of partner's masters."""
     for lane in range(SUITS - 1, -1, -1):
-        suit = RANKS << LANE * lane
-        if not hand & suit or partner & suit <= (hand | left | right) & suit:
+        suit = RANKS << (LANE * lane)
+        if not hand & suit or (partner & suit) <= ((hand | left | right) & suit):
             continue
         if suit == ruffs or (
             (left & suit or not left & ruffs) and (right & suit or not right & ruffs)
         ):
             proof = quick_tricks(partner, right, hand, left, ruffs, need)
-            return proof if proof == UNKNOWN else proof | 1 << last_bit(partner & suit)
+            return proof if proof == UNKNOWN else proof | (1 << last_bit(partner & suit))
     return UNKNOWN

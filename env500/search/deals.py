@@ -29,7 +29,10 @@ class Actor(Protocol):
 def sample_games(view: View, count: int, seed: int | None = None) -> list[Game]:
     """Games at the view's position, uniform over all the deals that the seat cannot rule out.
 
-    Each has `view` as that seat's view, but for its `seed`. By default the view's own seed is used.
+    Args:
+        view: each game has it as that seat's view, but for its `seed`.
+        count: how many.
+        seed: by default, the view's own.
     """
     if not isinstance(view, View):
         raise TypeError(f"sampling starts from a View, as game.view(seat) gives, not {shown(view)}")
@@ -43,17 +46,23 @@ def sample_games(view: View, count: int, seed: int | None = None) -> list[Game]:
 
 
 def weigh(games: Iterable[Game], seat: int, agent: Actor, slip: float = 0.1) -> Array:
-    """How well each of some samples explains the other seats' moves, if they play as `agent`.
+    """How well each of some samples explains the other seats' moves. The weights add up to 1.
 
-    A seat is taken to follow the agent, but with probability `slip` to move at random. Only calls
-    and plays count, since `seat` did not see another's discards. The weights add up to 1.
+    Args:
+        games: such as those of `sample_games`.
+        seat: whose samples they are. Only the others' calls and plays count, since it did not see
+            their discards.
+        agent: how the others are taken to play.
+        slip: the chance that a seat moves at random instead.
     """
     if not has_method(agent, "act"):
         raise TypeError(f"agent must be an Agent, as env500.agents.load gives, not {shown(agent)}")
     if not 0 < (chance := real("slip", slip)) <= 1:
         raise ValueError(f"slip must be above 0 and at most 1, not {shown(slip)}")
     chance = max(chance, _LEAST_SLIP)
-    seat, given, games = integer("seat", seat, 0, SEATS - 1), games, []
+    seat = integer("seat", seat, 0, SEATS - 1)
+    given = games
+    games = []
     for game in each(given, "weigh takes a list of games"):
         if not isinstance(game, Game):
             raise TypeError(f"weigh takes games, as sample_games gives, not {shown(game)}")

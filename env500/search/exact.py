@@ -21,20 +21,32 @@ def solve(game: Game) -> dict[int, int]:
 
     All hands are open. A misère gives 0 if it can be made, else 1. A discard's result assumes
     that the remaining discards are the best ones.
+
+    Args:
+        game: one whose auction is over.
     """
     (results,) = solve_states(_solvable(game, ""), threads=1)
     return {action: result for action, result in enumerate(results.tolist()) if result != NOT_LEGAL}
 
 
 def solve_many(games: Iterable[Game], threads: int | None = None) -> Array:
-    """`solve` for many games on all cores: shape (n, 75), with -1 where an action is illegal."""
+    """`solve` for many games: shape (n, 75), with -1 where an action is illegal.
+
+    Args:
+        games: each past its auction.
+        threads: by default, one for each core.
+    """
     threads = cores() if threads is None else integer("threads", threads, 1, 4096)
     rows = enumerate(each(games, "solve_many takes a list of games"))
     return solve_states(join(_solvable(game, f"game {row}: ") for row, game in rows), threads)
 
 
 def best_discard(game: Game) -> tuple[tuple[str, ...], int]:
-    """The bidder's best remaining discards with all hands open, and the result that they give."""
+    """The bidder's best remaining discards with all hands open, and the result that they give.
+
+    Args:
+        game: one in which the bidder is discarding.
+    """
     packed = _solvable(game, "")
     if packed["phase"][0] != DISCARD:
         raise ValueError("the discards have been made: best_discard needs the discard phase")

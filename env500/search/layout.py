@@ -14,12 +14,12 @@ from env500.engine.native import first_bit, last_bit
 
 LANE = 16
 RANKS = (1 << 13) - 1
-TRUMP_LANE = RANKS << LANE * (SUITS - 1)
+TRUMP_LANE = RANKS << (LANE * (SUITS - 1))
 JOKER = 15
 JOKER_BIT = 1 << JOKER
 _JOKER_LEAD = 14
-JOKER_LEADS = sum(1 << LANE * lane + _JOKER_LEAD for lane in range(SUITS))
-_ALL_RANKS = sum(RANKS << LANE * lane for lane in range(SUITS))
+JOKER_LEADS = sum(1 << (LANE * lane + _JOKER_LEAD) for lane in range(SUITS))
+_ALL_RANKS = sum(RANKS << (LANE * lane) for lane in range(SUITS))
 
 MOVE_OF = np.zeros((STRAINS, PLAYS), np.int8)  # by trump strain and the engine's play
 for _trump in range(STRAINS):
@@ -30,7 +30,7 @@ for _trump in range(STRAINS):
     MOVE_OF[_trump, CARDS:] = [LANE * _lane + _JOKER_LEAD for _lane in _lanes]
 
 # A card and all above it in its suit.
-_UPWARDS = np.array([RANKS << (bit & -LANE) & -(1 << bit) for bit in range(4 * LANE - 1)])
+_UPWARDS = np.array([(RANKS << (bit & -LANE)) & -(1 << bit) for bit in range(4 * LANE - 1)])
 _UPWARDS[JOKER] = JOKER_BIT
 
 
@@ -57,7 +57,7 @@ def lane_of(move: int) -> int:
 
 @inline
 def card_of(move: int) -> int:
-    return JOKER if move & LANE - 1 == _JOKER_LEAD else move
+    return JOKER if (move & (LANE - 1)) == _JOKER_LEAD else move
 
 
 @inline
@@ -68,12 +68,12 @@ def upwards(card: int) -> int:
 @inline
 def beating(card: int, ruffs: int) -> int:
     """The cards that take a trick from this one."""
-    return upwards(card) ^ 1 << card | (0 if ruffs >> card & 1 else ruffs)
+    return (upwards(card) ^ (1 << card)) | (0 if (ruffs >> card) & 1 else ruffs)
 
 
 @inline
 def leads(hand: int) -> int:
-    return hand ^ JOKER_BIT | JOKER_LEADS if hand & JOKER_BIT else hand
+    return (hand ^ JOKER_BIT) | JOKER_LEADS if hand & JOKER_BIT else hand
 
 
 @inline
@@ -83,15 +83,16 @@ def equals(move: int, hand: int, live: int) -> int:
     if not bit & lane_of(move):
         return bit
     others = live & ~hand
-    over, under = others & -bit, others & bit - 1 | 1
-    span = (over & -over) - 1 & -(1 << last_bit(under))
-    return hand & lane_of(move) & span
+    over, under = others & -bit, (others & (bit - 1)) | 1
+    below_next_over = (over & -over) - 1
+    from_next_under = -(1 << last_bit(under))
+    return hand & lane_of(move) & below_next_over & from_next_under
 
 
 @inline
 def ranks_that_won(winner: int, trick: int) -> int:
     """The cards whose order decided a trick: none, if no other card was of the winner's suit."""
-    by_rank = trick & lane_of(winner) != 1 << winner and winner != JOKER
+    by_rank = (trick & lane_of(winner)) != (1 << winner) and winner != JOKER
     return upwards(winner) if by_rank else 0
 
 
@@ -99,4 +100,5 @@ def ranks_that_won(winner: int, trick: int) -> int:
 def with_higher(bits: int) -> int:
     """Add every card above the lowest one named in each suit."""
     named = bits & _ALL_RANKS
-    return bits | (JOKER_LEADS - named | named) & _ALL_RANKS
+    higher = JOKER_LEADS - named  # in each lane, the borrow runs down to the lowest named card
+    return bits | ((higher | named) & _ALL_RANKS)

@@ -25,7 +25,7 @@ def _untouchable(bidder: int, defenders: int) -> int:
     """A proof that the bidder, off lead, is under every card that could be led; or UNKNOWN."""
     proof = 0
     for lane in range(SUITS):
-        own, theirs = bidder & RANKS << LANE * lane, defenders & RANKS << LANE * lane
+        own, theirs = bidder & (RANKS << (LANE * lane)), defenders & (RANKS << (LANE * lane))
         if own and theirs:
             if last_bit(own) > first_bit(theirs):
                 return UNKNOWN
@@ -38,14 +38,14 @@ def _next_lead(moves: int, bidder: int, others: int, by_bidder: bool) -> int:
     """A low card; for a defender, in the suit where the bidder's cards are highest."""
     best, best_merit = first_bit(moves & JOKER_LEADS or moves), -100
     for lane in range(SUITS):
-        suit = RANKS << LANE * lane
+        suit = RANKS << (LANE * lane)
         if moves & suit:
             low, own = first_bit(moves & suit), bidder & suit
             if by_bidder:
-                merit = -count(others & suit & (1 << low) - 1)
+                merit = -count(others & suit & ((1 << low) - 1))
             elif own:
                 merit = 8 * (low < first_bit(own)) - count(others & suit)
-                merit += 2 * count((moves | others) & suit & (1 << last_bit(own)) - 1)
+                merit += 2 * count((moves | others) & suit & ((1 << last_bit(own)) - 1))
             else:
                 merit = -50
             if merit > best_merit:
@@ -61,9 +61,9 @@ def _next_card(moves: int, suit: int, winner: int, ceiling: int, live: int) -> i
         return last_bit(ducks or moves)
     best, most = first_bit(moves), -1
     for lane in range(SUITS):
-        cards = moves & RANKS << LANE * lane
+        cards = moves & (RANKS << (LANE * lane))
         if cards:
-            danger = count(live & RANKS << LANE * lane & (1 << last_bit(cards)) - 1)
+            danger = count(live & (RANKS << (LANE * lane)) & ((1 << last_bit(cards)) - 1))
             danger += 20 - 3 * count(cards)
             if danger > most:
                 best, most = last_bit(cards), danger
@@ -81,14 +81,18 @@ def can_be_set(table: Table, first: int, second: int, third: int, bidder: int, f
     if forced == FREE and (bidder != 0 or not live):
         known = _untouchable(own, live ^ own)
         if known == UNKNOWN:
-            lengths = lengths_of(first, second, third, 0) | bidder << 12
+            lengths = lengths_of(first, second, third, 0) | (bidder << 12)
             known = recall(slot_for(table, lengths, live), live, second, third, 1)
         if known != UNKNOWN:
             return known
 
     # A seat stops at a move whose result is the one it wants: `fails` is the other result.
-    fails_1, fails_2, fails_3 = WON * (bidder == 0), WON * (bidder == 1), WON * (bidder == 2)
-    proof, moves_1, ranks_1 = 0, allowed(leads(first), forced, 0), 0
+    fails_1 = WON * (bidder == 0)
+    fails_2 = WON * (bidder == 1)
+    fails_3 = WON * (bidder == 2)
+    proof = 0
+    moves_1 = allowed(leads(first), forced, 0)
+    ranks_1 = 0
     while moves_1:
         lead = _next_lead(moves_1, own, live & ~own & ~first, bidder == 0)
         suit, card_1 = lane_of(lead), card_of(lead)
@@ -96,31 +100,34 @@ def can_be_set(table: Table, first: int, second: int, third: int, bidder: int, f
         ceiling = upwards(first_bit(own & suit)) if bidder == 2 and own & suit else -1
         while moves_2:
             card_2 = _next_card(moves_2, suit, card_1, ceiling, live)
-            best_2 = card_2 if beating(card_1, JOKER_BIT) >> card_2 & 1 else card_1
+            best_2 = card_2 if (beating(card_1, JOKER_BIT) >> card_2) & 1 else card_1
             moves_3, ranks_3 = allowed(third & suit or third, forced, 2), 0
-            must_duck = bidder == 2 or own >> best_2 & 1 == 1
+            must_duck = bidder == 2 or ((own >> best_2) & 1) == 1
             while moves_3:
                 card_3 = _next_card(moves_3, suit, best_2, -int(must_duck), live)
-                best = card_3 if beating(best_2, JOKER_BIT) >> card_3 & 1 else best_2
-                trick = 1 << card_1 | 1 << card_2 | 1 << card_3
+                best = card_3 if (beating(best_2, JOKER_BIT) >> card_3) & 1 else best_2
+                trick = (1 << card_1) | (1 << card_2) | (1 << card_3)
                 proof = WON
-                if not own >> best & 1:
-                    a, b, c, place = first & ~trick, second & ~trick, third & ~trick, bidder
-                    for _ in range((second >> best & 1) + 2 * (third >> best & 1)):
+                if not (own >> best) & 1:
+                    a = first & ~trick
+                    b = second & ~trick
+                    c = third & ~trick
+                    place = bidder
+                    for _ in range(((second >> best) & 1) + 2 * ((third >> best) & 1)):
                         a, b, c, place = b, c, a, (place + 2) % 3
                     proof = can_be_set(table, a, b, c, place, forced | FREE)
                 proof |= ranks_that_won(best, trick)
-                if proof & WON != fails_3:
+                if (proof & WON) != fails_3:
                     break
                 moves_3, ranks = rule_out(moves_3, card_3, third, live, proof)
                 ranks_3 |= ranks
                 proof = ranks_3 | fails_3
-            if proof & WON != fails_2:
+            if (proof & WON) != fails_2:
                 break
             moves_2, ranks = rule_out(moves_2, card_2, second, live, proof)
             ranks_2 |= ranks
             proof = ranks_2 | fails_2
-        if proof & WON != fails_1:
+        if (proof & WON) != fails_1:
             break
         moves_1, ranks = rule_out(moves_1, lead, first, live, proof)
         ranks_1 |= ranks

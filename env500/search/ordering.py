@@ -17,7 +17,7 @@ def next_lead(
 ) -> int:
     best, best_merit = first_bit(moves), _WORST
     for lane in range(SUITS):
-        suit = RANKS << LANE * lane
+        suit = RANKS << (LANE * lane)
         if not moves & suit:
             continue
         move, merit = _suit_lead(moves & suit, suit, hand, left, partner, right, ruffs)
@@ -25,8 +25,8 @@ def next_lead(
         merit -= 9 * (count(left & suit) or 5) + 7 * (count(right & suit) or 11)
         merit += 15 * (lane_of(killer) == suit) - 2 * count(hand & suit)
         if suit != ruffs:  # making a void to ruff
-            merit += 10 * (count(hand & suit) == 1 and hand & ruffs != 0)
-            merit += 10 * (count(partner & suit) == 1 and partner & ruffs != 0)
+            merit += 10 * (count(hand & suit) == 1 and (hand & ruffs) != 0)
+            merit += 10 * (count(partner & suit) == 1 and (partner & ruffs) != 0)
         if merit > best_merit:
             best, best_merit = move, merit
     return first_bit(moves & JOKER_LEADS) if moves & JOKER_LEADS and best_merit < 0 else best
@@ -37,27 +37,31 @@ def _suit_lead(
     cards: int, suit: int, hand: int, left: int, partner: int, right: int, ruffs: int
 ) -> tuple[int, int]:
     """The card to try from one suit, and its merit."""
-    low, high, is_trumps = first_bit(cards), last_bit(cards), suit == ruffs
-    mine, partners, theirs = hand & suit, partner & suit, (left | right) & suit
+    low = first_bit(cards)
+    high = last_bit(cards)
+    is_trumps = suit == ruffs
+    mine = hand & suit
+    partners = partner & suit
+    theirs = (left | right) & suit
     their_ruffs = (0 if left & suit else left & ruffs) | (0 if right & suit else right & ruffs)
-    if not partners and partner & ruffs > their_ruffs:
+    if not partners and (partner & ruffs) > their_ruffs:
         return low, 46 - 10 * (mine > theirs)
     if their_ruffs:
-        return low, -19 - 10 * (mine > theirs | partners)
-    if 1 << high > theirs | partners:  # cash a master
+        return low, -19 - 10 * (mine > (theirs | partners))
+    if (1 << high) > (theirs | partners):  # cash a master
         unblocks = 19 + 46 * (count(partners) > count(mine)) if partners > theirs else 0
         return high, 29 - 32 * is_trumps - 34 * (theirs == 0) + unblocks
     if partners > theirs:  # lead to partner's master
-        unblocks = 1 << high > theirs and count(mine) <= count(partners)
+        unblocks = (1 << high) > theirs and count(mine) <= count(partners)
         return high if unblocks else low, 45 - 9 * is_trumps
 
-    merit = 24 if partners > right & suit else 4 if right & suit > left & suit else -7
+    merit = 24 if partners > (right & suit) else 4 if (right & suit) > (left & suit) else -7
     merit -= 12 * is_trumps
-    their_second, my_second = theirs & ~(1 << last_bit(theirs | 1)), cards ^ 1 << high
-    if 1 << high > their_second | partners:
+    their_second, my_second = theirs & ~(1 << last_bit(theirs | 1)), cards ^ (1 << high)
+    if (1 << high) > (their_second | partners):
         bare_master = count(max(left & suit, right & suit)) == 1
         if my_second > their_second or partners > their_second or bare_master:  # force it out
-            return high if my_second > their_second | partners else low, merit + 15
+            return high if my_second > (their_second | partners) else low, merit + 15
         return low, merit - 20
     return low, merit + 33 * (partners > their_second)
 
@@ -74,15 +78,17 @@ def next_card(moves: int, hand: int, live: int, suit: int, ruffs: int, wanted: i
 def _discard(moves: int, hand: int, live: int, ruffs: int) -> int:
     best, best_merit = first_bit(moves), _WORST
     for lane in range(SUITS):
-        suit = RANKS << LANE * lane & ~ruffs
+        suit = (RANKS << (LANE * lane)) & ~ruffs
         if moves & suit:
-            low, mine, others = first_bit(moves & suit), hand & suit, live & ~hand & suit
+            low = first_bit(moves & suit)
+            mine = hand & suit
+            others = live & ~hand & suit
             is_master, is_guard = (
-                others >> low == 0,
+                (others >> low) == 0,
                 count(others >> last_bit(mine)) + 1 == count(mine),
             )
-            merit = 4 * count(mine) - 30 * (moves & suit != mine) - 17 * is_master - 12 * is_guard
-            merit += 13 * (count(mine) == 1 and hand & ruffs != 0)
+            merit = 4 * count(mine) - 30 * ((moves & suit) != mine) - 17 * is_master - 12 * is_guard
+            merit += 13 * (count(mine) == 1 and (hand & ruffs) != 0)
             if merit > best_merit:
                 best, best_merit = low, merit
     return best
@@ -120,7 +126,7 @@ def wanted_third(hand: int, fourth: int, winner: int, ours: bool, suit: int, ruf
     ahead = _able(hand, suit, ruffs) & beating(winner, ruffs)
     cards = ahead & _over_all(last, ruffs)
     if not cards and fourth & suit:  # at least make the last hand spend its best
-        cards = ahead & _over_all(last ^ 1 << last_bit(last), ruffs) or (0 if ours else ahead)
+        cards = ahead & _over_all(last ^ (1 << last_bit(last)), ruffs) or (0 if ours else ahead)
     return cards & -cards
 
 

@@ -96,7 +96,7 @@ def sample(view: State, ways: Array, key: int, state: State) -> None:
     for card in range(CARDS - 1, -1, -1):
         if not holds(unseen, card):
             continue
-        target = (draw(key, card) >> 11 & (1 << 53) - 1) * _UNIT
+        target = ((draw(key, card) >> 11) & ((1 << 53) - 1)) * _UNIT
         target *= ways[room[0], room[1], room[2], room[_PILE]]
         chosen = _PILE
         for place in range(_PLACES):

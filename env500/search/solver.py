@@ -31,7 +31,10 @@ def forget(table: Table) -> None:
 @kernel
 def reaches(table: Table, state: State, play: int, tricks: int) -> bool:
     """Whether the result is at least `tricks`, after `play` or with ANY_PLAY after the best."""
-    hands, seat, forced, bidders_place = local_array(SEATS, np.int64), state.leader, FREE, 0
+    hands = local_array(SEATS, np.int64)
+    seat = state.leader
+    forced = FREE
+    bidders_place = 0
     for place in range(cards_per_trick(state)):
         held = state.hands[seat]
         if place < state.trick_size:  # take the trick's cards back, and have them played again
@@ -101,7 +104,7 @@ def solve_plays(table: Table, state: State, guess: int, results: Array) -> None:
 def _next_subset(bits: int) -> int:
     """The next larger number with as many bits set."""
     raised = bits + (bits & -bits)
-    return raised | (raised ^ bits) >> first_bit(bits) + 2
+    return raised | ((raised ^ bits) >> (first_bit(bits) + 2))
 
 
 @kernel
@@ -118,8 +121,8 @@ def solve_discards(table: Table, state: State, results: Array, best_only: bool) 
         results[FIRST_CARD + cards[index]] = worst
         hand &= hand - 1
     best, best_cards = worst, 0
-    chosen = (1 << KITTY_SIZE - count(state.discards)) - 1
-    while chosen < 1 << count(state.hands[state.bidder]):
+    chosen = (1 << (KITTY_SIZE - count(state.discards))) - 1
+    while chosen < (1 << count(state.hands[state.bidder])):
         trial, thrown = local_copy(state), 0
         to_beat = 0 if misere else HAND_SIZE
         for index in range(count(state.hands[state.bidder])):

@@ -58,24 +58,24 @@ def thread_table() -> Array:
 
 @inline
 def _suit_lengths(hand: int) -> int:
-    hand -= hand >> 1 & 0x5555555555555555
-    hand = (hand & 0x3333333333333333) + (hand >> 2 & 0x3333333333333333)
-    hand = hand + (hand >> 4) & 0x0F0F0F0F0F0F0F0F
-    return hand + (hand >> 8) & 0x000F000F000F000F
+    hand -= (hand >> 1) & 0x5555555555555555
+    hand = (hand & 0x3333333333333333) + ((hand >> 2) & 0x3333333333333333)
+    hand = (hand + (hand >> 4)) & 0x0F0F0F0F0F0F0F0F
+    return (hand + (hand >> 8)) & 0x000F000F000F000F
 
 
 @inline
 def lengths_of(first: int, second: int, third: int, fourth: int) -> int:
-    lengths = _suit_lengths(first) | _suit_lengths(second) << 4
-    return lengths | _suit_lengths(third) << 8 | _suit_lengths(fourth) << 12
+    lengths = _suit_lengths(first) | (_suit_lengths(second) << 4)
+    return lengths | (_suit_lengths(third) << 8) | (_suit_lengths(fourth) << 12)
 
 
 @inline
 def slot_for(table: Table, lengths: int, live: int) -> Slot:
     """The slot for these lengths, emptied if it held others."""
-    stamp = 2 * table.stamp + (live & JOKER_BIT != 0)
-    mixed = (lengths ^ lengths >> 29) * 0x2545F4914F6CDD1D
-    slot: Slot = table.slots[mixed >> 64 - _SLOT_BITS & (1 << _SLOT_BITS) - 1]
+    stamp = 2 * table.stamp + ((live & JOKER_BIT) != 0)
+    mixed = (lengths ^ (lengths >> 29)) * 0x2545F4914F6CDD1D
+    slot: Slot = table.slots[(mixed >> (64 - _SLOT_BITS)) & ((1 << _SLOT_BITS) - 1)]
     if slot.lengths != lengths or slot.stamp != stamp:
         slot.lengths, slot.stamp, slot.stored = lengths, stamp, 0
     return slot
@@ -89,7 +89,7 @@ def recall(slot: Slot, live: int, odd: int, far: int, need: int) -> int:
         at = np.uint64(entry * _WORDS)
         mattered, first = slot.entries[at], slot.entries[at + np.uint64(1)]
         second = slot.entries[at + np.uint64(2)]
-        if (odd ^ first | far ^ second) & mattered == 0:
+        if (((odd ^ first) | (far ^ second)) & mattered) == 0:
             bound = second >> _BOUND_SHIFT  # n: n can be won; -n: n cannot
             if bound >= need:
                 return int(scatter(mattered, live) | WON)
@@ -103,5 +103,5 @@ def remember(slot: Slot, live: int, odd: int, far: int, need: int, proof: int) -
     at = slot.stored % _ENTRIES * _WORDS
     slot.entries[at] = gather(proof | JOKER_BIT, live)
     slot.entries[at + 1] = gather(odd, live)
-    slot.entries[at + 2] = gather(far, live) | (need if proof < 0 else -need) << _BOUND_SHIFT
+    slot.entries[at + 2] = gather(far, live) | ((need if proof < 0 else -need) << _BOUND_SHIFT)
     slot.stored += 1

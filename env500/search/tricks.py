@@ -22,12 +22,12 @@ _CHOICE = 8  # bits for each forced move
 @inline
 def force(forced: int, place: int, move: int) -> int:
     """Add a move to those fixed for the first trick. Start from FREE."""
-    return forced & ~(0xFF << _CHOICE * place) | move << _CHOICE * place
+    return (forced & ~(0xFF << (_CHOICE * place))) | (move << (_CHOICE * place))
 
 
 @inline
 def allowed(moves: int, forced: int, place: int) -> int:
-    move = forced >> _CHOICE * place & 0xFF
+    move = (forced >> (_CHOICE * place)) & 0xFF
     return moves if move == 0xFF else 1 << move
 
 
@@ -42,7 +42,7 @@ def rule_out(moves: int, move: int, hand: int, live: int, proof: int) -> tuple[i
     if not same & lane:
         return moves ^ same, ranks
     mattered = ranks & lane
-    small = lane & (mattered & -mattered) - 1
+    small = lane & ((mattered & -mattered) - 1)
     if same & ~small:
         return moves ^ same, ranks | same
     return moves & ~small, ranks
@@ -85,7 +85,9 @@ def can_take(
         return WON
     if need > left:
         return 0
-    live, odd, far = first | second | third | fourth, second | fourth, third | fourth
+    live = first | second | third | fourth
+    odd = second | fourth
+    far = third | fourth
     lengths = 0
     if forced == FREE:
         known = _certain(first, second, third, fourth, ruffs, need)
@@ -96,7 +98,9 @@ def can_take(
             return known
 
     # Each seat's loop ends on a move that succeeds for it, or with the ranks that refute them all.
-    proof, moves_1, ranks_1 = 0, allowed(leads(first), forced, 0), 0
+    proof = 0
+    moves_1 = allowed(leads(first), forced, 0)
+    ranks_1 = 0
     while moves_1:
         lead = next_lead(moves_1, first, second, third, fourth, ruffs, table.killers[left])
         suit, card_1 = lane_of(lead), card_of(lead)
@@ -104,27 +108,31 @@ def can_take(
         wanted_2 = wanted_second(second, third, fourth, card_1, suit, ruffs)
         while moves_2:
             card_2 = next_card(moves_2, second, live, suit, ruffs, wanted_2)
-            best_2 = card_2 if beating(card_1, ruffs) >> card_2 & 1 else card_1
+            best_2 = card_2 if (beating(card_1, ruffs) >> card_2) & 1 else card_1
             moves_3, ranks_3 = allowed(third & suit or third, forced, 2), 0
             wanted_3 = wanted_third(third, fourth, best_2, best_2 == card_1, suit, ruffs)
             while moves_3:
                 card_3 = next_card(moves_3, third, live, suit, ruffs, wanted_3)
-                best_3 = card_3 if beating(best_2, ruffs) >> card_3 & 1 else best_2
+                best_3 = card_3 if (beating(best_2, ruffs) >> card_3) & 1 else best_2
                 moves_4, ranks_4 = allowed(fourth & suit or fourth, forced, 3), 0
                 wanted_4 = wanted_fourth(fourth, best_3, best_3 == card_2, suit, ruffs)
                 while moves_4:
                     card_4 = next_card(moves_4, fourth, live, suit, ruffs, wanted_4)
-                    best = card_4 if beating(best_3, ruffs) >> card_4 & 1 else best_3
-                    trick = 1 << card_1 | 1 << card_2 | 1 << card_3 | 1 << card_4
-                    a, b, c, d = first & ~trick, second & ~trick, third & ~trick, fourth & ~trick
-                    if far >> best & 1:
+                    best = card_4 if (beating(best_3, ruffs) >> card_4) & 1 else best_3
+                    trick = (1 << card_1) | (1 << card_2) | (1 << card_3) | (1 << card_4)
+                    a = first & ~trick
+                    b = second & ~trick
+                    c = third & ~trick
+                    d = fourth & ~trick
+                    if (far >> best) & 1:
                         a, b, c, d = c, d, a, b
-                    lost = odd >> best & 1
+                    lost = (odd >> best) & 1
                     if lost:
                         a, b, c, d = b, c, d, a
                     target = left - need if lost else need - 1
                     proof = can_take(table, a, b, c, d, ruffs, target, forced | FREE)
-                    proof = proof ^ WON * lost | ranks_that_won(best, trick)
+                    for_this_side = proof ^ (WON * lost)  # the next leader may be an opponent
+                    proof = for_this_side | ranks_that_won(best, trick)
                     if proof >= 0:
                         break
                     moves_4, ranks = rule_out(moves_4, card_4, fourth, live, proof)

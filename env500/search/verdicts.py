@@ -25,10 +25,16 @@ class Verdict:
 
 
 def review(hand: HandResult | Game) -> tuple[Verdict, ...]:
-    """A verdict on each move after the auction: of a finished hand, or of a game's current one."""
+    """A verdict on each move after the auction.
+
+    Args:
+        hand: a finished hand, or a game, for its current one.
+    """
     if not isinstance(hand, HandResult | Game):
         raise TypeError(f"review takes a Game or one of its results, not {shown(hand)}")
-    game, positions, moves = Game(hand.rules, seed=0, deal=hand.deal, max_hands=1), [], []
+    game = Game(hand.rules, seed=0, deal=hand.deal, max_hands=1)
+    positions = []
+    moves = []
     for move in hand.history:
         if game.phase != "bid":
             positions.append(game.copy())

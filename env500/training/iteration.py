@@ -63,8 +63,9 @@ class Iteration:
         """
         stage, seed = self.stage, int(self.random.integers(2**63))
         hands = stage.hands if hands is None else hands
-        own = {"rules": self.rules, "encoding": self.encoding, "must_bid": stage.must_bid}
-        own |= {"trick_reward": stage.trick_reward, "contracts": dict(stage.contracts)}
+        own: dict[str, Any] = {"rules": self.rules, "encoding": self.encoding}
+        own |= {"must_bid": stage.must_bid, "trick_reward": stage.trick_reward}
+        own |= {"contracts": dict(stage.contracts)}
         collector = Collector(hands, seed, **own | settings)
         if stage.reward == "match":
             collector.reset(options={"scores": MatchOdds.likely_scores(hands, self.random)})
@@ -113,7 +114,9 @@ class Iteration:
         return seats | {"partner": partners, "opponents": opponents}
 
     def _advantages(self, rollout: Rollout, value: Array) -> Array:
-        stage, result, last = self.stage, rollout.margin, rollout.following == _LAST_DECISION
+        stage = self.stage
+        result = rollout.margin
+        last = rollout.following == _LAST_DECISION
         gae_lambda = stage.gae_lambda
         if stage.reward == "match":
             gains = self._match_odds(rollout).gains(rollout.hands)

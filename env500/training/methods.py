@@ -141,11 +141,13 @@ class Labels(Method):
         return seen | {"labels": labels}
 
     def loss(self, batch: Batch, iteration: Iteration) -> Loss:
-        """Only the differences between labels matter, so errors are centred."""
-        logits, labels, legal = batch["logits"], batch["labels"], batch["action_mask"].float()
+        logits = batch["logits"]
+        labels = batch["labels"]
+        legal = batch["action_mask"].float()
         evenly = legal / legal.sum(1, keepdim=True)
         attention = (1 - _SPREAD) * logits.detach().softmax(1) + _SPREAD * evenly
         error = (logits / LOGITS_PER_REWARD - labels) * legal
+        # Only the differences between labels matter, so errors are centred.
         error = error - (attention * error).sum(1, keepdim=True)
         best = labels.add(legal - 1, alpha=1e3).amax(1)
         regret = best - labels.gather(1, logits.argmax(1, keepdim=True))[:, 0]

@@ -74,7 +74,7 @@ class Network(Perceptron):
         if shape.terms_at is None:
             return outputs @ self.sums, None
         terms = outputs.gather(1, observation[:, shape.terms_at].long())
-        logits = terms.unflatten(1, (shape.slots.stop - shape.slots.start, -1)).sum(2)
+        logits = terms.view(len(terms), shape.slots.stop - shape.slots.start, -1).sum(2)
         return nn.functional.pad(logits, (CALL_SLOTS, 0)), None
 
     def export(self) -> Layers:

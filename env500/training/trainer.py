@@ -56,7 +56,9 @@ def train(
     if isinstance(recipe, Mapping):
         (text, objects), source = as_text(recipe), "the recipe"
     else:
-        text, objects, source = recipe_text(recipe), {}, str(recipe)
+        text = recipe_text(recipe)
+        objects = {}
+        source = str(recipe)
     settings = _adjusted(parse_recipe(text, source), seed, minutes)
     named = None if folder is None else as_path("folder", folder)
     function_or_none("progress", progress)
@@ -184,7 +186,9 @@ class _Run:
         return self._folder / self._learner.agent_file
 
     def _iterate(self) -> None:
-        at, stage, began = self._at, self._stages[self._at.stage], time.monotonic()
+        at = self._at
+        stage = self._stages[self._at.stage]
+        began = time.monotonic()
         figures = self._learner.iterate(at.stage, at.iteration, _share_done(stage, at))
         # The first iteration of a stage may be mostly compiling, so a timed stage gets it free.
         spent = self._ranks.agree(lambda: time.monotonic() - began) * (at.iteration > 0)
@@ -217,7 +221,9 @@ class _Run:
         )
 
     def _measure(self, stage: Stage, figures: dict[str, float]) -> None:
-        recipe, at, agent = self._learner.recipe, self._at, self._learner.agent()
+        recipe = self._learner.recipe
+        at = self._at
+        agent = self._learner.agent()
         table = table_metrics(agent, max(2, recipe.measure_deals // 4), WATCH_SEED, recipe.rules)
         curves = figures | {f"table/{name}": value for name, value in table.items()}
         results = strengths(agent, recipe.measure_deals, WATCH_SEED, recipe.rules)

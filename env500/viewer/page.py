@@ -32,7 +32,11 @@ _FRAME_HEIGHT = 640
 
 
 class Replay:
-    """A page that steps through a game. A notebook shows it inline."""
+    """A page that steps through a game. A notebook shows it inline.
+
+    Args:
+        page: its HTML.
+    """
 
     def __init__(self, page: str) -> None:
         if not isinstance(page, str):
@@ -40,6 +44,11 @@ class Replay:
         self.html = page
 
     def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the page, which needs no other file.
+
+        Args:
+            path: a file that is there is replaced.
+        """
         write_atomically(as_path("path", path), self.html.encode("utf-8", "replace"))
 
     def _repr_html_(self) -> str:

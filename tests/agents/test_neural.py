@@ -13,7 +13,7 @@ from env500.agents.players.neural.player import NO_CHOICE, encode
 from env500.agents.players.neural.shapes import Shape
 from env500.agents.players.neural.weights import Weights, digest, load_weights, save_weights
 from env500.game.view import Views, join
-from tests.support import ALL_RULES, redeal_unseen, steered_moves
+from tests.support import ALL_RULES, steered_moves
 
 SHAPES = Shape.of_both(encodings.get("neural-1"))
 

@@ -21,7 +21,7 @@ def workplace(tmp_path, monkeypatch):
     """The working folder, with a tiny recipe and an untrained agent."""
     monkeypatch.chdir(tmp_path)
     recipe_file(tmp_path, ONE_STAGE)
-    save_weights(learner_for(ONE_STAGE).export(), tmp_path / "start.safetensors")
+    save_weights(learner_for(ONE_STAGE).weights(), tmp_path / "start.safetensors")
     return tmp_path
 
 

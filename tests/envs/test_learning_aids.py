@@ -48,7 +48,10 @@ def test_version_1_passes_pettingzoos_checks(aids):
 @each_aid
 def test_version_1_passes_gymnasiums_checks(aids):
     env = gymnasium.make(V1, episode="hand", illegal="forfeit", **aids).unwrapped
-    assert (env.observation_space, env.action_space) == (ROLES.observation_space, ROLES.action_space)
+    assert (env.observation_space, env.action_space) == (
+        ROLES.observation_space,
+        ROLES.action_space,
+    )
     check_env(env, skip_render_check=True)
 
 
@@ -61,7 +64,9 @@ def test_the_aec_and_batch_environments_agree_step_for_step(aids, episode):
     step, endings = batch.reset(seed=4), 0
     for _ in range(400):
         seen = env.last()[0]
-        np.testing.assert_equal((seen["observation"], seen["action_mask"]), (step[0][0], step[1][0]))
+        np.testing.assert_equal(
+            (seen["observation"], seen["action_mask"]), (step[0][0], step[1][0])
+        )
         np.testing.assert_equal(env.state(), batch.state()[0])
         legal = np.flatnonzero(seen["action_mask"])
         slot = legal[rng.integers(min(4, len(legal)))]
@@ -178,7 +183,8 @@ def test_ended_hands_show_a_collapsed_auction():
 
 
 @pytest.mark.parametrize(
-    ("slot", "message"), [(84, r"slot 84 \(JOKER:last\) is outside the action mask"), (85, "0 to 84")]
+    ("slot", "message"),
+    [(84, r"slot 84 \(JOKER:last\) is outside the action mask"), (85, "0 to 84")],
 )
 def test_a_slot_outside_the_mask_is_named_and_changes_nothing(slot, message):
     batch, env = BatchEnv(2, 0, encoding="roles"), env500.env(encoding="roles")

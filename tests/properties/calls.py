@@ -9,8 +9,18 @@ import numpy as np
 import torch
 
 import env500
-from env500 import BatchEnv, Deal, Game, OutcomeTable, Rules, Views, records, search, training
-from env500 import encodings
+from env500 import (
+    BatchEnv,
+    Deal,
+    Game,
+    OutcomeTable,
+    Rules,
+    Views,
+    encodings,
+    records,
+    search,
+    training,
+)
 from env500.agents import PolicyAgent, by_seat, load, mix
 from env500.arena import SequentialTest, compare, read_deals, round_robin
 from env500.envs.gym import SeatEnv, SeatVectorEnv
@@ -297,7 +307,13 @@ CALLS = {
     "Positions.outcomes": lambda: (last_positions().outcomes, {"table": None}),
     "Positions.playouts": lambda: (
         last_positions().playouts,
-        {"encoding": "roles", "player": "rules", "trick_bonus": 1, "solver_tricks": 2, "threads": 1},
+        {
+            "encoding": "roles",
+            "player": "rules",
+            "trick_bonus": 1,
+            "solver_tricks": 2,
+            "threads": 1,
+        },
     ),
     "MatchOdds": lambda: (env500.MatchOdds, {"table": None}),
     "MatchOdds.of": lambda: (env500.MatchOdds.of, {"hands": rollout().hands, "rules": "basic"}),

@@ -24,13 +24,13 @@ from tests.properties.values import ODD, bad
 HOLDERS = {"Move", "Trick", "Step", "HandResult", "Verdict", "Exploit"}
 HOLDERS |= {"Profile", "Result", "Swing", "Tournament", "Encoded", "Hands", "Rollout", "Iteration"}
 # Stable-Baselines3 or Gymnasium calls these, and sets what they take and raise.
-HOOKS = {"CardPolicy", "SeatVectorEnv.close_extras"}
-# Likewise torch, Numba, or the trainer within a method.
-HOOKS |= {"Muon", "bar", "count", "one_hot"}
+THEIRS = {"CardPolicy", "CardPolicy.load_state_dict", "SeatVectorEnv.close_extras"}
+THEIRS |= {f"SB3VecEnv.{name}" for name in ("env_method", "get_attr", "set_attr", "env_is_wrapped")}
+# Torch or Numba checks what these take, or only the trainer calls them.
+HOOKS = THEIRS | {"Muon", "bar", "count", "one_hot"}
 HOOKS |= {f"Iteration.{name}" for name in ("collector", "scheduled")}
 HOOKS |= {f"{kind}.{n}" for kind in ("Method", "Imitate", "Labels") for n in ("collect", "loss")}
 HOOKS |= {"PPO.loss"}
-HOOKS |= {f"SB3VecEnv.{name}" for name in ("env_method", "get_attr", "set_attr", "env_is_wrapped")}
 
 
 @pytest.fixture(autouse=True)
@@ -59,7 +59,8 @@ def public_callables():
                 yield thing
             for name, method in inspect.getmembers(thing, inspect.isroutine):
                 ours = (getattr(method, "__module__", None) or "").startswith("env500")
-                if ours and (name[0] != "_" or name == "__getitem__"):
+                is_default = name in getattr(thing, "__dataclass_fields__", ())
+                if ours and not is_default and (name[0] != "_" or name == "__getitem__"):
                     yield method
 
 
@@ -87,7 +88,7 @@ def test_every_public_callable_documents_its_arguments():
         described = (inspect.getdoc(thing) or "").partition("Args:")[2]
         return {name for name in parameters(thing) if not re.search(rf"\b{name}[:,]", described)}
 
-    ours = (thing for thing in public_callables() if thing.__qualname__ not in HOLDERS | HOOKS)
+    ours = (thing for thing in public_callables() if thing.__qualname__ not in HOLDERS | THEIRS)
     missing = {thing.__qualname__: undocumented(thing) for thing in ours}
     assert {name: left for name, left in missing.items() if left and "__" not in name} == {}
 

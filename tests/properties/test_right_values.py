@@ -9,8 +9,8 @@ import safetensors.numpy
 
 from env500 import BatchEnv, Deal, Game, OutcomeTable, Views, records
 from env500.agents import Agent, load
-from env500.agents.players.neural.weights import SHIPPED, digest
 from env500.agents.outside.program import read_reply
+from env500.agents.players.neural.weights import SHIPPED, digest
 from env500.arena import SequentialTest, compare
 from env500.search import weigh
 from env500.training import exploit, resume, train

@@ -101,7 +101,7 @@ def test_weights():
         assert agent.probabilities(views).sum(axis=1) == pytest.approx(1, abs=1e-4)
 
     views, path = calls.views(), Path("agent.safetensors")
-    save_weights(learner_for(ONE_STAGE.replace("[32]", "[2]")).export(), path)
+    save_weights(learner_for(ONE_STAGE.replace("[32]", "[2]")).weights(), path)
     each_damage(path, use, 120)
 
 

@@ -42,7 +42,20 @@ def test_a_skipped_misere_partner_still_gets_its_return():
     assert rollout.following.tolist() == [4, 5, -1, 11, 6, 10, 7, 8, 9, -1, -1, -1]
     assert rollout.reward.tolist() == [0, 0, -0.5, 0, 0, 0, 0, 0, 0, -0.5, 0.5, 0.5]
     # Each is halved for each later decision of the same seat.
-    returns = [-1 / 64, 1 / 8, -1 / 2, 1 / 4, -1 / 32, 1 / 4, -1 / 16, -1 / 8, -1 / 4, -1 / 2, 0.5, 0.5]
+    returns = [
+        -1 / 64,
+        1 / 8,
+        -1 / 2,
+        1 / 4,
+        -1 / 32,
+        1 / 4,
+        -1 / 16,
+        -1 / 8,
+        -1 / 4,
+        -1 / 2,
+        0.5,
+        0.5,
+    ]
     assert rollout.returns == pytest.approx(returns, abs=1e-6)
     assert rollout.margin.tolist() == [0.5 if seat % 2 else -0.5 for seat in SEATS]
     assert rollout.bidding.tolist() == [True] * 6 + [False] * 6
@@ -72,7 +85,12 @@ def test_a_hand_cut_by_the_rollouts_end_leans_on_values_and_loses_nothing():
 
 
 def cheap(observation, mask):
-    return np.tile(np.where(np.arange(mask.shape[1]) < 28, -np.arange(mask.shape[1]), 0), (len(mask), 1)) / 3
+    return (
+        np.tile(
+            np.where(np.arange(mask.shape[1]) < 28, -np.arange(mask.shape[1]), 0), (len(mask), 1)
+        )
+        / 3
+    )
 
 
 @pytest.mark.parametrize(
@@ -99,7 +117,9 @@ def test_in_a_match_the_return_is_the_win():
     rollout = Collector(30, 0, episode="match", gae_lambda=1).collect(load("rules"))
     won = rollout.hands.winner >= 0
     winner = dict(zip(rollout.hands.row[won].tolist(), rollout.hands.winner[won], strict=True))
-    expected = [1 if winner[g] == s % 2 else -1 for g, s in zip(rollout.game, rollout.seat, strict=True)]
+    expected = [
+        1 if winner[g] == s % 2 else -1 for g, s in zip(rollout.game, rollout.seat, strict=True)
+    ]
     assert rollout.returns.tolist() == expected
 
 
@@ -154,5 +174,6 @@ def test_a_bad_policy_gets_a_message_and_the_collector_goes_on(policy, message):
 
 
 def test_collecting_needs_no_torch():
-    script = "import sys, env500; env500.Collector(2).collect(lambda o, m: m); sys.exit('torch' in sys.modules)"
+    script = "import sys, env500; env500.Collector(2).collect(lambda o, m: m)"
+    script += "; sys.exit('torch' in sys.modules)"
     subprocess.run([sys.executable, "-c", script], check=True)

@@ -11,8 +11,14 @@ from tests.support import steered_positions
 
 def hands_scoring(*results, before=(0, 0), winner=-1):
     """Finished hands from (bidder, team 0's points, team 1's points)."""
-    bidder, points, blank = np.array(results)[:, 0], np.array(results)[:, 1:], np.zeros(len(results))
-    return Hands(blank, blank, bidder, blank, points, points + before, np.full(len(results), winner))
+    bidder, points, blank = (
+        np.array(results)[:, 0],
+        np.array(results)[:, 1:],
+        np.zeros(len(results)),
+    )
+    return Hands(
+        blank, blank, bidder, blank, points, points + before, np.full(len(results), winner)
+    )
 
 
 def at(odds, ours, theirs):

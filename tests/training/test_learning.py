@@ -12,7 +12,6 @@ from env500.training.muon import _orthogonal
 from tests.support import steered_positions
 from tests.training.tiny import ONE_STAGE, SMALL, learner_for
 
-
 each_encoding = pytest.mark.parametrize("encoding", ["roles", "neural-1"])
 
 
@@ -57,7 +56,9 @@ def test_ppo_learns_to_bid_against_a_team_that_always_passes():
 )
 @each_encoding
 def test_card_play_improves(method, encoding):
-    learner = learner_of(f'{method}\nlearn = "cards"\nminibatches = 4\nlearning_rate = 0.02', encoding)
+    learner = learner_of(
+        f'{method}\nlearn = "cards"\nminibatches = 4\nlearning_rate = 0.02', encoding
+    )
     player, bidding = learner.agent(), learner.weights().networks["bid"]
     before = strength(mix("rules", player, player))
     learn(learner)

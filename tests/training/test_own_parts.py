@@ -79,7 +79,9 @@ print(env500.agents.load(sys.argv[1]).act(views).tolist())
 @pytest.mark.skipif(sys.platform == "win32", reason="uses SIGKILL")
 def test_own_parts_train_are_killed_resume_export_and_play_without_torch(tmp_path, cli):
     run, unbroken = tmp_path / "run", my_recipe()
-    assert subprocess.run([sys.executable, "-c", KILLED, run], cwd=ROOT).returncode == -signal.SIGKILL
+    assert (
+        subprocess.run([sys.executable, "-c", KILLED, run], cwd=ROOT).returncode == -signal.SIGKILL
+    )
     assert last_good_checkpoint(run)[0].progress.iteration == 3
     assert "only from Python" in cli("train", "--resume", run)[2]
     with pytest.raises(ValueError, match="this recipe differs"):

@@ -1,5 +1,4 @@
 import dataclasses
-import json
 import re
 from pathlib import Path
 
@@ -134,7 +133,9 @@ def test_the_manual_lists_every_key_with_its_default():
     listed = re.findall(r"^\| `(\w+)` \| `(.*?)` \|", section, re.MULTILINE)
     fields = [*dataclasses.fields(Recipe), *dataclasses.fields(Stage)]
     key_of = {field: key for key, field in FIELD_OF.items()}
-    assert [key for key, _ in listed] == [key_of.get(f.name, f.name) for f in fields if f.name != "stage"]
+    assert [key for key, _ in listed] == [
+        key_of.get(f.name, f.name) for f in fields if f.name != "stage"
+    ]
     lines = [f"{key} = {default}\n" for key, default in listed if key != "iterations"]
     first = [key for key, _ in listed].index("method")
     assert parse_recipe("".join([*lines[:first], STAGE, *lines[first:]])) == parse_recipe(STAGE)
@@ -142,5 +143,6 @@ def test_the_manual_lists_every_key_with_its_default():
 
 def test_the_first_spellings_mean_the_same():
     first = "learn = 'bid'\nplay = 'table'\nentropy = 0.3\ntrace = 0.5\nclip = 0.1"
-    now = "learn = 'bidding'\noutcome_tables = true\nent_coef = 0.3\ngae_lambda = 0.5\nclip_range = 0.1"
+    now = "learn = 'bidding'\noutcome_tables = true\nent_coef = 0.3\n"
+    now += "gae_lambda = 0.5\nclip_range = 0.1"
     assert parse_recipe(STAGE + first) == parse_recipe(STAGE + now) != parse_recipe(STAGE)

@@ -15,8 +15,8 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 from env500.agents import load
 from env500.training import resume
-from env500.training.sb3 import selfplay
 from env500.training.run_folder import last_good_checkpoint
+from env500.training.sb3 import selfplay
 
 ROLLOUT = 64
 TINY = {"games": 16, "rollout": 4, "snapshots": 2, "watch_deals": 2}

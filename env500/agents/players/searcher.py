@@ -95,7 +95,7 @@ def _discard_choice(view: State, choice: int) -> int:
                 if is_misere(view.contract)
                 else lowest(view.trump, cards)
             )
-            thrown, cards = thrown | 1 << card, cards ^ 1 << card
+            thrown, cards = thrown | (1 << card), cards ^ (1 << card)
         choice //= KITTY_SIZE + 1
     return thrown if count(thrown | view.discards) == KITTY_SIZE else 0
 
@@ -104,7 +104,9 @@ def _discard_choice(view: State, choice: int) -> int:
 def _discard(judge: Judgement, ways: Array, view: State, samples: int) -> int:
     if is_misere(view.contract) and holds(view.hands[view.viewer], JOKER):
         return FIRST_CARD + JOKER
-    choices, totals, options = local_array(_CHOICES, np.int64), local_array(_CHOICES, np.float64), 0
+    choices = local_array(_CHOICES, np.int64)
+    totals = local_array(_CHOICES, np.float64)
+    options = 0
     for choice in range(_CHOICES):
         choices[options], totals[options] = _discard_choice(view, choice), 0.0
         options += choices[options] != 0

@@ -5,7 +5,7 @@ import functools
 from env500.encodings.cards import as_seat, seat_bit
 from env500.encodings.feature import Feature, as_count, as_flag, some_of
 from env500.encodings.hidden import RELATIVE_SEATS, as_cards
-from env500.encodings.neural_1.reading import Reading
+from env500.encodings.neural_1.reading import Reading, Rows
 from env500.engine.actions import CALLS, FIRST_BID, PASS, VALUE
 from env500.engine.bits import bar
 from env500.engine.cards import BY_DEPTH, CARDS, NO_TRUMP, SUITS, suit_cards
@@ -53,7 +53,7 @@ def _score(seen: Reading, side: int) -> int:
 
 
 # fmt: off
-_OF_A_SUIT = (
+_OF_A_SUIT: Rows = (
     ("trumps", 8, "its length as trumps",
      lambda seen, suit: bar(count(seen.state.hands[seen.me] & suit_cards(suit, suit)))),
     ("length", 6, "its length", lambda seen, suit: bar(count(_from_lowest(seen, suit)))),
@@ -65,9 +65,9 @@ _OF_A_SUIT = (
      lambda seen, suit: bar(count(_from_lowest(seen, suit) >> 6))),
 )
 _BY_SUIT = [
-    (_feature(f"{word}_{name}", *rest), suit)
+    (_feature(f"{word}_{name}", width, meaning, bits), suit)
     for suit, word in enumerate(SUIT_WORDS)
-    for name, *rest in _OF_A_SUIT
+    for name, width, meaning, bits in _OF_A_SUIT
 ]
 ARGUMENTS = {feature.name: suit for feature, suit in _BY_SUIT}
 _as_bids = some_of(ACTIONS[FIRST_BID:])

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from env500.encodings.cards import as_seat, seat_bit
 from env500.encodings.feature import Feature, as_count, some_of
 from env500.encodings.hidden import OTHER_SEATS, RELATIVE_SEATS
-from env500.encodings.neural_1.reading import SEAT_BITS, Reading
+from env500.encodings.neural_1.reading import SEAT_BITS, Reading, Rows
 from env500.encodings.suit_roles import (
     PLACES,
     RANKS,
@@ -116,7 +116,7 @@ def _winning_place(seen: Reading) -> int:
 _BID = ("bid", 3, "it bid the suit at six, at seven, and higher",
         lambda seen, spot: _levels_bid(seen.state.calls[_seat(seen, spot)], _suit(seen, spot)))
 _LED = ("led", 1, "it has led the suit", lambda seen, spot: _marked(seen, seen.shown.led, spot))
-_OF_A_SUIT = (
+_OF_A_SUIT: Rows = (
     ("hand", RANKS, "own cards by role", lambda seen, place: lane(seen.hand, place)),
     ("low_cards", 8, "the same, counting up from the lowest card still out",
      lambda seen, place: from_bottom(seen.roles, seen.hand, place)),
@@ -136,7 +136,7 @@ _OF_A_SUIT = (
     ("open_length", 3, "how many those are, in an open hand",
      lambda seen, place: _in_suit(seen, _bidder_may_hold(seen), place) * is_exposed(seen.state)),
 )
-_OF_ANOTHER_SEAT = (
+_OF_ANOTHER_SEAT: Rows = (
     ("void", 1, "it failed to follow the suit",
      lambda seen, spot: holds(seen.state.voids[_seat(seen, spot)], _suit(seen, spot))),
     _LED,
@@ -147,7 +147,7 @@ _OF_ANOTHER_SEAT = (
     ("may_hold", 5, "how many it may still hold",
      lambda seen, spot: _in_suit(seen, seen.others & ~seen.shown.passed_over[spot // SUITS], spot)),
 )
-_OF_A_SEAT = (
+_OF_A_SEAT: Rows = (
     ("bid_no_trump", 3, "it bid no-trump at six, at seven, and higher",
      lambda seen, steps: _levels_bid(seen.state.calls[clockwise(seen.me, steps)], NO_TRUMP)),
     ("bid_misere", 1, "it bid a misère",
@@ -189,17 +189,17 @@ _TABLE = (
 
 def _by_suit() -> Iterator[tuple[Feature, int]]:
     for place, suit in enumerate(PLACES):
-        for name, *rest in _OF_A_SUIT:
-            yield _feature(f"{suit}_{name}", *rest), place
+        for name, width, meaning, bits in _OF_A_SUIT:
+            yield _feature(f"{suit}_{name}", width, meaning, bits), place
         for steps, seat in enumerate(OTHER_SEATS, 1):
-            for name, *rest in _OF_ANOTHER_SEAT:
-                yield _feature(f"{suit}_{seat}_{name}", *rest), place + SUITS * steps
+            for name, width, meaning, bits in _OF_ANOTHER_SEAT:
+                yield _feature(f"{suit}_{seat}_{name}", width, meaning, bits), place + SUITS * steps
 
 
 def _by_seat() -> Iterator[tuple[Feature, int]]:
     for steps, seat in enumerate(RELATIVE_SEATS):
-        for name, *rest in _OF_A_SEAT:
-            yield _feature(f"{seat}_{name}", *rest), steps
+        for name, width, meaning, bits in _OF_A_SEAT:
+            yield _feature(f"{seat}_{name}", width, meaning, bits), steps
 
 
 ARGUMENTS = {feature.name: number for feature, number in (*_by_suit(), *_by_seat())}

@@ -1,6 +1,7 @@
 """What the features of `"neural-1"` share, and its slots."""
 
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -29,6 +30,8 @@ from env500.engine.views import call_count, is_exposed
 
 MOST_PLAYS = HAND_SIZE + KITTY_SIZE
 SEAT_BITS = 8
+Rows = tuple[tuple[str, int, str, Callable[[Any, int], Any]], ...]
+"""Features that repeat for each suit or seat: a name, a width, a meaning and the bits."""
 
 
 class Shown(NamedTuple):
@@ -58,7 +61,9 @@ def _shown(view: State) -> Shown:
     passed_over = local_array(SEATS, np.int64)
     for steps in range(SEATS):
         passed_over[steps] = 0
-    trump, size, first = view.trump, cards_per_trick(view), call_count(view) + KITTY_SIZE
+    trump = view.trump
+    size = cards_per_trick(view)
+    first = call_count(view) + KITTY_SIZE
     led = thrown = suit = winning = 0
     for move in range(first, view.move_count):
         steps = clockwise(view.movers[move], -view.viewer)

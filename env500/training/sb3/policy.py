@@ -28,7 +28,9 @@ _DEFAULT_LAYERS = (128, 128)
 
 
 def _as_bits(sets: Any) -> Tensor:
-    return torch.as_tensor(np.asarray(sets)[..., None] >> np.arange(CARDS) & 1, dtype=torch.float32)
+    return torch.as_tensor(
+        (np.asarray(sets)[..., None] >> np.arange(CARDS)) & 1, dtype=torch.float32
+    )
 
 
 class _Describer(nn.Module):
@@ -53,7 +55,9 @@ class _Describer(nn.Module):
 
     def forward(self, observation: Tensor) -> tuple[Tensor, Tensor]:
         part = {name: observation[:, span] for name, span in OBSERVATION_SLICES.items()}
-        hand, trumps, rows = part["hand"], part["trumps"], torch.arange(len(observation))
+        hand = part["hand"]
+        trumps = part["trumps"]
+        rows = torch.arange(len(observation))
         played = part["played"].reshape(-1, SEATS, CARDS)
         out = 1 - hand - part["discards"] - played.sum(1)
         trump = torch.where(trumps.any(1), (trumps @ self.suits[NO_TRUMP].T).argmax(1), NO_TRUMP)
@@ -74,7 +78,9 @@ class _Describer(nn.Module):
 
         over, mine_over = among(self.higher, out), among(self.higher, hand)
         left, length = among(self.same_suit, out), among(self.same_suit, hand)
-        master, lowest, highest = over == 0, mine_over == length - 1, mine_over == 0
+        master = over == 0
+        lowest = mine_over == length - 1
+        highest = mine_over == 0
         cheapest_win = wins * (among(self.higher.transpose(1, 2), hand * wins) == 0)
         highest_loss = (1 - wins) * (among(self.higher, hand * (1 - wins)) == 0)
         voids = part["voids"].reshape(-1, SEATS, SUITS) @ suits
@@ -117,7 +123,7 @@ class _Networks(nn.Module):
         # Uniform bidding only ever reaches the ten level, so start out favouring cheap calls.
         prior = np.pad(-VALUE / 80.0, (0, ACTION_COUNT - CALLS))
         prior[PASS] = 1.5
-        self.plain[-1].state_dict()["bias"][:] = torch.as_tensor(prior)
+        list(self.plain.parameters())[-1].data[:] = torch.as_tensor(prior)
 
     def forward(self, observation: Tensor) -> tuple[Tensor, Tensor]:
         return self.forward_actor(observation), self.forward_critic(observation)

@@ -102,7 +102,7 @@ def settings_of(folder: Path) -> Settings | None:
     """Those that the run in this folder began with, or None if it follows a recipe."""
     _, notes = run_folder.read_notes(folder)
     try:
-        return msgspec.convert(notes.get("sb3"), Settings | None)  # type: ignore[no-any-return]
+        return msgspec.convert(notes.get("sb3"), Settings | None)
     except msgspec.ValidationError as error:
         raise ValueError(f"{folder / NOTES_FILE} is damaged: {error}") from None
 

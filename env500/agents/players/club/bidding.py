@@ -28,7 +28,7 @@ _LEAD_SCALE = 600.0  # a lead of this many points is worth about 85% of the matc
 _HUNDRED = 100 / _LEAD_SCALE
 _FURTHEST_SACRIFICE = 2.0  # in tricks
 _TYPICAL_TRICKS = 7
-_SIX_SPADES_TO_TEN_SPADES = sum(1 << 1 + STRAINS * step for step in range(5))
+_SIX_SPADES_TO_TEN_SPADES = sum(1 << (1 + STRAINS * step) for step in range(5))
 _TRICK_BIDS = (1 << MISERE) - 2
 
 
@@ -76,7 +76,7 @@ def _misere_worth(view: State, team: int, bid: int, safety: float) -> float:
 
 @inline
 def bids_in(view: State, seat: int, strain: int) -> int:
-    return int(view.calls[seat] & _SIX_SPADES_TO_TEN_SPADES << strain)
+    return int(view.calls[seat] & (_SIX_SPADES_TO_TEN_SPADES << strain))
 
 
 @inline
@@ -108,7 +108,9 @@ def _heard(judge: Judgement, view: State, strain: int) -> float:
 
 @inline
 def _pass_worth(judge: Judgement, view: State) -> float:
-    me, bid, bidder = view.viewer, view.contract, view.bidder
+    me = view.viewer
+    bid = view.contract
+    bidder = view.bidder
     partner_is_in = not has_passed(view, partner_of(me))
     if bid == PASS:
         opponents_in = 2 - (view.passes - (not partner_is_in))
@@ -134,7 +136,9 @@ def _pass_worth(judge: Judgement, view: State) -> float:
 
 @kernel
 def choose_call(judge: Judgement, view: State) -> int:
-    legal, hand, team = legal_calls(view), view.hands[view.viewer], team_of(view.viewer)
+    legal = legal_calls(view)
+    hand = view.hands[view.viewer]
+    team = team_of(view.viewer)
     best, best_worth = PASS, _pass_worth(judge, view)
     for strain in range(STRAINS):
         tricks = hand_tricks(judge, hand, strain) + _heard(judge, view, strain)

@@ -55,7 +55,7 @@ def _safest_loss(hand: int, out: int, leading: bool) -> int:
         while left:
             card = first_bit(left)
             left &= left - 1
-            danger = suit_danger(cards ^ 1 << card, out) - before
+            danger = suit_danger(cards ^ (1 << card), out) - before
             if leading:
                 danger += _LEAD_DANGER[count(under(NO_TRUMP, card, out))]
             else:

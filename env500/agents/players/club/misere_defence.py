@@ -55,7 +55,7 @@ def defender_play(view: State) -> int:
     if not is_exposed(view):
         return first_bit(following) if can_be_caught else last_bit(following)
     # Stay under the bidder's next card, so that it cannot be dropped on this trick.
-    next_card = first_bit(to_follow >> view.winning_card << view.winning_card)
+    next_card = first_bit((to_follow >> view.winning_card) << view.winning_card)
     covered = _lower(following, min(next_card, JOKER))
     return last_bit(covered or following)
 
@@ -65,7 +65,9 @@ def _bidder_may_hold(view: State, out: int) -> int:
     """The open hand, or else the unseen cards less those that the bidder's play denies."""
     if is_exposed(view):
         return int(view.hands[view.bidder])
-    cards, size, winning = out & ~JOKER_BIT, cards_per_trick(view), NO_CARD
+    cards = out & ~JOKER_BIT
+    size = cards_per_trick(view)
+    winning = NO_CARD
     first = call_count(view) + KITTY_SIZE
     for move in range(first, view.move_count):
         card = card_of(view.moves[move] - FIRST_CARD)
@@ -105,7 +107,7 @@ def _lead(view: State, hand: int, out: int, theirs: int) -> int:
 
 @inline
 def _lower(cards: int, card: int) -> int:
-    return cards & (1 << card) - 1
+    return cards & ((1 << card) - 1)
 
 
 @inline
@@ -119,7 +121,7 @@ def _partner_ducks(partners: int, card: int) -> float:
 def _merit_against_open_hand(card: int, mine: int, theirs: int, partners: int) -> float:
     guard = first_bit(theirs)
     spent = last_bit(_lower(theirs, card)) if card > guard else guard
-    mine_after, theirs_after = mine ^ 1 << card, theirs ^ 1 << spent
+    mine_after, theirs_after = mine ^ (1 << card), theirs ^ (1 << spent)
     danger = suit_danger(theirs, mine | partners)
     merit = 2.0 * suit_danger(theirs_after, mine_after | partners) + 0.5 * danger * (card > guard)
     merit += 2.4 * (card == first_bit(mine)) + 2.5 * (spent != guard)
@@ -143,8 +145,8 @@ def _merit_against_hidden_hand(
     merit += 0.4 * count(theirs) - 0.8 * count(mine) - 0.7 * count(_lower(partners | theirs, card))
     if shown:  # the suits that the bidder has been shedding are the weak ones
         merit += 1.2 * count(_lower(theirs, last_bit(shown)))
-    if mine != 1 << card:
-        merit += 1.5 * _LACKS[count(_lower(theirs, first_bit(mine ^ 1 << card)))]
+    if mine != (1 << card):
+        merit += 1.5 * _LACKS[count(_lower(theirs, first_bit(mine ^ (1 << card))))]
     return float(merit)
 
 

@@ -39,7 +39,9 @@ def _may_ruff(view: State, seat: int, suit: int, out: int) -> int:
 @kernel
 def lead(view: State) -> int:
     """The play to lead."""
-    me, trump, out = view.viewer, view.trump, still_out(view)
+    me = view.viewer
+    trump = view.trump
+    out = still_out(view)
     hand = view.hands[me]
     own_trumps = hand & trumps(trump)
     if own_trumps and _should_draw_trumps(view, own_trumps, out):
@@ -123,7 +125,9 @@ def _threats(view: State, out: int) -> int:
 @kernel
 def follow(view: State) -> int:
     """The card to play to another's lead."""
-    me, trump, out = view.viewer, view.trump, still_out(view)
+    me = view.viewer
+    trump = view.trump
+    out = still_out(view)
     hand = view.hands[me]
     following = hand & suit_cards(trump, view.led_suit)
     ruffing = hand & (JOKER_BIT if trump == NO_TRUMP else trumps(trump))

@@ -56,7 +56,9 @@ def _tricks_by_losers(hand: int, strain: int, supported: bool) -> int:
 @inline
 def _call(view: State, by_losers: bool) -> int:
     """The highest bid that the count allows. Partner is outbid only in the same strain."""
-    hand, partner, legal = view.hands[view.viewer], partner_of(view.viewer), legal_calls(view)
+    hand = view.hands[view.viewer]
+    partner = partner_of(view.viewer)
+    legal = legal_calls(view)
     best = PASS
     for strain in range(STRAINS):
         supported = bids_in(view, partner, strain) != 0

@@ -10,7 +10,7 @@ from env500.engine.native import Array, first_bit, local_copy
 from env500.engine.seats import partner_of
 from env500.engine.state import State
 
-_SIX_BIDS = (1 << STRAINS) - 1 << FIRST_BID
+_SIX_BIDS = ((1 << STRAINS) - 1) << FIRST_BID
 _LAST_TO_SIGNAL = 2  # later seats' partners have already spoken
 
 
@@ -45,7 +45,7 @@ def _call(judge: Judgement, view: State) -> int:
 
     # Judge as if partner's card were in hand, and neither signal were a suit.
     known, wary = local_copy(view), local_copy(judge)
-    known.calls[me] &= ~(1 << _opening_six_bid(view, me) & _SIX_BIDS)
+    known.calls[me] &= ~((1 << _opening_six_bid(view, me)) & _SIX_BIDS)
     signal = _opening_six_bid(view, partner)
     if signal != PASS:
         known.hands[me] |= 1 << _card_shown_by(STRAIN[signal])

@@ -50,7 +50,9 @@ def _candidates(judge: Judgement, view: State) -> int:
 @kernel
 def _result_of(judge: Judgement, dealt: State, call: int, tricks: Array) -> float:
     """The caller's standing once `rules` has finished the hand at every seat."""
-    state, view, team = local_copy(dealt), local_copy(dealt), team_of(dealt.seat)
+    state = local_copy(dealt)
+    view = local_copy(dealt)
+    team = team_of(dealt.seat)
     make_move(state, call)
     while state.phase == BID:
         look(state, state.seat, view)
@@ -68,7 +70,7 @@ def _result_of(judge: Judgement, dealt: State, call: int, tricks: Array) -> floa
 @kernel
 def _call(judge: Judgement, view: State, ways: Array, samples: int) -> int:
     usual = choose_call(judge, view)
-    calls = _candidates(judge, view) | 1 << usual
+    calls = _candidates(judge, view) | (1 << usual)
     if count(calls) == 1:
         return usual
     totals, tricks = local_array(CALLS, np.float64), local_array(_CELLS, np.int8)
