@@ -32,6 +32,7 @@ mutations: .venv/with-dev
 libraries: .venv-libraries/installed
 	.venv-libraries/bin/python train/torchrl_selfplay.py
 	.venv-libraries/bin/python train/tianshou_selfplay.py
+	RAY_ENABLE_AUTO_CONNECT=0 .venv-libraries/bin/python train/rllib_module.py
 
 clean:
 	rm -rf .venv .venv-libraries dist
@@ -44,7 +45,7 @@ $(BIN)/python:
 	$(BIN)/python -m pip install --quiet -c constraints.txt -e ".[$*]"
 	touch $@
 
-# TorchRL and Tianshou live apart, so that what they require cannot disturb the usual install.
+# TorchRL, Tianshou and RLlib live apart, so that what they require cannot disturb the usual install.
 .venv-libraries/installed: pyproject.toml constraints-libraries.txt
 	$(PYTHON) -m venv .venv-libraries
 	.venv-libraries/bin/python -m pip install --quiet -c constraints-libraries.txt -e ".[libraries]"

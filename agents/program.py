@@ -1,6 +1,6 @@
 """A program that speaks the agent protocol. It needs nothing from env500, so any language will do.
 
-env500 arena "bid=cmd:python agents/outside/program.py" rules --deals 2000
+env500 arena "bid=cmd:python agents/program.py" rules --deals 2000
 """
 
 import json

@@ -76,9 +76,7 @@ def main(
     by_round = [[measure_in(*entry, deals) for entry in field.values()] for _ in range(rounds)]
     if len({points for figures in by_round for _, points in figures}) > 1:
         sys.exit("the runs did not make the same moves")
-    print(
-        f"agents/outside/program.py against rules, {deals:,} deals, the median of {rounds} rounds\n"
-    )
+    print(f"agents/program.py against rules, {deals:,} deals, the median of {rounds} rounds\n")
     print("| The program asks for | The arena's CPU seconds | Of the first row |\n|---|--:|--:|")
     for place, name in enumerate(field):
         seconds = statistics.median(figures[place][0] for figures in by_round)

@@ -13,7 +13,7 @@ import numpy as np
 import safetensors.numpy
 
 from env500.agents.asking import DEFAULT_TIME_LIMIT, SeatFailure, checked_time_limit
-from env500.agents.base import Agent, AgentError
+from env500.agents.base import Agent, AgentError, warn_of_unmet_rules
 from env500.agents.loading import AgentLike, load
 from env500.agents.parallel import spread
 from env500.agents.playouts import finish_hands
@@ -116,6 +116,7 @@ class OutcomeTable:
         rows = np.zeros(integer("deals", deals, 1, _MOST_DEALS), OUTCOME)
         agent, checked = load_player(player), as_rules(rules)
         function_or_none("progress", progress)
+        warn_of_unmet_rules([agent], checked)
         limit = checked_time_limit(time_limit)
         task = functools.partial(_outcomes, agent, checked, seed_or_random(seed), limit)
         seating = Seating([[agent] * SEATS])

@@ -82,7 +82,7 @@ def check(hands: int = 50) -> None:
             paid = {name: total + rewards.get(name, 0) for name, total in paid.items()}
         (hand,) = env.env.game.results  # a forfeit would leave none
         margin = (hand.points[0] - hand.points[1]) / 500
-        torch.testing.assert_close(list(paid.values()), [margin, -margin] * 2)
+        torch.testing.assert_close([paid[name] for name in sorted(paid)], [margin, -margin] * 2)
     assert module.compute_values(batch).shape == (1,)
     print(f"In {hands} hands every move was legal, and every seat was paid its team's margin.")
 

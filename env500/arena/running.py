@@ -10,7 +10,7 @@ from typing import TypedDict, TypeVar, Unpack
 import numpy as np
 
 from env500.agents.asking import DEFAULT_TIME_LIMIT, checked_time_limit
-from env500.agents.base import Agent, AgentError
+from env500.agents.base import Agent, AgentError, warn_of_unmet_rules
 from env500.agents.loading import AgentLike, load
 from env500.agents.parallel import spread
 from env500.agents.workers import uninterrupted
@@ -141,6 +141,7 @@ class Run:
         loaded = [load(agent) for agent in agents]
         named = _distinct(loaded) if rename else loaded
         self._schedule, self._span, self._given = _plan(named, settings, test)
+        warn_of_unmet_rules([*loaded, self._schedule.judge], self._schedule.rules)
         self._matches = self._schedule.max_hands is not None
         keep = flag("keep_hands", settings.get("keep_hands", False))
         function_or_none("progress", settings.get("progress"))

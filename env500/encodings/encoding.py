@@ -162,8 +162,9 @@ class Encoding(Encoder):
         written = out.view(np.int8) if one_byte else np.empty(out.shape, np.int8)
         try:
             self._kernels.observe_rows(states, seats, written, masks)
-        except NumbaError as error:
-            raise ValueError(f"a feature of {self.name} does not compile: {error}") from None
+        except (KeyError, NumbaError) as error:
+            cause = f"a view has no field {error}" if isinstance(error, KeyError) else error
+            raise ValueError(f"a feature of {self.name} does not compile: {cause}") from None
         if not one_byte:
             out[:] = written
         if self._computed:

@@ -257,9 +257,9 @@ class FiveHundredEnv(AECEnv):  # type: ignore[misc]
             self._forfeit()
         elif seat >= 0:
             self._cumulative_rewards[self.agent_selection] = 0.0
-            self.agent_selection = PLAYERS[seat]
             if self._paid:
                 self._pay(0.0, 0.0)
+            self.agent_selection = PLAYERS[seat]
         else:
             self._close_hand()
         if self.render_mode == "human":

@@ -17,7 +17,7 @@ from tests.support import play, redeal_unseen, steered_positions
 
 ROOT = Path(__file__).parents[2]
 POINT_COUNT, CARD_PLAYER = ROOT / "agents/point_count.py", ROOT / "agents/card_player.py"
-PROGRAM = f"cmd:{shlex.join([sys.executable, str(ROOT / 'agents/outside/program.py')])}"
+PROGRAM = f"cmd:{shlex.join([sys.executable, str(ROOT / 'agents/program.py')])}"
 
 
 @pytest.fixture(scope="module")

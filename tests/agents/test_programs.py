@@ -254,7 +254,7 @@ def test_quotes_come_off_and_backslashes_stay_on_windows(words, monkeypatch):
 def test_a_quoted_program_runs_on_windows(tmp_path, monkeypatch):
     python = tmp_path / "my python"
     python.symlink_to(Path(sys.executable).resolve())
-    script = Path(__file__).parents[2] / "agents/outside/program.py"
+    script = Path(__file__).parents[2] / "agents/program.py"
     with as_on_windows(f'"{python}" "{script}"', monkeypatch) as agent:
         assert agent.choose(Game(seed=0).view()) in ACTIONS
     with pytest.raises(ValueError, match="No closing quotation"):
