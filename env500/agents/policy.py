@@ -21,7 +21,13 @@ _ROWS_AT_ONCE = 1024  # stays within the processor's cache
 
 def consult(policy: Policy, observation: Array, mask: Array, *more: Array) -> tuple[Array, Any]:
     """A policy's logits, checked, and its values if it gives any."""
-    answer = policy(observation, mask, *more)
+    try:
+        answer = policy(observation, mask, *more)
+    except TypeError as error:
+        if error.__traceback__ and error.__traceback__.tb_next:  # from within the policy
+            raise
+        given = ", ".join(["observation", "action_mask", *["state"] * len(more)])
+        raise TypeError(f"a policy must take ({given}): {error}") from None
     logits, values = answer if isinstance(answer, tuple) and len(answer) == 2 else (answer, None)
     try:
         logits = np.ascontiguousarray(logits, np.float32)

@@ -50,6 +50,7 @@ class Encoding(Encoder):
             raise ValueError(f"{name} is a built-in encoding: choose another name")
         slots = _LAYOUTS[one_of("layout of actions", actions, _LAYOUTS)]
         self._arguments = name, _checked(features), actions, one_of("dtype", dtype, _DTYPES)
+        _check_bounds(self._arguments[1], np.dtype(dtype))
         kernels = Kernels(f"own_{next(_MADE)}", self._arguments[1], slots)
         self._begin(name, kernels, HIDDEN_CARDS, dtype)
 
@@ -243,6 +244,18 @@ def _checked(features: Iterable[Feature]) -> tuple[Feature, ...]:
     if not by_name:
         raise ValueError("an encoding needs at least one feature")
     return tuple(by_name.values())
+
+
+def _check_bounds(features: tuple[Feature, ...], dtype: np.dtype[Any]) -> None:
+    if dtype.kind == "f":
+        return
+    limits = np.iinfo(dtype)
+    for feature in features:
+        if feature.low < limits.min or feature.high > limits.max:
+            raise ValueError(
+                f"the feature {feature.name} runs from {feature.low} to {feature.high}, "
+                f"which does not fit {dtype}: choose a wider dtype"
+            )
 
 
 def _slices(features: tuple[Feature, ...]) -> Mapping[str, slice]:

@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 
 from env500.engine.native import Array
-from env500.game.checks import each, function_or_none, integer, one_of, real, shown
+from env500.game.checks import function_or_none, integer, one_of, real, shown
 
 MOST_BITS = 63
 _WIDEST = 100_000
+_FARTHEST = 1e9
 Reader = Callable[[Array], Any]
 
 
@@ -75,17 +76,20 @@ class Feature:
                 raise TypeError(f"a feature's {key} must be text, not {shown(text)}")
         for key in ("bits", "fill", "compute", "read"):
             function_or_none(key, getattr(self, key))
+        if not callable(self.read):
+            raise TypeError("read must be a function, not None")
         if [self.bits, self.fill, self.compute].count(None) != 2:
             raise ValueError(f"give the feature {self.name} exactly one of bits, fill and compute")
         widest = MOST_BITS if self.bits else _WIDEST
         width = integer(f"the width of {self.name}", self.width, 1, widest)
-        rows = tuple(map(str, each(self.rows, "rows must be a list of names")))
+        if not (isinstance(self.rows, list | tuple) and all(type(row) is str for row in self.rows)):
+            raise TypeError(f"rows must be a list of names, not {shown(self.rows)}")
         object.__setattr__(self, "width", width)
-        object.__setattr__(self, "rows", rows)
+        object.__setattr__(self, "rows", tuple(self.rows))
         if self.phase is not None:
             one_of("phase", self.phase, ("bidding", "play"))
-        if not real("low", self.low) < real("high", self.high):
-            raise ValueError(f"{self.name}: low must be below high")
+        if not -_FARTHEST <= real("low", self.low) < real("high", self.high) <= _FARTHEST:
+            raise ValueError(f"{self.name}: low must be below high, and both within a billion of 0")
 
     @property
     def size(self) -> int:

@@ -15,7 +15,7 @@ from env500.envs.refusing import checked_actions
 from env500.envs.settings import LEARNED_PHASES, check_settings
 from env500.envs.stepping import TERMINATED, TRUNCATED
 from env500.envs.tables import Lineup, Tables
-from env500.game.checks import action_array, each, integer, one_of, shown
+from env500.game.checks import action_array, integer, one_of, shown
 from env500.game.game import Game
 from env500.game.view import View, take
 
@@ -47,7 +47,7 @@ class SeatBatch(Tables):
         super().__init__(matches, [self._lineup(partner, opponents, checked.fixed, checked.learn)])
 
     def set_lineups(self, lineups: Sequence[Mapping[str, Any]]) -> None:
-        given = list(each(lineups, "lineups must be a list of dicts"))
+        given = lineups if isinstance(lineups, list | tuple) else ()
         if not (given and all(isinstance(lineup, Mapping) for lineup in given)):
             raise TypeError(f"lineups must be a list of dicts, not {shown(lineups)}")
         for key in (key for lineup in given for key in lineup):

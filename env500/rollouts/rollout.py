@@ -92,8 +92,9 @@ class Rollout:
 def one_for_each(name: str, values: Any, size: int) -> Array:
     """Finite numbers as kernels take them. A network's column of them will do."""
     try:
-        array = np.array(values, np.float32)
-    except (OverflowError, TypeError, ValueError):
+        with np.errstate(over="ignore"):  # the infinity is refused below
+            array = np.array(values, np.float32)
+    except (OverflowError, RuntimeError, TypeError, ValueError):
         raise TypeError(f"{name} must be an array of numbers, not {shown(values)}") from None
     if array.shape not in ((size,), (size, 1)):
         raise ValueError(f"{name} must have shape ({size},), not {array.shape}")

@@ -67,7 +67,12 @@ def is_replay(path: Path) -> bool:
 
 
 def replay(game: Game | HandResult, agent: AgentLike = "neural") -> Replay:
-    """A viewer for a game or one hand, with `agent`'s probabilities and the solver's verdicts."""
+    """A page that steps through the moves, with the solver's verdicts.
+
+    Args:
+        game: a `Game`, or one of its results.
+        agent: whose probabilities to show beside each move.
+    """
     if not isinstance(game, Game | HandResult):
         raise TypeError(f"replay takes a Game or one of its results, not {shown(game)}")
     hands: list[Game | HandResult] = [game] if isinstance(game, HandResult) else [*game.results]

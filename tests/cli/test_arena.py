@@ -258,13 +258,19 @@ main()
 """
 
 
+def hear_signals():
+    """A background job, or one under nohup, passes on signals that it ignores."""
+    for number in (signal.SIGINT, signal.SIGHUP):
+        signal.signal(number, signal.SIG_DFL)
+
+
 @pytest.mark.skipif(sys.platform == "win32", reason="POSIX signals")
 def test_ctrl_c_does_not_wait_for_a_kernel():
     with subprocess.Popen(
         [sys.executable, "-c", ENDLESS, "arena", "play=search", "rules", "--deals", "4"],
         stderr=subprocess.PIPE,
         text=True,
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+        preexec_fn=hear_signals,
     ) as run:
         try:
             assert "searching\n" in run.stderr
@@ -290,7 +296,7 @@ def test_a_signal_keeps_the_result_and_leaves_no_process(stop, workers, tmp_path
         stderr=subprocess.PIPE,
         text=True,
         start_new_session=True,
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+        preexec_fn=hear_signals,
     ) as run:
         try:
             while len(started(tmp_path)) < 3:

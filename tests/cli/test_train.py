@@ -116,7 +116,7 @@ def test_exploit_reports_the_response_that_it_saved_and_its_budget(cli, workplac
     expected = [compare(agent, "rules", deals=50, seed=0).points_per_hand for agent in agents]
     printed = [float(figure) for figure in re.findall(r"^(\S+) \[", out, re.MULTILINE)]
     assert printed == pytest.approx(expected, abs=0.051)
-    assert 'opponents = ["rules"]' in (workplace / "runs/1/recipe.toml").read_text()
+    assert 'opponents = [\n    "rules",\n]' in (workplace / "runs/1/recipe.toml").read_text()
 
 
 def test_sb3_reports_before_and_after_and_saves_an_agent(cli, tmp_path):

@@ -176,6 +176,7 @@ def encode_with(**feature):
         (lambda: encode_with(compute=lambda views: np.zeros(3)), r"gave shape \(3,\)"),
         (lambda: encode_with(compute=lambda views: [[0, 7]]), "outside its low=0 and high=1"),
         (lambda: encode_with(compute=lambda views: [[0, 0.5]]), "fractions.*float32"),
+        (lambda: encode_with(compute=np.zeros, high=300), "does not fit int8"),
         (lambda: encode_with(bits=lambda view: view.trumps), "a feature of odd does not compile"),
     ],
 )

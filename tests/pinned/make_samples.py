@@ -30,13 +30,13 @@ import tempfile
 import tomllib
 from unittest import mock
 
-import env500.envs.openspiel
 import gymnasium
 import numpy as np
 import pyspiel
 from sb3_contrib import MaskablePPO
 
 import env500
+import env500.envs.openspiel
 import env500.training
 from env500 import Game, Rules, agents
 from tests.pinned import names, traces

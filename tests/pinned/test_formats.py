@@ -13,10 +13,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from env500.agents.neural.player import decisions
-from env500.agents.program import read_reply, request
 
 from env500 import ACTIONS, Deal, Game, OutcomeTable, Rules, Views, agents, records
+from env500.agents.neural.player import decisions
+from env500.agents.program import read_reply, request
 from env500.arena import compare, read_deals
 from env500.training import resume
 from env500.training.recipe import parse_recipe, recipe_text

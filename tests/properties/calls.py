@@ -33,7 +33,7 @@ TIMED = ONE_STAGE.replace("iterations = 1", "seconds = 1")
 DEAL = make_deal()
 ROLES = encodings.get("roles")
 FEATURE = {"name": "seat", "width": 2, "meaning": "", "bits": len, "fill": None, "compute": None}
-FEATURE |= {"rows": ["a"], "read": list, "phase": "play", "low": 0, "high": 1}
+FEATURE |= {"rows": ["a"], "read": sum, "phase": "play", "low": 0, "high": 1}
 OPTIONS = {"deal": DEAL, "scores": (10, -20)}
 EPISODES = {"rules": {"slam": False}, "episode": "hand", "reward": "win", "illegal": "raise"}
 EPISODES |= {"max_hands": 2, "outcomes": None}

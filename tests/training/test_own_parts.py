@@ -18,7 +18,7 @@ from env500.training import Imitate, Method, export, resume, train
 from env500.training.run_folder import last_good_checkpoint
 from tests.support import ROOT, play_out, steered_positions
 
-pytestmark = pytest.mark.filterwarnings("ignore:the auction has collapsed")
+pytestmark = pytest.mark.filterwarnings("ignore:the auction has collapsed", "ignore:stage 1 has no")
 ROLES = encodings.get("roles")
 QUICK = {"measures": 1, "measure_deals": 8, "pool": 1, "critic_layers": [8]}
 TINY = QUICK | {"bidding_layers": [16], "play_layers": [16]}

@@ -176,4 +176,4 @@ def test_the_zip_names_its_encoding_and_version(cli, tmp_path):
     cli("train", "sb3", "--steps", 1, "--out", tmp_path, "--deals", 2)
     with zipfile.ZipFile(tmp_path / "model.zip") as archive:
         stamp = json.loads(archive.read("env500.json"))
-    assert stamp == {"format": "env500 sb3 model", "version": 1, "encoding": "cards"}
+    assert stamp == {"format": "env500 sb3 model", "version": 1, "encoding": "roles"}
