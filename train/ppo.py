@@ -33,6 +33,8 @@ TRICK_REWARD = 22  # points, at the start. It fades, since it pays a bidder to o
 BID_FROM, MUST_BID_UNTIL, TRICK_REWARD_UNTIL = 0.15, 0.5, 0.6
 # Nobody finds these by chance, so some hands are dealt into them.
 RARE_CONTRACTS = {"misere": 0.12, "open_misere": 0.08, "no_trump": 0.05}
+# Entropy cannot revive a call that has died out, as misère does while it is still played badly.
+MISERES, MISERE_COEF = slice(CALL_SLOTS - 2, CALL_SLOTS), 0.03
 
 
 def shared_outputs(phase: str) -> Tensor:
@@ -102,13 +104,16 @@ def update(network: Network, optimiser: Muon, data: list[Tensor], phase: str, do
     steps = max(1, round(len(action) / MINIBATCH[phase]))
     for rows in torch.randperm(len(action)).tensor_split(steps):
         logits, value = network(observation.index_select(0, rows))
-        logits = logits.masked_fill(mask.index_select(0, rows) == 0, ILLEGAL)
+        legal = mask.index_select(0, rows)
+        logits = logits.masked_fill(legal == 0, ILLEGAL)
         log_probs = logits.log_softmax(1)
         ratio = (log_probs.gather(1, action[rows, None])[:, 0] - old_log_prob[rows]).exp()
         clipped = ratio.clamp(1 - CLIP_RANGE, 1 + CLIP_RANGE)
         gain = torch.min(ratio * advantage[rows], clipped * advantage[rows]).mean()
         entropy = -(logits.softmax(1) * log_probs).sum(1).mean()
         loss = (value - returns[rows]).square().mean() - gain - ent_coef * entropy
+        if phase == "bidding":
+            loss -= MISERE_COEF * (1 - done) ** 2 * (log_probs * legal)[:, MISERES].sum(1).mean()
         optimiser.zero_grad()
         loss.backward()
         nn.utils.clip_grad_norm_(network.parameters(), 1.0)
