@@ -44,8 +44,8 @@ def _aec(name: str, env: Any) -> Contender:
     return Contender(name, env.last()[0]["observation"].size, burst)
 
 
-def env500_aec(encoding: str = "cards") -> Contender:
-    return _aec(f"env500 AEC, {encoding}", env500.env(encoding=encoding))
+def env500_aec(encoding: str = "cards", rules: str = "australian") -> Contender:
+    return _aec(f"env500 AEC, {encoding}, {rules}", env500.env(rules=rules, encoding=encoding))
 
 
 def texas_holdem() -> Contender:

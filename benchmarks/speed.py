@@ -45,6 +45,14 @@ def main(
                 contenders.pgx("leduc_holdem", games, time_choice=False),
                 contenders.env500_batch(games, time_choice=False, encoding="tokens"),
             ],
+            "Three players beside four, one game": [
+                contenders.env500_aec("roles", "american"),
+                contenders.env500_aec("roles"),
+            ],
+            f"Three players beside four, {games:,} games a call": [
+                contenders.env500_batch(games, False, encoding="roles", rules="american"),
+                contenders.env500_batch(games, False, encoding="roles"),
+            ],
             f"{games:,} games a call: step alone": [
                 contenders.env500_batch(games, time_choice=False),
                 contenders.pgx("leduc_holdem", games, time_choice=False),

@@ -15,7 +15,7 @@ from env500.agents import Agent, load, mix
 from env500.arena.stats import Sums
 from env500.engine.jit import kernel
 from env500.engine.native import Array
-from env500.engine.scoring import hand_points
+from env500.engine.scoring import conceded_to, contract_points
 
 _GAMES = 4096
 
@@ -42,8 +42,7 @@ def margin(rules: env500.Rules, contract: str, tricks: int) -> int:
 
 @kernel
 def _margin(rules: Array, contract: int, tricks: int) -> int:
-    points, conceded = hand_points(rules[0], contract, tricks)
-    return points - conceded
+    return contract_points(rules[0], contract, tricks) - conceded_to(rules[0], 0, contract, tricks)
 
 
 def hands_a_second(agent: Agent, table: env500.OutcomeTable | None, seconds: float) -> float:

@@ -61,7 +61,7 @@ __all__ = [
 ]
 
 _keep_old_paths()
-for _name, _settings in {"v0": {}, "v1": {"encoding": "roles"}}.items():
+for _name, _settings in {"v0": {"encoding": "cards"}, "v1": {"encoding": "roles"}}.items():
     _id = f"env500/FiveHundred-{_name}"
     _pettingzoo.register("aec", _id, "env500.envs.aec:env", kwargs=_settings)
     _gymnasium.register(

@@ -1,13 +1,12 @@
 """Outcome tables: the tricks of every contract on a deal, so an auction is scored without play."""
 
 import contextlib
-import dataclasses
 import functools
 import json
 import os
 from collections.abc import Callable
 from concurrent.futures import Executor
-from typing import Annotated, Self
+from typing import Annotated, Any, Self
 
 import numpy as np
 import safetensors.numpy
@@ -18,13 +17,15 @@ from env500.agents.loading import AgentLike, load
 from env500.agents.parallel import spread
 from env500.agents.playouts import finish_hands
 from env500.agents.seating import Seating
-from env500.engine.cards import HAND_SIZE, KITTY_SIZE, PACK, STRAINS
+from env500.engine.cards import HAND_SIZE, KITTY_SIZE, PACK, SHORT_PACK, STRAINS
 from env500.engine.chance import below, draw
-from env500.engine.contracts import COLUMNS, force_contract, settle, typical_contract
+from env500.engine.contracts import COLUMNS, column_of, force_contract, settle, typical_contract
 from env500.engine.deal import TABLE_STREAM, open_auction, start_numbered
 from env500.engine.jit import batch_kernel, inline, kernel
+from env500.engine.layouts import current
 from env500.engine.native import Array, overwrite, record_dtype
-from env500.engine.seats import SEATS, team_of
+from env500.engine.play import bidders_tricks
+from env500.engine.seats import MOST_SIDES, SEATS, clockwise, side_after
 from env500.engine.state import DISCARD, STATE, Small, State
 from env500.game.checks import as_path, function_or_none, integer, seed_or_random
 from env500.game.deal import Deal
@@ -34,9 +35,11 @@ from env500.game.rules import Rules, RulesLike, as_rules
 from env500.search.solver import solve_contracts
 from env500.search.table import thread_table
 
-_FORMAT, _VERSION = "env500 outcome table", 1
-_MOST_DEALS = 100_000_000  # 7 GB
-_CELLS = SEATS * COLUMNS
+_FORMAT, _VERSION = (
+    "env500 outcome table",
+    2,
+)  # version 1 has neither three players nor their options
+_MOST_DEALS = 100_000_000  # 10 GB
 
 
 class Outcome:
@@ -45,6 +48,7 @@ class Outcome:
     cards: Annotated[Array, np.int64, SEATS + 1]  # the hands, then the kitty
     tricks: Annotated[Array, np.int8, (SEATS, COLUMNS)]
     dealer: Small
+    left_tricks: Annotated[Array, np.int8, (MOST_SIDES, COLUMNS)]  # with three: the left defender's
 
 
 OUTCOME = record_dtype(Outcome)
@@ -102,7 +106,7 @@ class OutcomeTable:
         executor: Executor | None = None,
         progress: Callable[[float], None] | None = None,
     ) -> Self:
-        """Play out all 28 contracts of each deal.
+        """Play out each seat's seven kinds of contract on each deal.
 
         The `KeyboardInterrupt` of Ctrl-C has the finished deals as its `result`: a table, or None.
 
@@ -119,7 +123,7 @@ class OutcomeTable:
         warn_of_unmet_rules([agent], checked)
         limit = checked_time_limit(time_limit)
         task = functools.partial(_outcomes, agent, checked, seed_or_random(seed), limit)
-        seating = Seating([[agent] * SEATS])
+        seating = Seating([[agent] * checked.players])
         size = max(1, seating.deals_per_task // 8)
         done = 0
         # Without a time limit, a user's agent may count on being asked by the caller's thread.
@@ -142,7 +146,7 @@ class OutcomeTable:
     @property
     def tricks(self) -> Array:
         """By deal, bidder and column. A misère counts 0 if it is made, else 1."""
-        tricks = self._rows["tricks"]
+        tricks = self._rows["tricks"][:, : self.rules.players]
         tricks.flags.writeable = False
         return tricks
 
@@ -161,9 +165,10 @@ class OutcomeTable:
         Args:
             path: a file that is there is replaced.
         """
-        arrays = {name: np.ascontiguousarray(self._rows[name]) for name in OUTCOME.names or ()}
-        about = {"format": _FORMAT, "version": str(_VERSION), "player": self.player}
-        about["rules"] = json.dumps(dataclasses.asdict(self.rules))
+        arrays = {name: np.ascontiguousarray(self._rows[name]) for name in _stored(self.rules)}
+        version = _VERSION if self.rules._needs_version_2 else 1
+        about = {"format": _FORMAT, "version": str(version), "player": self.player}
+        about["rules"] = json.dumps(self.rules._as_stored())
         write_atomically(as_path("path", path), safetensors.numpy.save(arrays, about))
 
     @classmethod
@@ -175,10 +180,14 @@ class OutcomeTable:
         """
         arrays, about = read_tensors(as_path("path", path), _FORMAT, _VERSION)
         try:
-            return cls._of(_checked(arrays), about["player"], as_rules(json.loads(about["rules"])))
+            rules = as_rules(json.loads(about["rules"]))
+            return cls._of(_checked(arrays, rules), about["player"], rules)
         except (KeyError, RecursionError, TypeError, ValueError) as error:
             cause = f"it has no {error}" if isinstance(error, KeyError) else error
             raise ValueError(f"{path} is a damaged outcome table: {cause}") from None
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, _rows=current(state["_rows"], OUTCOME))
 
     def __len__(self) -> int:
         return len(self._rows)
@@ -187,18 +196,25 @@ class OutcomeTable:
         return f"<OutcomeTable of {len(self):,} deals, played by {self.player}>"
 
 
-def _checked(arrays: dict[str, Array]) -> Array:
+def _stored(rules: Rules) -> list[str]:
+    return ["cards", "tricks", "dealer", *["left_tricks"] * (rules.players < SEATS)]
+
+
+def _checked(arrays: dict[str, Array], rules: Rules) -> Array:
     rows = np.zeros(arrays["dealer"].size, OUTCOME)
-    for name in OUTCOME.names or ():
+    for name in _stored(rules):
         if (arrays[name].shape, arrays[name].dtype) != (rows[name].shape, rows[name].dtype):
             raise ValueError(f"its {name} are {arrays[name].dtype} of shape {arrays[name].shape}")
         rows[name] = arrays[name]
     cards, tricks = rows["cards"], rows["tricks"]
-    sound = (np.bitwise_count(cards) == (HAND_SIZE,) * SEATS + (KITTY_SIZE,)).all(axis=1)
-    sound &= np.bitwise_or.reduce(cards, axis=1) == PACK
+    sizes = [*(HAND_SIZE * (seat < rules.players) for seat in range(SEATS)), KITTY_SIZE]
+    sound = (np.bitwise_count(cards) == sizes).all(axis=1)
+    sound &= np.bitwise_or.reduce(cards, axis=1) == (PACK if rules.players == SEATS else SHORT_PACK)
     most = (HAND_SIZE,) * STRAINS + (1, 1)
     sound &= ((tricks >= 0) & (tricks <= most)).all(axis=(1, 2))
-    sound &= (rows["dealer"] >= 0) & (rows["dealer"] < SEATS)
+    lefts, others = rows["left_tricks"], HAND_SIZE - tricks[:, :MOST_SIDES]
+    sound &= ((lefts >= 0) & (lefts <= others)).all(axis=(1, 2))
+    sound &= (rows["dealer"] >= 0) & (rows["dealer"] < rules.players)
     if not len(rows):
         raise ValueError("it holds no deals")
     if not sound.all():
@@ -216,41 +232,54 @@ def _outcomes(
     rows["cards"] = np.column_stack([states["hands"], states["kitty"]])
     rows["dealer"] = states["dealer"]
     try:
-        rows["tricks"] = play_every_contract(states, agent, time_limit)
+        tricks, left_tricks = _play_every_contract(states, agent, time_limit)
     except SeatFailure as error:
         where = f"agent {error.agent} failed on deal {start + error.row} of the table"
         raise AgentError(f"{where}: {error.cause}\n{error.view}", error.view) from None
+    rows["tricks"][:, : rules.players] = tricks
+    if rules.players < SEATS:
+        rows["left_tricks"] = left_tricks
     return rows
 
 
 def play_every_contract(dealt: Array, agent: Agent, time_limit: float | None = None) -> Array:
     """The tricks by deal, bidder and column, for states in which nobody has called yet."""
-    states = np.empty(len(dealt) * _CELLS, STATE)
-    _force_all(dealt, states)
-    tricks = np.empty(len(states), np.int8)
+    tricks: Array = _play_every_contract(dealt, agent, time_limit)[0]
+    return tricks
+
+
+def _play_every_contract(dealt: Array, agent: Agent, time_limit: float | None) -> Array:
+    """Those tricks, and those of the side on each bidder's left."""
+    players = int(dealt["rules"]["players"].min(initial=SEATS))
+    states = np.empty(len(dealt) * players * COLUMNS, STATE)
+    _force_all(dealt, players, states)
+    tricks = np.empty((2, len(states)), np.int8)
     if isinstance(agent, _Solver):
-        solve_contracts(thread_table(), states, tricks)
-        return tricks.reshape(-1, SEATS, COLUMNS)
-    try:
-        finish_hands(states, agent, time_limit)
-    except SeatFailure as failure:
-        failure.row //= _CELLS
-        raise
-    _bidders_tricks(states, tricks)
-    return tricks.reshape(-1, SEATS, COLUMNS)
+        solve_contracts(thread_table(), states, tricks[0])
+        tricks[1] = (HAND_SIZE - tricks[0] + 1) // 2  # it does not tell the defenders apart
+    else:
+        try:
+            finish_hands(states, agent, time_limit)
+        except SeatFailure as failure:
+            failure.row //= players * COLUMNS
+            raise
+        _count_tricks(states, tricks)
+    return tricks.reshape(2, len(dealt), players, COLUMNS)
 
 
 @batch_kernel
-def _force_all(dealt: Array, states: Array) -> None:
+def _force_all(dealt: Array, players: int, states: Array) -> None:
     for row in range(len(states)):
-        overwrite(states[row], dealt[row // _CELLS])
-        force_contract(states[row], row // COLUMNS % SEATS, typical_contract(row % COLUMNS))
+        overwrite(states[row], dealt[row // (players * COLUMNS)])
+        force_contract(states[row], row // COLUMNS % players, typical_contract(row % COLUMNS))
 
 
 @batch_kernel
-def _bidders_tricks(states: Array, tricks: Array) -> None:
+def _count_tricks(states: Array, tricks: Array) -> None:
     for row in range(len(states)):
-        tricks[row] = states[row].tricks[team_of(states[row].bidder)]
+        state = states[row]
+        tricks[0, row] = bidders_tricks(state)
+        tricks[1, row] = state.tricks[side_after(state.rules, state.bidder, 1)]
 
 
 @inline
@@ -264,7 +293,7 @@ def deal_from_table(state: State, outcomes: Array) -> None:
     if len(outcomes):
         row = outcomes[_row_for(state, outcomes)]
         # Turned so that the same hands speak first, though the dealer moves on in a match.
-        for seat in range(SEATS):
+        for seat in range(state.rules.players):
             state.hands[seat] = row.cards[_seat_in_table(state, row, seat)]
         state.kitty = row.cards[SEATS]
         open_auction(state)
@@ -272,7 +301,7 @@ def deal_from_table(state: State, outcomes: Array) -> None:
 
 @inline
 def _seat_in_table(state: State, row: Outcome, seat: int) -> int:
-    return (seat + row.dealer - state.dealer) % SEATS
+    return clockwise(state.rules, seat, row.dealer - state.dealer)
 
 
 @inline
@@ -280,7 +309,9 @@ def settle_from_table(state: State, outcomes: Array) -> None:
     """With a table, score the hand as soon as its auction ends."""
     if len(outcomes) and state.phase == DISCARD:
         row = outcomes[_row_for(state, outcomes)]
-        settle(state, row.tricks[_seat_in_table(state, row, state.bidder)])
+        seat, column = _seat_in_table(state, row, state.bidder), column_of(state.contract)
+        left_tricks = row.left_tricks[seat, column] if state.rules.players < SEATS else 0
+        settle(state, row.tricks[seat, column], left_tricks)
 
 
 @batch_kernel
@@ -289,7 +320,7 @@ def _look_up(states: Array, outcomes: Array, tricks: Array) -> bool:
     for index in range(len(states)):
         state = states[index]
         row = outcomes[_row_for(state, outcomes)]
-        for seat in range(SEATS):
+        for seat in range(tricks.shape[1]):
             in_table = _seat_in_table(state, row, seat)
             if row.cards[in_table] != state.hands[seat]:
                 return False
@@ -300,8 +331,10 @@ def _look_up(states: Array, outcomes: Array, tricks: Array) -> bool:
 
 def look_up(table: OutcomeTable, states: Array) -> Array:
     """The tricks by state, seat and column, for auctions that were dealt from the table."""
-    tricks = np.empty((len(states), SEATS, COLUMNS), np.int8)
-    if not _look_up(states, table._rows, tricks):
+    tricks = np.empty((len(states), table.rules.players, COLUMNS), np.int8)
+    if (states["rules"]["players"] != table.rules.players).any() or not _look_up(
+        states, table._rows, tricks
+    ):
         raise ValueError("these positions were not dealt from this table")
     return tricks
 
@@ -309,13 +342,18 @@ def look_up(table: OutcomeTable, states: Array) -> Array:
 OutcomesLike = OutcomeTable | str | os.PathLike[str] | None
 
 
-def table_rows(outcomes: OutcomesLike) -> Array:
+def table_rows(outcomes: OutcomesLike, players: int) -> Array:
     """An environment's `outcomes` argument as kernels take it."""
     if outcomes is None:
         return NO_OUTCOMES
-    if isinstance(outcomes, OutcomeTable):
-        return outcomes._rows
-    return OutcomeTable.load(as_path("outcomes, if not an OutcomeTable,", outcomes))._rows
+    if not isinstance(outcomes, OutcomeTable):
+        outcomes = OutcomeTable.load(as_path("outcomes, if not an OutcomeTable,", outcomes))
+    if outcomes.rules.players != players:
+        raise ValueError(
+            f"the outcome table has deals for {outcomes.rules.players} players, "
+            f"but the rules are for {players}"
+        )
+    return outcomes._rows
 
 
 def refuse_deal_with_table(outcomes: Array, deal: object) -> None:

@@ -16,6 +16,12 @@ VALUES = {
     for tricks in range(6, 11)
     for place, strain in enumerate(STRAINS)
 } | {"MISERE": 250, "OPEN_MISERE": 520}
+ORIGINAL_VALUES = {
+    f"{tricks}{strain}": at_six * (tricks - 5)
+    for tricks in range(6, 11)
+    for strain, at_six in zip(STRAINS, (40, 60, 80, 100, 120), strict=True)
+} | {"MISERE": 250, "OPEN_MISERE": 520}
+SHORT_PACK = [card for card in PACK if card[1] not in "456"]
 DEFAULT_OPTIONS = {
     "misere": True,
     "misere_below_eights": False,
@@ -25,6 +31,13 @@ DEFAULT_OPTIONS = {
     "back_door": True,
     "must_bid_to_win": False,
     "discard_tricks": 0,
+    "players": 4,
+    "chart": "avondale",
+    "one_round": False,
+    "misere_any_time": False,
+    "open_misere": True,
+    "open_misere_value": 520,
+    "defenders_cap": 0,
 }
 
 
@@ -55,10 +68,15 @@ def suits_in(contract):
 class Referee:
     """One match. Call `deal` at the start and whenever the phase is "deal"."""
 
-    def __init__(self, scores=(0, 0), **options):
+    def __init__(self, scores=None, **options):
         assert set(options) <= set(DEFAULT_OPTIONS)
         self.options = DEFAULT_OPTIONS | options
-        self.scores = tuple(scores)
+        self.players = self.options["players"]
+        self.sides = 2 if self.players == 4 else 3
+        self.pack = PACK if self.players == 4 else SHORT_PACK
+        chart = VALUES if self.options["chart"] == "avondale" else ORIGINAL_VALUES
+        self.values = chart | {"OPEN_MISERE": self.options["open_misere_value"]}
+        self.scores = tuple(scores or [0] * self.sides)
         self.winner = None
         self.points = None
         self.dealer = None
@@ -66,9 +84,9 @@ class Referee:
 
     def deal(self, hands, kitty, dealer):
         assert self.phase == "deal"
-        assert self.dealer is None or dealer == (self.dealer + 1) % 4
-        assert [len(hand) for hand in hands] == [10] * 4
-        assert sorted([card for hand in hands for card in hand] + list(kitty)) == sorted(PACK)
+        assert self.dealer is None or dealer == (self.dealer + 1) % self.players
+        assert [len(hand) for hand in hands] == [10] * self.players
+        assert sorted([card for hand in hands for card in hand] + list(kitty)) == sorted(self.pack)
         self.hands = [list(hand) for hand in hands]
         self.kitty = list(kitty)
         self.dealer = dealer
@@ -78,10 +96,11 @@ class Referee:
         self.discards = []
         self.trick = []  # (seat, play)
         self.plays = []  # (seat, play), for the whole hand
-        self.voids = [set() for _ in range(4)]
-        self.tricks = [0, 0, 0, 0]
+        self.voids = [set() for _ in range(self.players)]
+        self.tricks = [0] * self.players
+        self.takers = []  # of each trick
         self.phase = "bid"
-        self.seat = (dealer + 1) % 4
+        self.seat = (dealer + 1) % self.players
 
     def legal(self):
         if self.phase == "bid":
@@ -106,15 +125,20 @@ class Referee:
         if bid is None:
             return 0
         if bid == "MISERE" and self.options["misere_below_eights"]:
-            return (VALUES["7NT"] + VALUES["8S"]) / 2
-        return VALUES[bid]
+            return 230
+        if bid == "OPEN_MISERE" and self.values[bid] == 500:
+            return 490
+        return self.values[bid]
 
     def may_bid(self, bid):
         if bid in MISERES:
             if not self.options["misere"]:
                 return False
-            excused = bid == "OPEN_MISERE" and self.options["open_misere_any_time"]
-            if not excused and self.standing(self.contract) < VALUES["7S"]:
+            if bid == "OPEN_MISERE" and not self.options["open_misere"]:
+                return False
+            excused = self.options["misere_any_time" if bid == "MISERE" else "open_misere_any_time"]
+            seven_bid = self.contract is not None and not self.contract.startswith("6")
+            if not excused and not seven_bid:
                 return False
         return self.standing(bid) > self.standing(self.contract)
 
@@ -125,19 +149,23 @@ class Referee:
         self.calls.append((self.seat, call))
         if call != "PASS":
             self.contract, self.bidder = call, self.seat
-        if len(self.passed()) == 4:
-            self.points = (0, 0)
+        if self.options["one_round"]:
+            won = len(self.calls) == self.players
+        else:
+            won = len(self.passed()) == self.players - 1
+        if len(self.passed()) == self.players:
+            self.points = (0,) * self.sides
             self.phase = "deal"
-        elif len(self.passed()) == 3 and self.contract:
+        elif won and self.contract:
             self.hands[self.bidder] += self.kitty
             self.phase, self.seat = "discard", self.bidder
         else:
             self.move_on(skip=self.passed())
 
     def move_on(self, skip):
-        self.seat = (self.seat + 1) % 4
+        self.seat = (self.seat + 1) % self.players
         while self.seat in skip:
-            self.seat = (self.seat + 1) % 4
+            self.seat = (self.seat + 1) % self.players
 
     def discard(self, card):
         self.hands[self.seat].remove(card)
@@ -159,7 +187,7 @@ class Referee:
         return lead[-1] if ":" in lead else self.suit_of(lead)
 
     def sitting_out(self):
-        return [(self.bidder + 2) % 4] if self.contract in MISERES else []
+        return [(self.bidder + 2) % 4] if self.contract in MISERES and self.players == 4 else []
 
     def legal_plays(self):
         hand = self.hands[self.seat]
@@ -187,11 +215,12 @@ class Referee:
         self.hands[self.seat].remove(card_of(play))
         self.trick.append((self.seat, play))
         self.plays.append((self.seat, play))
-        if len(self.trick) < 4 - len(self.sitting_out()):
+        if len(self.trick) < self.players - len(self.sitting_out()):
             self.move_on(skip=self.sitting_out())
             return
         self.seat = max(self.trick, key=lambda entry: self.power(entry[1]))[0]
         self.tricks[self.seat] += 1
+        self.takers.append(self.seat)
         self.trick = []
         if sum(self.tricks) == 10 or (self.contract in MISERES and self.seat == self.bidder):
             self.score()
@@ -206,34 +235,36 @@ class Referee:
     # The score
 
     def score(self):
-        us, them = self.bidder % 2, 1 - self.bidder % 2
-        taken = self.tricks[us] + self.tricks[us + 2]
-        value = VALUES[self.contract]
-        points = [0, 0]
+        """Count the defenders' points up trick by trick, as a scorer at the table would."""
+        us = self.bidder % self.sides
+        taken = sum(self.tricks[us :: self.sides])
+        value = self.values[self.contract]
+        scores, home = list(self.scores), []  # the defenders who reached 500, in order
         if self.contract in MISERES:
             self.made = taken == 0
         else:
             promised = int(self.contract.rstrip("SCDHNT"))
             self.made = taken + self.options["discard_tricks"] >= promised
-            points[them] = 10 * (10 - taken)
             if taken == 10 and self.options["slam"]:
                 value = max(value, 250)
-        points[us] = value if self.made else -value
-        self.points = tuple(points)
-        self.scores = (self.scores[0] + points[0], self.scores[1] + points[1])
-        self.winner = self.match_winner(us, them)
+            cap = self.options["defenders_cap"]
+            for side in (taker % self.sides for taker in self.takers):
+                if side != us and (not cap or scores[side] + 10 <= cap):
+                    scores[side] += 10
+                    home += [side] * (scores[side] >= 500)
+        scores[us] += value if self.made else -value
+        self.points = tuple(new - old for new, old in zip(scores, self.scores, strict=True))
+        self.scores = tuple(scores)
+        self.winner = self.match_winner(us, home)
         self.phase = "deal" if self.winner is None else "over"
 
-    def match_winner(self, bidders, defenders):
-        if self.options["must_bid_to_win"]:
-            eligible = [bidders] if self.made else []
-        else:
-            eligible = [bidders, defenders]
-        for team in eligible:
-            if self.scores[team] >= 500:
-                return team
-        if self.options["back_door"]:
-            for team in (bidders, defenders):
-                if self.scores[team] <= -500:
-                    return 1 - team
+    def match_winner(self, us, home):
+        must_bid = self.options["must_bid_to_win"]
+        if self.scores[us] >= 500 and (self.made or not must_bid):
+            return us
+        if home and not must_bid:
+            return home[0]
+        if self.options["back_door"] and self.scores[us] <= -500:
+            from_the_left = [(us + steps) % self.sides for steps in range(1, self.sides)]
+            return max(from_the_left, key=lambda side: self.scores[side])
         return None

@@ -1,6 +1,6 @@
-"""A long run of the engine under every set of options, with Numba's bounds checking on.
+"""A long run of the engine under many sets of options, with Numba's bounds checking on.
 
-    python -m tests.soak [--steps N] [--hands N] [--option-sets N] [--workers N] [--seed N]
+    python -m tests.soak [--steps N] [--hands N] [--option-sets N] [--players N] [--workers N]
 
 Each option set gets its share of steps, audited in compiled code, and its share of hands, which
 the plain referee follows move by move.
@@ -18,16 +18,26 @@ from concurrent.futures import ProcessPoolExecutor
 import numpy as np
 import psutil
 
-from env500 import ACTIONS, OBSERVATION_SLICES, BatchEnv, encodings
+from env500 import ACTIONS, BatchEnv, Rules, encodings
 from env500.engine.actions import CALLS, FIRST_CARD, LEVEL, MISERE, OPEN_MISERE, PASS, card_of
-from env500.engine.cards import BEATEN_BY, DEPTH, JOKER, PACK, SUIT_CARDS, SUIT_OF, holds
+from env500.engine.cards import (
+    BEATEN_BY,
+    DEPTH,
+    JOKER,
+    PACK,
+    SHORT_PACK,
+    SUIT_CARDS,
+    SUIT_OF,
+    holds,
+)
 from env500.engine.chance import below, draw, nth_bit
 from env500.engine.jit import batch_kernel, inline
 from env500.engine.native import count, first_bit
+from env500.engine.play import is_attacking
 from env500.engine.state import BID, DISCARD, MAX_MOVES
 from env500.engine.threads import cores
 from tests.referee import Referee
-from tests.support import ALL_RULES, ROOT, random_scores
+from tests.support import OPTION_SETS, ROOT, random_scores
 
 AUDITED_GAMES, REFEREED_GAMES = 256, 48
 MAX_HANDS = 12
@@ -40,7 +50,7 @@ PLANS = 9  # the rest are for a cheap contract
 SEVEN_SPADES = ACTIONS.index("7S")
 
 FAULTS = (
-    "the 43 cards are not each in one place",
+    "the pack's cards are not each in one place",
     "a hand or the trick count disagrees with the cards played",
     "the seat to act has no legal action",
     "the observation does not show the seat's hand",
@@ -61,6 +71,15 @@ def packed(row, start, stop):
     for place in range(start, stop):
         bits |= np.int64(row[place]) << place - start
     return bits
+
+
+@inline
+def listed(tokens, start, stop):
+    cards = 0
+    for place in range(start, stop):
+        if tokens[place]:
+            cards |= 1 << tokens[place] - 1 - FIRST_CARD
+    return cards
 
 
 @inline
@@ -89,7 +108,7 @@ def steered_call(state, calls, plan, noise):
 @inline
 def helpful_play(state, plays):
     """Every seat helps the bidder, or few contracts would be made."""
-    wants_tricks = (state.seat % 2 == state.bidder % 2) != (state.contract >= MISERE)
+    wants_tricks = is_attacking(state, state.seat) != (state.contract >= MISERE)
     best, best_worth = 0, -1000
     while plays:
         play = first_bit(plays)
@@ -124,51 +143,55 @@ def steer(states, masks, actions):
 
 @inline
 def fault_in_position(state, observation, mask):
+    players = state.rules.players
     found, total, played = state.discards, count(state.discards), 0
     if state.phase == BID:
         found, total = found | state.kitty, total + count(state.kitty)
-    for seat in range(4):
+    for seat in range(players):
         found |= state.hands[seat] | state.played[seat]
         held = count(state.hands[seat]) + count(state.played[seat])
         extra = 3 - count(state.discards) if state.phase == DISCARD and seat == state.bidder else 0
         if held != 10 + extra:
             return MISCOUNT
         total, played = total + held, played + count(state.played[seat])
-    if found != PACK or total != 43:
+    if found != (PACK if players == 4 else SHORT_PACK) or total != 10 * players + 3:
         return LOST_CARD
-    size = 3 if state.contract >= MISERE else 4
-    if played != size * (state.tricks[0] + state.tricks[1]) + state.trick_size:
+    size = 3 if state.contract >= MISERE else players
+    if played != size * (state.tricks[0] + state.tricks[1] + state.tricks[2]) + state.trick_size:
         return MISCOUNT
     if not (packed(mask, 0, CALLS) if state.phase == BID else packed(mask, FIRST_CARD, len(mask))):
         return NO_ACTION
-    return WRONG_HAND if packed(observation, 0, 43) != state.hands[state.seat] else -1
+    shown = packed(observation, 0, 43) if players == 4 else listed(observation, 0, 13)
+    return WRONG_HAND if shown != state.hands[state.seat] else -1
 
 
 @inline
 def is_decided(state, bidders, made):
-    if state.rules.back_door and min(state.scores[0], state.scores[1]) <= -500:
+    if state.rules.back_door and min(state.scores[0], state.scores[1], state.scores[2]) <= -500:
         return True
     if state.rules.must_bid_to_win:
         return made and state.scores[bidders] >= 500
-    return max(state.scores[0], state.scores[1]) >= 500
+    return max(state.scores[0], state.scores[1], state.scores[2]) >= 500
 
 
 @batch_kernel
 def audit(states, finals, step, totals, contracts, reached):
     """The first (row, fault), or -1s. Adds the step to `totals`, and finished hands to `reached`.
 
-    `contracts` keeps each row's contract and bidding team, which a new deal wipes from the state.
+    `contracts` keeps each row's contract and bidder's side, which a new deal wipes from the state.
     """
     for row in range(len(states)):
         state, rewards = states[row], step.rewards[row]
         fault = fault_in_position(state, step.observation[row], step.action_mask[row])
         ended = step.terminated[row] or step.truncated[row]
         scored = finals[row] if ended else state
-        for team in range(2):
-            totals[row, team] += rewards[team]
-            if rewards[team] != rewards[team + 2] or totals[row, team] != scored.scores[team]:
+        sides = totals.shape[1]
+        for side in range(sides):
+            totals[row, side] += rewards[side]
+            partners = rewards[(side + sides) % len(rewards)]
+            if rewards[side] != partners or totals[row, side] != scored.scores[side]:
                 fault = WRONG_SCORE
-            totals[row, team] *= not ended
+            totals[row, side] *= not ended
         if state.move_count == 0:
             contract, bidders = contracts[row, 0], contracts[row, 1]
             made = rewards[bidders] > 0
@@ -177,11 +200,11 @@ def audit(states, finals, step, totals, contracts, reached):
                 fault = WRONG_ENDING
             if step.truncated[row] and scored.hand_number != MAX_HANDS - 1:
                 fault = WRONG_ENDING
-        elif ended or rewards[0] or rewards[1]:
+        elif ended or rewards[0] or rewards[1] or rewards[2]:
             fault = WRONG_ENDING
         if fault >= 0:
             return row, fault
-        contracts[row, 0], contracts[row, 1] = state.contract, state.bidder % 2
+        contracts[row, 0], contracts[row, 1] = state.contract, state.bidder % sides
     return -1, -1
 
 
@@ -190,10 +213,10 @@ class Table:
 
     def __init__(self, size, rules, rng):
         seed = rng.getrandbits(63)
-        self.batch = BatchEnv(
-            size, seed, rules=rules, reward="points", max_hands=MAX_HANDS, threads=1, copy=False
-        )
-        self.scores = [random_scores(rng) for _ in range(size)]
+        settings = {"reward": "points", "max_hands": MAX_HANDS, "threads": 1, "copy": False}
+        encoding = "cards" if rules.players == 4 else "tokens"  # both number actions as ACTIONS
+        self.batch = BatchEnv(size, seed, rules=rules, encoding=encoding, **settings)
+        self.scores = [random_scores(rng, rules.sides) for _ in range(size)]
         self.step = self.batch.reset(options={"scores": self.scores})
         self.states, self.finals = self.batch._matches.states, self.batch._matches.finals
         self.actions = np.zeros(size, np.int64)
@@ -211,12 +234,14 @@ def audited_steps(rules, rng, steps):
     table, seen = Table(AUDITED_GAMES, rules, rng), collections.Counter()
     totals, contracts = np.array(table.scores, float), np.zeros((AUDITED_GAMES, 2), np.int64)
     reached = np.zeros((CALLS, 2), np.int64)
+    highest = table.batch.encoding.observation_space.high
     while seen["steps"] < steps:
         table.choose()
         step = table.move()
         row, fault = audit(table.states, table.finals, step, totals, contracts, reached)
         assert row < 0, f"{FAULTS[fault]}:\n{table.batch.game(row)}"
-        assert step.observation.view(np.uint8).max() == 1 == step.action_mask.view(np.uint8).max()
+        assert step.action_mask.view(np.uint8).max() == 1
+        assert (step.observation.view(np.uint8).max(axis=0) <= highest).all()
         seen["steps"] += AUDITED_GAMES
         seen["matches won"] += np.count_nonzero(step.terminated)
         seen["matches truncated"] += np.count_nonzero(step.truncated)
@@ -228,6 +253,12 @@ def audited_steps(rules, rng, steps):
     return seen
 
 
+def open_hand(encoding, observation):
+    part = observation[encoding.slices["open_hand"]]
+    actions = part[part > 0] - 1 if encoding.name == "tokens" else FIRST_CARD + np.flatnonzero(part)
+    return [ACTIONS[action] for action in actions.tolist()]
+
+
 def compare_move(referee, table, row, seat, mask, action):
     if referee.phase == "deal":
         game = table.batch.game(row)
@@ -237,15 +268,14 @@ def compare_move(referee, table, row, seat, mask, action):
     assert seat == referee.seat
     assert mask == sum(map(BITS.get, referee.legal()))
     if referee.contract == "OPEN_MISERE":
-        shown = np.flatnonzero(table.step.observation[row, OBSERVATION_SLICES["open_hand"]])
-        assert {ACTIONS[FIRST_CARD + card] for card in shown.tolist()} == {
-            *(referee.open_hand() or ())
-        }
+        shown = open_hand(table.batch.encoding, table.step.observation[row])
+        hides_own = referee.players == 3 and seat == referee.bidder  # as "tokens" does
+        assert set(shown) == set(() if hides_own else referee.open_hand() or ())
     referee.apply(ACTIONS[action])
 
 
 def compare_result(referee, table, row):
-    assert tuple(table.step.rewards[row].tolist()) == referee.points * 2
+    assert tuple(table.step.rewards[row].tolist()) == (referee.points * 2)[: referee.players]
     assert table.step.terminated[row] == (referee.winner is not None)
     if referee.winner is not None:
         assert table.finals["match_winner"][row] == referee.winner
@@ -276,7 +306,7 @@ def refereed_hands(rules, rng, hands):
 
 @functools.cache
 def prove_bounds_are_checked():
-    table = Table(1, ALL_RULES[0], random.Random(0))
+    table = Table(1, OPTION_SETS[0], random.Random(0))
     table.states["move_count"] = MAX_MOVES
     try:
         table.move()  # its one wrong write would land inside the same record
@@ -286,7 +316,7 @@ def prove_bounds_are_checked():
         raise AssertionError("the kernels were compiled without bounds checking")
 
     # Numba cannot check `write_bits`, but its offsets are constants, so one look is enough.
-    table = Table(1, ALL_RULES[0], random.Random(0))
+    table = Table(1, OPTION_SETS[0], random.Random(0))
     rows = [np.full((3, array.shape[1]), 9, np.int8) for array in table.step[:2]]
     encodings.get("cards")._observe_into(
         table.states, table.step.seat, *(array[1:2] for array in rows)
@@ -294,9 +324,16 @@ def prove_bounds_are_checked():
     assert all((array[::2] == 9).all() and array[1].max() == 1 for array in rows)
 
 
+@functools.cache
+def compile_for_three():
+    """Now, so that it is not taken for growth in memory."""
+    audited_steps(Rules(players=3), random.Random(0), 1)
+
+
 def soak(seed, steps, hands, rules):
     """In a worker: what one option set reached, the worker's id, and its memory afterwards."""
     prove_bounds_are_checked()
+    compile_for_three()
     rng = random.Random(f"{seed} {rules}")
     try:
         seen = audited_steps(rules, rng, steps)
@@ -317,11 +354,13 @@ def main():
     parser = argparse.ArgumentParser("python -m tests.soak", description=__doc__.splitlines()[0])
     parser.add_argument("--steps", type=positive, default=100_000_000, help="audited, in all")
     parser.add_argument("--hands", type=positive, default=1_000_000, help="refereed, in all")
-    parser.add_argument("--option-sets", type=positive, default=len(ALL_RULES))
+    parser.add_argument("--option-sets", type=positive, default=len(OPTION_SETS))
+    parser.add_argument("--players", type=int, choices=(3, 4), help="both by default")
     parser.add_argument("--workers", type=positive, default=cores())
     parser.add_argument("--seed", type=int, default=0)
     given = parser.parse_args()
-    chosen = random.Random(given.seed).sample(ALL_RULES, min(given.option_sets, len(ALL_RULES)))
+    sets = [rules for rules in OPTION_SETS if given.players in (None, rules.players)]
+    chosen = random.Random(given.seed).sample(sets, min(given.option_sets, len(sets)))
     task = functools.partial(soak, given.seed, given.steps / len(chosen), given.hands / len(chosen))
 
     # Numba reads these when it is imported, so all the work is done in spawned processes.

@@ -13,15 +13,43 @@ import shutil
 from pathlib import Path
 
 from env500 import ACTIONS, Deal, Game, Rules
-from tests.referee import DEFAULT_OPTIONS, MISERES, PACK, STRAINS, SUITS, VALUES, Referee, card_of
+from env500.game.rules import PRESETS
+from tests.referee import (
+    DEFAULT_OPTIONS,
+    MISERES,
+    PACK,
+    SHORT_PACK,
+    STRAINS,
+    SUITS,
+    VALUES,
+    Referee,
+    card_of,
+)
 
-FLAGS = [name for name in DEFAULT_OPTIONS if name != "discard_tricks"]
-ALL_RULES = [
-    Rules(**dict(zip(FLAGS, flags, strict=True)), discard_tricks=credit)
-    for flags in itertools.product((False, True), repeat=len(FLAGS))
-    for credit in range(4)
-]
+CHOICES = {name: (False, True) for name, usual in DEFAULT_OPTIONS.items() if type(usual) is bool}
+CHOICES |= {"discard_tricks": (0, 1, 2, 3), "players": (4, 3), "chart": ("avondale", "original")}
+CHOICES |= {"open_misere_value": (520, 500), "defenders_cap": (0, 490, 450, 10)}
 
+
+def random_rules(rng, players=4):
+    options = {name: rng.choice(values) for name, values in CHOICES.items()}
+    # Misères need both of their flags, and would otherwise be rare.
+    options |= dict.fromkeys(["misere", "open_misere"] * (rng.random() < 0.4), True)
+    return Rules(**options | {"players": players})
+
+
+def _option_sets():
+    """Every pair of values with the other options at their defaults, then seeded random sets."""
+    settings = [{name: value} for name, values in CHOICES.items() for value in values]
+    pairs = [Rules(**one | other) for one, other in itertools.combinations(settings, 2)]
+    rng = random.Random(500)
+    drawn = [random_rules(rng, players) for _ in range(200) for players in (4, 3)]
+    return list(dict.fromkeys([Rules(), *pairs, *PRESETS.values(), *drawn]))
+
+
+OPTION_SETS = _option_sets()
+FOR_FOUR = [rules for rules in OPTION_SETS if rules.players == 4]
+FOR_THREE = [rules for rules in OPTION_SETS if rules.players == 3]
 ROOT = Path(__file__).parents[1]
 
 
@@ -37,15 +65,11 @@ def variables_for(folder, **extra):
     return inherited | {"PYTHONPATH": str(folder), "PYTHONDONTWRITEBYTECODE": "1"} | extra
 
 
-def random_rules(rng):
-    return rng.choice(ALL_RULES)
-
-
-def random_scores(rng):
+def random_scores(rng, sides=2):
     """Starting scores, mostly within a hand of either end of the match."""
     return tuple(
         rng.choice((rng.randrange(400, 500, 10), -rng.randrange(300, 500, 10), 490, 0))
-        for _ in range(2)
+        for _ in range(sides)
     )
 
 
@@ -57,6 +81,15 @@ def make_deal(seat0="", seat1="", seat2="", seat3="", kitty="", dealer=3, seed=0
     for pile, size in zip(piles, (10, 10, 10, 10, 3), strict=True):
         pile += [rest.pop() for _ in range(size - len(pile))]
     return Deal(piles[:4], piles[4], dealer)
+
+
+def deal_for_three(seat0="", seat1="", seat2="", kitty="", dealer=2, seed=0):
+    piles = [pile.split() for pile in (seat0, seat1, seat2, kitty)]
+    rest = [card for card in SHORT_PACK if all(card not in pile for pile in piles)]
+    random.Random(seed).shuffle(rest)
+    for pile, size in zip(piles, (10, 10, 10, 3), strict=True):
+        pile += [rest.pop() for _ in range(size - len(pile))]
+    return Deal(piles[:3], piles[3], dealer)
 
 
 def play(game, moves):
@@ -115,7 +148,7 @@ class Steering:
         misere = referee.contract in MISERES
         if referee.phase == "discard":
             return (max if misere else min)(choices, key=referee.power)
-        wants_tricks = (referee.seat % 2 == referee.bidder % 2) != misere
+        wants_tricks = ((referee.seat - referee.bidder) % referee.sides == 0) != misere
         return self.card(referee, choices, wants_tricks)
 
     def call(self, referee, choices):
@@ -169,12 +202,18 @@ def steered_moves(game, seed):
         referee.act(action)
 
 
-def steered_positions(seed, count, every=5):
+def mixed_positions(seed, count, every=5):
+    """Half with four players, and half with three."""
+    return [game for n in (4, 3) for game in steered_positions(seed, count // 2, every, n)]
+
+
+def steered_positions(seed, count, every=5, players=4):
     """`count` unfinished games under random rules and scores, about `every` moves apart."""
     rng = random.Random(seed)
     positions = []
     while len(positions) < count:
-        game = Game(random_rules(rng), rng.getrandbits(32), scores=random_scores(rng), max_hands=2)
+        rules = random_rules(rng, players)
+        game = Game(rules, rng.getrandbits(32), scores=random_scores(rng, rules.sides), max_hands=2)
         for _ in steered_moves(game, rng.getrandbits(32)):
             if rng.randrange(every) == 0:
                 positions.append(game.copy())
@@ -189,7 +228,7 @@ def redeal_unseen(game, seat, rng):
     referee = referee_for(game)
     bidder = None if referee.phase == "bid" else referee.bidder
     seen = {seat, bidder} if referee.open_hand() is not None else {seat}
-    piles = [(referee.hands[s], referee.voids[s]) for s in range(4) if s not in seen]
+    piles = [(referee.hands[s], referee.voids[s]) for s in range(referee.players) if s not in seen]
     if bidder != seat:
         piles.append((referee.kitty if bidder is None else referee.discards, set()))
     slots = [(cards, place, voids) for cards, voids in piles for place in range(len(cards))]

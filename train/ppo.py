@@ -123,7 +123,9 @@ def update(network: Network, optimiser: Muon, data: list[Tensor], phase: str, do
 def self_play(player: Player, minutes: float, learn: str, rules: str, seed: int) -> None:
     networks = {"bidding": player.bidding, "play": player.play}
     optimisers = {phase: Muon(network.parameters()) for phase, network in networks.items()}
-    rare = RARE_CONTRACTS if rules != "basic" else {"no_trump": RARE_CONTRACTS["no_trump"]}
+    options = env500.Game(rules).rules
+    exists = {"misere": options.misere, "open_misere": options.misere and options.open_misere}
+    rare = {kind: share for kind, share in RARE_CONTRACTS.items() if exists.get(kind, True)}
     settings: dict[str, Any] = {"rules": rules, "learn": learn, "trick_reward": TRICK_REWARD}
     early = late = env500.Collector(HANDS, seed, **settings)
     if learn == "all":

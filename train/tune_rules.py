@@ -1,6 +1,8 @@
 """Fit the weights behind the bidding of `rules`, and print them for `judgement.py`.
 
-    python train/tune_rules.py [STEPS]
+    python train/tune_rules.py [STEPS [TABLE]]
+
+TABLE is `four` (the default), `one_round` or `three`. Each has weights of its own.
 
 Simultaneous perturbation: two opposite nudges of all the weights bid the same deals, scored from
 an outcome table, and the weights move towards the winner. Half the steps are the two against each
@@ -10,16 +12,25 @@ so that the table makes two contracts in three.
 
 import dataclasses
 import sys
+from typing import Annotated, Literal
 
 import numpy as np
+import typer
 from rich.progress import track
 
-from env500 import Collector, OutcomeTable
+from env500 import Collector, OutcomeTable, Rules
 from env500.agents import Agent, by_seat, load
 from env500.agents.players.builtin import club_player
-from env500.agents.players.club.judgement import TUNED, Judgement
+from env500.agents.players.club.judgement import FOR_ONE_ROUND, FOR_THREE, TUNED, Judgement
+from env500.game.rules import as_rules
 
 FIELD = ("cautious", "aggressive", "aggressive", "point_count", "losing_tricks", "signals")
+# The weights to start from, and the rules that they are fitted under, in turn.
+TABLES = {
+    "four": (TUNED, [Rules()]),
+    "one_round": (FOR_ONE_ROUND, [Rules(one_round=True)]),
+    "three": (FOR_THREE, [as_rules("american"), Rules(players=3)]),
+}
 TABLE_DEALS, DEALS_PER_STEP = 400_000, 1500
 MAKE_RATE = 0.665
 RATE, PRICE_RATE = 0.008, 3.0
@@ -29,38 +40,42 @@ NUDGES = np.array([FINE.get(field.name, 0.07) for field in dataclasses.fields(Ju
 
 
 def duel(
-    a: Agent, b: Agent, outcomes: OutcomeTable, step: int, price: float
+    a: Agent, b: Agent, rules: Rules, outcomes: OutcomeTable, step: int, price: float
 ) -> tuple[float, float]:
-    """A's priced margin over B, and the table's make rate. Each sits on both sides of each deal."""
+    """A's priced margin over B, and the table's make rate. A takes each side of each deal."""
     gains, made = [], []
-    for side, table in enumerate((by_seat(a, b, a, b), by_seat(b, a, b, a))):
-        hands = Collector(DEALS_PER_STEP, step, outcomes=outcomes).collect(table).hands
+    for side in range(rules.sides):
+        table = by_seat(*(a if seat % rules.sides == side else b for seat in range(rules.players)))
+        collector = Collector(DEALS_PER_STEP, step, rules=rules, outcomes=outcomes)
+        hands = collector.collect(table).hands
         bid = hands.bidder >= 0
-        bonus = price * bid * (hands.made - MAKE_RATE) * np.where(hands.bidder % 2 == side, 1, -1)
-        gains.append(hands.points[:, side] - hands.points[:, 1 - side] + bonus)
+        declares = hands.bidder[:, None] % rules.sides == np.arange(rules.sides)
+        priced = hands.points + declares * (price * bid * (hands.made - MAKE_RATE))[:, None]
+        gains.append(priced[:, side] - np.delete(priced, side, axis=1).mean(axis=1))
         made.append(hands.made[bid])
     return np.concatenate(gains).mean(), np.concatenate(made).mean()
 
 
-def tune(steps: int, table_deals: int = TABLE_DEALS) -> Judgement:
-    outcomes = OutcomeTable.compute(table_deals, workers=1)
+def tune(steps: int, table_deals: int = TABLE_DEALS, table: str = "four") -> Judgement:
+    start, rule_sets = TABLES[table]
+    outcomes = OutcomeTable.compute(table_deals, workers=1, rules=rule_sets[0])
     field, random = [load(name) for name in FIELD], np.random.default_rng(0)
-    weights = np.array(dataclasses.astuple(TUNED))
+    weights = np.array(dataclasses.astuple(start))
+    # A player's weights are for four, and it shifts them for each other table.
+    shift = weights - np.array(dataclasses.astuple(TUNED))
     average, price = weights.copy(), 200.0
     step = 0
     try:
         for step in track(range(steps), "Tuning"):
             nudge = random.choice((-1, 1), len(weights)) * NUDGES
-            up, down = (club_player("", Judgement(*(weights + sign * nudge))) for sign in (1, -1))
+            up, down = (club_player("", Judgement(*(weights - shift + n))) for n in (nudge, -nudge))
+            setting = rule_sets[step // 2 % len(rule_sets)], outcomes, step, price
             if step % 2:
-                gain, make_rate = duel(up, down, outcomes, step, price)
+                gain, make_rate = duel(up, down, *setting)
                 price = max(0.0, price + PRICE_RATE * (MAKE_RATE - make_rate))
             else:
                 rival = field[random.integers(len(field))]
-                gain = (
-                    duel(up, rival, outcomes, step, price)[0]
-                    - duel(down, rival, outcomes, step, price)[0]
-                )
+                gain = duel(up, rival, *setting)[0] - duel(down, rival, *setting)[0]
             weights += RATE * (1 - 0.8 * step / steps) * gain * nudge
             average += (weights - average) * min(1.0, 10 / steps)
     except KeyboardInterrupt:
@@ -69,8 +84,15 @@ def tune(steps: int, table_deals: int = TABLE_DEALS) -> Judgement:
     return Judgement(*average.round(2).tolist())
 
 
-if __name__ == "__main__":
+def main(
+    steps: Annotated[int, typer.Argument(min=1)] = 12_000,
+    table: Annotated[Literal["four", "one_round", "three"], typer.Argument()] = "four",
+) -> None:
     try:
-        print(dataclasses.asdict(tune(int(sys.argv[1]) if len(sys.argv) > 1 else 12_000)))
+        print(dataclasses.asdict(tune(steps, table=table)))
     except KeyboardInterrupt:
         sys.exit("Stopped before the tuning began.")
+
+
+if __name__ == "__main__":
+    typer.run(main)

@@ -94,6 +94,9 @@ class Agent:
         """The agent that really makes this seat's moves in this phase."""
         return self
 
+    def _require_players(self, players: int) -> None:
+        """Refuse, before any work, a table that it cannot play at."""
+
     def _meet(self, rules: Rules) -> list[str]:
         """Any warnings about playing under these rules. It gives each only once."""
         return []
@@ -114,7 +117,10 @@ class Agent:
 
 def warn_of_unmet_rules(agents: Iterable[Agent | None], rules: Rules) -> None:
     """Call it before the agents are copied to workers, so that the copies have nothing to say."""
-    messages = [message for agent in agents if agent is not None for message in agent._meet(rules)]
+    messages = []
+    for agent in (agent for agent in agents if agent is not None):
+        agent._require_players(rules.players)
+        messages += agent._meet(rules)
     for message in dict.fromkeys(messages):
         warnings.warn(message, stacklevel=1)
 

@@ -21,6 +21,8 @@ class _Composite(Agent):
     def _shares(self, views: Views) -> Iterator[tuple[Agent, Array]]:
         """Each deputy that has moves to make, with its rows."""
         packed = turns_of(views)
+        for players in set(packed["rules"]["players"].tolist()):
+            self._require_players(players)
         deputies = [self._deputy(seat, phase) for seat, phase in np.ndindex(SEATS, PLAY + 1)]
         first_of = np.array([deputies.index(deputy) for deputy in deputies]).reshape(SEATS, -1)
         asked = first_of[packed["viewer"], packed["phase"]]
@@ -43,6 +45,10 @@ class _Composite(Agent):
         for agent in self._members:
             agent.close()
 
+    def _require_players(self, players: int) -> None:
+        for agent in self._members:
+            agent._require_players(players)
+
     def _meet(self, rules: Rules) -> list[str]:
         return [message for agent in self._members for message in agent._meet(rules)]
 
@@ -58,7 +64,15 @@ class Seats(_Composite):
     """A member for each seat."""
 
     def _deputy(self, seat: int, phase: int) -> Agent:
-        return self._members[seat]._deputy(seat, phase)
+        return self._members[seat % len(self._members)]._deputy(seat, phase)
+
+    def _require_players(self, players: int) -> None:
+        if players != len(self._members):
+            raise ValueError(
+                f"by_seat was given {len(self._members)} agents, "
+                f"but the rules are for {players} players"
+            )
+        super()._require_players(players)
 
 
 class Partners(_Composite):
@@ -66,3 +80,12 @@ class Partners(_Composite):
 
     def _deputy(self, seat: int, phase: int) -> Agent:
         return self._members[seat // TEAMS]._deputy(seat, phase)
+
+    def _require_players(self, players: int) -> None:
+        if players != SEATS:
+            raise no_partners(f"{self.name} names two partners")
+        super()._require_players(players)
+
+
+def no_partners(fault: str) -> ValueError:
+    return ValueError(f"{fault}, but with three players nobody has a partner")

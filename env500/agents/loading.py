@@ -95,13 +95,15 @@ def mix(bid: AgentLike = "rules", discard: AgentLike = "rules", play: AgentLike 
     return Parts(name or "rules", *parts.values())
 
 
-def by_seat(first: AgentLike, second: AgentLike, third: AgentLike, fourth: AgentLike) -> Agent:
-    """A whole table as one agent, so that a `Collector` can record the moves of all four.
+def by_seat(
+    first: AgentLike, second: AgentLike, third: AgentLike, fourth: AgentLike | None = None
+) -> Agent:
+    """A whole table as one agent, so that a `Collector` can record the moves of every seat.
 
     Args:
-        first, second, third, fourth: the agents at seats 0 to 3.
+        first, second, third, fourth: the agents from seat 0 on. Three players need no fourth.
     """
-    members = load_each([first, second, third, fourth])
+    members = load_each([first, second, third, *([] if fourth is None else [fourth])])
     return Seats(" ".join(agent.name for agent in members), *members)
 
 

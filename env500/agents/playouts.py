@@ -8,7 +8,6 @@ from env500.agents.players.club.player import choose_all
 from env500.agents.seating import Seating
 from env500.engine.jit import batch_kernel
 from env500.engine.native import Array
-from env500.engine.seats import SEATS
 from env500.engine.state import BID
 
 
@@ -19,7 +18,9 @@ def plays_as_rules(agent: Agent) -> bool:
 def finish_hands(states: Array, agent: Agent, time_limit: float | None = None) -> None:
     if plays_as_rules(agent):  # a hand at a time is twice as fast as a move at a time
         _play_out_contracts(states)
-    Seating([[agent] * SEATS], time_limit).finish_hands(states, np.zeros(len(states), np.int64))
+    if len(states):
+        seating = Seating([[agent] * states["rules"]["players"][0]], time_limit)
+        seating.finish_hands(states, np.zeros(len(states), np.int64))
 
 
 @batch_kernel

@@ -84,12 +84,16 @@ class PolicyAgent(Agent):
         chances[rows, encoded.actions[rows, slots]] = odds[rows, slots] / odds.sum(axis=1)[rows]
         return chances
 
+    def _require_players(self, players: int) -> None:
+        self._encoding._require_players(players, self.name)
+
     def _logits(self, observation: Array, action_mask: Array) -> Any:
         return self._policy(observation, action_mask)
 
     def _scored(self, views: Views) -> tuple[Encoded, Array, Array]:
         """The views as numbers, their logits, and the best legal slot of each."""
         packed = turns_of(views)
+        self._encoding._require_table(packed, self.name)
         encoded = views.encode(self._encoding)
         mask, best = encoded.action_mask, np.empty(len(views), np.int64)
         logits = np.zeros(mask.shape, np.float32)

@@ -1,5 +1,6 @@
 """Seating agents at many tables, and asking each for its moves in batches."""
 
+import itertools
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -9,7 +10,6 @@ from env500.agents.base import Agent
 from env500.engine.jit import batch_kernel
 from env500.engine.moves import make_move
 from env500.engine.native import Array
-from env500.engine.seats import SEATS
 from env500.engine.state import BID, DISCARD, OVER, PLAY
 
 PHASES_WITH_MOVES = (BID, DISCARD, PLAY)
@@ -17,12 +17,15 @@ VACANT = -1
 
 
 class Seating:
-    """Some line-ups of four agents. Each row of a batch plays under one of them."""
+    """Some line-ups, with an agent for each seat. Each row of a batch plays under one of them."""
 
     def __init__(self, lineups: Sequence[Sequence[Agent]], time_limit: float | None = None) -> None:
         self._time_limit = time_limit
         self.agents: list[Agent] = []
-        self.chart = np.empty((len(lineups), SEATS, len(PHASES_WITH_MOVES)), np.int64)
+        players = len(lineups[0])
+        for agent in itertools.chain(*lineups):
+            agent._require_players(players)
+        self.chart = np.empty((len(lineups), players, len(PHASES_WITH_MOVES)), np.int64)
         """By line-up, seat and phase: an index into `agents`, or VACANT for the caller's moves."""
         places: dict[int, int] = {}
         for lineup, seat, phase in np.ndindex(self.chart.shape):

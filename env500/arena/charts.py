@@ -12,6 +12,7 @@ from matplotlib.ticker import LogLocator, MaxNLocator, PercentFormatter, StrMeth
 from env500.arena.figures import Pairing, Standings
 from env500.arena.profiles import MISTAKES, Profile
 from env500.engine.actions import CALLS
+from env500.engine.seats import TEAMS
 from env500.game.notation import ACTIONS
 
 _BLUE, _ORANGE, _GREY = "#2166ac", "#e08214", "#777777"
@@ -48,12 +49,13 @@ def curve(result: Pairing) -> Figure:
     deals, mean, low, high = np.array(result.curve).T
     axes.fill_between(deals, low, high, color=_BLUE, alpha=0.18, linewidth=0)
     axes.plot(deals, mean, color=_BLUE, marker="o" if len(deals) == 1 else None)
-    axes.axhline(0.5 if result._matches else 0, color=_GREY, linewidth=0.8)
+    axes.axhline(result._par, color=_GREY, linewidth=0.8)
     axes.set_xscale("log")
     axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if deals[-1] < 1e5 else (1,)))
     axes.xaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
     axes.tick_params(axis="x", which="minor", labelbottom=False)
-    axes.set_xlabel("pairs of matches" if result._matches else "duplicate deals")
+    groups = "pairs" if result.rules.sides == TEAMS else "trios"
+    axes.set_xlabel(f"{groups} of matches" if result._matches else "duplicate deals")
     axes.set_ylabel("win rate" if result._matches else "points per hand")
     if result._matches:
         axes.yaxis.set_major_formatter(PercentFormatter(1))
@@ -66,7 +68,7 @@ def ratings(tournament: Standings) -> Figure:
     for row, rating in enumerate(tournament.ratings):
         axes.plot(rating.ci95, (row, row), color=_BLUE, linewidth=2)
         axes.plot(rating.rating, row, "o", color=_BLUE, markersize=5)
-    axes.axvline(0.5 if matches else 0, color=_GREY, linewidth=0.8)
+    axes.axvline(tournament.results[0]._par, color=_GREY, linewidth=0.8)
     axes.set_yticks(range(len(tournament.ratings)), [_label(r.name) for r in tournament.ratings])
     axes.set_ylim(len(tournament.ratings) - 0.5, -0.5)
     axes.grid(axis="y", color="#e5e5e5")

@@ -13,10 +13,12 @@ from env500.game.deal import Deal
 from env500.game.files import read_text
 from env500.game.notation import read_card
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # a row of three hands. One of four is written as version 1.
 SEAT_COLUMNS = tuple(f"seat_{seat}" for seat in range(SEATS))
 
 _COLUMNS = (*SEAT_COLUMNS, "kitty", "dealer")
+_FOURTH = SEAT_COLUMNS[-1]
+_NEEDED = tuple(name for name in _COLUMNS if name != _FOURTH)
 _VERSION, _TABLE = "format_version", "a_team"  # only in files of hands that the arena saved
 _DELIMITERS = ",;\t|"
 _LARGEST_FILE = 256 * 2**20  # over a million deals
@@ -29,7 +31,8 @@ _OPEN_QUOTE = (
 def read_deals(path: str | os.PathLike[str]) -> list[Deal]:
     """One deal a row, under the headings seat_0 to seat_3, kitty and dealer.
 
-    Other columns, title rows and blank rows are passed over.
+    For three players, seat_3 is empty or left out. Other columns, title rows and blank rows
+    are passed over.
 
     Args:
         path: a CSV file.
@@ -114,7 +117,7 @@ def _find_headings(text: str) -> tuple[Iterator[tuple[int, list[str]]], dict[str
                 break
             headings = [_heading(cell) for cell in cells]
             missing = [name for name in _COLUMNS if name not in headings]
-            if not missing:
+            if not set(missing) - {_FOURTH}:
                 _check_titles(titles, line)
                 return rows, _places(line, headings), len(cells)
             if len(missing) < len(nearest[1]):
@@ -153,12 +156,18 @@ def _deal(line: int, cells: list[str], places: dict[str, int], width: int) -> De
         )
     row = {name: "".join(cells[place : place + 1]).strip() for name, place in places.items()}
     try:
-        if empty := [name for name in _COLUMNS if not row[name]]:
+        if empty := [name for name in _NEEDED if not row[name]]:
             raise ValueError(f"nothing is under {', '.join(empty)}")
         if _whole_number(_VERSION, row.get(_VERSION) or "1") > FORMAT_VERSION:
             raise ValueError(f"its format is newer than version {FORMAT_VERSION}: upgrade env500")
-        hands = [row[name] for name in SEAT_COLUMNS]
-        return Deal(hands, row["kitty"], _whole_number("dealer", row["dealer"]))
+        hands = [row[name] for name in SEAT_COLUMNS if row.get(name)]
+        try:
+            return Deal(hands, row["kitty"], _whole_number("dealer", row["dealer"]))
+        except ValueError as error:
+            if len(hands) == SEATS:
+                raise
+            lack = "nothing is under" if _FOURTH in row else "no column is headed"
+            raise ValueError(f"{lack} {_FOURTH}, so it is read as for three: {error}") from None
     except ValueError as error:
         raise ValueError(f"line {line}: {error}") from None
 

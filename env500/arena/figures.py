@@ -1,11 +1,14 @@
 """The figures of an arena run, which its presenters read."""
 
 import dataclasses
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from env500.arena.profiles import Profile
 from env500.arena.schedule import Played
 from env500.arena.stats import Interval
+from env500.engine.layouts import current
+from env500.engine.seats import TEAMS
+from env500.engine.state import STATE
 from env500.game.game import HandResult
 from env500.game.rules import Rules
 
@@ -19,16 +22,16 @@ class CurvePoint(NamedTuple):
 
 @dataclasses.dataclass(frozen=True)
 class Swing:
-    """A deal on which the two tables differed most."""
+    """A deal on which the tables differed most."""
 
     deal: int
     """Its number: `first=deal, deals=1` plays it again."""
     hand: int
     """In matches, which hand of the match, from 0."""
     points: int
-    """A's margin over both tables."""
-    hands: tuple[HandResult, HandResult]
-    """With A as team 0, then as team 1. Each has the cards and every move."""
+    """A's margin over all its tables."""
+    hands: tuple[HandResult, ...]
+    """With A as team 0 and then 1, or at each of three seats. Each has the cards and every move."""
 
 
 @dataclasses.dataclass(frozen=True, repr=False)
@@ -40,7 +43,7 @@ class Pairing:
     rules: Rules
     seed: int
     deals: int
-    """Deals, or in matches sequences of deals, each played twice."""
+    """Deals, or in matches sequences of deals, each played once for each side."""
     ties: int
     """The deals on which A and B came out level."""
     points_per_hand: float | None
@@ -65,6 +68,17 @@ class Pairing:
     @property
     def _pairings(self) -> tuple["Pairing", ...]:
         return (self,)
+
+    @property
+    def _par(self) -> float:
+        """What an agent gets against itself."""
+        return 1 / self.rules.sides if self._matches else 0.0
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        kept = state["_kept"] and [
+            p._replace(hands=current(p.hands, STATE)) for p in state["_kept"]
+        ]
+        vars(self).update(state, _kept=kept)
 
     @property
     def _matches(self) -> bool:
@@ -95,7 +109,7 @@ class Standings:
     ratings: tuple[Rating, ...]
     """Best first."""
     results: tuple[Pairing, ...]
-    """One for each pair."""
+    """One for each pair. With three players, one for each agent alone against each other."""
     profiles: tuple[Profile, ...]
     """In the order of `ratings`."""
 
@@ -109,6 +123,8 @@ class Standings:
         for result in self.results:
             low, high = result.ci95
             table[result.a][result.b] = result._mean, (low, high)
+            if result.rules.sides > TEAMS:  # B had its own turn alone
+                continue
             if result.losses is None:
                 table[result.b][result.a] = 0.0 - result._mean, (0.0 - high, 0.0 - low)
             else:
@@ -132,5 +148,6 @@ def figure_text(mean: float, interval: Interval, matches: bool = False) -> str:
 
 
 def size_text(result: Pairing) -> str:
-    unit = "pair{} of matches" if result._matches else "duplicate deal{}"
+    group = "pair" if result.rules.sides == TEAMS else "trio"
+    unit = f"{group}{{}} of matches" if result._matches else "duplicate deal{}"
     return f"{result.deals:,} {unit.format('' if result.deals == 1 else 's')}"

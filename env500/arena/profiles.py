@@ -14,7 +14,6 @@ from env500.engine.actions import (
     MISERE,
     PASS,
     STRAIN,
-    VALUE,
     bid_of,
     is_misere,
 )
@@ -23,14 +22,16 @@ from env500.engine.cards import holds
 from env500.engine.contracts import column_of
 from env500.engine.jit import batch_kernel, inline, kernel
 from env500.engine.native import Array, local_copy
-from env500.engine.scoring import hand_points, margin, winning_side
-from env500.engine.seats import NOBODY, SEATS, TEAMS, team_of
+from env500.engine.scoring import margin, margin_from, winning_side
+from env500.engine.seats import NOBODY, side_count, side_of
 from env500.engine.state import State
+from env500.engine.values import value_of
 from env500.engine.views import call_count
 from env500.game.notation import ACTIONS, STRAIN_NAMES
 
 MISTAKES = ("bid too high", "bid too low", "wrong strain or seat", "should pass", "should bid")
 _TOO_HIGH, _TOO_LOW, _WRONG_STRAIN, _SHOULD_PASS, _SHOULD_BID = range(len(MISTAKES))
+_A, _B = range(2)
 
 # An agent's counts are one row for each contract, PASS for throw-ins, with these columns.
 _HANDS, _BID, _MADE, _POINTS, _SHORT, _UNDERBID, _FORGONE, _SET_OVER, _SAVES = range(9)
@@ -49,7 +50,7 @@ class Contracts(NamedTuple):
 
 @dataclasses.dataclass(frozen=True)
 class Profile:
-    """How one agent's team bid. Rates are per hand unless they say otherwise."""
+    """How one agent bid. Rates are per hand and side, unless they say otherwise."""
 
     name: str
     hands: int
@@ -125,56 +126,61 @@ def profile(name: str, counts: Array, judged: bool) -> Profile:
 
 
 @inline
-def _last_bid(hand: State, team: int) -> tuple[int, int]:
-    """A team's highest bid, and its seat."""
+def _rivals_bid(hand: State, side: int) -> tuple[int, int]:
+    """The highest bid of any other side, and its seat."""
     for move in range(call_count(hand) - 1, -1, -1):
-        if team_of(hand.movers[move]) == team and hand.moves[move] != PASS:
+        if side_of(hand.rules, hand.movers[move]) != side and hand.moves[move] != PASS:
             return int(hand.moves[move]), int(hand.movers[move])
     return PASS, NOBODY
 
 
+@inline
+def _score_before(hand: State, side: int) -> int:
+    return int(hand.scores[side] - hand.points[side])
+
+
 @batch_kernel
-def _count(hands: Array, sides: Array, counts: Array) -> None:
+def _count(hands: Array, sides_of_a: Array, counts: Array) -> None:
     for row in range(len(hands)):
         hand = hands[row]
-        contract, team = hand.contract, team_of(hand.bidder)
-        for agent in range(TEAMS):
-            counts[agent, contract, _HANDS] += 1
+        rules, contract = hand.rules, hand.contract
+        counts[_A, contract, _HANDS] += 1
+        counts[_B, contract, _HANDS] += side_count(rules) - 1
         if contract == PASS:
             continue
-        line, points = counts[team ^ sides[row], contract], hand.points[team]
+        side = side_of(rules, hand.bidder)
+        line, points = counts[_A if side == sides_of_a[row] else _B, contract], hand.points[side]
         line[_BID] += 1
         line[_MADE] += points > 0
-        line[_POINTS] += margin(hand, team)
+        line[_POINTS] += margin(hand, side)
         if not is_misere(contract):
-            reached = min(hand.tricks[team] + hand.rules.discard_tricks, HIGHEST_LEVEL)
+            reached = min(hand.tricks[side] + rules.discard_tricks, HIGHEST_LEVEL)
             line[_SHORT] += max(0, LEVEL[contract] - reached)
-            if points > 0 and VALUE[bid_of(reached, STRAIN[contract])] > points:
+            if points > 0 and value_of(rules, bid_of(reached, STRAIN[contract])) > points:
                 line[_UNDERBID] += 1
-                line[_FORGONE] += VALUE[bid_of(reached, STRAIN[contract])] - points
-        rival, _ = _last_bid(hand, 1 - team)
+                line[_FORGONE] += value_of(rules, bid_of(reached, STRAIN[contract])) - points
+        rival, rival_seat = _rivals_bid(hand, side)
         if points < 0 and rival != PASS:
             line[_SET_OVER] += 1
-            theirs = hand.scores[1 - team] - hand.points[1 - team] + VALUE[rival]
-            line[_SAVES] += winning_side(hand.rules, theirs, hand.scores[team] - points, True) > 0
+            theirs = _score_before(hand, side_of(rules, rival_seat)) + value_of(rules, rival)
+            line[_SAVES] += winning_side(rules, theirs, _score_before(hand, side), True) > 0
 
 
 @inline
-def _table_margin(hand: State, outcomes: Array, bid: int, seat: int, team: int) -> int:
+def _table_margin(hand: State, outcomes: Array, bid: int, seat: int, side: int) -> int:
     if bid == PASS:
         return 0
-    points, conceded = hand_points(hand.rules, bid, outcomes[seat, column_of(bid)])
-    return points - conceded if team_of(seat) == team else conceded - points
+    return round(margin_from(hand, side, seat, bid, outcomes[seat, column_of(bid)]))
 
 
 @kernel
-def _add_mistakes(hand: State, outcomes: Array, team: int, costs: Array) -> None:
-    """Share out what a team's best bid would have added, given the opponents' highest.
+def _add_mistakes(hand: State, outcomes: Array, side: int, costs: Array) -> None:
+    """Share out what a side's best bid would have added, given the opponents' highest.
 
     The contract is put right step by step: its level, then bidding at all, then strain and seat.
     """
-    actual = _table_margin(hand, outcomes, hand.contract, hand.bidder, team)
-    rival, rival_seat = _last_bid(hand, 1 - team)
+    actual = _table_margin(hand, outcomes, hand.contract, hand.bidder, side)
+    rival, rival_seat = _rivals_bid(hand, side)
     auction = local_copy(hand)
     auction.contract = rival
     best = actual
@@ -183,24 +189,26 @@ def _add_mistakes(hand: State, outcomes: Array, team: int, costs: Array) -> None
     for bid in range(PASS + 1, CALLS):
         if not holds(legal_calls(auction), bid):
             continue
-        for seat in range(team, SEATS, TEAMS):
-            result = _table_margin(hand, outcomes, bid, seat, team)
+        for seat in range(side, hand.rules.players, side_count(hand.rules)):
+            result = _table_margin(hand, outcomes, bid, seat, side)
             best = max(best, result)
             only_the_level = seat == hand.bidder and column_of(bid) == column_of(hand.contract)
             if only_the_level and result > best_level:
                 best_level, level_fault = result, _TOO_HIGH if bid < hand.contract else _TOO_LOW
-    if hand.contract == PASS or team_of(hand.bidder) != team:
+    if hand.contract == PASS or side_of(hand.rules, hand.bidder) != side:
         costs[_SHOULD_BID] += best - actual
         return
-    or_passing = max(best_level, _table_margin(hand, outcomes, rival, rival_seat, team))
+    or_passing = max(best_level, _table_margin(hand, outcomes, rival, rival_seat, side))
     costs[level_fault] += best_level - actual
     costs[_SHOULD_PASS] += or_passing - best_level
     costs[_WRONG_STRAIN] += max(0, best - or_passing)
 
 
 @batch_kernel
-def _count_mistakes(hands: Array, sides: Array, outcomes: Array, counts: Array) -> None:
+def _count_mistakes(hands: Array, sides_of_a: Array, outcomes: Array, counts: Array) -> None:
     for row in range(len(hands)):
-        for team in range(TEAMS):
-            costs = counts[team ^ sides[row], hands[row].contract, _FIRST_MISTAKE:]
-            _add_mistakes(hands[row], outcomes[row], team, costs)
+        for side in range(side_count(hands[row].rules)):
+            costs = counts[
+                _A if side == sides_of_a[row] else _B, hands[row].contract, _FIRST_MISTAKE:
+            ]
+            _add_mistakes(hands[row], outcomes[row], side, costs)

@@ -88,7 +88,7 @@ def _moves(hand: HandResult) -> dict[str, str]:
     names = [str(move.action) for move in hand.history]
     calls = len(hand.calls)
     plays = [f"{move.seat}:{move.action}" for move in hand.history[calls + KITTY_SIZE :]]
-    size = SEATS - 1 if "MISERE" in str(hand.contract) else SEATS
+    size = SEATS - 1 if "MISERE" in str(hand.contract) else hand.rules.players
     return {
         "Auction": "  ".join(f"{move.seat}:{move.action}" for move in hand.calls),
         "Discards": " ".join(names[calls : calls + KITTY_SIZE]),

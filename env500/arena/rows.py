@@ -54,7 +54,8 @@ def columns(parts: Sequence[Hands]) -> Columns:
     sizes = [len(part.played.side) for part in parts]
     a = np.repeat(np.array([part.a for part in parts], object), sizes)
     b = np.repeat(np.array([part.b for part in parts], object), sizes)
-    row, team = np.arange(len(hands)), hands["bidder"] % TEAMS
+    sides = parts[0].played.sides
+    row, bidders = np.arange(len(hands)), hands["bidder"] % sides
     points, scores = hands["points"], hands["scores"]
     thrown_in = hands["contract"] == PASS
 
@@ -62,6 +63,11 @@ def columns(parts: Sequence[Hands]) -> Columns:
         cells = values.astype(object)
         cells[thrown_in] = None
         return cells
+
+    def of_b(by_side: Array) -> Array:
+        """With three players, the mean of its two seats."""
+        others: Array = by_side.sum(axis=1) - by_side[row, side]
+        return others // (sides - 1)
 
     figures = {
         "a": a,
@@ -71,14 +77,14 @@ def columns(parts: Sequence[Hands]) -> Columns:
         "hand": hands["hand_number"],
         "contract": if_bid(np.array(ACTIONS[:CALLS], object)[hands["contract"]]),
         "bidder": if_bid(hands["bidder"]),
-        "bid_by": if_bid(np.where(team == side, a, b)),
-        "tricks": if_bid(hands["tricks"][row, team]),
-        "made": if_bid(points[row, team] > 0),
+        "bid_by": if_bid(np.where(bidders == side, a, b)),
+        "tricks": if_bid(hands["tricks"][row, bidders]),
+        "made": if_bid(points[row, bidders] > 0),
         "a_points": points[row, side],
-        "b_points": points[row, 1 - side],
-        "margin": points[row, side] - points[row, 1 - side],
+        "b_points": of_b(points),
+        "margin": points[row, side] - of_b(points),
         "a_score": scores[row, side],
-        "b_score": scores[row, 1 - side],
+        "b_score": of_b(scores),
         "dealer": hands["dealer"],
     }
     text = np.empty(len(hands) * _LONGEST_TEXT, np.uint8)
@@ -86,7 +92,7 @@ def columns(parts: Sequence[Hands]) -> Columns:
     return {
         **{name: values.tolist() for name, values in figures.items()},
         **{name: cells[place :: len(TEXT_COLUMNS)] for place, name in enumerate(TEXT_COLUMNS)},
-        "format_version": [FORMAT_VERSION] * len(hands),
+        "format_version": [1 if sides == TEAMS else FORMAT_VERSION] * len(hands),
     }
 
 

@@ -2,6 +2,7 @@
 
 import contextlib
 import copy
+import dataclasses
 import os
 from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import BrokenExecutor, Executor
@@ -22,7 +23,7 @@ from env500.arena.results import Result, Tournament
 from env500.arena.rows import Hands
 from env500.arena.schedule import Failure, Piece, Played, Schedule
 from env500.arena.stats import SequentialTest
-from env500.arena.tally import Score, Tally, scores
+from env500.arena.tally import Score, Tally, over_par, scores
 from env500.engine.seats import TEAMS
 from env500.envs.episodes import DEFAULT_MAX_HANDS, MOST_HANDS
 from env500.game.checks import flag, function_or_none, integer, one_of, seed_or_random, shown
@@ -36,10 +37,9 @@ DEFAULT_DEALS, SEQUENTIAL_LIMIT = 10_000, 1_000_000
 _MOST_DEALS = 10**12
 _MOST_AGENTS = 64
 
-# A sequential test's default margin and imagined sample. Its sample, A's score less B's over two
-# plays, is four times the points per hand, or the win rate above a half.
-_TEST_SCALES = {False: (2.0, 2000.0), True: (0.02, 4.0)}
-_LEAD_PER_UNIT = 2 * TEAMS
+# A sequential test's default margin and imagined sample, by whether matches are played. They are
+# in points per hand, or in win rate above par.
+_TEST_SCALES = {False: (2.0, 500.0), True: (0.02, 1.0)}
 
 
 class Settings(TypedDict, total=False):
@@ -84,6 +84,8 @@ def compare(
 ) -> Result:
     """Measure A against B: points per hand, or with `matches` the win rate.
 
+    With three players, A takes each seat in turn against two of B, so par is a third of matches.
+
     Args:
         a: the agent to measure, as `agents.load` takes one.
         b: its opponent.
@@ -110,7 +112,7 @@ def compare(
 
 
 def round_robin(agents: Sequence[AgentLike], **settings: Unpack[Settings]) -> Tournament:
-    """Play every pair of agents on the same deals.
+    """Play every pair of agents on the same deals. With three players, each has a turn alone.
 
     Args:
         agents: two or more, as `agents.load` takes them.
@@ -118,7 +120,7 @@ def round_robin(agents: Sequence[AgentLike], **settings: Unpack[Settings]) -> To
     """
     if isinstance(agents, str) or not isinstance(agents, Sequence):
         raise TypeError(f"agents must be a list, not {shown(agents)}")
-    run = Run(agents, settings, None, rename=True)
+    run = Run(agents, settings, None, round_robin=True)
     return run.finish(run.tournament)
 
 
@@ -130,7 +132,7 @@ class Run:
         agents: Sequence[AgentLike],
         settings: Settings,
         test: SequentialTest | None,
-        rename: bool = False,
+        round_robin: bool = False,
         record: Callable[[Hands], None] | None = None,
     ) -> None:
         integer("the number of agents", len(agents), 2, _MOST_AGENTS)
@@ -139,14 +141,17 @@ class Run:
         self._settings, self._test = settings, test
         self._record = record
         loaded = [load(agent) for agent in agents]
-        named = _distinct(loaded) if rename else loaded
+        named = _distinct(loaded) if round_robin else loaded
         self._schedule, self._span, self._given = _plan(named, settings, test)
-        warn_of_unmet_rules([*loaded, self._schedule.judge], self._schedule.rules)
+        rules = self._schedule.rules
+        if round_robin and rules.sides > TEAMS:
+            self._schedule = dataclasses.replace(self._schedule, both_ways=True)
+        warn_of_unmet_rules([*loaded, self._schedule.judge], rules)
         self._matches = self._schedule.max_hands is not None
         keep = flag("keep_hands", settings.get("keep_hands", False))
         function_or_none("progress", settings.get("progress"))
         self._tallies = [Tally(self._schedule, pair, keep) for pair in self._schedule.pairs]
-        self._ratings = [Score(self._matches, TEAMS * (len(loaded) - 1)) for _ in loaded]
+        self._ratings = [Score(self._matches, rules.sides * (len(loaded) - 1)) for _ in loaded]
         self._verdict = None if test is None else "undecided"
         self._done, self._complete = 0, False
 
@@ -198,23 +203,25 @@ class Run:
         if self._test is None:
             return played
         margin, largest = _TEST_SCALES[self._matches]
-        own, theirs = scores(played[0], self._matches)
-        margin = _LEAD_PER_UNIT * (self._test.margin or margin)
-        needed, verdict = self._test._decide(self._tallies[0].lead, own - theirs, margin, largest)
+        unit = self._schedule.rules.sides**2  # of a sample, for each point or share over par
+        samples, margin = over_par(played[0], self._matches), self._test.margin or margin
+        before = self._tallies[0].lead
+        needed, verdict = self._test._decide(before, samples, unit * margin, unit * largest)
         self._verdict = verdict or self._verdict
         return [played[0].before(played[0].deal[0] + needed)]
 
     def _add(self, played: list[Played]) -> None:
         agents = self._schedule.agents
         deals = int(played[0].deal[-1] - played[0].deal[0]) + 1
-        totals = np.zeros((len(self._ratings), TEAMS, deals), np.int64)
+        totals = np.zeros((len(self._ratings), 2, deals), np.int64)
         for (a, b), tally, hands in zip(self._schedule.pairs, self._tallies, played, strict=True):
             tally.add(hands)
             if self._record is not None:
                 self._record(Hands(agents[a].name, agents[b].name, hands))
             both = np.array(scores(hands, self._matches))
             totals[a] += both
-            totals[b] += both[::-1]
+            if not self._schedule.both_ways:
+                totals[b] += both[::-1]
         for rating, (own, theirs) in zip(self._ratings, totals, strict=True):
             rating.add(own, theirs)
         self._done += deals
@@ -249,13 +256,13 @@ def _plan(
         raise ValueError("give deals or matches, not both")
     first = integer("first", settings.get("first", 0), 0, _MOST_DEALS)
     max_hands = integer("max_hands", settings.get("max_hands", DEFAULT_MAX_HANDS), 1, MOST_HANDS)
-    given = None
+    rules, given = as_rules(settings.get("rules", "australian")), None
     if isinstance(deals, str | os.PathLike):
         deals = read_deals(deals)
     if matches is not None:
         stop = first + integer("matches", matches, 1, _MOST_DEALS)
     elif isinstance(deals, Sequence) and not isinstance(deals, str):
-        given, stop = GivenDeals(deals), len(deals)
+        given, stop = GivenDeals(deals, rules.players), len(deals)
         if first >= stop:
             raise ValueError(f"there is no deal {first} to begin with: {stop} were given")
     else:
@@ -265,7 +272,7 @@ def _plan(
     judge = settings.get("judge")
     schedule = Schedule(
         agents=tuple(agents),
-        rules=as_rules(settings.get("rules", "australian")),
+        rules=rules,
         seed=seed_or_random(settings.get("seed", 0)),
         max_hands=None if matches is None else max_hands,
         judge=None if judge is None else load_player(judge),

@@ -1,4 +1,7 @@
-"""What is to be played, and playing one piece of it. Each deal is played twice, teams swapped."""
+"""What is to be played, and playing one piece of it.
+
+Each deal is played once for each side, with agent A on that side and agent B on every other.
+"""
 
 import dataclasses
 import itertools
@@ -12,7 +15,6 @@ from env500.agents.seating import Seating
 from env500.engine.deal import ARENA_STREAM, has_next_hand, next_hand, place_deals, start_numbered
 from env500.engine.jit import batch_kernel
 from env500.engine.native import Array
-from env500.engine.seats import SEATS, TEAMS
 from env500.engine.state import STATE
 from env500.game.deal import Deal, dealt
 from env500.game.rules import Rules
@@ -33,9 +35,13 @@ class Played(NamedTuple):
     deal: Array
     """The number of the deal, or in matches of the sequence of deals."""
     side: Array
-    """The team that agent A played."""
+    """The side that agent A played."""
     outcomes: Array | None
     """Each hand's outcome table, if a judge was named."""
+
+    @property
+    def sides(self) -> int:
+        return Rules._unpack(self.hands["rules"][0]).sides
 
     def before(self, deal: int) -> "Played":
         end = int(np.searchsorted(self.deal, deal))
@@ -73,23 +79,28 @@ class Schedule:
     judge: Agent | None
     """The card player for outcome tables."""
     time_limit: float | None
+    both_ways: bool = False
+    """Whether B plays alone against two of A as well. With teams, that tells nothing new."""
 
     @property
     def pairs(self) -> list[tuple[int, int]]:
-        return list(itertools.combinations(range(len(self.agents)), 2))
+        choose = itertools.permutations if self.both_ways else itertools.combinations
+        return [(a, b) for a, b in choose(range(len(self.agents)), 2)]
 
     @property
     def piece_size(self) -> int:
-        size = Seating([[agent] * SEATS for agent in self.agents]).deals_per_task
+        size = Seating([[agent] * self.rules.players for agent in self.agents]).deals_per_task
         if self.judge is not None:
-            size = min(size, Seating([[self.judge] * SEATS]).deals_per_task // 8)
+            size = min(size, Seating([[self.judge] * self.rules.players]).deals_per_task // 8)
         hands = 1 if self.max_hands is None else _HANDS_IN_A_MATCH
         return max(1, size // hands // max(1, len(self.pairs) // 4))
 
     @property
     def outsiders(self) -> list[Agent]:
         """The agents that make moves here and are not ours."""
-        seated = Seating([[agent] * SEATS for agent in (*self.agents, self.judge) if agent])
+        seated = Seating(
+            [[agent] * self.rules.players for agent in (*self.agents, self.judge) if agent]
+        )
         return [agent for agent in seated.agents if not agent._built_in]
 
     def __call__(self, start: int, stop: int, given: Given | None = None) -> Piece:
@@ -110,20 +121,22 @@ class Schedule:
 
     def _play(self, pair: tuple[int, int], start: int, stop: int, given: Given | None) -> Played:
         a, b = (self.agents[index] for index in pair)
-        seating = Seating([(a, b, a, b), (b, a, b, a)], self.time_limit)
-        tables = np.arange(TEAMS * start, TEAMS * stop)
+        sides, seats = self.rules.sides, range(self.rules.players)
+        lineups = [[a if seat % sides == side else b for seat in seats] for side in range(sides)]
+        seating = Seating(lineups, self.time_limit)
+        tables = np.arange(sides * start, sides * stop)
         states = np.zeros(len(tables), STATE)
         states["rules"] = self.rules._pack()
-        start_numbered(states, self.seed, ARENA_STREAM, tables // TEAMS)
+        start_numbered(states, self.seed, ARENA_STREAM, tables // sides)
         if given is not None:
-            place_deals(states, *(part[tables // TEAMS - start] for part in given))
+            place_deals(states, *(part[tables // sides - start] for part in given))
 
         rounds = []
         while len(states):
             try:
-                seating.finish_hands(states, tables % TEAMS)
+                seating.finish_hands(states, tables % sides)
             except SeatFailure as error:
-                raise _stop(error, states[error.row], tables[error.row]) from None
+                raise _stop(error, states[error.row], tables[error.row] // sides) from None
             rounds.append((states, tables))
             if self.max_hands is None:
                 break
@@ -136,25 +149,26 @@ class Schedule:
             tables = np.concatenate([numbers for _, numbers in rounds])
             order = np.argsort(tables, kind="stable")
             hands, tables = take(join([part for part, _ in rounds]), order), tables[order]
-        return Played(hands, tables // TEAMS, tables % TEAMS, self._outcomes(hands, tables))
+        return Played(hands, tables // sides, tables % sides, self._outcomes(hands, tables))
 
     def _outcomes(self, hands: Array, tables: Array) -> Array | None:
         if self.judge is None:
             return None
-        cards = tables // TEAMS * (self.max_hands or 1) + hands["hand_number"]
+        deals = tables // self.rules.sides
+        cards = deals * (self.max_hands or 1) + hands["hand_number"]
         _, first, same = np.unique(cards, return_index=True, return_inverse=True)
         fresh = take(hands, first)
         _rewind_all(fresh)
         try:
             outcomes: Array = play_every_contract(fresh, self.judge, self.time_limit)[same]
         except SeatFailure as error:
-            raise _stop(error, fresh[error.row], tables[first[error.row]]) from None
+            raise _stop(error, fresh[error.row], deals[first[error.row]]) from None
         return outcomes
 
 
-def _stop(error: SeatFailure, state: np.void, table: int) -> _Stopped:
-    number = int(table) // TEAMS
-    return _Stopped(Failure(error.agent, error.cause, error.view, number, dealt(state), error.hung))
+def _stop(error: SeatFailure, state: np.void, deal: int) -> _Stopped:
+    failure = Failure(error.agent, error.cause, error.view, int(deal), dealt(state), error.hung)
+    return _Stopped(failure)
 
 
 @batch_kernel

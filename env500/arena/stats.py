@@ -1,4 +1,4 @@
-"""Intervals and the sequential test. One sample is one deal, played both ways round."""
+"""Intervals and the sequential test. One sample is one deal, played from every side."""
 
 import dataclasses
 import math
@@ -80,7 +80,7 @@ class SequentialTest:
 
     Args:
         margin: the lead worth finding: in points per hand (2 by default) or, for matches, in win
-            rate above a half (0.02).
+            rate above par (0.02).
         alpha: an A that is no better is called better at most this often.
         beta: one that is better by `margin` is called not better at most this often.
     """

@@ -9,6 +9,7 @@ from env500.engine.actions import CALLS, HIGHEST_LEVEL, LOWEST_LEVEL, MISERE
 from env500.engine.seats import TEAMS
 from env500.game.game import HandResult
 from env500.game.notation import ACTIONS, STRAIN_NAMES
+from env500.game.rules import side_name
 
 _FEW_DEALS = 20
 
@@ -25,7 +26,7 @@ def headline(outcome: Pairing | Standings) -> list[str]:
     truncated = sum(pairing.truncated or 0 for pairing in outcome._pairings)
     if isinstance(outcome, Standings):
         lines = [f"Round robin of {len(outcome.ratings)} agents on {size}"]
-        return lines + [f"{truncated:,} matches were truncated"] * result._matches
+        return lines + [f"{truncated:,} matches were truncated"] * result._matches + _method(result)
     measure = "of matches won" if result._matches else "points per hand"
     lines = [
         f"{result.a} against {result.b}: {size}",
@@ -39,13 +40,20 @@ def headline(outcome: Pairing | Standings) -> list[str]:
         lines.append("Sequential test: undecided so far")
     elif result.verdict:
         lines.append(f"Sequential test: {result.a} is {result.verdict}")
-    return [escaped(line) for line in lines]
+    return [escaped(line) for line in lines] + _method(result)
+
+
+def _method(result: Pairing) -> list[str]:
+    if result.rules.sides == TEAMS:
+        return []
+    par = "a third of the matches" if result._matches else "0 points, or a third of matches"
+    return [f"Three players: one agent takes each seat against two of the other. Par is {par}"]
 
 
 def standings(tournament: Standings) -> Table:
     """Ratings beside the cross-table. A star marks a pair that is told apart."""
     matches = tournament.results[0]._matches
-    even, style = (0.5, ".0%") if matches else (0.0, "+z.0f")
+    even, style = tournament.results[0]._par, ".0%" if matches else "+z.0f"
     cross, rows = tournament.cross_table(), []
     for place, rating in enumerate(tournament.ratings, 1):
         row = [f"{place} {escaped(rating.name)}", figure_text(rating.rating, rating.ci95, matches)]
@@ -98,16 +106,19 @@ def contracts(profiles: Sequence[Profile]) -> Table:
 
 
 def swings(result: Pairing) -> Table:
-    def cell(hand: HandResult, team: int) -> str:
+    sides = range(result.rules.sides)
+
+    def cell(hand: HandResult, side: int) -> str:
         if hand.bidder is None:
             return "thrown in"
-        bidder = "A" if hand.bidder % TEAMS == team else "B"
-        margin = hand.points[team] - hand.points[1 - team]
+        bidder = "A" if hand.bidder % len(sides) == side else "B"
+        margin = hand.points[side] - (sum(hand.points) - hand.points[side]) // (len(sides) - 1)
         return f"{hand.contract} by {bidder}, took {hand.tricks:>2}: {margin:+4}"
 
     rows = [
-        [str(swing.deal), f"{swing.points:+}", *map(cell, swing.hands, range(TEAMS))]
+        [str(swing.deal), f"{swing.points:+}", *map(cell, swing.hands, sides)]
         for swing in result.swings
     ]
     title = escaped(f"Largest swings, for A ({result.a}) against B ({result.b})")
-    return Table(title, ["deal", "swing", "A as team 0", "A as team 1"], rows)
+    tables = (f"A as {side_name(result.rules, side)}" for side in sides)
+    return Table(title, ["deal", "swing", *tables], rows)

@@ -1,5 +1,6 @@
 """Running totals for one pair of agents. They take the same memory however long the run."""
 
+import functools
 import itertools
 import math
 
@@ -20,16 +21,18 @@ _FIRST_CURVE_POINT, _CURVE_STEP = 20, 1.08
 
 
 def margins(played: Played) -> Array:
-    """A's points less B's, on each hand."""
+    """On each hand, A's points less B's, or less the mean of B's two."""
     points = played.hands["points"].astype(np.int64)
-    lead: Array = (points[:, 0] - points[:, 1]) * (1 - 2 * played.side)
+    own = points[np.arange(len(points)), played.side]
+    others = points[:, 0] + points[:, 1] + points[:, 2] - own
+    lead: Array = own - (others if played.sides == TEAMS else others // 2)
     return lead
 
 
 def scores(played: Played, matches: bool) -> tuple[Array, Array]:
-    """For each deal, what A and B each got from its two plays: matches won, or the margin."""
+    """For each deal, what A and B each got from all its plays: matches won, or the margin."""
     if not matches:
-        lead = margins(played).reshape(-1, TEAMS).sum(axis=1)
+        lead = margins(played).reshape(-1, played.sides).sum(axis=1)
         return lead, -lead
     winner, deal = played.hands["match_winner"], played.deal - played.deal[0]
     won = winner == played.side
@@ -38,10 +41,17 @@ def scores(played: Played, matches: bool) -> tuple[Array, Array]:
     return np.bincount(deal[won], minlength=deals), np.bincount(deal[lost], minlength=deals)
 
 
+def over_par(played: Played, matches: bool) -> Array:
+    """For each deal, a sample whose mean is 0 between equals."""
+    own, theirs = scores(played, matches)
+    ahead: Array = (played.sides - 1) * own - theirs
+    return ahead
+
+
 class Score:
     """One agent's score over `plays` hands or matches a deal, and its interval."""
 
-    def __init__(self, matches: bool, plays: int = TEAMS) -> None:
+    def __init__(self, matches: bool, plays: int) -> None:
         self.matches, self._plays = matches, plays
         self.own, self.not_lost = Sums(), Sums()
 
@@ -63,9 +73,9 @@ class Tally:
     def __init__(self, schedule: Schedule, pair: tuple[int, int], keep_hands: bool) -> None:
         self._schedule, self._pair = schedule, pair
         self.matches = schedule.max_hands is not None
-        self.score = Score(self.matches)
-        self.counts = new_counts(TEAMS)
-        self.lead = Sums()  # A's score less B's, for the sequential test
+        self.score = Score(self.matches, schedule.rules.sides)
+        self.counts = new_counts(len(pair))
+        self.lead = Sums()  # over par, for the sequential test
         self._single_hands, self._ties = Sums(), 0
         self._swings: list[tuple[int, int, int, Array]] = []
         self._curve: list[CurvePoint] = []
@@ -74,8 +84,9 @@ class Tally:
 
     def add(self, played: Played) -> None:
         own, theirs = scores(played, self.matches)
-        self.lead.add(own - theirs)
-        self._ties += int(np.count_nonzero(own == theirs))
+        ahead = over_par(played, self.matches)
+        self.lead.add(ahead)
+        self._ties += int(np.count_nonzero(ahead == 0))
         while len(own):
             step = self._next_point - self.score.own.count
             self.score.add(own[:step], theirs[:step])
@@ -95,14 +106,14 @@ class Tally:
 
     def _add_swings(self, played: Played, lead: Array) -> None:
         cards = played.deal * (self._schedule.max_hands or 1) + played.hands["hand_number"]
-        first, second = (np.flatnonzero(played.side == side) for side in range(TEAMS))
+        tables = [np.flatnonzero(played.side == side) for side in range(played.sides)]
         if self.matches:  # one table's match may have ended sooner
-            _, left, right = np.intersect1d(cards[first], cards[second], return_indices=True)
-            first, second = first[left], second[right]
-        swing = lead[first] + lead[second]
+            shared = functools.reduce(np.intersect1d, (cards[rows] for rows in tables))
+            tables = [rows[np.isin(cards[rows], shared)] for rows in tables]
+        swing = np.sum([lead[rows] for rows in tables], axis=0)
         for index in np.argsort(-np.abs(swing), kind="stable")[:_SWINGS_KEPT]:
             if swing[index]:
-                row, hands = first[index], take(played.hands, [first[index], second[index]])
+                row, hands = tables[0][index], take(played.hands, [rows[index] for rows in tables])
                 self._swings.append(
                     (int(swing[index]), int(cards[row]), int(played.deal[row]), hands)
                 )
@@ -113,17 +124,18 @@ class Tally:
         names = [schedule.agents[index].name for index in self._pair]
         judged = schedule.judge is not None
         first, second = (profile(n, c, judged) for n, c in zip(names, self.counts, strict=True))
-        plays, wins = TEAMS * score.own.count, score.own.total
+        sides = schedule.rules.sides
+        plays, wins = sides * score.own.count, score.own.total
         losses = plays - score.not_lost.total
         saving = None
         if not self.matches and 0 < score.own.variance < math.inf:
-            saving = TEAMS * self._single_hands.variance / score.own.variance
+            saving = sides * self._single_hands.variance / score.own.variance
         swings = (
             Swing(
                 deal,
                 int(hands["hand_number"][0]),
                 points,
-                (hand_result(hands[:1]), hand_result(hands[1:])),
+                tuple(hand_result(hands[side : side + 1]) for side in range(sides)),
             )
             for points, _, deal, hands in self._swings
         )

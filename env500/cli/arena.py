@@ -34,8 +34,10 @@ _MOST_WORDS = 16  # in the name of a file
 
 def arena(
     agents: Annotated[list[str], Argument(help=_AGENTS_HELP, metavar="A B [C...]")],
-    deals: Annotated[int | None, Option(help="Each is played twice. 10,000 by default.")] = None,
-    matches: Annotated[int | None, Option(help="Play this many pairs of whole matches.")] = None,
+    deals: Annotated[
+        int | None, Option(help="Each is played from every side. 10,000 by default.")
+    ] = None,
+    matches: Annotated[int | None, Option(help="Play this many matches from every side.")] = None,
     deal_file: Annotated[Path | None, Option(help="Play the deals in this CSV file.")] = None,
     seed: SeedOption = 0,
     first: Annotated[int, Option(help="Start at this deal, to play it again.")] = 0,
@@ -123,7 +125,9 @@ def _play(
     with progress_bar(label) as progress, contextlib.redirect_stdout(sys.stderr):
         settings["progress"] = progress
         many = len(agents) > 2
-        run = Run(agents, settings, test, rename=many, record=None if rows is None else rows.add)
+        run = Run(
+            agents, settings, test, round_robin=many, record=None if rows is None else rows.add
+        )
         return run.finish(run.tournament) if many else run.finish(run.result)
 
 

@@ -2,11 +2,17 @@
 
 from typing import Annotated
 
-from typer import Option
+from typer import Context, Option
 
 SeedOption = Annotated[int, Option(help="Decides every deal.")]
 WorkersOption = Annotated[int | None, Option(help="Processes to use; all cores by default.")]
 TimeLimitOption = Annotated[float, Option(help="Seconds that your agent gets for one answer.")]
-RULES_HELP = "australian or basic, then any options that differ: basic,slam=yes"
+RULES_HELP = "australian, basic, club or american, then any options that differ: basic,slam=yes"
 RulesOption = Annotated[str, Option(help=RULES_HELP)]
 ForceOption = Annotated[bool, Option("--force", help="Replace the file, whatever it holds.")]
+
+
+def was_given(context: Context, option: str) -> bool:
+    """For defaults that suit only four players."""
+    source = context.get_parameter_source(option)
+    return source is not None and source.name != "DEFAULT"

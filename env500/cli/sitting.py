@@ -12,20 +12,20 @@ from env500.agents.asking import SeatFailure, ask, ask_probabilities
 from env500.agents.workers import interruptible, uninterrupted
 from env500.cli.match_file import MatchFile
 from env500.cli.output import console, printable
-from env500.engine.actions import VALUE
-from env500.engine.seats import SEATS, TEAMS
+from env500.engine.seats import TEAMS
 from env500.game import records
 from env500.game.checks import IllegalActionError, NotationError
 from env500.game.game import Game, HandResult
 from env500.game.notation import ACTIONS, read_action
 from env500.game.position import Move
+from env500.game.refusals import by_rank
 from env500.game.view import View, Views, clone
 from env500.render.text import spelt
 
 _COLOURS = {"♠": "bold", "♣": "bold green", "♦": "bold yellow", "♥": "bold red"}
 YOU = "you"
 _LONGEST_NAME = 60
-_WHO = ("You", "Left", "Partner", "Right")
+_WHO = {4: ("You", "Left", "Partner", "Right"), 3: ("You", "Left", "Right")}
 _HELP = (
     "Type a call (7h, 8 no trumps, misere, pass) or a card (jh, 10d, joker). Several discards may\n"
     "go on one line. Enter alone makes a forced move. Also: hint, undo, help, quit."
@@ -66,10 +66,13 @@ class Sitting:
         self._screen.print(text, soft_wrap=True)
 
     def _who(self, seat: int) -> str:
-        return _WHO[(seat - self._seat) % SEATS]
+        players = self._game.rules.players
+        return _WHO[players][(seat - self._seat) % players]
 
-    def _sides(self, pair: tuple[int, int], style: str = "") -> str:
-        return f"us {pair[self._seat % TEAMS]:{style}}, them {pair[1 - self._seat % TEAMS]:{style}}"
+    def _sides(self, numbers: tuple[int, ...], style: str = "") -> str:
+        names = ("us", "them") if len(numbers) == TEAMS else ("you", "left", "right")
+        turned = (numbers[(self._seat + steps) % len(numbers)] for steps in range(len(numbers)))
+        return ", ".join(f"{name} {n:{style}}" for name, n in zip(names, turned, strict=True))
 
     def _moves(self, moves: Iterable[Move]) -> str:
         return ", ".join(f"{self._who(move.seat)} {spelt(str(move.action))}" for move in moves)
@@ -122,7 +125,7 @@ class Sitting:
         self._say(f"Hand:   {_row(view.hand)}")
         legal = [ACTIONS[action] for action in view.legal_actions()]
         if view.phase == "bid":
-            legal.sort(key=lambda call: VALUE[ACTIONS.index(call)])
+            legal = [ACTIONS[call] for call in by_rank(view.rules, view.legal_actions())]
         else:
             legal.sort(key=lambda play: view.hand.index(play.partition(":")[0]))
         self._say(
@@ -201,11 +204,14 @@ class Sitting:
             return False
         return True
 
+    def _verdict(self, winner: int) -> str:
+        if self._game.rules.sides == TEAMS:
+            return "Your team has won." if winner == self._seat % TEAMS else "Your team has lost."
+        return "You have won." if winner == self._seat else f"{self._who(winner)} has won."
+
     def _leave(self) -> None:
         if (winner := self._game.winner) is not None:
-            self._say(
-                "Your team has won." if winner == self._seat % TEAMS else "Your team has lost."
-            )
+            self._say(self._verdict(winner))
         if not self._save():
             self._say(f"Copy this record to keep the match:\n{records.dumps(self._game)}")
             return

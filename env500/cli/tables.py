@@ -16,12 +16,12 @@ from env500.cli.output import printable, progress_bar
 from env500.cli.overwriting import check_unused
 from env500.outcomes import OutcomeTable, TableInterrupted
 
-_BYTES_PER_DEAL = 300  # the table, the three copies that saving makes, and a little over
+_BYTES_PER_DEAL = 330  # the table, the three copies that saving makes, and a little over
 
 
 def tables(
     out: Annotated[Path, Argument(help="The .safetensors file to write.")],
-    deals: Annotated[int, Option(help="All 28 contracts of each are played out.")] = 100_000,
+    deals: Annotated[int, Option(help="Every seat's contracts are played out on each.")] = 100_000,
     player: Annotated[str, Option(help="The agent that plays the cards, or solver.")] = "rules",
     seed: SeedOption = 0,
     rules: RulesOption = "australian",

@@ -15,6 +15,7 @@ from typer import Argument, Option
 
 from env500.agents import Agent, load
 from env500.arena.figures import figure_text, size_text
+from env500.cli.options import RULES_HELP
 from env500.cli.output import print_table, printable, progress_bar
 from env500.game.checks import integer
 from env500.game.notation import STRAIN_NAMES
@@ -36,6 +37,7 @@ def train(
         int | None, Option(min=0, max=2**32 - 1, help="In place of the recipe's.")
     ] = None,
     minutes: Annotated[float | None, Option(help="How long, for sb3 or a timed recipe.")] = None,
+    rules: Annotated[str | None, Option(help=f"In place of the recipe's: {RULES_HELP}")] = None,
     steps: Annotated[int | None, Option(min=1, help="For sb3: how many decisions.")] = None,
     device: Device = "cpu",
     deals: Annotated[int, Option(min=2, help="Deals for measuring, before and after.")] = 5000,
@@ -43,10 +45,12 @@ def train(
     """Train an agent, and measure it against `rules` before and after."""
     if minutes is not None and not 0 < minutes < math.inf:
         raise ValueError(f"--minutes must be a number above 0, not {minutes}")
-    if resume and any(given is not None for given in (recipe, out, seed, minutes, steps)):
-        raise ValueError("--resume keeps the run's own recipe, folder, seed and length")
+    if resume and any(given is not None for given in (recipe, out, seed, minutes, steps, rules)):
+        raise ValueError("--resume keeps the run's own recipe, folder, seed, rules and length")
     if steps is not None and recipe != _SB3:
         raise ValueError("--steps is for sb3; a recipe gives its own length")
+    if rules is not None and recipe == _SB3:
+        raise ValueError("--rules is for recipes; sb3 trains under the default rules")
     with _stopping_politely():
         from env500.training import trainer
         from env500.training.metrics import MOST_DEALS, measuring_saved
@@ -67,14 +71,15 @@ def train(
                     out,
                     seed=seed,
                     minutes=minutes,
+                    rules=rules,
                     device=device,
                     progress=progress,
                 )
         if not leading_rank():
             return
         with measuring_saved(saved, "rules"):
-            before, rules = trainer.untrained(saved.parent)
-            _print_results(before, load(saved), deals, rules)
+            before, played_by = trainer.untrained(saved.parent)
+            _print_results(before, load(saved), deals, played_by)
     logs = shlex.quote(str(saved.parent))
     print(printable(f"Saved {saved}. For the curves: tensorboard --logdir {logs}"))
 

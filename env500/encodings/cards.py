@@ -6,14 +6,14 @@ import numpy as np
 
 from env500.encodings.encoding import Encoding
 from env500.encodings.feature import Feature, as_count, one_among, some_of
-from env500.encodings.hidden import RELATIVE_SEATS, Seen, as_cards, from_seat
+from env500.encodings.hidden import RELATIVE_SEATS, Seen, as_cards, as_seat, from_seat
 from env500.encodings.kernels import Kernels
 from env500.engine.actions import CALLS, FIRST_BID
 from env500.engine.bits import bar
 from env500.engine.cards import CARDS, HAND_SIZE, SUITS, trumps
 from env500.engine.jit import inline
 from env500.engine.native import Array, either
-from env500.engine.seats import NOBODY, SEATS, clockwise, team_of
+from env500.engine.seats import FOUR, NOBODY, SEATS, clockwise, side_of
 from env500.engine.views import is_exposed, took_kitty
 from env500.game.notation import ACTIONS, CARD_NAMES, PHASES, SUIT_WORDS
 
@@ -57,10 +57,7 @@ def _read_score(bits: Array) -> int:
 @inline
 def seat_bit(seat: int, me: int) -> int:
     """One bit for a seat as `me` sees it, or none for NOBODY."""
-    return int(seat != NOBODY) << clockwise(seat, -me)
-
-
-as_seat = one_among(RELATIVE_SEATS)
+    return int(seat != NOBODY) << clockwise(FOUR, seat, -me)
 
 
 def _trick_card(seen: Seen, place: int) -> int:
@@ -84,13 +81,13 @@ _FEATURES = (
     Feature("trick", CARDS, "the current trick's cards, in order",
             _trick_card, rows=_PLACES, read=one_among(CARD_NAMES)),
     Feature("played", CARDS, "each seat's played cards, with this trick",
-            lambda seen, steps: seen.state.played[clockwise(seen.me, steps)],
+            lambda seen, steps: seen.state.played[clockwise(FOUR, seen.me, steps)],
             rows=RELATIVE_SEATS, read=as_cards),
     Feature("calls", CALLS, "every call that each seat has made",
-            lambda seen, steps: seen.state.calls[clockwise(seen.me, steps)],
+            lambda seen, steps: seen.state.calls[clockwise(FOUR, seen.me, steps)],
             rows=RELATIVE_SEATS, read=some_of(ACTIONS)),
     Feature("voids", SUITS, "suits each seat failed to follow",
-            lambda seen, steps: seen.state.voids[clockwise(seen.me, steps)],
+            lambda seen, steps: seen.state.voids[clockwise(FOUR, seen.me, steps)],
             rows=RELATIVE_SEATS, read=some_of(SUIT_WORDS)),
     Feature("contract", CALLS - FIRST_BID, "the contract, or the standing bid",
             lambda seen: (1 << seen.state.contract) >> FIRST_BID,
@@ -108,16 +105,18 @@ _FEATURES = (
     Feature("phase", len(PHASES), "bid, discard, play or over",
             lambda seen: 1 << seen.state.phase, read=one_among(PHASES)),
     Feature("tricks", HAND_SIZE, "tricks won by each side, as a bar",
-            lambda seen, side: (1 << seen.state.tricks[team_of(seen.me + side)]) - 1,
+            lambda seen, side: (1 << seen.state.tricks[side_of(FOUR, seen.me + side)]) - 1,
             rows=_SIDES, read=as_count),
     Feature("score", _BAR_BITS + _BEYOND_BITS, "each side's match score",
-            lambda seen, side: _score_bits(seen.state.scores[team_of(seen.me + side)]),
+            lambda seen, side: _score_bits(seen.state.scores[side_of(FOUR, seen.me + side)]),
             rows=_SIDES, read=_read_score),
 )
 # fmt: on
 
 BY_CARD = Encoding._of(
-    "cards", Kernels("cards", _FEATURES, source=__file__, read=from_seat, from_views=False)
+    "cards",
+    Kernels("cards", _FEATURES, source=__file__, read=from_seat, from_views=False),
+    only_four=True,
 )
 OBSERVATION_SIZE = BY_CARD.size
 OBSERVATION_SLICES = BY_CARD.slices

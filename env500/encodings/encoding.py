@@ -17,6 +17,7 @@ from env500.encodings.kernels import NO_ACTION, Kernels
 from env500.encodings.slots import PLAIN_SLOTS
 from env500.encodings.suit_roles import ROLE_SLOTS
 from env500.engine.native import Array
+from env500.engine.seats import SEATS
 from env500.engine.state import empty_states
 from env500.engine.views import look_as_each
 from env500.game.checks import each, flag, one_of, shown
@@ -40,6 +41,7 @@ class Encoding(Encoder):
     """
 
     _built_in = False
+    _only_four = False
 
     def __init__(
         self, name: str, features: Iterable[Feature], actions: str = "cards", dtype: str = "int8"
@@ -56,10 +58,15 @@ class Encoding(Encoder):
 
     @classmethod
     def _of(
-        cls, name: str, kernels: Kernels, hidden: Kernels = HIDDEN_CARDS, dtype: str = "int8"
+        cls,
+        name: str,
+        kernels: Kernels,
+        hidden: Kernels = HIDDEN_CARDS,
+        dtype: str = "int8",
+        only_four: bool = False,
     ) -> Self:
         encoding = cls.__new__(cls)
-        encoding._built_in = True
+        encoding._built_in, encoding._only_four = True, only_four
         encoding._begin(name, kernels, hidden, dtype)
         return encoding
 
@@ -149,6 +156,20 @@ class Encoding(Encoder):
             lines.append(f"| {' | '.join(map(str, cells))} |")
         return "\n".join(lines)
 
+    def _require_players(self, players: int, user: str = "") -> None:
+        """`user` is an agent that reads this encoding."""
+        if players == SEATS or not self._only_four:
+            return
+        version = " (version 0 of the environment)" * (self.name == "cards")
+        named, fault = f'the encoding "{self.name}"{version}', "is for four players, not three"
+        if user:
+            raise ValueError(f"{user} cannot play these rules: it reads {named}, which {fault}")
+        raise ValueError(f'{named} {fault}: use "roles", which is version 1')
+
+    def _require_table(self, states: Array, user: str = "") -> None:
+        if self._only_four:
+            self._require_players(states["rules"]["players"].min(initial=SEATS), user)
+
     def _empty(self, rows: int) -> tuple[Array, Array]:
         return np.empty((rows, self.size), self.dtype), np.empty((rows, len(self.slots)), np.int8)
 
@@ -175,6 +196,7 @@ class Encoding(Encoder):
                 out[:, self.slices[feature.name]] = _computed(feature, Views._of(views), self.dtype)
 
     def _hidden_cards(self, states: Array, seats: Array) -> Array:
+        self._require_table(states)
         hidden = np.empty((len(states), self.state_size - self.size), np.int8)
         self._hidden.write_rows(states, seats.astype(np.int64), hidden)
         return hidden.astype(self.dtype, copy=False)
@@ -189,6 +211,7 @@ class Encoding(Encoder):
         return listed
 
     def _encode(self, views: Array) -> Encoded:
+        self._require_table(views)
         actions = functools.partial(self._list_actions, views)
         return Encoded(*self._observe(views, views["viewer"]), actions)
 
@@ -226,6 +249,14 @@ def get(encoding: EncodingLike) -> Encoding:
         encoding: `"cards"`, `"roles"`, `"tokens"`, `"neural-1"`, or one made in this process.
     """
     return cast(Encoding, encoder(encoding))
+
+
+def for_players(encoding: EncodingLike | None, players: int) -> Encoding:
+    """With none named: version 0 for four players, and version 1 for three."""
+    if encoding is None:
+        encoding = "cards" if players == SEATS else "roles"
+    get(encoding)._require_players(players)
+    return get(encoding)
 
 
 def names() -> tuple[str, ...]:

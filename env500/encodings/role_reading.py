@@ -6,11 +6,11 @@ import numpy as np
 
 from env500.encodings.suit_roles import Roles, all_by_role, by_role, suits_by_place
 from env500.engine.actions import FIRST_CARD, PLAYS
-from env500.engine.cards import BEATEN_BY, CARDS, KITTY_SIZE, PACK, STRAINS, SUIT_OF, SUITS
+from env500.engine.cards import BEATEN_BY, CARDS, KITTY_SIZE, STRAINS, SUIT_OF, SUITS, pack_of
 from env500.engine.jit import inline, pasted
 from env500.engine.native import either
 from env500.engine.play import cards_per_trick
-from env500.engine.seats import SEATS
+from env500.engine.seats import SEATS, seat_at
 from env500.engine.state import BID, State
 from env500.engine.views import call_count
 
@@ -72,16 +72,16 @@ def _shown(state: State, me: int) -> int:
     while lead < state.move_count:
         shown = _with_trick(state, shown, lead, min(lead + size, state.move_count) - 1)
         lead += size
-    # Turn each kind's four groups, so that they start from this seat.
-    turn = SUITS * me
-    earlier = _EACH_KIND * ((1 << turn) - 1)
-    later = _EACH_KIND * (0xFFFF >> turn)
-    return ((shown >> turn) & later) | ((shown & earlier) << (_SEAT_GROUPS - turn))
+    by_position = 0
+    for position in range(SEATS):
+        groups = (shown >> (SUITS * seat_at(state.rules, me, position))) & (0xF * _EACH_KIND)
+        by_position |= groups << (SUITS * position)
+    return by_position
 
 
 @inline
-def places_shown(seen: Reading, kind: int, steps: int) -> int:
-    return (seen.shown >> (_SEAT_GROUPS * kind + SUITS * steps)) & 0xF
+def places_shown(seen: Reading, kind: int, position: int) -> int:
+    return (seen.shown >> (_SEAT_GROUPS * kind + SUITS * position)) & 0xF
 
 
 @inline
@@ -94,7 +94,7 @@ def read_roles(view: State, me: int, roles: Roles) -> Reading:
     hand, still_out = by_role(roles, view.hands[me]), all_by_role(roles)
     if view.phase == BID:
         return Reading(view, me, roles, hand, still_out, 0, 0, 0, 0)
-    unseen_cards = PACK & ~view.hands[me] & ~own_discards(view, me)
+    unseen_cards = pack_of(view.rules) & ~view.hands[me] & ~own_discards(view, me)
     for seat in range(SEATS):
         unseen_cards &= ~view.played[seat]
     beating = either(view.trick_size > 0, BEATEN_BY[view.trump, view.winning_card], 0)

@@ -4,10 +4,9 @@ import functools
 
 import numpy as np
 
-from env500.encodings.cards import as_seat, seat_bit
 from env500.encodings.encoding import Encoding
 from env500.encodings.feature import Feature, as_count, as_flag, one_among, some_of
-from env500.encodings.hidden import OTHER_SEATS, RELATIVE_SEATS
+from env500.encodings.hidden import OTHER_SEATS, RELATIVE_SEATS, as_seat
 from env500.encodings.kernels import Kernels
 from env500.encodings.role_reading import (
     FIRST_LEAD,
@@ -38,7 +37,6 @@ from env500.engine.actions import (
     LOWEST_LEVEL,
     MISERE,
     PASS,
-    VALUE,
     is_misere,
 )
 from env500.engine.bits import bar
@@ -59,10 +57,28 @@ from env500.engine.cards import (
 from env500.engine.contracts import COLUMNS, column_of
 from env500.engine.jit import inline, pasted
 from env500.engine.native import Array, count, either, last_bit
-from env500.engine.play import sitting_out, tricks_played
-from env500.engine.scoring import TARGET, winning_side
-from env500.engine.seats import SEATS, TEAMS, clockwise, team_of
+from env500.engine.play import (
+    bidders_tricks,
+    cards_per_trick,
+    is_attacking,
+    sitting_out,
+    tricks_played,
+)
+from env500.engine.scoring import TARGET, TRICK_VALUE, winning_side
+from env500.engine.seats import (
+    LEFT,
+    NOBODY,
+    RIGHT,
+    SEATS,
+    clockwise,
+    position_of,
+    seat_at,
+    side_after,
+    side_count,
+    side_of,
+)
 from env500.engine.state import PLAY, State
+from env500.engine.values import VALUES, scale_of, value_of
 from env500.engine.views import is_exposed
 from env500.game.notation import ACTIONS, PHASES, STRAIN_NAMES, SUIT_WORDS
 
@@ -79,21 +95,32 @@ _TOP_TRUMPS = np.array([sum(1 << int(c) for c in BY_DEPTH[s, s, :5]) for s in ra
 _LAST = SUITS - 1
 _VALUE_STEP = 20
 _FIFTIES, _TENS = 20, 4  # a score's two bars, from -500
-_SIDES = ("us", "them", "third")
+_SIDES = ("us", "them", "third")  # with three players: this seat, the left and the right
 
-# By a number of points, in tens: the bids that are worth at least that.
+# By the scale of values and a number of points, in tens: the bids that are worth at least that.
 _REACH = 100
-_WORTH = np.array(
-    [
-        sum(1 << bid for bid in range(FIRST_BID, CALLS) if VALUE[bid] >= 10 * tens)
-        for tens in range(_REACH + 1)
-    ]
-)
+_IS_WORTH = VALUES[:, None, FIRST_BID:] >= TRICK_VALUE * np.arange(_REACH + 1)[:, None]
+_WORTH = _IS_WORTH @ (1 << np.arange(CALLS - FIRST_BID))
 
 
 @inline
-def _bids_worth(points: int) -> int:
-    return int(_WORTH[max(0, min(points // 10, _REACH))])
+def _bids_worth(seen: Reading, points: int) -> int:
+    return int(_WORTH[scale_of(seen.state.rules), max(0, min(points // TRICK_VALUE, _REACH))])
+
+
+@inline
+def _seat(seen: Reading, position: int) -> int:
+    return seat_at(seen.state.rules, seen.me, position)
+
+
+@inline
+def _seat_bit(seen: Reading, seat: int) -> int:
+    return int(seat != NOBODY) << position_of(seen.state.rules, seen.me, seat)
+
+
+@inline
+def _own_side(seen: Reading) -> int:
+    return side_of(seen.state.rules, seen.me)
 
 
 @inline
@@ -116,32 +143,34 @@ def _discards(seen: Reading) -> int:
 @inline
 def _tricks_needed(seen: Reading) -> int:
     view = seen.state
-    return int(LEVEL[view.contract] - view.rules.discard_tricks - view.tricks[team_of(view.bidder)])
+    return int(LEVEL[view.contract] - view.rules.discard_tricks - bidders_tricks(view))
 
 
 @inline
-def _plays_after_me(seen: Reading, steps: int) -> bool:
-    steps_to_last = clockwise(seen.state.leader - 1, -seen.me)
-    return (steps <= steps_to_last) & (clockwise(seen.me, steps) != sitting_out(seen.state))
+def _plays_after_me(seen: Reading, position: int) -> bool:
+    view, seat = seen.state, _seat(seen, position)
+    last = position_of(view.rules, seen.me, clockwise(view.rules, view.leader, -1))
+    return (position <= last) & (seat < view.rules.players) & (seat != sitting_out(view))
 
 
 def _to_follow(seen: Reading) -> int:
     seats = 0
-    for steps in range(1, SEATS):
-        seats |= int(_plays_after_me(seen, steps)) << (steps - 1)
+    for position in range(LEFT, SEATS):
+        seats |= int(_plays_after_me(seen, position)) << (position - LEFT)
     return either(seen.state.phase == PLAY, seats, 0)
 
 
-def _calls(seen: Reading, steps: int) -> int:
-    calls = int(seen.state.calls[clockwise(seen.me, steps)])
+def _calls(seen: Reading, position: int) -> int:
+    calls = int(seen.state.calls[_seat(seen, position)])
     in_places = suits_by_place(seen.roles, calls >> FIRST_BID, _EACH_LEVEL) << FIRST_BID
     return in_places | (calls & ~_SUIT_BIDS)
 
 
-def _score(seen: Reading, side: int) -> int:
-    if side >= TEAMS:
+def _score(seen: Reading, steps: int) -> int:
+    rules = seen.state.rules
+    if steps >= side_count(rules):
         return 0
-    tens = max(0, min((seen.state.scores[team_of(seen.me + side)] + TARGET) // 10, 100))
+    tens = max(0, min((seen.state.scores[side_after(rules, seen.me, steps)] + TARGET) // 10, 100))
     fifties, rest = divmod(np.uint32(tens), np.uint32(5))
     return bar(int(fifties)) | (bar(int(rest)) << _FIFTIES)
 
@@ -151,20 +180,20 @@ def _read_score(bits: Array) -> int:
 
 
 def _winning_bids(seen: Reading) -> int:
-    return _bids_worth(TARGET - seen.state.scores[team_of(seen.me)]) >> FIRST_BID
+    return _bids_worth(seen, TARGET - seen.state.scores[_own_side(seen)])
 
 
 def _losing_bids(seen: Reading) -> int:
-    bids = _bids_worth(TARGET + seen.state.scores[team_of(seen.me)]) >> FIRST_BID
+    bids = _bids_worth(seen, TARGET + seen.state.scores[_own_side(seen)])
     return either(seen.state.rules.back_door, bids, 0)
 
 
 def _stakes(seen: Reading) -> int:
     view = seen.state
-    value = VALUE[view.contract]
-    bidders, defenders = view.scores[team_of(view.bidder)], view.scores[team_of(view.bidder + 1)]
-    wins = winning_side(view.rules, bidders + value, defenders, True) > 0
-    loses = winning_side(view.rules, bidders - value, defenders, False) < 0
+    value = value_of(view.rules, view.contract)
+    bidders = view.scores[side_of(view.rules, view.bidder)]
+    wins = winning_side(view.rules, bidders + value, 0, True) > 0
+    loses = winning_side(view.rules, bidders - value, 0, False) < 0
     return either(view.contract == PASS, 0, int(wins) | (int(loses) << 1))
 
 
@@ -191,29 +220,31 @@ def _ruffed(seen: Reading) -> bool:
 
 def _ruff_threats(seen: Reading) -> int:
     """An opponent still to play, void in a suit and not known to be out of trumps."""
-    threats = 0
-    for steps in (1, SEATS - 1):
-        voids = places_shown(seen, VOIDS, steps)
-        may_ruff = _plays_after_me(seen, steps) & (not holds(voids, _LAST))
+    view, threats = seen.state, 0
+    for position in (LEFT, RIGHT):
+        voids = places_shown(seen, VOIDS, position)
+        opposes = is_attacking(view, seen.me) != is_attacking(view, _seat(seen, position))
+        may_ruff = opposes & _plays_after_me(seen, position) & (not holds(voids, _LAST))
         threats |= either(may_ruff, voids, 0)
     trumps_are_out = (seen.roles.trump != NO_TRUMP) & (lane(seen.unseen, _LAST) != 0)
     return either(trumps_are_out, threats, 0)
 
 
 def _opponents_voids(seen: Reading) -> int:
-    """The defenders of a misère have only one opponent."""
+    """The defenders of a bidder who plays alone have only one opponent."""
     view = seen.state
-    both = places_shown(seen, VOIDS, 1) & places_shown(seen, VOIDS, SEATS - 1)
-    bidders = places_shown(seen, VOIDS, clockwise(view.bidder, -seen.me))
+    both = places_shown(seen, VOIDS, LEFT) & places_shown(seen, VOIDS, RIGHT)
+    bidders = places_shown(seen, VOIDS, position_of(view.rules, seen.me, view.bidder))
+    plays_alone = cards_per_trick(view) < SEATS
     none_left = 0
     for place in range(SUITS):
         none_left |= int(lane(seen.unseen, place) == 0) << place
-    return none_left | either(is_misere(view.contract) & (view.bidder != seen.me), bidders, both)
+    return none_left | either(plays_alone & (view.bidder != seen.me), bidders, both)
 
 
 def _played(seen: Reading, row: int) -> int:
     other, place = divmod(row, SUITS)
-    return bar(count(seen.state.played[clockwise(seen.me, other + 1)] & _in_place(seen, place)))
+    return bar(count(seen.state.played[_seat(seen, other + 1)] & _in_place(seen, place)))
 
 
 def _spare_tricks(seen: Reading) -> int:
@@ -241,7 +272,8 @@ _FEATURES = (
     _bidding("aces", SUITS, "own aces, as a bar",
              lambda seen: bar(count(seen.state.hands[seen.me] & _ACES)), read=as_count),
     _bidding("standing_value", 26, "the standing bid's value in twenties, as a bar",
-             lambda seen: bar(VALUE[seen.state.contract] // _VALUE_STEP), read=as_count),
+             lambda seen: bar(value_of(seen.state.rules, seen.state.contract) // _VALUE_STEP),
+             read=as_count),
     _bidding("standing_strain", COLUMNS, "its strain",
              lambda seen: int(seen.state.contract != PASS) << column_of(seen.state.contract),
              read=one_among((*STRAIN_NAMES, *ACTIONS[MISERE:CALLS]))),
@@ -250,7 +282,7 @@ _FEATURES = (
     _bidding("losing_bids", CALLS - FIRST_BID, "the bids that would put it out the back door",
              _losing_bids, read=some_of(ACTIONS[FIRST_BID:])),
     _bidding("dealer", SEATS, "who dealt",
-             lambda seen: seat_bit(seen.state.dealer, seen.me), read=as_seat),
+             lambda seen: _seat_bit(seen, seen.state.dealer), read=as_seat),
 
     Feature("phase", len(PHASES), "bid, discard, play or over",
             lambda seen: 1 << seen.state.phase, read=one_among(PHASES)),
@@ -262,7 +294,7 @@ _FEATURES = (
     Feature("calls", CALLS, "every call that each seat has made, with suits by their places",
             _calls, rows=RELATIVE_SEATS, read=some_of(_CALL_NAMES)),
     Feature("bidder", SEATS, "who holds the contract, or the standing bid",
-            lambda seen: seat_bit(seen.state.bidder, seen.me), read=as_seat),
+            lambda seen: _seat_bit(seen, seen.state.bidder), read=as_seat),
     Feature("hand", RANKS, "own cards by role, with the kitty while discarding",
             lambda seen, place: lane(seen.hand, place), rows=PLACES, read=_as_ranks),
     Feature("low_cards", 6, "the same, counting up from the lowest card still out",
@@ -278,7 +310,7 @@ _FEATURES = (
     _play("level", 4, "its tricks over six, as a bar",
           lambda seen: bar(LEVEL[seen.state.contract] - LOWEST_LEVEL), read=as_count),
     _play("our_contract", 1, "our side holds it",
-          lambda seen: team_of(seen.state.bidder) == team_of(seen.me), read=as_flag),
+          lambda seen: is_attacking(seen.state, seen.me), read=as_flag),
     _play("tricks_left", HAND_SIZE, "the tricks still to play, as a bar",
           lambda seen: bar(HAND_SIZE - tricks_played(seen.state)), read=as_count),
     _play("tricks_needed", HAND_SIZE, "those that the bidder's side still needs, as a bar",
@@ -286,7 +318,9 @@ _FEATURES = (
     _play("spare_tricks", 5, "how many more it must lose to be set, as a bar",
           _spare_tricks, read=as_count),
     _play("slam_alive", 1, "the defenders have no trick yet",
-          lambda seen: seen.state.tricks[team_of(seen.state.bidder + 1)] == 0, read=as_flag),
+          lambda seen: bidders_tricks(seen.state) == tricks_played(seen.state), read=as_flag),
+    _play("own_tricks", 5, "the tricks that the seat's own side has won, as a bar",
+          lambda seen: bar(seen.state.tricks[_own_side(seen)]), read=as_count),
     _play("to_discard", KITTY_SIZE, "the cards that the seat has yet to discard, as a bar",
           lambda seen: bar(count(seen.state.hands[seen.me]) - HAND_SIZE), read=as_count),
     _play("discards", 2, "how many of each suit it has discarded, as a bar",
@@ -306,7 +340,7 @@ _FEATURES = (
           lambda seen: suits_by_place(seen.roles, 1 << seen.state.led_suit, 1),
           read=one_among(PLACES)),
     _play("winning_seat", SEATS, "who is winning the trick",
-          lambda seen: seat_bit(seen.state.winning_seat, seen.me), read=as_seat),
+          lambda seen: _seat_bit(seen, seen.state.winning_seat), read=as_seat),
     _play("ruffed", 1, "the winning card is not of the suit led", _ruffed, read=as_flag),
     _play("can_be_beaten", 4, "the unseen cards above it in its suit, as a bar",
           _winning_card_beaten, read=as_count),
@@ -344,7 +378,7 @@ _FEATURES = (
 
 def _other_hand(seen: Reading, row: int) -> int:
     other, place = divmod(row, SUITS)
-    return lane(by_role(seen.roles, seen.state.hands[clockwise(seen.me, other + 1)]), place)
+    return lane(by_role(seen.roles, seen.state.hands[_seat(seen, other + 1)]), place)
 
 
 OTHER_HANDS_BY_ROLE = Feature(
@@ -354,7 +388,7 @@ OTHER_HANDS_BY_ROLE = Feature(
 _HIDDEN = (
     OTHER_HANDS_BY_ROLE,
     Feature("joker_holder", 1, "which of them holds the joker",
-            lambda seen, other: holds(seen.state.hands[clockwise(seen.me, other + 1)], JOKER),
+            lambda seen, other: holds(seen.state.hands[_seat(seen, other + 1)], JOKER),
             rows=OTHER_SEATS, read=as_flag),
 )
 # fmt: on

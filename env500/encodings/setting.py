@@ -1,10 +1,15 @@
 """The features that say what is being played for: the rules in force."""
 
+import numpy as np
+
 from env500.encodings.feature import Feature, as_count, some_of
 from env500.engine.bits import bar
 from env500.engine.cards import KITTY_SIZE
 from env500.engine.jit import inline
-from env500.engine.state import RuleSet
+from env500.engine.native import Array
+from env500.engine.rule_set import RuleSet
+from env500.engine.scoring import TRICK_VALUE
+from env500.engine.seats import SEATS
 
 # Each is 0 under the default rules, so a network that met only those has learned nothing from it.
 _DEPARTURES = (
@@ -15,8 +20,16 @@ _DEPARTURES = (
     "no_slam",
     "no_back_door",
     "must_bid_to_win",
+    "three_players",
+    "original_chart",
+    "one_round",
+    "misere_any_time",
+    "no_open_misere",
+    "open_misere_is_500",
+    "defenders_cap",
 )
 _ROOM = 16
+_CAP_BITS = 6
 _NAMES = (*_DEPARTURES, *(f"unused_{bit}" for bit in range(len(_DEPARTURES), _ROOM)))
 
 
@@ -30,11 +43,22 @@ def _departures(rules: RuleSet) -> int:
         not rules.slam,
         not rules.back_door,
         rules.must_bid_to_win,
+        rules.players != SEATS,
+        int(rules.chart) != 0,
+        rules.one_round,
+        rules.misere_any_time,
+        not rules.open_misere,
+        rules.open_misere_value == 500,
+        rules.defenders_cap != 0,
     )
     bits = 0
     for index in range(len(flags)):
         bits |= int(flags[index]) << index
     return bits
+
+
+def _read_cap(bits: Array) -> int:
+    return TRICK_VALUE * int(bits @ (1 << np.arange(_CAP_BITS)))
 
 
 # fmt: off
@@ -43,5 +67,7 @@ RULES_IN_FORCE = (
             lambda seen: _departures(seen.state.rules), read=some_of(_NAMES)),
     Feature("discard_tricks", KITTY_SIZE, "that option, as a bar",
             lambda seen: bar(seen.state.rules.discard_tricks), read=as_count),
+    Feature("defenders_cap", _CAP_BITS, "that option, as a binary number of tens",
+            lambda seen: seen.state.rules.defenders_cap // TRICK_VALUE, read=_read_cap),
 )
 # fmt: on

@@ -19,9 +19,9 @@ from env500.engine.cards import (
     JOKER_BIT,
     NO_CARD,
     NO_TRUMP,
-    PACK,
     STRAINS,
     SUITS,
+    pack_of,
 )
 from env500.engine.chance import nth_bit
 from env500.engine.jit import inline
@@ -144,7 +144,7 @@ def arrange(state: State, seat: int) -> Roles:
     for player in range(SEATS):
         gone |= state.played[player]
     winning = int(state.trick_size > 0) << (state.winning_card & 63)
-    still_out = _by_suit(trump, (PACK & ~gone) | winning)
+    still_out = _by_suit(trump, (pack_of(state.rules) & ~gone) | winning)
     packed = 0
     for suit in range(SUITS):
         at_the_top = _ALL_RANKS ^ (_ALL_RANKS >> count(lane(still_out, suit)))

@@ -12,7 +12,14 @@ from env500.engine.cards import HAND_SIZE, KITTY_SIZE
 from env500.engine.jit import inline
 from env500.engine.native import Array, first_bit
 from env500.engine.scoring import TARGET, TRICK_VALUE
-from env500.engine.seats import NOBODY, SEATS, TEAMS, clockwise, team_of
+from env500.engine.seats import (
+    MOST_SIDES,
+    NOBODY,
+    SEATS,
+    position_of,
+    side_after,
+    side_count,
+)
 from env500.engine.state import HIDDEN, MAX_MOVES, OVER
 from env500.game.notation import ACTIONS, PHASES
 
@@ -21,7 +28,6 @@ PADDING = 0
 UNSEEN_DISCARD = ACTION_COUNT + 1
 _TOKEN_NAMES = (None, *ACTIONS, "?")
 _SEAT_NAMES = (None, *RELATIVE_SEATS)
-_SIDES = 3  # us, them, and room for a third
 _HIGHEST_SCORE = 2 * TARGET // TRICK_VALUE
 
 
@@ -34,7 +40,7 @@ def _list_cards(cards: int, out: Array) -> None:
 
 @inline
 def _seat_token(seen: Seen, seat: int) -> int:
-    return PADDING if seat == NOBODY else clockwise(seat, -seen.me) + 1
+    return PADDING if seat == NOBODY else position_of(seen.state.rules, seen.me, seat) + 1
 
 
 def _open_hand(seen: Seen, out: Array) -> None:
@@ -76,14 +82,17 @@ def _trick_size(seen: Seen, out: Array) -> None:
 
 
 def _tricks(seen: Seen, out: Array) -> None:
-    for side in range(_SIDES):
-        out[side] = seen.state.tricks[team_of(seen.me + side)] if side < TEAMS else 0
+    rules = seen.state.rules
+    for steps in range(MOST_SIDES):
+        tricks = seen.state.tricks[side_after(rules, seen.me, steps)]
+        out[steps] = tricks if steps < side_count(rules) else 0
 
 
 def _scores(seen: Seen, out: Array) -> None:
-    for side in range(_SIDES):
-        tens = (seen.state.scores[team_of(seen.me + side)] + TARGET) // TRICK_VALUE
-        out[side] = max(0, min(tens, _HIGHEST_SCORE)) if side < TEAMS else 0
+    rules = seen.state.rules
+    for steps in range(MOST_SIDES):
+        tens = (seen.state.scores[side_after(rules, seen.me, steps)] + TARGET) // TRICK_VALUE
+        out[steps] = max(0, min(tens, _HIGHEST_SCORE)) if steps < side_count(rules) else 0
 
 
 def _tokens(name: str, width: int, meaning: str, fill: Any, names: Any = _TOKEN_NAMES) -> Feature:
@@ -101,7 +110,7 @@ _FEATURES = (
             lambda seen, out: _list_cards(seen.state.kitty, out)),
     _tokens("open_hand", HAND_SIZE, "another seat's open misère hand, once shown", _open_hand),
     _tokens("moves", MAX_MOVES, "the hand's calls, discards and plays, in order", _moves),
-    _tokens("movers", MAX_MOVES, "who made each: 1 for this seat, then clockwise",
+    _tokens("movers", MAX_MOVES, "who made each: 1 for this seat, 2 left, 3 partner, 4 right",
             _movers, _SEAT_NAMES),
     _tokens("contract", 1, "the contract, or the standing bid", _contract),
     _tokens("bidder", 1, "who bid it", _bidder, _SEAT_NAMES),
@@ -110,9 +119,10 @@ _FEATURES = (
             fill=_phase, high=OVER, read=lambda phase: PHASES[int(phase[0])]),
     Feature("trick_size", 1, "how many of the last moves are in the current trick",
             fill=_trick_size, high=SEATS - 1),
-    Feature("tricks", _SIDES, "tricks won by our side, theirs and a third",
+    Feature("tricks", MOST_SIDES, "tricks won by our side, the next clockwise and any third",
             fill=_tricks, high=HAND_SIZE),
-    Feature("score", _SIDES, "their scores, in tens above -500", fill=_scores, high=_HIGHEST_SCORE),
+    Feature("score", MOST_SIDES, "their scores, in tens above -500",
+            fill=_scores, high=_HIGHEST_SCORE),
     *RULES_IN_FORCE,
 )
 # fmt: on

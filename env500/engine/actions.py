@@ -23,7 +23,6 @@ JOKER_LEADS = ((1 << SUITS) - 1) << CARDS
 _BIDS = [(n, strain) for n in range(LOWEST_LEVEL, HIGHEST_LEVEL + 1) for strain in range(STRAINS)]
 LEVEL = np.array([0, *(level for level, _ in _BIDS), 0, 0])
 STRAIN = np.array([NO_TRUMP, *(strain for _, strain in _BIDS), NO_TRUMP, NO_TRUMP])
-VALUE = np.array([0, *(40 + 100 * (level - 6) + 20 * strain for level, strain in _BIDS), 250, 520])
 
 
 @inline

@@ -1,35 +1,26 @@
 """The auction and the kitty."""
 
-import numpy as np
-
-from env500.engine.actions import CALLS, MISERE, OPEN_MISERE, PASS, STRAIN, VALUE
-from env500.engine.cards import KITTY_SIZE, holds
+from env500.engine.actions import FIRST_BID, MISERE, OPEN_MISERE, PASS, STRAIN
+from env500.engine.cards import KITTY_SIZE, STRAINS, holds
 from env500.engine.jit import inline
 from env500.engine.native import count
 from env500.engine.scoring import score_hand
-from env500.engine.seats import SEATS, clockwise
+from env500.engine.seats import clockwise
 from env500.engine.state import DISCARD, PLAY, State
+from env500.engine.values import outranking
 
-_SEVEN_SPADES_VALUE = 140
-_BETWEEN_SEVENS_AND_EIGHTS = 230
-
-
-def _outranking(misere_rank: int) -> list[int]:
-    ranks = [misere_rank if bid == MISERE else VALUE[bid] for bid in range(CALLS)]
-    return [sum(1 << bid for bid in range(CALLS) if ranks[bid] > rank) for rank in ranks]
-
-
-# By `misere_below_eights`, then by the standing bid.
-_OUTRANKING = np.array([_outranking(VALUE[MISERE]), _outranking(_BETWEEN_SEVENS_AND_EIGHTS)])
+_SEVEN_SPADES = FIRST_BID + STRAINS  # the calls from here on are sevens or more, and the misères
 
 
 @inline
 def legal_calls(state: State) -> int:
-    calls = int(_OUTRANKING[int(state.rules.misere_below_eights), state.contract])
-    after_a_seven = VALUE[state.contract] >= _SEVEN_SPADES_VALUE
-    if not (state.rules.misere and after_a_seven):
+    rules = state.rules
+    calls = outranking(rules, state.contract)
+    after_a_seven = state.contract >= _SEVEN_SPADES
+    if not (rules.misere and (after_a_seven or rules.misere_any_time)):
         calls &= ~(1 << MISERE)
-    if not (state.rules.misere and (after_a_seven or state.rules.open_misere_any_time)):
+    has_open_misere = rules.misere and rules.open_misere
+    if not (has_open_misere and (after_a_seven or rules.open_misere_any_time)):
         calls &= ~(1 << OPEN_MISERE)
     return calls | (1 << PASS)
 
@@ -37,6 +28,13 @@ def legal_calls(state: State) -> int:
 @inline
 def has_passed(state: State, seat: int) -> bool:
     return holds(state.calls[seat], PASS)
+
+
+@inline
+def may_call_again(state: State, seat: int) -> bool:
+    if seat >= state.rules.players:
+        return False
+    return not (state.calls[seat] != 0 if state.rules.one_round else has_passed(state, seat))
 
 
 @inline
@@ -49,20 +47,23 @@ def make_call(state: State, call: int) -> None:
         state.contract = call
         state.bidder = seat
 
-    if state.passes == SEATS:
+    players = state.rules.players
+    all_have_called = state.rules.one_round and seat == state.dealer
+    if state.passes == players:
         score_hand(state)
-    elif state.passes == SEATS - 1 and state.contract != PASS:
+    elif all_have_called or (state.passes == players - 1 and state.contract != PASS):
         take_kitty(state)
     else:
-        seat = clockwise(seat, 1)
+        seat = clockwise(state.rules, seat, 1)
         while has_passed(state, seat):
-            seat = clockwise(seat, 1)
+            seat = clockwise(state.rules, seat, 1)
         state.seat = seat
 
 
 @inline
 def take_kitty(state: State) -> None:
     state.phase = DISCARD
+    state.passes = state.rules.players - 1
     state.seat = state.bidder
     state.trump = STRAIN[state.contract]
     state.hands[state.bidder] |= state.kitty

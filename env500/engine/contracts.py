@@ -4,9 +4,8 @@ from env500.engine.actions import MISERE, PASS, STRAIN, bid_of, is_misere
 from env500.engine.cards import HAND_SIZE, STRAINS
 from env500.engine.jit import inline, kernel
 from env500.engine.moves import make_move
-from env500.engine.native import Array
 from env500.engine.scoring import score_hand
-from env500.engine.seats import team_of
+from env500.engine.seats import side_after, side_of
 from env500.engine.state import BID, State
 
 # An outcome table's columns: the five strains, misère and open misère.
@@ -32,10 +31,15 @@ def force_contract(state: State, bidder: int, contract: int) -> None:
 
 
 @inline
-def settle(state: State, by_column: Array) -> None:
-    """Score a hand whose auction has just ended, from the bidder's tricks in each column."""
-    tricks = by_column[column_of(state.contract)]
-    team = team_of(state.bidder)
-    state.tricks[team] = tricks
-    state.tricks[1 - team] = 0 if is_misere(state.contract) and tricks else HAND_SIZE - tricks
+def settle(state: State, tricks: int, left_tricks: int) -> None:
+    """Score a hand whose auction has just ended, as if the bidder's side had taken `tricks`.
+
+    With three players, `left_tricks` of the rest go to the defender on the bidder's left.
+    """
+    rules = state.rules
+    lost = 0 if is_misere(state.contract) and tricks else HAND_SIZE - tricks
+    left_tricks = min(left_tricks, lost)
+    state.tricks[side_of(rules, state.bidder)] = tricks
+    state.tricks[side_after(rules, state.bidder, 1)] += left_tricks
+    state.tricks[side_after(rules, state.bidder, -1)] += lost - left_tricks
     score_hand(state)

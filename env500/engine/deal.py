@@ -3,14 +3,23 @@
 import numpy as np
 
 from env500.engine.actions import PASS
-from env500.engine.cards import CARDS, HAND_SIZE, NO_CARD, NO_SUIT, NO_TRUMP, PACK
+from env500.engine.cards import (
+    CARDS,
+    HAND_SIZE,
+    NO_CARD,
+    NO_SUIT,
+    NO_TRUMP,
+    SHORT_PACK,
+    pack_of,
+)
 from env500.engine.chance import below, draw, match_key
 from env500.engine.jit import batch_kernel, inline, kernel
-from env500.engine.native import Array, local_array
-from env500.engine.seats import NOBODY, SEATS, TEAMS, clockwise
+from env500.engine.native import Array, count, local_array
+from env500.engine.seats import EMPTY_SEAT, MOST_SIDES, NOBODY, SEATS, clockwise
 from env500.engine.state import BID, MAX_MOVES, State
 
 _DEALER_DRAW = -1  # hands draw from 0 upwards
+_SHORT_PACK_CARDS = np.resize([card for card in range(CARDS) if (SHORT_PACK >> card) & 1], CARDS)
 
 # Environments deal from streams 0 and up, so no agent can have trained on an arena's deals.
 ARENA_STREAM, TABLE_STREAM = -1, -2
@@ -23,9 +32,9 @@ def start_match(state: State, key: int) -> None:
     state.viewer = NOBODY
     state.match_winner = NOBODY
     state.hand_number = 0
-    for team in range(TEAMS):
-        state.scores[team] = 0
-    state.dealer = below(draw(key, _DEALER_DRAW), SEATS)
+    for side in range(MOST_SIDES):
+        state.scores[side] = 0
+    state.dealer = below(draw(key, _DEALER_DRAW), state.rules.players)
     _shuffle(state)
     open_auction(state)
 
@@ -44,7 +53,7 @@ def has_next_hand(state: State, max_hands: int) -> bool:
 @kernel
 def next_hand(state: State) -> None:
     state.hand_number += 1
-    state.dealer = clockwise(state.dealer, 1)
+    state.dealer = clockwise(state.rules, state.dealer, 1)
     _shuffle(state)
     open_auction(state)
 
@@ -53,10 +62,13 @@ def next_hand(state: State) -> None:
 def _shuffle(state: State) -> None:
     key = draw(state.key, state.hand_number)
     pack = local_array(CARDS, np.int8)
-    for card in range(CARDS):
-        pack[card] = card
-    left, undealt = CARDS, PACK
-    for seat in range(SEATS):
+    is_short = state.rules.players < SEATS
+    for place in range(CARDS):
+        pack[place] = _SHORT_PACK_CARDS[place] if is_short else place
+    undealt = pack_of(state.rules)
+    left = count(undealt)
+    state.hands[EMPTY_SEAT] = 0
+    for seat in range(state.rules.players):
         hand = 0
         for _ in range(HAND_SIZE):
             place = below(draw(key, left), left)
@@ -72,7 +84,7 @@ def _shuffle(state: State) -> None:
 def open_auction(state: State) -> None:
     """Clear the table for the cards in `state.hands` and `state.kitty`."""
     state.phase = BID
-    state.seat = clockwise(state.dealer, 1)
+    state.seat = clockwise(state.rules, state.dealer, 1)
     state.passes = 0
     state.contract = PASS
     state.bidder = NOBODY
@@ -84,15 +96,15 @@ def open_auction(state: State) -> None:
     state.trick_size = state.move_count = 0
     for seat in range(SEATS):
         state.played[seat] = state.calls[seat] = state.voids[seat] = state.trick[seat] = 0
-    for team in range(TEAMS):
-        state.tricks[team] = state.points[team] = 0
+    for side in range(MOST_SIDES):
+        state.tricks[side] = state.points[side] = 0
     for move in range(MAX_MOVES):
         state.moves[move] = state.movers[move] = 0
 
 
 @batch_kernel
 def place_deals(states: Array, cards: Array, dealers: Array) -> None:
-    """Replace each row's deal by `cards[row]`: four hands, then the kitty."""
+    """Replace each row's deal by `cards[row]`: a set for each of four seats, then the kitty."""
     for row in range(len(states)):
         state = states[row]
         for seat in range(SEATS):

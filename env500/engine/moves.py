@@ -79,6 +79,12 @@ def try_move(states: Array, action: int) -> int:
 
 
 @batch_kernel
+def write_masks(views: Array, masks: Array) -> None:
+    for row in range(len(views)):
+        write_mask(views[row], views[row].viewer, masks[row])
+
+
+@batch_kernel
 def first_illegal(states: Array, actions: Array) -> int:
     """The first row whose action is not legal, or -1."""
     for row in range(len(states)):

@@ -14,7 +14,7 @@ from env500.engine.cards import (
 from env500.engine.jit import inline
 from env500.engine.native import either
 from env500.engine.scoring import score_hand
-from env500.engine.seats import NOBODY, SEATS, clockwise, partner_of, team_of
+from env500.engine.seats import NOBODY, SEATS, clockwise, partner_of, side_of
 from env500.engine.state import State
 
 
@@ -38,23 +38,34 @@ def suit_led_by(trump: int, play: int) -> int:
 
 @inline
 def sitting_out(state: State) -> int:
-    return either(is_misere(state.contract), partner_of(state.bidder), NOBODY)
+    return either(is_misere(state.contract), partner_of(state.rules, state.bidder), NOBODY)
 
 
 @inline
 def next_player(state: State, seat: int) -> int:
-    seat = clockwise(seat, 1)
-    return clockwise(seat, int(seat == sitting_out(state)))
+    seat = clockwise(state.rules, seat, 1)
+    return clockwise(state.rules, seat, int(seat == sitting_out(state)))
 
 
 @inline
 def cards_per_trick(state: State) -> int:
-    return SEATS - 1 if is_misere(state.contract) else SEATS
+    return SEATS - 1 if is_misere(state.contract) else state.rules.players
 
 
 @inline
 def tricks_played(state: State) -> int:
-    return int(state.tricks[0] + state.tricks[1])
+    return int(state.tricks[0] + state.tricks[1] + state.tricks[2])
+
+
+@inline
+def bidders_tricks(state: State) -> int:
+    return int(state.tricks[side_of(state.rules, state.bidder)])
+
+
+@inline
+def is_attacking(state: State, seat: int) -> bool:
+    """Whether a seat is on the bidder's side."""
+    return side_of(state.rules, seat) == side_of(state.rules, state.bidder)
 
 
 @inline
@@ -80,7 +91,7 @@ def play_card(state: State, play: int) -> None:
 @inline
 def _gather_trick(state: State) -> None:
     winner = state.winning_seat
-    state.tricks[team_of(winner)] += 1
+    state.tricks[side_of(state.rules, winner)] += 1
     state.seat = state.leader = winner
     state.trick_size = 0
     state.led_suit = NO_SUIT

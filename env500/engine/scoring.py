@@ -1,10 +1,12 @@
 """Scoring a hand and ending the match."""
 
-from env500.engine.actions import LEVEL, PASS, VALUE, is_misere
-from env500.engine.cards import HAND_SIZE
+from env500.engine.actions import LEVEL, PASS, is_misere
+from env500.engine.cards import HAND_SIZE, KITTY_SIZE
 from env500.engine.jit import inline, kernel
-from env500.engine.seats import NOBODY, team_of
-from env500.engine.state import OVER, RuleSet, State
+from env500.engine.rule_set import RuleSet
+from env500.engine.seats import NOBODY, SEATS, side_after, side_count, side_of
+from env500.engine.state import OVER, State
+from env500.engine.values import value_of
 
 TARGET = 500
 SLAM_VALUE = 250
@@ -19,25 +21,72 @@ def is_made(rules: RuleSet, contract: int, tricks: int) -> bool:
 
 
 @inline
-def hand_points(rules: RuleSet, contract: int, tricks: int) -> tuple[int, int]:
-    """Points for the bidding team, which took `tricks`, and for the defenders."""
-    value = int(VALUE[contract])
+def contract_points(rules: RuleSet, contract: int, tricks: int) -> int:
+    """For the bidder's side, which took `tricks`."""
+    value = value_of(rules, contract)
     if not is_made(rules, contract, tricks):
         value = -value
     elif rules.slam and tricks == HAND_SIZE:
         value = max(value, SLAM_VALUE)
-    return value, 0 if is_misere(contract) else TRICK_VALUE * (HAND_SIZE - tricks)
+    return value
+
+
+@inline
+def trick_points(contract: int, tricks: int) -> int:
+    """For defenders who took `tricks`, before any cap."""
+    return 0 if is_misere(contract) else TRICK_VALUE * tricks
+
+
+@inline
+def capped(rules: RuleSet, score: int, points: int) -> int:
+    """Those of some trick points that are really added to a score."""
+    if not rules.defenders_cap:
+        return points
+    return max(0, min(points, rules.defenders_cap - score))
 
 
 @inline
 def winning_side(rules: RuleSet, bidders_score: int, defenders_score: int, made: bool) -> int:
-    """After a hand: 1 if the bidding team has won the match, -1 if the defenders have, else 0."""
+    """After a hand: 1 if the bidder's side has won the match, -1 if a defender has, else 0.
+
+    With three players, `defenders_score` is the higher of the two.
+    """
     if bidders_score >= TARGET and (made or not rules.must_bid_to_win):
         return 1
     if defenders_score >= TARGET and not rules.must_bid_to_win:
         return -1
-    # Defenders never lose points, so only the bidding team can go out the back door.
+    # Defenders never lose points, so only the bidder's side can go out the back door.
     return -1 if rules.back_door and bidders_score <= -TARGET else 0
+
+
+@inline
+def _first_to_the_target(state: State, left: int, right: int) -> int:
+    """Of two lone defenders who both reached it in this hand."""
+    left_score = state.scores[left] - state.points[left]
+    right_score = state.scores[right] - state.points[right]
+    # Whoever takes a trick leads the next, and the last trick's taker is left as the leader.
+    players = state.rules.players
+    first_lead = state.move_count - HAND_SIZE * players
+    if first_lead < KITTY_SIZE:  # an outcome table scored it, and does not know the order
+        return left
+    for lead in range(first_lead + players, state.move_count + 1, players):
+        taker = state.movers[lead] if lead < state.move_count else state.leader
+        left_score += TRICK_VALUE * (taker == left)
+        right_score += TRICK_VALUE * (taker == right)
+        if max(left_score, right_score) >= TARGET:
+            break
+    return left if left_score >= TARGET else right
+
+
+@inline
+def _leading_defender(state: State) -> int:
+    """The defending side that wins the match, if one does."""
+    left = side_after(state.rules, state.bidder, 1)
+    right = side_after(state.rules, state.bidder, -1)
+    both_are_home = min(state.scores[left], state.scores[right]) >= TARGET
+    if left != right and both_are_home and not state.rules.must_bid_to_win:
+        return _first_to_the_target(state, left, right)
+    return left if state.scores[left] >= state.scores[right] else right
 
 
 @kernel
@@ -46,18 +95,46 @@ def score_hand(state: State) -> None:
     state.seat = NOBODY
     if state.contract == PASS:
         return
-    bidders = team_of(state.bidder)
-    defenders = 1 - bidders
-    ours, theirs = hand_points(state.rules, state.contract, state.tricks[bidders])
-    state.points[bidders] = ours
-    state.points[defenders] = theirs
-    state.scores[bidders] += ours
-    state.scores[defenders] += theirs
-    side = winning_side(state.rules, state.scores[bidders], state.scores[defenders], ours > 0)
-    state.match_winner = NOBODY if side == 0 else bidders if side > 0 else defenders
+    rules = state.rules
+    bidders = side_of(rules, state.bidder)
+    for side in range(side_count(rules)):
+        if side == bidders:
+            points = contract_points(rules, state.contract, state.tricks[side])
+        else:
+            points = trick_points(state.contract, state.tricks[side])
+            points = capped(rules, state.scores[side], points)
+        state.points[side] = points
+        state.scores[side] += points
+    defender, made = _leading_defender(state), state.points[bidders] > 0
+    decided = winning_side(rules, state.scores[bidders], state.scores[defender], made)
+    state.match_winner = NOBODY if decided == 0 else bidders if decided > 0 else defender
 
 
 @inline
-def margin(state: State, team: int) -> int:
-    """A finished hand's points for `team`, less the other team's."""
-    return int(state.points[team] - state.points[1 - team])
+def margin(state: State, side: int) -> int:
+    """A finished hand's points for a side, less the other side's or the mean of the other two."""
+    own = int(state.points[side])
+    others = state.points[0] + state.points[1] + state.points[2] - own
+    return int(own - (others if state.rules.players == SEATS else others // 2))
+
+
+@inline
+def conceded_to(rules: RuleSet, score: int, contract: int, tricks: int) -> int:
+    """A defending side's points if the bidder takes `tricks`. Lone defenders share them evenly."""
+    points = trick_points(contract, HAND_SIZE - tricks)
+    return capped(rules, score, points if rules.players == SEATS else points // 2)
+
+
+@inline
+def margin_from(state: State, side: int, bidder: int, contract: int, tricks: int) -> float:
+    """The margin that a side would get on this hand, if `bidder` took `tricks` in `contract`."""
+    rules, sides = state.rules, side_count(state.rules)
+    own = total = 0
+    for each in range(sides):
+        if each == side_of(rules, bidder):
+            points = contract_points(rules, contract, tricks)
+        else:
+            points = conceded_to(rules, state.scores[each] - state.points[each], contract, tricks)
+        own += points * (each == side)
+        total += points
+    return own - (total - own) / (sides - 1)

@@ -7,33 +7,18 @@ import numpy as np
 from env500.engine.actions import CALLS
 from env500.engine.cards import HAND_SIZE, KITTY_SIZE
 from env500.engine.native import Array, record_dtype
-from env500.engine.seats import SEATS, TEAMS
+from env500.engine.rule_set import RULE_SET, RuleSet
+from env500.engine.seats import MOST_SIDES, SEATS
 
 BID, DISCARD, PLAY, OVER = range(4)
 HIDDEN = -1  # in a view's moves, somebody else's discard
 
-# Only one of 10NT and open misère can be bid, and three seats pass.
-MAX_MOVES = (CALLS - 2) + (SEATS - 1) + KITTY_SIZE + SEATS * HAND_SIZE
+# Every bid is made, and three seats pass.
+MAX_MOVES = (CALLS - 1) + (SEATS - 1) + KITTY_SIZE + SEATS * HAND_SIZE
 
 Flag = Annotated[bool, np.bool_]
 Small = Annotated[int, np.int8]
 Cards = Annotated[int, np.int64]
-
-
-class RuleSet:
-    """The options, as `env500.Rules` describes them."""
-
-    misere: Flag
-    misere_below_eights: Flag
-    open_misere_any_time: Flag
-    expose_after_first_trick: Flag
-    slam: Flag
-    back_door: Flag
-    must_bid_to_win: Flag
-    discard_tricks: Small
-
-
-RULE_SET = record_dtype(RuleSet)
 
 
 class State:
@@ -45,9 +30,9 @@ class State:
     discards: Cards
     key: Annotated[int, np.int64]  # decides the match's deals; in a view, the agent's own seed
     calls: Annotated[Array, np.int32, SEATS]  # one bit for each call that the seat has made
-    scores: Annotated[Array, np.int32, TEAMS]
+    scores: Annotated[Array, np.int32, MOST_SIDES]
     hand_number: Annotated[int, np.int32]
-    points: Annotated[Array, np.int16, TEAMS]  # this hand's, once it is over
+    points: Annotated[Array, np.int16, MOST_SIDES]  # this hand's, once it is over
     rules: Annotated[RuleSet, RULE_SET]
 
     phase: Small
@@ -55,7 +40,7 @@ class State:
     viewer: Small  # NOBODY in the all-seeing state
     dealer: Small
     match_winner: Small
-    passes: Small
+    passes: Small  # once the auction is won, every other seat counts
     contract: Small  # the standing bid during the auction; PASS while there is none
     bidder: Small
     trump: Small  # NO_TRUMP until the auction ends
@@ -66,7 +51,7 @@ class State:
     winning_seat: Small
     winning_card: Small
     trick: Annotated[Array, np.int8, SEATS]  # the first `trick_size` are its cards, in order
-    tricks: Annotated[Array, np.int8, TEAMS]
+    tricks: Annotated[Array, np.int8, MOST_SIDES]
     voids: Annotated[Array, np.int8, SEATS]  # one bit for each suit that the seat failed to follow
 
     move_count: Small

@@ -24,7 +24,7 @@ def is_exposed(state: State) -> bool:
 @inline
 def took_kitty(state: State, seat: int) -> bool:
     # Not by the phase: a forfeit can end the hand in mid-auction.
-    return (seat == state.bidder) & (state.passes == SEATS - 1)
+    return (seat == state.bidder) & (state.passes == state.rules.players - 1)
 
 
 @inline
@@ -47,7 +47,7 @@ def look(state: State, seat: int, view: State) -> None:
     overwrite(view, state)
     view.viewer = seat
     # Half of a hash: the same at each replay of this moment, but no way back to the deals' key.
-    moment = state.hand_number * (MAX_MOVES + 1) + state.move_count
+    moment = state.hand_number * MAX_MOVES + state.move_count
     view.key = draw(draw(state.key, _SEED_DRAW), moment) & 0xFFFFFFFF
     shown = state.bidder if is_exposed(state) else seat
     # Masks, not branches: in a batch, whose turn it is cannot be predicted.

@@ -2,7 +2,7 @@
 
 import copy
 import functools
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, ClassVar, Self
 
 import gymnasium
@@ -14,12 +14,13 @@ from env500.encodings import Encoding
 from env500.encodings.cards import BY_CARD
 from env500.encodings.encoding import EncodingLike
 from env500.engine.jit import unchecked
+from env500.engine.layouts import current
 from env500.engine.moves import ILLEGAL, try_move
 from env500.engine.native import Array
-from env500.engine.seats import NOBODY, SEATS
+from env500.engine.seats import NOBODY, SEATS, TEAMS
 from env500.engine.state import OVER, one_state
 from env500.envs import spaces
-from env500.envs.episodes import DEFAULT_MAX_HANDS, current_setup, forfeit_outcome, hand_outcome
+from env500.envs.episodes import DEFAULT_MAX_HANDS, SETUP, BySide, forfeit_outcome, hand_outcome
 from env500.envs.matches import observe_into, state_of
 from env500.envs.one_game import Dealer
 from env500.envs.refusing import read_slot, refused_slot
@@ -28,8 +29,8 @@ from env500.envs.settings import check_settings, reset_options
 from env500.envs.tables import MOST_EMPTY_HANDS, no_decision
 from env500.game.checks import integer, one_of, seed_or_random, shown
 from env500.game.game import Game
-from env500.game.rules import RulesLike, as_rules, starting_scores
-from env500.outcomes import OutcomesLike, refuse_deal_with_table
+from env500.game.rules import RulesLike, starting_scores
+from env500.outcomes import OUTCOME, OutcomesLike, refuse_deal_with_table
 
 PLAYERS = tuple(f"player_{seat}" for seat in range(SEATS))
 _SEAT_OF = {player: seat for seat, player in enumerate(PLAYERS)}
@@ -41,7 +42,7 @@ _Observer = tuple[Callable[[Array, int, Array, Array], None], int, Any, int]
 
 
 class FiveHundredEnv(AECEnv):  # type: ignore[misc]
-    """500 for four agents, `player_0` to `player_3`. Make one with `env500.env`.
+    """500 with an agent for each seat, from `player_0` on. Make one with `env500.env`.
 
     Order and legality are checked here, since PettingZoo's wrappers cost more than a step.
     """
@@ -57,6 +58,8 @@ class FiveHundredEnv(AECEnv):  # type: ignore[misc]
     encoding: Encoding = BY_CARD
     """Of its observations and actions, with their sizes, spaces and slices."""
     _relative_state = False
+    _players = PLAYERS
+    _seat_of = _SEAT_OF
 
     def __init__(
         self,
@@ -71,7 +74,9 @@ class FiveHundredEnv(AECEnv):  # type: ignore[misc]
     ) -> None:
         settings = check_settings(rules, episode, reward, illegal, max_hands, outcomes, **learning)
         self._setup, self._outcomes = settings.setup, settings.outcomes
-        self._rules = as_rules(rules)
+        self._rules = settings.rules
+        self._players = players = PLAYERS[: self._rules.players]
+        self._seat_of = {player: _SEAT_OF[player] for player in players}
         self.encoding, self._relative_state = settings.encoding, settings.relative_state
         self._dealer: Dealer | None = None  # only where more happens than the moves given
         fixed = load(settings.fixed)
@@ -82,12 +87,12 @@ class FiveHundredEnv(AECEnv):  # type: ignore[misc]
             version = "v1" if self.encoding.name == "roles" else self.encoding.name
             self.metadata = self.metadata | {"name": f"five_hundred_{version}"}  # type: ignore[misc]
         self.render_mode = checked_render_mode(render_mode)
-        self.possible_agents = list(PLAYERS)
+        self.possible_agents = list(players)
         self.observation_spaces = {
-            p: spaces.masked_observation_space(self.encoding) for p in PLAYERS
+            p: spaces.masked_observation_space(self.encoding) for p in players
         }
-        self.action_spaces = dict.fromkeys(PLAYERS, self.encoding.action_space)
-        self.state_space = spaces.state_space(self.encoding, self._relative_state)
+        self.action_spaces = dict.fromkeys(players, self.encoding.action_space)
+        self.state_space = spaces.state_space(self.encoding, self._relative_state, len(players))
         self.agents: list[str] = []
         self._seed: int | None = None  # drawn at the first reset, so that copies differ
         self._episode = -1
@@ -106,17 +111,17 @@ class FiveHundredEnv(AECEnv):  # type: ignore[misc]
         """A dict of `"observation"` and `"action_mask"`.
 
         Args:
-            agent: `"player_0"` to `"player_3"`.
+            agent: one of `possible_agents`.
         """
-        return self.observation_spaces[one_of("agent", agent, PLAYERS)]
+        return self.observation_spaces[one_of("agent", agent, self._players)]
 
     def action_space(self, agent: str) -> "gymnasium.spaces.Discrete[np.int64]":
         """The encoding's slots.
 
         Args:
-            agent: `"player_0"` to `"player_3"`.
+            agent: one of `possible_agents`.
         """
-        return self.action_spaces[one_of("agent", agent, PLAYERS)]
+        return self.action_spaces[one_of("agent", agent, self._players)]
 
     def reset(self, seed: int | None = None, options: Mapping[str, Any] | None = None) -> None:
         """Start an episode.
@@ -133,8 +138,7 @@ class FiveHundredEnv(AECEnv):  # type: ignore[misc]
         game = self._new_game(*stream)
         if options:
             refuse_deal_with_table(self._outcomes, options.get("deal"))
-            scores = options.get("scores")
-            scores = (0, 0) if scores is None else starting_scores(scores, self._rules)
+            scores = starting_scores(options.get("scores"), self._rules)
             game._arrange(options.get("deal"), scores)
         empty_hands = 0
         while self._dealer is not None and not self._dealer.begin(game):
@@ -147,13 +151,13 @@ class FiveHundredEnv(AECEnv):  # type: ignore[misc]
         self._seed, self._episode = stream
         self._game, self._packed = game, game._packed
         self._live, self._paid = True, False
-        self.agents = list(PLAYERS)
+        self.agents = list(self._players)
         self.agent_selection = PLAYERS[game._packed["seat"].item()]
-        self.rewards = dict.fromkeys(PLAYERS, 0.0)
+        self.rewards = dict.fromkeys(self._players, 0.0)
         self._cumulative_rewards = self.rewards.copy()
-        self.terminations = dict.fromkeys(PLAYERS, False)
+        self.terminations = dict.fromkeys(self._players, False)
         self.truncations = self.terminations.copy()
-        self.infos: dict[str, dict[str, Any]] = {player: {} for player in PLAYERS}
+        self.infos: dict[str, dict[str, Any]] = {player: {} for player in self._players}
         if self.render_mode == "human":
             self.render()
 
@@ -166,12 +170,12 @@ class FiveHundredEnv(AECEnv):  # type: ignore[misc]
         """Fresh arrays. The mask is all zero unless it is `agent`'s turn.
 
         Args:
-            agent: `"player_0"` to `"player_3"`.
+            agent: one of `possible_agents`.
         """
         try:
-            seat, packed = _SEAT_OF[agent], self._packed
+            seat, packed = self._seat_of[agent], self._packed
         except (KeyError, TypeError, AttributeError):
-            seat, packed = _SEAT_OF[one_of("agent", agent, PLAYERS)], self.game._packed
+            seat, packed = _SEAT_OF[one_of("agent", agent, self._players)], self.game._packed
         write, size, dtype, slots = self._observer
         observation, mask = _empty(size, dtype), _empty(slots, _INT8)
         write(packed, seat, observation, mask)
@@ -258,7 +262,7 @@ class FiveHundredEnv(AECEnv):  # type: ignore[misc]
         elif seat >= 0:
             self._cumulative_rewards[self.agent_selection] = 0.0
             if self._paid:
-                self._pay(0.0, 0.0)
+                self._pay((0.0,) * SEATS)
             self.agent_selection = PLAYERS[seat]
         else:
             self._close_hand()
@@ -269,14 +273,14 @@ class FiveHundredEnv(AECEnv):  # type: ignore[misc]
         agents, self.agents, self._live = self.agents, [], False  # stays so if an agent fails
         dealer.move(self.game, action)
         self.agents, self._live = agents, True
-        self._pay(*dealer.pay()[:2])
+        self._pay(dealer.pay())
         if (seat := self.game.seat) is None:
-            self._end(truncated=hand_outcome(self._setup, self._packed)[2])
+            self._end(truncated=hand_outcome(self._setup, self._packed)[1])
         else:
             self.agent_selection = PLAYERS[seat]
 
     def _retire(self, action: Any) -> None:
-        """PettingZoo's `_was_dead_step`, less its search for live agents: all four end together."""
+        """PettingZoo's `_was_dead_step`, less its search for live agents: all end together."""
         if not self.agents:
             raise self._needs_reset()
         if action is not None:
@@ -288,8 +292,8 @@ class FiveHundredEnv(AECEnv):  # type: ignore[misc]
         self.agent_selection = self.agents[0] if self.agents else PLAYERS[0]
 
     def _close_hand(self) -> None:
-        first, second, truncated = hand_outcome(self._setup, self._packed)
-        self._pay(first, second)
+        by_side, truncated = hand_outcome(self._setup, self._packed)
+        self._pay(self._by_seat(by_side))
         seat = self.game._close_hand()
         if seat == NOBODY:
             self._end(truncated)
@@ -297,24 +301,28 @@ class FiveHundredEnv(AECEnv):  # type: ignore[misc]
             self.agent_selection = PLAYERS[seat]
 
     def _forfeit(self) -> None:
-        first, second = forfeit_outcome(self._setup, self._packed)
-        unpaid = [0.0] * SEATS if self._dealer is None else self._dealer.pay()
-        self._pay(first + unpaid[0], second + unpaid[1])
+        rewards = self._by_seat(forfeit_outcome(self._setup, self._packed))
+        if self._dealer is not None:
+            rewards = np.add(rewards, self._dealer.pay()).tolist()
+        self._pay(rewards)
         self._packed["phase"], self._packed["seat"] = OVER, NOBODY
         self._end(truncated=False)
 
-    def _pay(self, first: float, second: float) -> None:
-        """Pay each team for the step that `agent_selection` has made."""
+    def _by_seat(self, by_side: BySide) -> Sequence[float]:
+        return by_side[:TEAMS] * 2 if len(self._players) == SEATS else by_side
+
+    def _pay(self, rewards: Sequence[float]) -> None:
+        """Pay each seat for the step that `agent_selection` has made."""
         self._cumulative_rewards[self.agent_selection] = 0.0
-        self.rewards = dict(zip(PLAYERS, (first, second, first, second), strict=True))
-        self._paid = bool(first or second)
+        self.rewards = dict(zip(self._players, rewards, strict=False))
+        self._paid = any(rewards)
         if self._paid:
             self._accumulate_rewards()
 
     def _end(self, truncated: bool) -> None:
         self._live = False
-        self.terminations = dict.fromkeys(PLAYERS, not truncated)
-        self.truncations = dict.fromkeys(PLAYERS, truncated)
+        self.terminations = dict.fromkeys(self._players, not truncated)
+        self.truncations = dict.fromkeys(self._players, truncated)
         self.agent_selection = PLAYERS[0]
 
     def _needs_reset(self) -> RuntimeError:
@@ -338,7 +346,8 @@ class FiveHundredEnv(AECEnv):  # type: ignore[misc]
         return {k: v for k, v in vars(self).items() if k not in ("_observer", "_mover")}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        self.__dict__.update(state, _setup=current_setup(state["_setup"]))
+        self.__dict__.update(state, _setup=current(state["_setup"], SETUP))
+        self._outcomes = current(self._outcomes, OUTCOME)
         if "_dealer" not in state:
             dealer = Dealer(self._setup, self._outcomes, None, "all")
             self._dealer = dealer if len(self._outcomes) else None
@@ -359,7 +368,7 @@ def env(
     max_hands: int = DEFAULT_MAX_HANDS,
     outcomes: OutcomesLike = None,
     *,
-    encoding: EncodingLike = "cards",
+    encoding: EncodingLike | None = None,
     learn: str = "all",
     fixed: AgentLike = "rules",
     must_bid: bool = False,
@@ -371,7 +380,7 @@ def env(
     """The PettingZoo AEC environment. Every other environment takes these arguments too.
 
     Args:
-        rules: a `Rules`, or the preset `"australian"` or `"basic"`.
+        rules: a `Rules`, or a preset: `"australian"`, `"basic"`, `"club"` or `"american"`.
         episode: `"match"` or one `"hand"`.
         reward: `"win"` (the default for matches), `"margin"` (for hands) or `"points"`.
         illegal: `"raise"`, or `"forfeit"` to end the episode at the offender's cost.
@@ -379,13 +388,15 @@ def env(
         max_hands: where a match is truncated.
         outcomes: an `OutcomeTable` or its file, for bidding only: deals and tricks come from it.
         encoding: `"roles"` for version 1, which learns far faster than version 0's `"cards"`;
-            `"tokens"`; or an `Encoding`. Actions are numbered by its slots.
+            `"tokens"`; or an `Encoding`. Actions are numbered by its slots. By default it is
+            version 0 for four players, and version 1 for three.
         learn: the decisions to ask for: `"all"`, `"bidding"`, or `"play"` with the discards.
         fixed: the agent that makes the others.
         must_bid: the last seat cannot throw the hand in. An agent inside that tries to is made
             to bid six of its longest suit.
         trick_reward: points paid to the side that wins a trick and charged to the other, but not
-            in misère. Unless the reward is `"points"`, they are divided by 500.
+            in misère. Two lone defenders share theirs. Unless the reward is `"points"`, they are
+            divided by 500.
         contracts: the shares of hands that begin with the auction already made, for the seat
             whose cards suit it best: of `"misere"`, `"open_misere"`, `"no_trump"` and `"ten"`.
         skip_forced: make the move, without asking, wherever only one is legal.

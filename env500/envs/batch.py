@@ -12,7 +12,6 @@ from env500.encodings.encoding import EncodingLike
 from env500.engine.jit import batch_kernel, inline
 from env500.engine.moves import in_set
 from env500.engine.native import Array, overwrite
-from env500.engine.seats import SEATS
 from env500.engine.state import OVER, State, empty_states
 from env500.engine.threads import cores, in_chunks
 from env500.engine.views import look_to_act
@@ -43,7 +42,7 @@ class Step(NamedTuple):
     seat: Array
     """(n,) int64: the seat to act."""
     rewards: Array
-    """(n, 4) float32: what the step paid each seat."""
+    """(n, players) float32: what the step paid each seat."""
     terminated: Array
     """(n,) bool."""
     truncated: Array
@@ -77,7 +76,7 @@ class BatchEnv:
         outcomes: OutcomesLike = None,
         threads: int | None = None,
         copy: bool = True,
-        encoding: EncodingLike = "cards",
+        encoding: EncodingLike | None = None,
         learn: str = "all",
         fixed: AgentLike = "rules",
         must_bid: bool = False,
@@ -98,7 +97,8 @@ class BatchEnv:
         self._reused = None if flag("copy", copy) else self._empty_step()
         stand_in = load(fixed)
         if learn != "all":
-            self._tables = Tables(self._matches, [Lineup([stand_in] * SEATS, range(SEATS), learn)])
+            seats = range(settings.rules.players)
+            self._tables = Tables(self._matches, [Lineup([stand_in] * len(seats), seats, learn)])
 
     def __len__(self) -> int:
         return self._matches.size
@@ -176,7 +176,7 @@ class BatchEnv:
         return Step(
             *self._matches.encoding._empty(size),
             np.empty(size, np.int64),
-            np.empty((size, SEATS), np.float32),
+            np.empty((size, self._matches.rules.players), np.float32),
             np.empty(size, np.bool_),
             np.empty(size, np.bool_),
         )
@@ -185,11 +185,11 @@ class BatchEnv:
         """The hands that ended in the latest step, with their contracts, tricks and points."""
         with self._matches.lock:
             if self._tables is not None:
-                return Hands._of(self._tables.reports)
+                return self._tables.ended_hands()
             rows = np.flatnonzero(self._matches.reports["fresh"])
             reports = self._matches.reports[rows]
         reports["row"] = rows
-        return Hands._of([reports])
+        return Hands._of([reports], self._matches.rules.sides)
 
     def views(self) -> Views:
         """The view of the seat to act in every game, to hand to an agent."""
@@ -218,16 +218,17 @@ class BatchEnv:
         return Game._of(packed, self._matches.setup["max_hands"].item())
 
     def final_observation(self, row: int) -> Array:
-        """What each seat saw when a game's last episode ended, shape (4, the encoding's size).
+        """What each seat saw when a game's last episode ended: a row for each seat.
 
         Args:
             row: which game.
         """
+        players = self._matches.rules.players
         with self._matches.lock:
-            finals = take(self._matches.finals, [integer("row", row, 0, len(self) - 1)] * SEATS)
+            finals = take(self._matches.finals, [integer("row", row, 0, len(self) - 1)] * players)
         if finals["phase"][0] != OVER:
             raise ValueError(f"no episode has ended in row {row} yet")
-        return self._matches.observe(finals, np.arange(SEATS))[0]
+        return self._matches.observe(finals, np.arange(players))[0]
 
     def close(self) -> None:
         """Release what the `fixed` agent holds, such as a process."""
@@ -281,10 +282,9 @@ def _step(
     truncated: Array,
 ) -> None:
     setup = setups[0]
+    rewards[start:stop] = 0
     for row in range(start, stop):
         state = states[row]
-        for seat in range(SEATS):
-            rewards[row, seat] = 0
         reports[row].fresh = False
         ending = advance(setup, outcomes, state, actions[row], rewards[row], reports[row])
         terminated[row] = ending == TERMINATED

@@ -5,12 +5,22 @@ from collections.abc import Mapping
 import numpy as np
 
 from env500.engine.actions import MISERE, OPEN_MISERE, PASS, bid_of, is_misere
-from env500.engine.cards import ACE, CARDS, DEPTH, FACES, NO_TRUMP, SUIT_OF, SUITS, suit_cards
+from env500.engine.cards import (
+    ACE,
+    CARDS,
+    DEPTH,
+    FACES,
+    HEARTS,
+    NO_TRUMP,
+    SUIT_OF,
+    SUITS,
+    suit_cards,
+)
 from env500.engine.chance import draw
 from env500.engine.jit import inline, kernel
 from env500.engine.moves import is_legal, make_move
 from env500.engine.native import Array, count, first_bit
-from env500.engine.seats import SEATS, clockwise
+from env500.engine.seats import clockwise
 from env500.engine.state import BID, State
 from env500.game.checks import one_of, real, shown
 from env500.game.rules import Rules
@@ -48,6 +58,8 @@ def contract_limits(shares: Mapping[str, float] | None, rules: Rules) -> Array:
         raise ValueError(f"the shares of contracts add up to {totals[-1]:g}, which is more than 1")
     if totals[_OPEN_MISERE] and not rules.misere:
         raise ValueError("contracts asks for misère, but these rules have none")
+    if by_kind["open_misere"] and not rules.open_misere:
+        raise ValueError("contracts asks for open misère, but these rules have none")
     limits: Array = np.round(totals * _CERTAIN).astype(np.int64)
     return limits
 
@@ -55,7 +67,7 @@ def contract_limits(shares: Mapping[str, float] | None, rules: Rules) -> Array:
 @inline
 def is_last_chance(state: State) -> bool:
     """Whether a pass would throw the hand in."""
-    return (state.phase == BID) & (state.passes == SEATS - 1)
+    return (state.phase == BID) & (state.passes == state.rules.players - 1)
 
 
 @inline
@@ -76,13 +88,16 @@ def unless_thrown_in(state: State, action: int) -> int:
 
 
 @kernel
-def _fittest(state: State, first_use: int, last_use: int) -> tuple[int, int]:
-    """The seat that is best placed for any of these rows of the table, and its row."""
+def _fittest(state: State, first_use: int, last_use: int, first_turn: int) -> tuple[int, int]:
+    """The seat that is best placed for any of these rows of the table, and its row.
+
+    Only the seats from `first_turn` of the auction on are considered, where the first is 1.
+    """
     best = -(2**31)
     bidder = 0
     best_use = first_use
-    for steps in range(1, SEATS + 1):
-        seat = clockwise(state.dealer, steps)
+    for steps in range(first_turn, state.rules.players + 1):
+        seat = clockwise(state.rules, state.dealer, steps)
         for use in range(first_use, last_use + 1):
             fitness, cards = 0, int(state.hands[seat])
             while cards:
@@ -95,16 +110,22 @@ def _fittest(state: State, first_use: int, last_use: int) -> tuple[int, int]:
     return bidder, best_use
 
 
+@inline
+def _must_wait(state: State, contract: int) -> bool:
+    """Whether a misère has yet to be bid, and cannot be before a seven."""
+    return is_misere(contract) and state.contract != contract and not is_legal(state, contract)
+
+
 @kernel
 def _bid_up_to(state: State, bidder: int, contract: int) -> None:
     """By a legal auction, so that the hand can be recorded and replayed like any other."""
-    rival = clockwise(bidder, -1)  # a misère needs somebody's seven bid first
+    rival = clockwise(state.rules, bidder, -1)  # a misère may need somebody's seven bid first
     while state.phase == BID:
         call, suit = PASS, _longest_suit(state.hands[state.seat])
         if state.seat == bidder:
             call = contract if is_legal(state, contract) else bid_of(6, suit)
-        elif state.seat == rival and is_misere(contract) and state.contract != contract:
-            call = bid_of(7, suit)
+        elif state.seat == rival and _must_wait(state, contract):
+            call = bid_of(7, suit if is_legal(state, bid_of(7, suit)) else HEARTS)
         make_move(state, call)
 
 
@@ -113,11 +134,13 @@ def deal_into_contract(state: State, limits: Array) -> None:
     """In a share of fresh deals, make the auction for the seat whose cards suit the contract."""
     chance = draw(draw(state.key, _CONTRACT_DRAW), state.hand_number) & (_CERTAIN - 1)
     if chance < limits[_OPEN_MISERE]:
-        bidder, _ = _fittest(state, _FOR_MISERE, _FOR_MISERE)
-        _bid_up_to(state, bidder, MISERE if chance < limits[_MISERE] else OPEN_MISERE)
+        contract = MISERE if chance < limits[_MISERE] else OPEN_MISERE
+        first_cannot = state.rules.one_round and _must_wait(state, contract)
+        bidder, _ = _fittest(state, _FOR_MISERE, _FOR_MISERE, 1 + first_cannot)
+        _bid_up_to(state, bidder, contract)
     elif chance < limits[_NO_TRUMP]:
-        bidder, _ = _fittest(state, NO_TRUMP, NO_TRUMP)
+        bidder, _ = _fittest(state, NO_TRUMP, NO_TRUMP, 1)
         _bid_up_to(state, bidder, bid_of(7, NO_TRUMP))
     elif chance < limits[_TEN]:
-        bidder, suit = _fittest(state, 0, SUITS - 1)
+        bidder, suit = _fittest(state, 0, SUITS - 1, 1)
         _bid_up_to(state, bidder, bid_of(10, suit))

@@ -11,7 +11,8 @@ from env500.engine.actions import PASS
 from env500.engine.contracts import COLUMNS, column_of
 from env500.engine.jit import inline
 from env500.engine.native import Array, record_dtype
-from env500.engine.seats import TEAMS, team_of
+from env500.engine.play import bidders_tricks
+from env500.engine.seats import MOST_SIDES
 from env500.engine.state import Flag, Small, State
 from env500.game.notation import ACTIONS, STRAIN_NAMES
 
@@ -23,8 +24,8 @@ class Report:
     """A row's latest hand."""
 
     row: Annotated[int, np.int32]
-    scores: Annotated[Array, np.int32, TEAMS]
-    points: Annotated[Array, np.int16, TEAMS]
+    scores: Annotated[Array, np.int32, MOST_SIDES]
+    points: Annotated[Array, np.int16, MOST_SIDES]
     contract: Small
     bidder: Small
     tricks: Small
@@ -37,12 +38,12 @@ REPORT = record_dtype(Report)
 
 @inline
 def write_report(state: State, report: Report) -> None:
-    for team in range(TEAMS):
-        report.scores[team] = state.scores[team]
-        report.points[team] = state.points[team]
+    for side in range(MOST_SIDES):
+        report.scores[side] = state.scores[side]
+        report.points[side] = state.points[side]
     report.contract = state.contract
     report.bidder = state.bidder
-    report.tricks = state.tricks[team_of(state.bidder)]
+    report.tricks = bidders_tricks(state)
     report.winner = state.match_winner
     report.fresh = True
 
@@ -58,18 +59,19 @@ class Hands:
     bidder: Array
     """-1 if it was thrown in."""
     tricks: Array
-    """Taken by the bidding team."""
+    """Taken by the bidder's side."""
     points: Array
-    """Shape (n, 2): each team's."""
+    """Shape (n, sides): each team's, or with three players each seat's."""
     scores: Array
-    """Shape (n, 2): the match score after it."""
+    """Shape (n, sides): the match score after it."""
     winner: Array
-    """The team that won the match by it, or -1."""
+    """The side that won the match by it, or -1."""
 
     @classmethod
-    def _of(cls, parts: Sequence[Array]) -> Self:
+    def _of(cls, parts: Sequence[Array], sides: int) -> Self:
         reports = np.frombuffer(b"".join(part.tobytes() for part in parts), REPORT)
-        return cls(*(reports[field.name].astype(np.int64) for field in dataclasses.fields(cls)))
+        columns = (reports[field.name].astype(np.int64) for field in dataclasses.fields(cls))
+        return cls(*(column[:, :sides] if column.ndim > 1 else column for column in columns))
 
     def __len__(self) -> int:
         return len(self.row)
@@ -77,8 +79,15 @@ class Hands:
     @property
     def made(self) -> Array:
         """Whether each contract was made."""
-        made: Array = self.points[np.arange(len(self)), self.bidder % TEAMS] > 0
+        made: Array = self.points[np.arange(len(self)), self.bidder % self.points.shape[1]] > 0
         return made
+
+    @property
+    def margins(self) -> Array:
+        """Shape (n, sides): each side's points less the other's, or the mean of the other two."""
+        others = self.points.sum(axis=1, keepdims=True) - self.points
+        margins: Array = self.points - others // (self.points.shape[1] - 1)
+        return margins
 
     def summary(self) -> dict[str, float]:
         """The throw-in rate, the make rate, and each strain's share of the contracts.

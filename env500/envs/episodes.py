@@ -5,13 +5,14 @@ from typing import Annotated
 
 import numpy as np
 
-from env500.engine.actions import VALUE
 from env500.engine.cards import HAND_SIZE
 from env500.engine.jit import inline, kernel
 from env500.engine.native import Array, record_dtype
+from env500.engine.rule_set import RULE_SET, RuleSet
 from env500.engine.scoring import TARGET, TRICK_VALUE, margin
-from env500.engine.seats import NOBODY, team_of
-from env500.engine.state import RULE_SET, Flag, RuleSet, Small, State
+from env500.engine.seats import NOBODY, side_count, side_of
+from env500.engine.state import Flag, Small, State
+from env500.engine.values import highest_value
 from env500.envs.curriculum import KINDS, contract_limits
 from env500.game.checks import flag, integer, one_of, real, shown
 from env500.game.rules import RulesLike, as_rules
@@ -20,9 +21,6 @@ REWARDS = ("win", "margin", "points")
 WIN, MARGIN, POINTS = range(len(REWARDS))
 DEFAULT_MAX_HANDS = 100
 MOST_HANDS = 10_000  # keeps every score within what an observation can state
-
-_WORST_POINTS = -int(VALUE.max())
-_WORST_MARGIN = _WORST_POINTS - TRICK_VALUE * HAND_SIZE
 
 
 class Setup:
@@ -77,38 +75,38 @@ def _trick_points(points: object) -> float:
     return checked
 
 
-def current_setup(pickled: Array) -> Array:
-    """A copy of a setup from any release. What it lacks is off."""
-    setup = np.zeros(1, SETUP)
-    for name in set(SETUP.names or ()) & set(pickled.dtype.names or ()):
-        setup[name] = pickled[name]
-    return setup
+@inline
+def zero_sum(state: State, amount: float, is_paid: bool) -> float:
+    """One side is paid an amount, and the other sides share the cost."""
+    return amount if is_paid else -amount / (side_count(state.rules) - 1)
 
 
 @inline
-def hand_reward(setup: Setup, state: State, team: int) -> float:
-    """What a team earns for the hand just scored."""
+def hand_reward(setup: Setup, state: State, side: int) -> float:
+    """What a side earns for the hand just scored."""
     if setup.reward == MARGIN:
-        return margin(state, team) / TARGET
+        return margin(state, side) / TARGET
     if setup.reward == POINTS:
-        return float(state.points[team])
-    return 0.0 if state.match_winner == NOBODY else 1.0 if state.match_winner == team else -1.0
+        return float(state.points[side])
+    return 0.0 if state.match_winner == NOBODY else zero_sum(state, 1.0, state.match_winner == side)
 
 
 @inline
-def forfeit_reward(setup: Setup, state: State, team: int) -> float:
-    """What a team earns when the seat to act forfeits.
+def forfeit_reward(setup: Setup, state: State, side: int) -> float:
+    """What a side earns when the seat to act forfeits.
 
     The offenders get the worst result of every hand that could still have been played, so
     that forfeiting is never a way out of a bad position.
     """
-    sign = 1.0 if team == team_of(state.seat) else -1.0
+    offends = side == side_of(state.rules, state.seat)
+    sign = zero_sum(state, 1.0, offends)
     hands_left = setup.max_hands - state.hand_number
     tricks = sign * hands_left * HAND_SIZE * -setup.trick_reward
+    worst_points = -highest_value(state.rules)
     if setup.reward == MARGIN:
-        return tricks + sign * hands_left * _WORST_MARGIN / TARGET
+        return tricks + sign * hands_left * (worst_points - TRICK_VALUE * HAND_SIZE) / TARGET
     if setup.reward == POINTS:
-        return tricks + (hands_left * _WORST_POINTS if sign > 0 else 0)
+        return tricks + (hands_left * worst_points if offends else 0)
     return tricks - sign
 
 
@@ -118,12 +116,20 @@ def is_truncated(setup: Setup, state: State) -> bool:
     return state.match_winner == NOBODY and not setup.single_hand
 
 
+BySide = tuple[float, float, float]
+"""With four players the last means nothing."""
+
+
 @kernel
-def hand_outcome(setups: Array, states: Array) -> tuple[float, float, bool]:
+def hand_outcome(setups: Array, states: Array) -> tuple[BySide, bool]:
+    """Each side's reward, and whether the episode is truncated if it ends here."""
     setup, state = setups[0], states[0]
-    return hand_reward(setup, state, 0), hand_reward(setup, state, 1), is_truncated(setup, state)
+    first, second = hand_reward(setup, state, 0), hand_reward(setup, state, 1)
+    return (first, second, hand_reward(setup, state, 2)), is_truncated(setup, state)
 
 
 @kernel
-def forfeit_outcome(setups: Array, states: Array) -> tuple[float, float]:
-    return forfeit_reward(setups[0], states[0], 0), forfeit_reward(setups[0], states[0], 1)
+def forfeit_outcome(setups: Array, states: Array) -> BySide:
+    setup, state = setups[0], states[0]
+    first, second = forfeit_reward(setup, state, 0), forfeit_reward(setup, state, 1)
+    return first, second, forfeit_reward(setup, state, 2)

@@ -10,7 +10,6 @@ from gymnasium.vector.utils import batch_space
 
 from env500.encodings import Encoding
 from env500.engine.native import Array
-from env500.envs import spaces
 from env500.envs.ended import Hands
 from env500.envs.matches import Seeds
 from env500.envs.refusing import read_slot
@@ -59,7 +58,7 @@ class SeatEnv(gymnasium.Env[Array, np.int64]):
         self._batch = SeatBatch(1, **settings)
         self.observation_space = self.encoding.observation_space
         self.action_space = self.encoding.action_space
-        self.state_space = spaces.state_space(self.encoding, self._batch.matches.relative_state)
+        self.state_space = self._batch.matches.state_space
         self._over = False
 
     @property
@@ -168,9 +167,7 @@ class SeatVectorEnv(VectorEnv[Array, Array, Array]):
         self.num_envs = self._batch.size
         self.single_observation_space = self.encoding.observation_space
         self.single_action_space = self.encoding.action_space
-        self.single_state_space = spaces.state_space(
-            self.encoding, self._batch.matches.relative_state
-        )
+        self.single_state_space = self._batch.matches.state_space
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
         # Games that still show how they ended, though the batch has begun their next episodes.

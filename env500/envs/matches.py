@@ -6,28 +6,31 @@ from typing import Any
 
 import numpy as np
 import psutil
+from gymnasium.spaces import Box
 
 from env500.encodings import Encoding
 from env500.encodings.cards import BY_CARD, absolute_state
 from env500.engine.chance import stream_key
 from env500.engine.deal import place_deals
 from env500.engine.jit import batch_kernel
+from env500.engine.layouts import current
 from env500.engine.native import Array
-from env500.engine.seats import TEAMS
+from env500.engine.seats import MOST_SIDES, SEATS
 from env500.engine.state import BID, STATE
 from env500.envs.ended import REPORT
-from env500.envs.episodes import current_setup
+from env500.envs.episodes import SETUP
 from env500.envs.refusing import forbid_throw_ins
 from env500.envs.settings import Settings
+from env500.envs.spaces import state_space
 from env500.envs.stepping import STREAM, restart, steer
 from env500.game.checks import integer, seed_or_random
 from env500.game.deal import pack_deals
-from env500.game.rules import Rules, starting_scores
+from env500.game.rules import Rules, starting_scores, stored_scores
 from env500.game.view import take
-from env500.outcomes import refuse_deal_with_table
+from env500.outcomes import OUTCOME, refuse_deal_with_table
 
 MOST_GAMES = 10_000_000
-_BYTES_PER_GAME = 700  # two states, and the small arrays of two steps
+_BYTES_PER_GAME = 750  # two states, and the small arrays of two steps
 
 
 def _require_memory(games: int, encoding: Encoding) -> None:
@@ -50,7 +53,11 @@ def observe_into(
 
 
 def state_of(encoding: Encoding, relative: bool, states: Array, seats: Array) -> Array:
-    return encoding._state(states, seats) if relative else absolute_state(states)
+    if relative:
+        return encoding._state(states, seats)
+    if (states["rules"]["players"] < SEATS).any():  # version 0's state has no room for three
+        return encoding._state(states, np.zeros_like(seats))
+    return absolute_state(states)
 
 
 Seeds = int | Sequence[int | None] | None
@@ -64,7 +71,7 @@ class Matches:
     relative_state = False
 
     def __init__(self, size: int, settings: Settings, seed: int | None) -> None:
-        self.setup, self.outcomes = settings.setup, settings.outcomes
+        self.rules, self.setup, self.outcomes = settings.rules, settings.setup, settings.outcomes
         self.encoding, self.relative_state = settings.encoding, settings.relative_state
         self.size = integer("the number of games", size, 1, MOST_GAMES)
         _require_memory(self.size, self.encoding)
@@ -93,6 +100,10 @@ class Matches:
         self.observe_into(states, seats.astype(np.int64), observations, masks)
         return observations, masks
 
+    @property
+    def state_space(self) -> Box:
+        return state_space(self.encoding, self.relative_state, self.rules.players)
+
     def state(self, states: Array, seats: Array) -> Array:
         return state_of(self.encoding, self.relative_state, states, seats)
 
@@ -108,6 +119,7 @@ class Matches:
         """
         refuse_deal_with_table(self.outcomes, options.get("deal"))
         deals, scores = self._deals(options.get("deal")), self._scores(options.get("scores"))
+        scores = stored_scores(scores)
         seeds = self._checked(seed)
         if rows is None:
             rows = np.arange(self.size)
@@ -132,7 +144,7 @@ class Matches:
             place_deals(fresh, *(part[rows] for part in deals))
             _steer_all(self.setup, fresh)
             self.states[rows] = fresh
-        self.states["scores"][rows] = np.broadcast_to(scores, (self.size, TEAMS))[rows]
+        self.states["scores"][rows] = np.broadcast_to(scores, (self.size, MOST_SIDES))[rows]
 
     def _checked(self, seed: Seeds) -> int | list[int | None] | None:
         if not isinstance(seed, list | tuple):
@@ -148,7 +160,10 @@ class Matches:
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         episodes = state.pop("episodes", None)
-        vars(self).update(state, setup=current_setup(state["setup"]), lock=threading.RLock())
+        layouts = {"setup": SETUP, "outcomes": OUTCOME, "states": STATE, "finals": STATE}
+        arrays = {name: current(state[name], layout) for name, layout in layouts.items()}
+        vars(self).update(state | arrays, lock=threading.RLock())
+        self.rules = Rules._unpack(self.setup["rules"][0])
         if episodes is not None:  # pickled when all rows shared one seed
             self.streams = np.zeros(self.size, STREAM)
             _open_streams(self.streams, state["setup"]["seed"].item(), np.arange(self.size))
@@ -160,24 +175,23 @@ class Matches:
         if deals is None:
             return None
         if not isinstance(deals, Sequence) or isinstance(deals, str):
-            cards, dealers = pack_deals([deals])
+            cards, dealers = pack_deals([deals], self.rules.players)
             return cards.repeat(self.size, axis=0), dealers.repeat(self.size)
         if len(deals) != self.size:
             raise ValueError(
                 f"give one deal, or one for each of {self.size} games, not {len(deals)}"
             )
-        return pack_deals(deals)
+        return pack_deals(deals, self.rules.players)
 
     def _scores(self, scores: Any) -> Any:
-        if scores is None:
-            return 0
-        rules = Rules._unpack(self.setup["rules"][0])
-        if np.asarray(scores, object).shape == (self.size, 2):
+        rules, shape = self.rules, np.asarray(scores, object).shape
+        if len(shape) == 2 and shape[0] == self.size:
             if isinstance(scores, np.ndarray) and scores.dtype.kind == "i":
+                starting_scores(tuple(scores[0].tolist()), rules)
                 for score in np.unique(scores).tolist():  # far fewer than there are games
-                    starting_scores((score, 0), rules)
+                    starting_scores((score,) * rules.sides, rules)
                 return scores
-            return [starting_scores(pair, rules) for pair in scores]
+            return [starting_scores(own, rules) for own in scores]
         return starting_scores(scores, rules)
 
 

@@ -1,16 +1,17 @@
 """Played games as arrays, for offline learning."""
 
 import functools
+import itertools
 from collections.abc import Iterable
 
 import numpy as np
 
-from env500.encodings import Encoding, get
-from env500.encodings.encoding import EncodingLike
+from env500.encodings import Encoding
+from env500.encodings.encoding import EncodingLike, for_players
 from env500.engine.jit import kernel
 from env500.engine.moves import make_move
 from env500.engine.native import Array, local_copy, overwrite
-from env500.engine.seats import NOBODY, TEAMS
+from env500.engine.seats import MOST_SIDES, NOBODY
 from env500.engine.state import OVER, STATE
 from env500.engine.views import look_as_each
 from env500.envs.episodes import REWARDS, hand_outcome, pack_setup
@@ -18,6 +19,7 @@ from env500.game.checks import one_of
 from env500.game.game import Game
 from env500.game.record_writer import Recordable, as_game, hands_of
 from env500.game.records import each_game
+from env500.game.rules import Rules
 from env500.search.sampler import rewind
 
 
@@ -28,8 +30,8 @@ def _replay(hands: Array, states: Array) -> None:
     state = local_copy(last)
     rewind(state)
     state.match_winner = NOBODY
-    for team in range(TEAMS):
-        state.scores[team] -= last.points[team]
+    for side in range(MOST_SIDES):
+        state.scores[side] -= last.points[side]
     for move in range(last.move_count):
         overwrite(states[move], state)
         make_move(state, last.moves[move])
@@ -39,16 +41,17 @@ def to_arrays(
     games: Recordable | Iterable[Recordable],
     reward: str = "margin",
     episode: str | None = None,
-    encoding: EncodingLike = "cards",
+    encoding: EncodingLike | None = None,
 ) -> dict[str, Array]:
-    """One row for each move: what the seat saw, what it did, and what its team went on to earn.
+    """One row for each move: what the seat saw, what it did, and what its side went on to earn.
 
     Args:
         games: one game or many, such as `records.read(path)`.
         reward: `"margin"`, `"points"` or `"win"`, as in the environments.
         episode: returns are summed to the end of the `"hand"` or of the `"match"`. By default it
             is the match for `"win"`, and otherwise the hand.
-        encoding: of the observations, and of the slots that number the masks and actions.
+        encoding: of the observations, and of the slots that number the masks and actions. By
+            default it is `"cards"`, or `"roles"` if the first game has three players.
 
     Returns:
         `observations`, `masks`, `actions`, `seats`, `returns`, `episodes` (numbered from 0), and
@@ -57,10 +60,14 @@ def to_arrays(
     if episode is None:
         episode = "match" if one_of("reward", reward, REWARDS) == "win" else "hand"
     setup = pack_setup("australian", episode, reward, "raise", 1)
-    rows_of = functools.partial(_rows, get(encoding))
-    parts = [rows_of(Game(seed=0)._packed, np.zeros(TEAMS), 0, False)]  # no rows, but their shapes
+    recorded = map(as_game, each_game(games))
+    first = list(itertools.islice(recorded, 1))
+    rules = first[0].rules if first else Rules()
+    rows_of = functools.partial(_rows, for_players(encoding, rules.players))
+    no_moves = Game(rules, seed=0)._packed
+    parts = [rows_of(no_moves, np.zeros(rules.sides), 0, False)]  # no rows, but their shapes
     number = 0
-    for game in map(as_game, each_game(games)):
+    for game in itertools.chain(first, recorded):
         hands = [hand for hand in hands_of(game) if hand["move_count"][0]]
         for run in [[hand] for hand in hands] if episode == "hand" else [hands] if hands else []:
             earned = np.array([_rewards(setup, hand) for hand in run])
@@ -71,9 +78,9 @@ def to_arrays(
     return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
 
 
-def _rewards(setup: Array, hand: Array) -> tuple[float, float]:
-    """Each team's reward for a hand. One in progress has no points and no winner, so gives 0."""
-    return hand_outcome(setup, hand)[:2]
+def _rewards(setup: Array, hand: Array) -> tuple[float, ...]:
+    """Each side's reward for a hand. One in progress has no points and no winner, so gives 0."""
+    return hand_outcome(setup, hand)[0][: Game._of(hand).rules.sides]
 
 
 def _rows(
@@ -91,7 +98,7 @@ def _rows(
         "masks": encoded.action_mask,
         "actions": encoding._slots(states, hand["moves"][0, :moves].astype(np.int64)),
         "seats": seats,
-        "returns": returns[seats % TEAMS].astype(np.float32),
+        "returns": returns[seats % len(returns)].astype(np.float32),
         "episodes": np.full(moves, episode, np.int64),
         "complete": np.full(moves, complete),
     }

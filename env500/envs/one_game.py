@@ -8,7 +8,7 @@ from env500.agents.asking import ask
 from env500.agents.base import Agent
 from env500.engine.jit import kernel
 from env500.engine.native import Array
-from env500.engine.seats import NOBODY, SEATS
+from env500.engine.seats import NOBODY
 from env500.engine.state import OVER
 from env500.envs.curriculum import unless_thrown_in
 from env500.envs.settings import LEARNED_PHASES
@@ -46,11 +46,13 @@ class Dealer:
     def __init__(self, setup: Array, outcomes: Array, fixed: Agent | None, learn: str) -> None:
         self._setup, self._outcomes, self._fixed = setup, outcomes, fixed
         self._phases = LEARNED_PHASES[learn]
-        self._unpaid = np.zeros(SEATS)
+        self._unpaid = np.zeros(setup["rules"]["players"].item())
+        if fixed is not None:
+            fixed._require_players(len(self._unpaid))
 
     def begin(self, game: Game) -> bool:
         """Go on to a new game's first decision. Returns whether it has one."""
-        self._unpaid = np.zeros(SEATS)
+        self._unpaid = np.zeros_like(self._unpaid)
         _begin(self._setup, self._outcomes, game._packed)
         return self._play_on(game)
 
@@ -64,7 +66,7 @@ class Dealer:
 
     def pay(self) -> list[float]:
         rewards: list[float] = self._unpaid.tolist()
-        self._unpaid = np.zeros(SEATS)
+        self._unpaid = np.zeros_like(self._unpaid)
         return rewards
 
     def _play_on(self, game: Game) -> bool:

@@ -13,8 +13,8 @@ from env500.envs.ended import Hands
 from env500.envs.seat import SeatBatch, SeatStep
 from env500.envs.settings import reset_options
 from env500.game.checks import seed_or_random
-from env500.game.deal import pack_deals
-from env500.game.rules import Rules, starting_scores
+from env500.game.deal import check_deals
+from env500.game.rules import starting_scores
 
 
 class SB3VecEnv(VecEnv):
@@ -84,15 +84,15 @@ class SB3VecEnv(VecEnv):
                 f"not {len(options)}"
             )
 
-    def _own_options(self, options: Mapping[str, Any]) -> tuple[Any, tuple[int, int]]:
+    def _own_options(self, options: Mapping[str, Any]) -> tuple[Any, tuple[int, ...]]:
         """One game's deal, if it has one, and its scores."""
         deal, scores = options.get("deal"), options.get("scores")
+        rules = self._batch.matches.rules
         if deal is not None:
-            pack_deals([deal])
-        rules = Rules._unpack(self._batch.matches.setup["rules"][0])
-        return deal, (0, 0) if scores is None else starting_scores(scores, rules)
+            check_deals([deal], rules.players)
+        return deal, starting_scores(scores, rules)
 
-    def _reset_each(self, options: list[tuple[Any, tuple[int, int]]]) -> SeatStep:
+    def _reset_each(self, options: list[tuple[Any, tuple[int, ...]]]) -> SeatStep:
         deals, scores = zip(*options, strict=True)
         given = np.flatnonzero([deal is not None for deal in deals])
         if len(given) == self.num_envs:

@@ -5,11 +5,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from env500.agents.composite import no_partners
 from env500.agents.loading import AgentLike, load_each
 from env500.encodings.cards import BY_CARD
 from env500.engine.native import Array
 from env500.engine.seats import SEATS, TEAMS
-from env500.envs.ended import Hands
 from env500.envs.matches import Matches, Seeds
 from env500.envs.refusing import checked_actions
 from env500.envs.settings import LEARNED_PHASES, check_settings
@@ -36,15 +36,16 @@ class SeatBatch(Tables):
         size: int,
         seed: int | None = None,
         *,
-        partner: AgentLike = "rules",
+        partner: AgentLike | None = None,
         opponents: AgentLike = "rules",
         seat: int = 0,
         **settings: Any,
     ) -> None:
         checked = check_settings(**settings)
-        self.seat = integer("seat", seat, 0, SEATS - 1)
-        matches = Matches(size, checked, seed)
-        super().__init__(matches, [self._lineup(partner, opponents, checked.fixed, checked.learn)])
+        self.seat = integer("seat", seat, 0, checked.rules.players - 1)
+        self.matches = Matches(size, checked, seed)
+        lineup = self._lineup(partner, opponents, checked.fixed, checked.learn)
+        super().__init__(self.matches, [lineup])
 
     def set_lineups(self, lineups: Sequence[Mapping[str, Any]]) -> None:
         given = lineups if isinstance(lineups, list | tuple) else ()
@@ -57,16 +58,22 @@ class SeatBatch(Tables):
 
     def _lineup(
         self,
-        partner: AgentLike = "rules",
+        partner: AgentLike | None = None,
         opponents: AgentLike = "rules",
         fixed: AgentLike = "rules",
         learn: str = "all",
     ) -> Lineup:
         one_of("learn", learn, LEARNED_PHASES)
-        beside, against, stand_in = load_each([partner, opponents, fixed])
-        agents = [against] * SEATS
+        players = self.matches.rules.players
+        if partner is not None and players < SEATS:
+            raise no_partners("a partner is given")
+        beside, against, stand_in = load_each(
+            ["rules" if partner is None else partner, opponents, fixed]
+        )
+        agents = [against] * players
         agents[self.seat] = stand_in
-        agents[(self.seat + TEAMS) % SEATS] = beside
+        if players == SEATS:
+            agents[(self.seat + TEAMS) % SEATS] = beside
         return Lineup(agents, [self.seat], learn)
 
     def reset(self, seed: Seeds, options: Mapping[str, Any], rows: Array | None = None) -> SeatStep:
@@ -103,9 +110,6 @@ class SeatBatch(Tables):
 
     def view(self, row: int, final: bool = False) -> View:
         return Game._of(self._states([row], final)).view(self.seat)
-
-    def ended_hands(self) -> Hands:
-        return Hands._of(self.reports)
 
     def _states(self, rows: Sequence[int] | Array, final: bool) -> Array:
         self.matches.require_started()

@@ -4,19 +4,20 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from env500.agents.loading import AgentLike
-from env500.encodings import Encoding, get
-from env500.encodings.encoding import EncodingLike
+from env500.encodings import Encoding
+from env500.encodings.encoding import EncodingLike, for_players
 from env500.engine.native import Array
 from env500.engine.state import BID, DISCARD, PLAY
 from env500.envs.episodes import DEFAULT_MAX_HANDS, pack_setup
 from env500.game.checks import flag, one_of, shown, suggestion
-from env500.game.rules import RulesLike
+from env500.game.rules import Rules, RulesLike, as_rules
 from env500.outcomes import OutcomesLike, table_rows
 
 LEARNED_PHASES = {"all": (BID, DISCARD, PLAY), "bidding": (BID,), "play": (DISCARD, PLAY)}
 
 
 class Settings(NamedTuple):
+    rules: Rules
     setup: Array
     outcomes: Array
     encoding: Encoding
@@ -32,7 +33,7 @@ def check_settings(
     illegal: str = "raise",
     max_hands: int = DEFAULT_MAX_HANDS,
     outcomes: OutcomesLike = None,
-    encoding: EncodingLike = "cards",
+    encoding: EncodingLike | None = None,
     learn: str = "all",
     fixed: AgentLike = "rules",
     must_bid: bool = False,
@@ -54,7 +55,9 @@ def check_settings(
     if outcomes is not None and setup["contract_limits"].any():
         raise ValueError("with outcomes no card is played, so no hands can be put into contracts")
     relative = flag("relative_state", relative_state)
-    return Settings(setup, table_rows(outcomes), get(encoding), learn, fixed, relative)
+    checked = as_rules(rules)
+    rows, chosen = table_rows(outcomes, checked.players), for_players(encoding, checked.players)
+    return Settings(checked, setup, rows, chosen, learn, fixed, relative)
 
 
 def reset_options(options: object) -> Mapping[str, Any]:

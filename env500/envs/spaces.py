@@ -5,6 +5,7 @@ from gymnasium import spaces
 
 from env500.encodings import Encoding
 from env500.encodings.cards import ABSOLUTE_STATE_SIZE
+from env500.engine.seats import SEATS
 
 
 def masked_observation_space(encoding: Encoding) -> spaces.Dict:
@@ -12,5 +13,7 @@ def masked_observation_space(encoding: Encoding) -> spaces.Dict:
     return spaces.Dict({"observation": encoding.observation_space, "action_mask": mask})
 
 
-def state_space(encoding: Encoding, relative: bool) -> spaces.Box:
-    return encoding.state_space if relative else spaces.Box(0, 1, (ABSOLUTE_STATE_SIZE,), np.int8)
+def state_space(encoding: Encoding, relative: bool, players: int) -> spaces.Box:
+    if relative or players < SEATS:
+        return encoding.state_space
+    return spaces.Box(0, 1, (ABSOLUTE_STATE_SIZE,), np.int8)

@@ -10,11 +10,12 @@ from env500.engine.deal import has_next_hand, next_hand, start_match
 from env500.engine.jit import inline, kernel
 from env500.engine.moves import in_set, legal_set, make_move
 from env500.engine.native import Array, count, first_bit, overwrite, record_dtype
-from env500.engine.seats import NOBODY, SEATS, team_of
+from env500.engine.play import bidders_tricks, is_attacking, tricks_played
+from env500.engine.seats import NOBODY, side_of
 from env500.engine.state import OVER, State
 from env500.envs.curriculum import deal_into_contract, is_last_chance
 from env500.envs.ended import Report, write_report
-from env500.envs.episodes import Setup, forfeit_reward, hand_reward, is_truncated
+from env500.envs.episodes import Setup, forfeit_reward, hand_reward, is_truncated, zero_sum
 from env500.outcomes import deal_from_table, settle_from_table
 
 RUNNING, TERMINATED, TRUNCATED = range(3)
@@ -73,23 +74,28 @@ def _skip_forced(state: State) -> None:
 
 
 @inline
+def _bidders_lead(state: State) -> int:
+    return 2 * bidders_tricks(state) - tricks_played(state)
+
+
+@inline
 def play_move(setup: Setup, outcomes: Array, state: State, action: int, rewards: Array) -> None:
     """Make a legal move and any that are to be skipped, and pay for the tricks that they win."""
-    lead = state.tricks[0] - state.tricks[1]
+    lead = _bidders_lead(state) if setup.trick_reward else 0
     make_move(state, action)
     if setup.skip_forced:
         _skip_forced(state)
     if setup.trick_reward and not is_misere(state.contract):
-        earned = setup.trick_reward * (state.tricks[0] - state.tricks[1] - lead)
-        for seat in range(SEATS):
-            rewards[seat] += -earned if team_of(seat) else earned
+        earned = setup.trick_reward * (_bidders_lead(state) - lead)
+        for seat in range(len(rewards)):
+            rewards[seat] += zero_sum(state, earned, is_attacking(state, seat))
     settle_from_table(state, outcomes)
 
 
 @inline
 def pay_hand(setup: Setup, state: State, rewards: Array) -> None:
-    for seat in range(SEATS):
-        rewards[seat] += hand_reward(setup, state, team_of(seat))
+    for seat in range(len(rewards)):
+        rewards[seat] += hand_reward(setup, state, side_of(state.rules, seat))
 
 
 @inline
@@ -119,8 +125,8 @@ def _close_hand(setup: Setup, outcomes: Array, state: State, rewards: Array, rep
 
 @kernel
 def forfeit(setup: Setup, state: State, rewards: Array) -> int:
-    for seat in range(SEATS):
-        rewards[seat] += forfeit_reward(setup, state, team_of(seat))
+    for seat in range(len(rewards)):
+        rewards[seat] += forfeit_reward(setup, state, side_of(state.rules, seat))
     state.phase = OVER
     state.seat = NOBODY
     return TERMINATED

@@ -9,9 +9,8 @@ from env500.agents.base import Agent
 from env500.agents.seating import VACANT, Seating
 from env500.engine.jit import batch_kernel
 from env500.engine.native import Array, overwrite
-from env500.engine.seats import SEATS
 from env500.envs.curriculum import unless_thrown_in
-from env500.envs.ended import REPORT
+from env500.envs.ended import REPORT, Hands
 from env500.envs.matches import Matches, Seeds
 from env500.envs.settings import LEARNED_PHASES
 from env500.envs.stepping import RUNNING, advance, restart
@@ -47,7 +46,8 @@ class Tables:
 
     def __init__(self, matches: Matches, lineups: Sequence[Lineup]) -> None:
         self.matches, self.size = matches, matches.size
-        self._unpaid = np.zeros((self.size, SEATS), np.float32)  # earned since the last decision
+        # What each seat has earned since the last decision.
+        self._unpaid = np.zeros((self.size, matches.rules.players), np.float32)
         self._ready = False
         self.seat_lineups(lineups)
 
@@ -79,7 +79,7 @@ class Tables:
         matches = self.matches
         endings = np.full(self.size, _RESTING, np.int8)
         endings[moving] = RUNNING
-        rewards = np.zeros((self.size, SEATS), np.float32)
+        rewards = np.zeros_like(self._unpaid)
         hands = np.zeros(self.size, np.int64)
         arrays: Any = (*matches.arrays, self._unpaid, rewards, endings, hands)
 
@@ -96,6 +96,9 @@ class Tables:
         self._ready = True
         _pay_running(self._unpaid, rewards, endings)
         return rewards, endings
+
+    def ended_hands(self) -> Hands:
+        return Hands._of(self.reports, self.matches.rules.sides)
 
     def forget_unpaid(self) -> None:
         """Drop what new episodes earned before their first decisions."""
@@ -146,9 +149,9 @@ def _move(
         if endings[row] == RUNNING:  # the episode that the learner was in
             endings[row] = ending
             overwrite(finals[row], states[row])
-            for seat in range(SEATS):
+            for seat in range(unpaid.shape[1]):
                 rewards[row, seat] = unpaid[row, seat]
-        for seat in range(SEATS):
+        for seat in range(unpaid.shape[1]):
             unpaid[row, seat] = 0
         restart(setup, outcomes, states[row], streams[row])
     return -1 if stuck else ended
@@ -159,6 +162,6 @@ def _pay_running(unpaid: Array, rewards: Array, endings: Array) -> None:
     """A new episode's earnings before its first decision wait, to be paid with that decision."""
     for row in range(len(endings)):
         if endings[row] == RUNNING:
-            for seat in range(SEATS):
+            for seat in range(unpaid.shape[1]):
                 rewards[row, seat] = unpaid[row, seat]
                 unpaid[row, seat] = 0

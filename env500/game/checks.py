@@ -8,11 +8,13 @@ import reprlib
 import secrets
 from collections.abc import Collection, Iterator
 from pathlib import Path
-from typing import Any, TypeGuard
+from typing import Any, TypeGuard, TypeVar, cast
 
 import numpy as np
 
 from env500.engine.native import Array
+
+Default = TypeVar("Default")
 
 _LONGEST_PATH = 4096
 _INTEGERS, _IMPOSTORS = (int, np.integer), (bool, np.timedelta64)
@@ -34,6 +36,12 @@ class NotationError(ValueError):
 
 class IllegalActionError(ValueError):
     """A real action that the rules do not allow at this point."""
+
+
+def unsaid(default: Default) -> Default:
+    """A default that suits four players. `is` tells it from an equal value that a caller gave."""
+    kind = type("Unsaid", (type(default),), {})
+    return cast(Default, kind(default))
 
 
 def shown(value: object) -> str:

@@ -9,27 +9,27 @@ from typing import Any, Self
 
 import numpy as np
 
-from env500.engine.cards import CARDS, HAND_SIZE, KITTY_SIZE
-from env500.engine.deal import place_deals
+from env500.engine.cards import HAND_SIZE, KITTY_SIZE, PACK, SHORT_PACK
 from env500.engine.native import Array
+from env500.engine.rule_set import OPTIONS
 from env500.engine.seats import SEATS
-from env500.game.checks import NotationError, each, integer, shown
-from env500.game.notation import CARD_NAMES, card_names, read_card
+from env500.game.checks import NotationError, each, integer, shown, unsaid
+from env500.game.notation import CARD_NAMES, card_names, members, read_card
 
-_PLACES = (*(f"seat {seat}" for seat in range(SEATS)), "the kitty")
-_SIZES = (HAND_SIZE,) * SEATS + (KITTY_SIZE,)
+_LAST_SEAT = unsaid(SEATS - 1)
+_KITTY = "the kitty"
 _MOST_ITEMS = 1000
 
 
 @dataclasses.dataclass(frozen=True, init=False, repr=False)
 class Deal:
-    """Four hands of ten, a kitty of three and the dealer.
+    """Four hands of ten, or three from the cards of seven and up; a kitty; and the dealer.
 
     Args:
         hands: seat by seat. Each is a list of cards, or one string of them separated by spaces or
             commas.
         kitty: likewise.
-        dealer: a seat. The next one calls first.
+        dealer: a seat, by default the last. The next one calls first.
     """
 
     hands: tuple[tuple[str, ...], ...]
@@ -37,19 +37,22 @@ class Deal:
     dealer: int
 
     def __init__(
-        self, hands: Iterable[Iterable[str]], kitty: Iterable[str], dealer: int = SEATS - 1
+        self, hands: Iterable[Iterable[str]], kitty: Iterable[str], dealer: int = _LAST_SEAT
     ) -> None:
-        given = [*_few(hands, f"hands must be a list of {SEATS} hands"), kitty]
-        if len(given) != len(_PLACES):
-            raise ValueError(f"a deal has {SEATS} hands, not {len(given) - 1}")
-        piles = [_read_pile(place, pile) for place, pile in zip(_PLACES, given, strict=True)]
+        given = _few(hands, "hands must be a list of 3 or 4 hands")
+        if len(given) not in OPTIONS["players"]:
+            raise ValueError(f"a deal has 3 or 4 hands, not {len(given)}")
+        places = {f"seat {seat}": hand for seat, hand in enumerate(given)} | {_KITTY: kitty}
+        piles = {place: _read_pile(place, pile) for place, pile in places.items()}
         _check_pack(piles)
-        sets = [sum(1 << card for card in pile) for pile in piles]
-        self._fill(sets, integer("dealer", dealer, 0, SEATS - 1))
+        last = len(given) - 1
+        dealer = last if dealer is _LAST_SEAT else integer("dealer", dealer, 0, last)
+        self._fill([sum(1 << card for card in pile) for pile in piles.values()], dealer)
 
     def _fill(self, sets: Sequence[int], dealer: int) -> None:
-        object.__setattr__(self, "hands", tuple(card_names(cards) for cards in sets[:SEATS]))
-        object.__setattr__(self, "kitty", card_names(sets[SEATS]))
+        *hands, kitty = sets
+        object.__setattr__(self, "hands", tuple(card_names(cards) for cards in hands if cards))
+        object.__setattr__(self, "kitty", card_names(kitty))
         object.__setattr__(self, "dealer", dealer)
 
     @classmethod
@@ -59,7 +62,8 @@ class Deal:
         return deal
 
     def _sets(self) -> list[int]:
-        piles = (*self.hands, self.kitty)
+        """For each of four seats, then the kitty."""
+        piles = (*self.hands, *[()] * (SEATS - len(self.hands)), self.kitty)
         return [sum(1 << CARD_NAMES.index(card) for card in pile) for pile in piles]
 
     def _repr_svg_(self) -> str:
@@ -90,10 +94,24 @@ def _read_pile(place: str, pile: object) -> list[int]:
         raise type(error)(f"{place}: {error}") from None
 
 
-def _check_pack(piles: list[list[int]]) -> None:
+def refuse_low_cards(cards: Iterable[int]) -> None:
+    if low := [CARD_NAMES[card] for card in sorted(set(cards)) if not (SHORT_PACK >> card) & 1]:
+        raise ValueError(
+            f"three players use only the cards from the seven up, so not {', '.join(low)}"
+        )
+
+
+def _check_pack(piles: dict[str, list[int]]) -> None:
+    pack = PACK if len(piles) > SEATS else SHORT_PACK
+    if pack == SHORT_PACK:
+        try:
+            refuse_low_cards(itertools.chain(*piles.values()))
+        except ValueError as error:
+            raise ValueError(f"not a deal: it has 3 hands, and {error}") from None
     holders = collections.defaultdict(list)
     faults = []
-    for place, size, pile in zip(_PLACES, _SIZES, piles, strict=True):
+    for place, pile in piles.items():
+        size = KITTY_SIZE if place == _KITTY else HAND_SIZE
         if len(pile) != size:
             faults.append(f"{place} has {len(pile)} cards, not {size}")
         for card in pile:
@@ -101,7 +119,7 @@ def _check_pack(piles: list[list[int]]) -> None:
     for card, places in holders.items():
         if len(places) > 1:
             faults.append(f"{CARD_NAMES[card]} is doubled ({' and '.join(places[:4])})")
-    if missing := [CARD_NAMES[card] for card in range(CARDS) if card not in holders]:
+    if missing := [CARD_NAMES[card] for card in members(pack) if card not in holders]:
         faults.append(f"{', '.join(missing)} {'is' if len(missing) == 1 else 'are'} missing")
     if faults:
         raise ValueError(f"not a deal: {'; '.join(faults)}")
@@ -115,14 +133,19 @@ def dealt(record: np.void) -> Deal:
     return Deal._from_sets([*hands, record["kitty"]], record["dealer"])
 
 
-def pack_deals(deals: Sequence[Any]) -> tuple[Array, Array]:
-    """Card sets, shape (n, 5), and dealers."""
-    for deal in deals:
+def check_deals(deals: Sequence[Any], players: int) -> None:
+    for number, deal in enumerate(deals):
         if not isinstance(deal, Deal):
             raise TypeError(f"expected an env500.Deal, not {shown(deal)}")
+        if len(deal.hands) != players:
+            which = f"deal {number}" if len(deals) > 1 else "the deal"
+            raise ValueError(
+                f"{which} has {len(deal.hands)} hands, but the rules are for {players} players"
+            )
+
+
+def pack_deals(deals: Sequence[Any], players: int) -> tuple[Array, Array]:
+    """Card sets, shape (n, 5), and dealers."""
+    check_deals(deals, players)
     cards = np.array([deal._sets() for deal in deals], np.int64).reshape(-1, SEATS + 1)
     return cards, np.array([deal.dealer for deal in deals], np.int64)
-
-
-def put_deals(states: Array, deals: Sequence[Deal]) -> None:
-    place_deals(states, *pack_deals(deals))

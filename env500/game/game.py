@@ -1,19 +1,21 @@
 """A match, played move by move."""
 
 import dataclasses
+from collections.abc import Sequence
 from typing import Any, Self
 
 from env500.engine.actions import CALLS
 from env500.engine.chance import match_key
-from env500.engine.deal import has_next_hand, next_hand, start_match
+from env500.engine.deal import has_next_hand, next_hand, place_deals, start_match
 from env500.engine.jit import kernel
+from env500.engine.layouts import current
 from env500.engine.moves import ILLEGAL, try_move
 from env500.engine.native import Array, overwrite
-from env500.engine.seats import NOBODY, SEATS, TEAMS
-from env500.engine.state import one_state
+from env500.engine.seats import NOBODY
+from env500.engine.state import STATE, one_state
 from env500.engine.views import look_as
-from env500.game.checks import integer, seed_or_random
-from env500.game.deal import Deal, dealt, put_deals
+from env500.game.checks import integer, seed_or_random, unsaid
+from env500.game.deal import Deal, dealt, pack_deals
 from env500.game.notation import ACTIONS, card_names, read_action
 from env500.game.position import Move, Position, seat_or_none
 from env500.game.refusals import refusal
@@ -21,6 +23,7 @@ from env500.game.rules import Rules, RulesLike, as_rules, starting_scores
 from env500.game.view import View, clone
 
 NO_LIMIT = 2**31 - 1
+_NOUGHT_ALL = unsaid((0, 0))
 
 
 @dataclasses.dataclass(frozen=True)
@@ -30,10 +33,10 @@ class HandResult:
     contract: str | None
     bidder: int | None
     tricks: int
-    """Taken by the bidding team."""
-    points: tuple[int, int]
-    """(team 0, team 1)."""
-    scores: tuple[int, int]
+    """Taken by the bidder's side."""
+    points: tuple[int, ...]
+    """(team 0, team 1), or with three players each seat's."""
+    scores: tuple[int, ...]
     """The match score after this hand."""
     deal: Deal = dataclasses.field(repr=False)
     history: tuple[Move, ...] = dataclasses.field(repr=False)
@@ -45,7 +48,11 @@ class HandResult:
 
     @property
     def made(self) -> bool:
-        return self.bidder is not None and self.points[self.bidder % TEAMS] > 0
+        return self.bidder is not None and self.points[self.bidder % self.rules.sides] > 0
+
+    @property
+    def _scores_before(self) -> tuple[int, ...]:
+        return tuple(score - points for score, points in zip(self.scores, self.points, strict=True))
 
 
 @kernel
@@ -67,38 +74,38 @@ class Game(Position):
     """A match of 500, with every hand in sight. When a hand is scored the next is dealt.
 
     Args:
-        rules: a `Rules`, or the preset `"australian"` or `"basic"`.
+        rules: a `Rules`, or a preset: `"australian"`, `"basic"`, `"club"` or `"american"`.
         seed: decides every deal, whatever moves are made.
         deal: the first hand's cards and dealer.
-        scores: where the match starts.
+        scores: where the match starts: a pair, or with three players a triple.
         max_hands: stop after this many hands, won or not.
     """
 
     names: tuple[str, ...] | None = None
-    """The four players, seat by seat, if a record named them. Records keep them."""
+    """The players, seat by seat, if a record named them. Records keep them."""
 
     def __init__(
         self,
         rules: RulesLike = "australian",
         seed: int | None = None,
         deal: Deal | None = None,
-        scores: tuple[int, int] = (0, 0),
+        scores: Sequence[int] = _NOUGHT_ALL,
         max_hands: int | None = None,
     ) -> None:
         checked = as_rules(rules)
         limit = NO_LIMIT if max_hands is None else integer("max_hands", max_hands, 1, NO_LIMIT)
         self._begin(checked._pack().reshape(1), seed_or_random(seed), 0, limit)
-        self._arrange(deal, starting_scores(scores, checked))
+        self._arrange(deal, starting_scores(None if scores is _NOUGHT_ALL else scores, checked))
 
     def _begin(self, rules: Array, seed: int, episode: int, max_hands: int) -> None:
         packed = one_state()
         _start(packed, rules, seed, episode)
         self._adopt(packed, max_hands)
 
-    def _arrange(self, deal: Deal | None, scores: tuple[int, int]) -> None:
+    def _arrange(self, deal: Deal | None, scores: tuple[int, ...]) -> None:
         if deal is not None:
-            put_deals(self._packed, [deal])
-        self._packed["scores"] = scores
+            place_deals(self._packed, *pack_deals([deal], self._players))
+        self._packed["scores"][0, : len(scores)] = scores
 
     def _adopt(self, packed: Array, max_hands: int) -> None:
         self._packed = packed
@@ -125,7 +132,8 @@ class Game(Position):
     @property
     def hands(self) -> tuple[tuple[str, ...], ...]:
         """The cards that each seat holds now."""
-        return tuple(card_names(hand, self._record["trump"]) for hand in self._record["hands"])
+        hands = self._record["hands"][: self._players]
+        return tuple(card_names(hand, self._record["trump"]) for hand in hands)
 
     @property
     def discards(self) -> tuple[str, ...]:
@@ -172,7 +180,7 @@ class Game(Position):
         """
         if seat is None and self.seat is None:
             raise ValueError("the game is over and nobody is to act: name a seat")
-        viewer = integer("seat", self.seat if seat is None else seat, 0, SEATS - 1)
+        viewer = integer("seat", self.seat if seat is None else seat, 0, self._players - 1)
         packed = one_state()
         look_as(self._packed, viewer, packed)
         return View._of(packed)
@@ -187,8 +195,8 @@ class Game(Position):
     __copy__ = copy
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        # An unpickled array can lie in read-only memory that other processes share.
-        self.__dict__.update(state, _packed=clone(state["_packed"]))
+        super().__setstate__(state)
+        self._finished = [current(hand, STATE) for hand in self._finished]
 
     def _repr_svg_(self) -> str:
         from env500.render import svg, table
@@ -206,13 +214,12 @@ class Game(Position):
 
 def hand_result(packed: Array) -> HandResult:
     hand = Game._of(packed)
-    first, second = hand._record["points"].tolist()
-    tricks = 0 if hand.bidder is None else hand.tricks_won[hand.bidder % TEAMS]
+    tricks = 0 if hand.bidder is None else hand.tricks_won[hand.bidder % hand.rules.sides]
     return HandResult(
         hand.contract,
         hand.bidder,
         tricks,
-        (first, second),
+        hand._by_side("points"),
         hand.scores,
         hand.deal,
         hand.history,

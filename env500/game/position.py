@@ -1,17 +1,18 @@
 """What everybody at the table knows: the part that a `Game` and a `View` share."""
 
 import dataclasses
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from env500.engine.actions import FIRST_CARD, MISERE, PASS
 from env500.engine.cards import BEATEN_BY, JOKER, KITTY_SIZE, NO_SUIT, NO_TRUMP
 from env500.engine.jit import kernel
+from env500.engine.layouts import current
 from env500.engine.moves import legal_set
 from env500.engine.native import Array
-from env500.engine.seats import NOBODY, SEATS
-from env500.engine.state import BID, HIDDEN
+from env500.engine.seats import MOST_SIDES, NOBODY, SEATS, TEAMS
+from env500.engine.state import BID, HIDDEN, STATE
 from env500.game.notation import ACTIONS, PHASES, STRAIN_NAMES, members
 from env500.game.rules import Rules
 
@@ -47,7 +48,7 @@ def _legal_set(states: Array) -> tuple[int, int]:
 
 
 class Position:
-    """The public side of a hand in progress. Seats are absolute, 0 to 3."""
+    """The public side of a hand in progress. Seats are absolute, numbered from 0."""
 
     _packed: Array  # one engine record
 
@@ -66,14 +67,13 @@ class Position:
         return PHASES[int(self._record["phase"])]
 
     @property
-    def scores(self) -> tuple[int, int]:
-        """The match score: (team 0, team 1)."""
-        first, second = self._record["scores"].tolist()
-        return first, second
+    def scores(self) -> tuple[int, ...]:
+        """The match score: (team 0, team 1), or with three players each seat's."""
+        return self._by_side("scores")
 
     @property
     def winner(self) -> int | None:
-        """The team that has won the match."""
+        """The team that has won the match, or with three players the seat."""
         return seat_or_none(self._record["match_winner"])
 
     @property
@@ -104,10 +104,9 @@ class Position:
         return None if suit == NO_SUIT else STRAIN_NAMES[suit]
 
     @property
-    def tricks_won(self) -> tuple[int, int]:
-        """(team 0, team 1)."""
-        first, second = self._record["tricks"].tolist()
-        return first, second
+    def tricks_won(self) -> tuple[int, ...]:
+        """(team 0, team 1), or with three players each seat's."""
+        return self._by_side("tricks")
 
     @property
     def history(self) -> tuple[Move, ...]:
@@ -128,14 +127,23 @@ class Position:
     def tricks(self) -> tuple[Trick, ...]:
         """This hand's finished tricks."""
         plays = self.history[self._call_count + KITTY_SIZE :]
-        size = SEATS - 1 if self._record["contract"] >= MISERE else SEATS
+        size = SEATS - 1 if self._record["contract"] >= MISERE else self._players
         groups = (plays[start : start + size] for start in range(0, len(plays) - size + 1, size))
         return tuple(Trick(group, self._taker(group)) for group in groups)
 
     @property
     def voids(self) -> tuple[tuple[str, ...], ...]:
         """For each seat, the suits that it has failed to follow."""
-        return tuple(tuple(STRAIN_NAMES[s] for s in members(v)) for v in self._record["voids"])
+        voids = self._record["voids"][: self._players]
+        return tuple(tuple(STRAIN_NAMES[suit] for suit in members(suits)) for suits in voids)
+
+    @property
+    def _players(self) -> int:
+        return int(self._record["rules"]["players"])
+
+    def _by_side(self, field: str) -> tuple[int, ...]:
+        sides = TEAMS if self._players == SEATS else MOST_SIDES
+        return tuple(self._record[field].tolist()[:sides])
 
     @property
     def _bidding(self) -> bool:
@@ -157,6 +165,10 @@ class Position:
     def _legal_actions(self) -> list[int]:
         first, bits = _legal_set(self._packed)
         return [first + place for place in members(bits)]
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        # A copy, too, since an unpickled array can lie in read-only memory that others share.
+        vars(self).update(state, _packed=current(state["_packed"], STATE))
 
     def _summary(self) -> str:
         parts = [f"phase={self.phase!r}"]

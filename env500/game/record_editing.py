@@ -53,7 +53,7 @@ class TypedRecord:
             added += ["", *hand_lines(new_hand)]
         insert("end", added)
         if self.game.names is None:
-            insert("hand", [*name_lines(names)])
+            insert("hand", [*name_lines(names, later._players)])
         return "".join(lines).encode(encoding, errors)
 
     def _places(self, label: str) -> list[int]:

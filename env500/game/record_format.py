@@ -4,7 +4,7 @@ import re
 
 from env500.game.checks import shown
 
-VERSION = 1
+VERSION = 2  # it has more options. A record that uses none of them is written as version 1.
 HEADING = "env500 record"
 
 # Limits on one record. A file may hold any number of records.

@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterable, Iterator
 from env500.engine.cards import HAND_SIZE, KITTY_SIZE
 from env500.engine.seats import SEATS
 from env500.game.checks import IllegalActionError, NotationError, integer, shown, suggestion
-from env500.game.deal import Deal
+from env500.game.deal import Deal, refuse_low_cards
 from env500.game.game import NO_LIMIT, Game
 from env500.game.notation import CARD_NAMES, read_action, read_card
 from env500.game.record_format import (
@@ -24,7 +24,7 @@ from env500.game.record_format import (
     RecordError,
     checked_name,
 )
-from env500.game.rules import Rules, as_rules, starting_scores
+from env500.game.rules import Rules, as_rules, side_name, starting_scores
 
 _HEADING = re.compile(r"env500\s+record[\s:,]*(?:v|version)?\s*([0-9]{1,9})\.?", re.IGNORECASE)
 _LABEL = re.compile(r"([a-z]+(?:[ _-]+[a-z]+)?) *([0-9]{1,10})?")
@@ -34,7 +34,8 @@ _SYNONYMS = {"scores": "score", "bids": "calls", "auction": "calls", "discard": 
 _SETTINGS = ("player", "rules", "score", "max hands", "shuffle")
 _MOVES = {"calls": "bid", "discards": "discard", "trick": "play"}
 _LABELS = (*_SETTINGS, "hand", "dealer", "seat", "kitty", *_MOVES, "end")
-_PLACES = (*(f"Seat {seat}" for seat in range(SEATS)), "Kitty")
+_POINTS = r"[-+]?[0-9]{1,9}"
+_SCORES = re.compile(rf"{_POINTS}(?:(?:[ ,;/]|to)+{_POINTS}){{1,2}}")
 _MOST_WORDS = 3  # in one card or call: "jack of hearts", "seven no trumps"
 
 
@@ -70,7 +71,7 @@ def read_games(lines: Iterable[str], source: str = "", only_one: bool = False) -
     if draft is not None:
         raise RecordError(f"{source}line {number}: the record is cut off: it has no End line")
     if only_one and not records:
-        raise RecordError(f"{source}line 1: there is no record: one starts '{HEADING} {VERSION}'")
+        raise RecordError(f"{source}line 1: there is no record: one starts '{HEADING} 1'")
 
 
 def label_of(line: str) -> tuple[str, str]:
@@ -103,7 +104,7 @@ def _check_size(line: str, lines: int, characters: int) -> None:
 def _check_heading(line: str, records: int) -> None:
     if not (heading := _HEADING.fullmatch(line)):
         after = "after End, only a new record can follow: " if records else ""
-        raise ValueError(f"{after}a record starts '{HEADING} {VERSION}', not {shown(line)}")
+        raise ValueError(f"{after}a record starts '{HEADING} 1', not {shown(line)}")
     if not 1 <= (version := int(heading[1])) <= VERSION:
         advice = "upgrade env500" if version else "there is no version 0"
         raise ValueError(
@@ -117,7 +118,8 @@ class _Draft:
     def __init__(self) -> None:
         self.given: set[str] = set()  # the labels that may not come again
         self.names: dict[int, str] = {}
-        self.rules, self.scores = Rules(), (0, 0)
+        self.rules = Rules()
+        self.scores: tuple[int, ...] | None = None
         self.max_hands: int | None = None
         self.key: int | None = None
         self.game: Game | None = None
@@ -147,9 +149,10 @@ class _Draft:
             self._move(label, number, value)
         elif label == "dealer":
             self._once("Dealer")
-            self._set_dealer(_whole("the dealer", value.lower().removeprefix("seat"), 0, SEATS - 1))
+            dealer = value.lower().removeprefix("seat")
+            self._set_dealer(_whole("the dealer", dealer, 0, self.rules.players - 1))
         else:
-            place = "Kitty" if label == "kitty" else f"Seat {_seat(number)}"
+            place = "Kitty" if label == "kitty" else f"Seat {_seat(number, self.rules.players)}"
             self._once(place)
             self._place(place, _read_all(value, read_card))
         return None
@@ -163,10 +166,12 @@ class _Draft:
         if label == "rules":
             self.rules = as_rules(value or "australian")
         elif label == "score":
-            pair = re.fullmatch(r"([-+]?[0-9]{1,9})(?:[ ,;/]|to)+([-+]?[0-9]{1,9})", value.lower())
-            if not pair:
-                raise ValueError(f"a score is two numbers, as in '120 -40', not {shown(value)}")
-            self.scores = int(pair[1]), int(pair[2])
+            if not _SCORES.fullmatch(value.lower()):
+                raise ValueError(
+                    "a score is two numbers, as in '120 -40', or three for three players, "
+                    f"not {shown(value)}"
+                )
+            self.scores = tuple(map(int, re.findall(_POINTS, value)))
         elif label == "max hands":
             self.max_hands = _whole("Max hands", value, 1, NO_LIMIT)
         elif re.fullmatch(r"[0-9a-fA-F]{16}", value):
@@ -184,11 +189,12 @@ class _Draft:
             if len(game._finished) < self.hands:
                 raise ValueError(f"hand {self.hand_number} is not finished: {_awaited(game)}")
             if game.winner is not None:
-                raise ValueError(f"the match is over: team {game.winner} has won")
+                raise ValueError(f"the match is over: {side_name(self.rules, game.winner)} has won")
             if number not in (None, self.hand_number + 1):
                 raise ValueError(f"hand {self.hand_number + 1} comes next, not hand {number}")
         else:
             starting_scores(self.scores, self.rules)
+            _seat(max(self.names, default=0), self.rules.players)
         number = self.hand_number + 1 if number is None else number
         self.hand_number = integer("a hand's number", number, 1, NO_LIMIT)
         if self.max_hands is not None and number > self.max_hands:
@@ -207,6 +213,8 @@ class _Draft:
         self.dealer = dealer
 
     def _place(self, place: str, cards: list[int]) -> None:
+        if self.rules.players < SEATS:
+            refuse_low_cards(cards)
         for card, times in collections.Counter(cards).items():
             holders = [other for other, pile in self.piles.items() if card in pile]
             if holders or times > 1:
@@ -221,13 +229,15 @@ class _Draft:
         """The game, with the latest hand's cards on the table."""
         if self.game is not None and self.dealt:
             return self.game
-        missing = [place for place in _PLACES if place not in self.piles]
+        places = (*(f"Seat {seat}" for seat in range(self.rules.players)), "Kitty")
+        missing = [place for place in places if place not in self.piles]
         if missing or self.dealer is None:
             raise ValueError(f"hand {self.hand_number} has no {[*missing, 'Dealer'][0]} line")
-        sets = [sum(1 << card for card in self.piles[place]) for place in _PLACES]
+        sets = [sum(1 << card for card in self.piles[place]) for place in places]
         deal = Deal._from_sets(sets, self.dealer)
         if self.game is None:
-            self.game = Game(self.rules, 0, deal, self.scores, self.max_hands)
+            scores = starting_scores(self.scores, self.rules)
+            self.game = Game(self.rules, 0, deal, scores, self.max_hands)
             self.game._packed["hand_number"] = self.hand_number - 1
             self.game._packed["key"] = _key_from(sets) if self.key is None else self.key
         else:
@@ -261,7 +271,8 @@ class _Draft:
             raise ValueError("the record has no hand")
         game = self._deal()
         if self.names:
-            game.names = tuple(self.names.get(seat, f"Seat {seat}") for seat in range(SEATS))
+            seats = range(self.rules.players)
+            game.names = tuple(self.names.get(seat, f"Seat {seat}") for seat in seats)
         return game
 
 
@@ -284,9 +295,10 @@ def _split(line: str) -> tuple[str, int | None, str]:
     return label, number, value
 
 
-def _seat(number: int | None) -> int:
-    if number is None or number >= SEATS:
-        raise ValueError(f"the seats are numbered 0 to {SEATS - 1}, as in 'Seat 0:'")
+def _seat(number: int | None, players: int = SEATS) -> int:
+    if number is None or number >= players:
+        why = f"these rules are for {players} players, so " * (players < SEATS)
+        raise ValueError(f"{why}the seats are numbered 0 to {players - 1}, as in 'Seat 0:'")
     return number
 
 

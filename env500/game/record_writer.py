@@ -5,13 +5,12 @@ from collections.abc import Iterator, Sequence
 
 from env500.engine.cards import KITTY_SIZE
 from env500.engine.native import Array
-from env500.engine.seats import SEATS, TEAMS
 from env500.game.checks import shown
 from env500.game.game import NO_LIMIT, Game, HandResult
 from env500.game.notation import card_names
 from env500.game.position import Move
 from env500.game.record_format import HEADING, MOST_HANDS, VERSION, checked_name
-from env500.game.rules import PRESETS, Rules
+from env500.game.rules import rules_text, side_name
 from env500.game.view import clone
 
 Recordable = Game | HandResult
@@ -28,8 +27,7 @@ def as_game(game: object) -> Game:
         return game
     if not isinstance(game, HandResult):
         raise TypeError(f"expected a Game or a HandResult, not {shown(game)}")
-    before = game.scores[0] - game.points[0], game.scores[1] - game.points[1]
-    replay = Game(game.rules, 0, game.deal, before, max_hands=1)
+    replay = Game(game.rules, 0, game.deal, game._scores_before, max_hands=1)
     for move in game.history:
         replay.play(str(move.action))
     if replay.phase != "over":
@@ -57,13 +55,13 @@ def hands_to_write(match: Game) -> list[Game]:
 
 def record_lines(game: Recordable, names: Sequence[str] | None) -> Iterator[str]:
     match = as_game(game)
-    hands = hands_to_write(match)
+    hands, rules = hands_to_write(match), match.rules
 
-    yield f"{HEADING} {VERSION}"
-    yield from name_lines(match.names if names is None else names)
-    yield f"Rules: {_rules_text(match.rules)}"
+    yield f"{HEADING} {VERSION if rules._needs_version_2 else 1}"
+    yield from name_lines(match.names if names is None else names, rules.players)
+    yield f"Rules: {rules_text(rules)}"
     first = hands[0]._record
-    yield "Score: {} {}".format(*(first["scores"] - first["points"]).tolist())
+    yield f"Score: {' '.join(map(str, (first['scores'] - first['points'])[: rules.sides]))}"
     cut_short = match.phase == "over" and match.winner is None
     limit = int(match._record["hand_number"]) + 1 if cut_short else match._max_hands
     if limit != NO_LIMIT:
@@ -83,23 +81,14 @@ def _is_just_shuffled(hand: Game, previous: Game) -> bool:
     return bool(following._record == hand._record)
 
 
-def name_lines(names: Sequence[str] | None) -> Iterator[str]:
+def name_lines(names: Sequence[str] | None, players: int) -> Iterator[str]:
     if names is None:
         return
-    if isinstance(names, str) or not isinstance(names, Sequence) or len(names) != SEATS:
-        raise ValueError(f"names must be {SEATS} names, one for each seat, not {shown(names)}")
+    if isinstance(names, str) or not isinstance(names, Sequence) or len(names) != players:
+        raise ValueError(f"names must be {players} names, one for each seat, not {shown(names)}")
     for seat, name in enumerate(map(checked_name, names)):
         plain = name and name == name.strip() and "#" not in name and name[0] != '"'
         yield f"Player {seat}: {name if plain else json.dumps(name, ensure_ascii=False)}"
-
-
-def _rules_text(rules: Rules) -> str:
-    for name, preset in PRESETS.items():
-        if rules == preset:
-            return name
-    words = {"True": "yes", "False": "no"}
-    changes = (f"{name}={words.get(str(value), value)}" for name, value in rules._changes().items())
-    return ", ".join(("australian", *changes))
 
 
 def hand_lines(hand: Game) -> Iterator[str]:
@@ -108,9 +97,10 @@ def hand_lines(hand: Game) -> Iterator[str]:
         raise ValueError(_NOT_PLAYED_OUT)
     yield f"Hand {record['hand_number'] + 1}"
     yield f"Dealer: {hand.dealer}"
-    places = (*(f"Seat {seat}" for seat in range(SEATS)), "Kitty")
-    for place, cards in zip(places, hand.deal._sets(), strict=True):
-        yield f"{place}: {' '.join(card_names(cards, record['trump']))}"
+    *hands, kitty = (" ".join(card_names(cards, record["trump"])) for cards in hand.deal._sets())
+    for seat in range(hand._players):
+        yield f"Seat {seat}: {hands[seat]}"
+    yield f"Kitty: {kitty}"
     yield from move_lines(hand)
 
 
@@ -148,11 +138,11 @@ def _names(moves: Sequence[Move]) -> str:
 def _outcome(hand: Game) -> str:
     if hand.bidder is None:
         return "Thrown in."
-    team = hand.bidder % TEAMS
-    verdict = "made" if hand._record["points"][team] > 0 else "set"
-    taken = hand.tricks_won[team]
-    won = "" if hand.winner is None else f" Team {hand.winner} wins."
+    side = hand.bidder % hand.rules.sides
+    verdict = "made" if hand._record["points"][side] > 0 else "set"
+    taken = hand.tricks_won[side]
+    won = "" if hand.winner is None else f" {side_name(hand.rules, hand.winner).capitalize()} wins."
     return (
         f"{hand.contract} by seat {hand.bidder}, {verdict} with {taken} "
-        f"trick{'' if taken == 1 else 's'}. Score {hand.scores[0]} to {hand.scores[1]}.{won}"
+        f"trick{'' if taken == 1 else 's'}. Score {' to '.join(map(str, hand.scores))}.{won}"
     )

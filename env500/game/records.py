@@ -23,7 +23,7 @@ def dumps(game: Recordable, names: Sequence[str] | None = None) -> str:
 
     Args:
         game: a `Game`, finished or not, or one `HandResult`.
-        names: the four players, seat by seat; by default, `game.names`.
+        names: the players, seat by seat; by default, `game.names`.
     """
     return "\n".join(record_lines(game, names)) + "\n"
 
@@ -50,7 +50,7 @@ def save(
     Args:
         games: one game or many.
         path: the file is replaced only if all goes well.
-        names: the four players of every game; by default, each game's own.
+        names: the players of every game; by default, each game's own.
     """
     texts = (("\n" if n else "") + dumps(game, names) for n, game in enumerate(each_game(games)))
     write_atomically(as_path("path", path), map(str.encode, texts))

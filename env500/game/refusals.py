@@ -1,12 +1,17 @@
 """Why an action is not legal, in words. The engine decides; this only explains."""
 
-from env500.engine.actions import FIRST_CARD, FIRST_JOKER_LEAD, MISERE, VALUE
-from env500.engine.cards import JOKER, NO_SUIT, NO_TRUMP, SUIT_CARDS
+from collections.abc import Iterable
+
+from env500.engine.actions import FIRST_CARD, FIRST_JOKER_LEAD, MISERE, OPEN_MISERE
+from env500.engine.cards import JOKER, NO_SUIT, NO_TRUMP, SHORT_PACK, SUIT_CARDS
 from env500.engine.native import Array
+from env500.engine.seats import SEATS
 from env500.engine.state import BID, DISCARD, OVER
+from env500.engine.values import outranking
 from env500.game.checks import IllegalActionError, NotationError
 from env500.game.notation import ACTIONS, SUIT_WORDS, card_names, listed, read_action
 from env500.game.position import Position
+from env500.game.rules import Rules
 
 
 def refusal(packed: Array, action: int, prefix: str = "") -> ValueError:
@@ -33,15 +38,36 @@ def _why(position: Position, action: int) -> str:
 
 
 def _why_not_call(position: Position, action: int) -> str:
-    bids = sorted(position._legal_actions()[1:], key=lambda bid: VALUE[bid])
+    rules = position.rules
+    bids = by_rank(rules, position._legal_actions())[1:]
     instead = f"pass or bid {ACTIONS[bids[0]]} or more" if bids else "only a pass is left"
     if action >= FIRST_CARD:
         return f"it is a card and the auction is on; {instead}"
-    if action >= MISERE and not position.rules.misere:
+    if action >= MISERE and not rules.misere:
         return f"these rules have no misère; {instead}"
-    if action >= MISERE and VALUE[position._record["contract"]] < VALUE[ACTIONS.index("7S")]:
-        return f"it needs a standing bid of 7S or higher; {instead}"
-    return f"it does not outrank {position.contract}; {instead}"
+    if action == OPEN_MISERE and not rules.open_misere:
+        return f"these rules have no open misère; {instead}"
+    standing = int(position._record["contract"])
+    if (outranking(position._record["rules"], standing) >> action) & 1:
+        seven = "7S or higher" if rules.chart == "avondale" else "seven tricks or more"
+        return f"it needs a standing bid of {seven}; {instead}"
+    return f"it does not outrank {position.contract}{_ranks(rules, action, standing)}; {instead}"
+
+
+def _ranks(rules: Rules, bid: int, standing: int) -> str:
+    """How the options have changed the usual order."""
+    if OPEN_MISERE in (bid, standing) and rules.open_misere_value == 500:
+        return " (open misère is worth 500 and ranks as 490)"
+    if rules.chart == "original" and max(bid, standing) < MISERE:
+        values = rules._values()
+        return f" (on the original chart it is worth {values[bid]}, against {values[standing]})"
+    return ""
+
+
+def by_rank(rules: Rules, calls: Iterable[int]) -> list[int]:
+    """From the pass upwards."""
+    record = rules._for_kernels()
+    return sorted(calls, key=lambda call: -outranking(record, call).bit_count())
 
 
 def _why_not_card(position: Position, action: int) -> str:
@@ -49,8 +75,11 @@ def _why_not_card(position: Position, action: int) -> str:
     hand = int(record["hands"][record["seat"]])
     trump = record["trump"]
     led = record["led_suit"]
-    if not (hand >> min(action - FIRST_CARD, JOKER)) & 1:
+    card = min(action - FIRST_CARD, JOKER)
+    if not (hand >> card) & 1:
         held = ", ".join(card_names(hand, trump))
+        if position._players < SEATS and not (SHORT_PACK >> card) & 1:
+            return f"three players use only the cards from the seven up; the hand is {held}"
         return f"seat {record['seat']} does not hold it; the hand is {held}"
     on_lead = record["phase"] != DISCARD and led == NO_SUIT
     if action >= FIRST_JOKER_LEAD and not (on_lead and trump == NO_TRUMP):

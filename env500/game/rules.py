@@ -1,25 +1,28 @@
 """The house rules."""
 
 import dataclasses
+import functools
+import itertools
 import re
 from collections.abc import Mapping
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
-from env500.engine.cards import KITTY_SIZE
 from env500.engine.native import Array
+from env500.engine.rule_set import FLAG, OPTIONS, RULE_SET, RuleSet, from_numbers, to_numbers
 from env500.engine.scoring import TARGET, TRICK_VALUE
-from env500.engine.state import RULE_SET
-from env500.game.checks import flag, integer, one_of, shown, suggestion
+from env500.engine.seats import MOST_SIDES, SEATS, TEAMS
+from env500.engine.values import VALUES, scale_of
+from env500.game.checks import flag, integer, is_integer, one_of, shown, suggestion
 
 _LARGEST_STARTING_SCORE = 100_000
 _FLAGS = {"yes": True, "true": True, "on": True, "no": False, "false": False, "off": False}
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True, repr=False)
-class Rules:
-    """The options of four-player Australian 500. The defaults are the `"australian"` preset.
+class Rules(RuleSet):
+    """The options of 500. The defaults are the `"australian"` preset.
 
     Args:
         misere: whether misère and open misère can be bid.
@@ -27,48 +30,100 @@ class Rules:
         open_misere_any_time: open misère needs no earlier seven bid.
         expose_after_first_trick: the open hand is shown after the first trick, not the first card.
         slam: all ten tricks earn at least 250.
-        back_door: a team at -500 or less loses.
-        must_bid_to_win: a team reaches victory only on a hand whose contract it made.
+        back_door: a side at -500 or less loses.
+        must_bid_to_win: a side reaches victory only on a hand whose contract it made.
         discard_tricks: tricks, 0 to 3, credited towards making a suit or no-trump contract.
+        players: 4, in two teams, or 3, who each keep a score and play with 33 cards.
+        chart: of the bids' values: `"avondale"`, or the `"original"` American one.
+        one_round: each seat calls only once.
+        misere_any_time: misère needs no earlier seven bid.
+        open_misere: whether open misère can be bid as well as misère.
+        open_misere_value: 520, or 500, which ranks between 10D and 10H.
+        defenders_cap: if not 0, trick points never lift a score above this. 490 is usual.
     """
 
-    misere: bool = True
-    misere_below_eights: bool = False
-    open_misere_any_time: bool = False
-    expose_after_first_trick: bool = False
-    slam: bool = True
-    back_door: bool = True
-    must_bid_to_win: bool = False
-    discard_tricks: int = 0
-
     def __post_init__(self) -> None:
-        for field in dataclasses.fields(self):
-            value = getattr(self, field.name)
-            if field.type is int:
-                value = integer(field.name, value, 0, KITTY_SIZE)
-            else:
-                value = flag(field.name, value)
-            object.__setattr__(self, field.name, value)
+        for name in OPTIONS:
+            object.__setattr__(self, name, _checked(name, getattr(self, name)))
+
+    @property
+    def sides(self) -> int:
+        """How many scores are kept. A seat's is number `seat % sides`."""
+        return TEAMS if self.players == SEATS else self.players
+
+    def __setstate__(self, options: dict[str, Any]) -> None:
+        vars(self).update(vars(RuleSet()) | options)  # an earlier release had fewer
 
     def __repr__(self) -> str:
-        changed = [f"{name}={value}" for name, value in self._changes().items()]
+        changed = [f"{name}={value!r}" for name, value in self._changes().items()]
         return f"Rules({', '.join(changed)})"
 
     def _changes(self) -> dict[str, Any]:
         values = {field: getattr(self, field.name) for field in dataclasses.fields(self)}
         return {field.name: value for field, value in values.items() if value != field.default}
 
+    @property
+    def _needs_version_2(self) -> bool:
+        """Whether it uses an option that version 1 of the file formats does not have."""
+        return not self._changes().keys() <= set(_FIRST_OPTIONS)
+
+    def _as_stored(self) -> dict[str, Any]:
+        """Every option, or only those of version 1 where they say it all."""
+        names = OPTIONS if self._needs_version_2 else _FIRST_OPTIONS
+        return {name: getattr(self, name) for name in names}
+
     def _pack(self) -> Array:
-        return np.array(tuple(getattr(self, name) for name in OPTIONS), RULE_SET)
+        return np.array(to_numbers(self), RULE_SET)
 
-    @classmethod
-    def _unpack(cls, record: np.void) -> Self:
-        options: dict[str, Any] = dict(zip(OPTIONS, record.item(), strict=True))
-        return cls(**options)
+    def _for_kernels(self) -> Any:
+        return self._pack()[()]
+
+    @staticmethod
+    def _unpack(record: np.void) -> "Rules":
+        return rules_of(record.item())
+
+    def _values(self) -> list[int]:
+        """What each call is worth."""
+        values: list[int] = VALUES[scale_of(self._for_kernels())].tolist()
+        return values
 
 
-OPTIONS = RULE_SET.names or ()
-PRESETS = {"australian": Rules(), "basic": Rules(misere=False, slam=False, back_door=False)}
+@functools.lru_cache(maxsize=256)
+def rules_of(numbers: tuple[int, ...]) -> Rules:
+    """From the fields of an engine's record."""
+    return Rules(**from_numbers(numbers))
+
+
+def _checked(name: str, value: object) -> Any:
+    values = OPTIONS[name]
+    if values is FLAG:
+        return flag(name, value)
+    if isinstance(values[0], str):
+        return one_of(name, value, values)
+    if not is_integer(value) or values == range(len(values)):
+        return integer(name, value, 0, max(values))
+    if int(value) not in values:
+        choices = " or ".join(map(str, sorted(values)))
+        if isinstance(values, range):
+            choices = f"a multiple of {values.step} from {values[0]} to {values[-1]}"
+        raise ValueError(f"{name} must be {choices}, not {shown(value)}")
+    return int(value)
+
+
+_FIRST_OPTIONS = tuple(OPTIONS)[:8]
+PRESETS = {
+    "australian": Rules(),
+    "basic": Rules(misere=False, slam=False, back_door=False),
+    "club": Rules(
+        misere_below_eights=True,
+        open_misere_any_time=True,
+        open_misere_value=500,
+        expose_after_first_trick=True,
+        must_bid_to_win=True,
+        defenders_cap=490,
+    ),
+    "american": Rules(players=3, one_round=True, misere_any_time=True, open_misere=False),
+}
 RulesLike = Rules | str | Mapping[str, Any]
 
 
@@ -99,8 +154,10 @@ def _read_rules(text: str) -> Rules:
     return dataclasses.replace(base, **options)
 
 
-def _read_value(name: str, text: str) -> int:
-    if isinstance(getattr(Rules, name), bool):
+def _read_value(name: str, text: str) -> int | str:
+    if isinstance(OPTIONS[name][0], str):
+        return text
+    if OPTIONS[name] is FLAG:
         if text not in _FLAGS:
             raise ValueError(f"{name} must be True or False, or yes or no, not {shown(text)}")
         return _FLAGS[text]
@@ -109,19 +166,48 @@ def _read_value(name: str, text: str) -> int:
     return int(text)
 
 
-def starting_scores(scores: Any, rules: Rules) -> tuple[int, int]:
-    """Two scores from which a match can go on."""
+def rules_text(rules: Rules) -> str:
+    """What `as_rules` reads back."""
+    for name, preset in PRESETS.items():
+        if rules == preset:
+            return name
+    words = {"True": "yes", "False": "no"}
+    changes = (f"{name}={words.get(str(value), value)}" for name, value in rules._changes().items())
+    return ", ".join(("australian", *changes))
+
+
+def side_name(rules: Rules, side: int) -> str:
+    return f"{'team' if rules.players == SEATS else 'seat'} {side}"
+
+
+def starting_scores(scores: Any, rules: Rules) -> tuple[int, ...]:
+    """A score for each side, from which a match can go on. None is nought all."""
+    if scores is None:
+        return (0,) * rules.sides
     try:
-        first, second = scores
-    except (TypeError, ValueError):
-        raise ValueError(f"scores must be (team 0, team 1), not {shown(scores)}") from None
-    limit = _LARGEST_STARTING_SCORE
-    pair = integer("a score", first, -limit, limit), integer("a score", second, -limit, limit)
-    for score in pair:
+        given = tuple(itertools.islice(scores, rules.sides + 1))
+    except TypeError:
+        given = ()
+    if len(given) != rules.sides:
+        sides = ", ".join(side_name(rules, side) for side in range(rules.sides))
+        raise ValueError(
+            f"with {rules.players} players, scores must be ({sides}), not {shown(scores)}"
+        )
+    limit, who = _LARGEST_STARTING_SCORE, "a team" if rules.players == SEATS else "a player"
+    checked = tuple(integer("a score", score, -limit, limit) for score in given)
+    for score in checked:
         if score % TRICK_VALUE:
             raise ValueError(f"a score is a multiple of {TRICK_VALUE}, not {score}")
         if score >= TARGET and not rules.must_bid_to_win:
-            raise ValueError(f"a team on {score} has already won: start below {TARGET}")
+            raise ValueError(f"{who} on {score} has already won: start below {TARGET}")
         if score <= -TARGET and rules.back_door:
-            raise ValueError(f"a team on {score} has already lost: start above {-TARGET}")
-    return pair
+            raise ValueError(f"{who} on {score} has already lost: start above {-TARGET}")
+    return checked
+
+
+def stored_scores(scores: Any) -> Array:
+    """One or many sets of scores, as wide as a state keeps them."""
+    given = np.asarray(scores)
+    stored = np.zeros((*given.shape[:-1], MOST_SIDES), np.int32)
+    stored[..., : given.shape[-1]] = given
+    return stored

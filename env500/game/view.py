@@ -6,6 +6,9 @@ from typing import Any, Self, overload
 
 import numpy as np
 
+from env500.engine.actions import ACTION_COUNT
+from env500.engine.layouts import current
+from env500.engine.moves import write_masks
 from env500.engine.native import Array
 from env500.engine.seats import SEATS, TEAMS
 from env500.engine.state import STATE
@@ -48,12 +51,14 @@ class View(Position):
         return int(self._record["viewer"])
 
     @property
-    def partner(self) -> int:
-        return (self.seat + TEAMS) % SEATS
+    def partner(self) -> int | None:
+        """The seat opposite. With three players there is none."""
+        return (self.seat + TEAMS) % SEATS if self._players == SEATS else None
 
     @property
     def team(self) -> int:
-        return self.seat % TEAMS
+        """The place of the seat's own entry in `scores` and `tricks_won`."""
+        return self.seat % self.rules.sides
 
     @property
     def to_act(self) -> int | None:
@@ -152,18 +157,16 @@ class Views:
         return encoder(encoding)._encode(self._packed)
 
     @cached_property
-    def _cards(self) -> Encoded:
-        return self.encode("cards")
-
-    @property
     def observation(self) -> Array:
-        """The `"cards"` observations, shape (n, OBSERVATION_SIZE), int8."""
-        return self._cards.observation
+        """The `"cards"` observations, shape (n, OBSERVATION_SIZE), int8. It needs four players."""
+        return self.encode("cards").observation
 
-    @property
+    @cached_property
     def action_mask(self) -> Array:
         """Shape (n, 75), int8."""
-        return self._cards.action_mask
+        masks = np.empty((len(self), ACTION_COUNT), np.int8)
+        write_masks(self._packed, masks)
+        return masks
 
     @property
     def seed(self) -> Array:
@@ -194,6 +197,9 @@ class Views:
 
     def __iter__(self) -> Iterator[View]:
         return (self[row] for row in range(len(self)))
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self._packed = current(state["_packed"], STATE)
 
     def __repr__(self) -> str:
         return f"<{len(self)} views>"

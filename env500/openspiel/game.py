@@ -7,17 +7,18 @@ from typing import Any
 
 import numpy as np
 
-from env500.encodings.cards import OBSERVATION_SIZE, decode_observation
-from env500.engine.actions import ACTION_COUNT, FIRST_CARD, PLAYS, VALUE
-from env500.engine.cards import CARDS, HAND_SIZE, KITTY_SIZE, PACK
+from env500.encodings.encoding import for_players
+from env500.engine.actions import ACTION_COUNT, CALLS, FIRST_CARD, PLAYS
+from env500.engine.cards import CARDS, HAND_SIZE, KITTY_SIZE, PACK, SHORT_PACK
 from env500.engine.chance import draw
 from env500.engine.deal import place_deals
 from env500.engine.jit import kernel
+from env500.engine.layouts import current
 from env500.engine.moves import ILLEGAL, legal_set, try_move
 from env500.engine.native import Array, local_copy
 from env500.engine.scoring import TARGET, TRICK_VALUE, margin
-from env500.engine.seats import NOBODY, SEATS, TEAMS
-from env500.engine.state import HIDDEN, MAX_MOVES, one_state
+from env500.engine.seats import NOBODY, SEATS, side_of
+from env500.engine.state import HIDDEN, MAX_MOVES, STATE, one_state
 from env500.engine.views import is_exposed, look, look_as
 from env500.game.checks import IllegalActionError, integer, require_extra
 from env500.game.deal import dealt
@@ -25,7 +26,7 @@ from env500.game.game import Game
 from env500.game.notation import ACTIONS, CARD_NAMES, card_names, members
 from env500.game.refusals import refusal
 from env500.game.rules import Rules, as_rules
-from env500.game.view import View, clone
+from env500.game.view import View, Views, clone
 from env500.search.sampler import count_ways, new_ways, sample
 
 try:
@@ -38,9 +39,7 @@ __all__ = ["NAME", "FiveHundredGame", "FiveHundredState"]
 
 NAME = "python_five_hundred"
 
-_DEALT = SEATS * HAND_SIZE  # the three cards left over are the kitty
 _CHANCE, _TERMINAL = int(pyspiel.PlayerId.CHANCE), int(pyspiel.PlayerId.TERMINAL)
-_LARGEST_RETURN = (int(VALUE.max()) + TRICK_VALUE * HAND_SIZE) / TARGET
 _DEFAULTS = vars(Rules()) | {"dealer": SEATS - 1}
 _MOVE_NAMES = dict(enumerate(ACTIONS)) | {HIDDEN: "?"}
 
@@ -53,22 +52,26 @@ _GAME_TYPE = pyspiel.GameType(
     utility=pyspiel.GameType.Utility.ZERO_SUM,
     reward_model=pyspiel.GameType.RewardModel.TERMINAL,
     max_num_players=SEATS,
-    min_num_players=SEATS,
+    min_num_players=SEATS - 1,
     provides_information_state_string=True,
     provides_information_state_tensor=True,
     provides_observation_string=True,
     provides_observation_tensor=True,
     parameter_specification=_DEFAULTS,
 )
-_GAME_INFO = pyspiel.GameInfo(
-    num_distinct_actions=ACTION_COUNT,
-    max_chance_outcomes=CARDS,
-    num_players=SEATS,
-    min_utility=-_LARGEST_RETURN,
-    max_utility=_LARGEST_RETURN,
-    utility_sum=0.0,
-    max_game_length=MAX_MOVES,
-)
+
+
+def _game_info(rules: Rules) -> Any:
+    largest_return = (max(rules._values()) + TRICK_VALUE * HAND_SIZE) / TARGET
+    return pyspiel.GameInfo(
+        num_distinct_actions=ACTION_COUNT,
+        max_chance_outcomes=CARDS,
+        num_players=rules.players,
+        min_utility=-largest_return,
+        max_utility=largest_return,
+        utility_sum=0.0,
+        max_game_length=MAX_MOVES,
+    )
 
 
 @kernel
@@ -77,8 +80,8 @@ def _legal_set(states: Array) -> tuple[int, int]:
 
 
 @kernel
-def _margin(states: Array) -> int:
-    return margin(states[0], 0)
+def _margin(states: Array, seat: int) -> int:
+    return margin(states[0], side_of(states[0].rules, seat))
 
 
 @kernel
@@ -111,13 +114,14 @@ def _actions(first: int, bits: int) -> tuple[int, ...]:
 
 
 class FiveHundredGame(pyspiel.Game):  # type: ignore[misc]
-    """The parameters are the fields of `Rules`, and `dealer`."""
+    """The parameters are the fields of `Rules`, and `dealer`, which is the last seat by default."""
 
     def __init__(self, params: Mapping[str, Any] | None = None) -> None:
         options = _DEFAULTS | dict(params or {})
         dealer = integer("dealer", options.pop("dealer"), 0, SEATS - 1)
         rules = as_rules(options)
-        super().__init__(_GAME_TYPE, _GAME_INFO, vars(rules) | {"dealer": dealer})
+        dealer = min(dealer, rules.players - 1)  # OpenSpiel fills in the default of 3
+        super().__init__(_GAME_TYPE, _game_info(rules), rules._as_stored() | {"dealer": dealer})
         self._bare_table = Game(rules, seed=0)._packed
         place_deals(self._bare_table, np.zeros((1, SEATS + 1), np.int64), np.array([dealer]))
 
@@ -128,7 +132,7 @@ class FiveHundredGame(pyspiel.Game):  # type: ignore[misc]
         return FiveHundredState(self, clone(self._bare_table), 0)
 
     def max_chance_nodes_in_history(self) -> int:
-        return _DEALT
+        return int(self.num_players() * HAND_SIZE)
 
     def make_py_observer(self, iig_obs_type: Any = None, params: Any = None) -> "_Observer | None":
         if isinstance(iig_obs_type, Mapping):  # OpenSpiel's C++ passes only the parameters
@@ -138,7 +142,7 @@ class FiveHundredGame(pyspiel.Game):  # type: ignore[misc]
         kind = iig_obs_type or pyspiel.IIGObservationType(perfect_recall=False)
         if not kind.public_info or kind.private_info != pyspiel.PrivateInfoType.SINGLE_PLAYER:
             return None  # OpenSpiel's word for "unsupported": a seat sees both together
-        return _Observer(kind.perfect_recall)
+        return _Observer(kind.perfect_recall, self.num_players())
 
 
 class FiveHundredState(pyspiel.State):  # type: ignore[misc]
@@ -148,11 +152,28 @@ class FiveHundredState(pyspiel.State):  # type: ignore[misc]
     written in Python a round trip through C++.
     """
 
-    def __init__(self, game: FiveHundredGame, packed: Array, cards_dealt: int = _DEALT) -> None:
+    def __init__(
+        self, game: FiveHundredGame, packed: Array, cards_dealt: int | None = None
+    ) -> None:
         super().__init__(game)
-        self._packed = packed
-        self._cards_dealt = cards_dealt
-        self._player = _CHANCE if cards_dealt < _DEALT else int(packed["seat"][0])
+        self._states = packed
+        self._seats = int(game.num_players())
+        self._cards_dealt = self._seats * HAND_SIZE if cards_dealt is None else cards_dealt
+        self._player = int(packed["seat"][0]) if self._is_dealt else _CHANCE
+
+    def _restore(self, pickled: Array) -> None:
+        self._states = current(pickled, STATE)
+
+    _packed = property(fset=_restore)  # what an earlier release's pickles set
+
+    @property
+    def _is_dealt(self) -> bool:
+        """The three cards left over are the kitty."""
+        return self._cards_dealt == self._seats * HAND_SIZE
+
+    @property
+    def _pack(self) -> int:
+        return PACK if self._seats == SEATS else SHORT_PACK
 
     def current_player(self) -> int:
         return self._player
@@ -170,7 +191,7 @@ class FiveHundredState(pyspiel.State):  # type: ignore[misc]
         return actions
 
     def _legal_actions(self, player: int) -> list[int]:
-        return list(_actions(*_legal_set(self._packed)))
+        return list(_actions(*_legal_set(self._states)))
 
     def chance_outcomes(self) -> list[tuple[int, float]]:
         if self._player != _CHANCE:
@@ -179,37 +200,36 @@ class FiveHundredState(pyspiel.State):  # type: ignore[misc]
         return [(card, 1 / len(cards)) for card in cards]
 
     def _undealt(self) -> int:
-        return PACK ^ sum(map(int, self._packed["hands"][0].tolist()))
+        return self._pack ^ sum(map(int, self._states["hands"][0].tolist()))
 
     def _apply_action(self, action: int) -> None:
         if self._player == _CHANCE:
             self._deal(action)
-        elif (seat := try_move(self._packed, action)) == ILLEGAL:
-            raise refusal(self._packed, action)
+        elif (seat := try_move(self._states, action)) == ILLEGAL:
+            raise refusal(self._states, action)
         else:
             self._player = _TERMINAL if seat == NOBODY else seat
 
     def _deal(self, card: int) -> None:
         if not (0 <= card < CARDS and (self._undealt() >> card) & 1):
             raise IllegalActionError(f"card {card} cannot be dealt: see chance_outcomes()")
-        self._packed["hands"][0, self._cards_dealt // HAND_SIZE] |= 1 << card
+        self._states["hands"][0, self._cards_dealt // HAND_SIZE] |= 1 << card
         self._cards_dealt += 1
-        if self._cards_dealt == _DEALT:
-            self._packed["kitty"] = self._undealt()
-            self._player = int(self._packed["seat"][0])
+        if self._is_dealt:
+            self._states["kitty"] = self._undealt()
+            self._player = int(self._states["seat"][0])
 
     def _action_to_string(self, player: int, action: int) -> str:
         return f"deal {CARD_NAMES[action]}" if player == _CHANCE else ACTIONS[action]
 
     def returns(self) -> list[float]:
-        """Each seat's team's points less the other team's, over 500."""
-        points = _margin(self._packed)
-        return [points / TARGET, -points / TARGET] * (SEATS // TEAMS)
+        """Each seat's margin, over 500."""
+        return [_margin(self._states, seat) / TARGET for seat in range(self._seats)]
 
     def information_state_string(self, player: int | None = None) -> str:
         seat = self._seat(self._player if player is None else player)
         moves = np.empty(MAX_MOVES, np.int8)
-        cards, kitty, open_hand, count = _recall(self._packed, seat, moves)
+        cards, kitty, open_hand, count = _recall(self._states, seat, moves)
         text = f"seat {seat}\ndealt: {_cards_text(cards)}"
         if self._player == _CHANCE:
             return f"{text}\ncards out: {self._cards_dealt}"
@@ -222,13 +242,12 @@ class FiveHundredState(pyspiel.State):  # type: ignore[misc]
     def view(self, seat: int) -> View:
         """What a seat knows, as env500's agents take it."""
         packed = one_state()
-        look_as(self._packed, self._seat(seat), packed)
+        look_as(self._states, self._seat(seat), packed)
         return View._of(packed)
 
-    @staticmethod
-    def _seat(player: int) -> int:
-        if not 0 <= player < SEATS:
-            raise ValueError(f"name a seat from 0 to {SEATS - 1}, not {player}")
+    def _seat(self, player: int) -> int:
+        if not 0 <= player < self._seats:
+            raise ValueError(f"name a seat from 0 to {self._seats - 1}, not {player}")
         return int(player)
 
     def resample_from_infostate(
@@ -239,9 +258,9 @@ class FiveHundredState(pyspiel.State):  # type: ignore[misc]
         if self._player == _CHANCE:
             actions = self._redeal(seat, key)
         else:
-            packed = clone(self._packed)
+            packed = clone(self._states)
             _deal_afresh(packed, seat, new_ways(), key)
-            hands = [members(cards) for cards in dealt(packed[0])._sets()[:SEATS]]
+            hands = [members(cards) for cards in dealt(packed[0])._sets()[: self._seats]]
             hands[seat] = self.history()[seat * HAND_SIZE : (seat + 1) * HAND_SIZE]
             moves = packed["moves"][0, : packed["move_count"][0]].tolist()
             actions = [*itertools.chain(*hands), *moves]
@@ -254,27 +273,29 @@ class FiveHundredState(pyspiel.State):  # type: ignore[misc]
         """The cards dealt so far, with all but the seat's own drawn again."""
         so_far = self.history()
         own = so_far[seat * HAND_SIZE : (seat + 1) * HAND_SIZE]
-        others = np.random.default_rng(key).permutation(np.setdiff1d(np.arange(CARDS), own))
+        others = np.random.default_rng(key).permutation(np.setdiff1d(members(self._pack), own))
         fresh = iter(others.tolist())
         return [card if card in own else next(fresh) for card in so_far]
 
     def __str__(self) -> str:
         if self._player != _CHANCE:
-            return str(Game._of(self._packed))
-        hands = self._packed["hands"][0].tolist()
+            return str(Game._of(self._states))
+        hands = self._states["hands"][0, : self._seats].tolist()
         return "\n".join(f"seat {seat}: {_cards_text(cards)}" for seat, cards in enumerate(hands))
 
 
 class _Observer:
     """The environment's observation; with perfect recall, also what that forgets."""
 
-    def __init__(self, perfect_recall: bool) -> None:
-        self._perfect_recall = perfect_recall
-        shapes: dict[str, tuple[int, ...]] = {"observation": (OBSERVATION_SIZE,)}
+    def __init__(self, perfect_recall: bool, players: int) -> None:
+        self._perfect_recall, self._encoding = perfect_recall, for_players(None, players)
+        shapes: dict[str, tuple[int, ...]] = {"observation": (self._encoding.size,)}
         if perfect_recall:
             # The order of the calls follows from who made which. The last play is "hidden".
-            shapes |= {"seat": (SEATS,), "kitty": (CARDS,)}
-            shapes |= {"cards_in_order": (KITTY_SIZE + _DEALT, PLAYS + 1)}
+            shapes |= {"seat": (players,), "kitty": (CARDS,)}
+            shapes |= {"cards_in_order": (KITTY_SIZE + players * HAND_SIZE, PLAYS + 1)}
+        if perfect_recall and players < SEATS:  # version 1 names cards and suits by their roles
+            shapes |= {"hands": (players, CARDS), "calls": (players, CALLS)}
         ends = np.cumsum([np.prod(shape) for shape in shapes.values()])
         self.tensor = np.zeros(ends[-1], np.float32)
         parts = zip(shapes.items(), np.split(self.tensor, ends[:-1]), strict=True)
@@ -283,7 +304,7 @@ class _Observer:
     def set_from(self, state: FiveHundredState, player: int) -> None:
         view = state.view(player)
         self.tensor.fill(0)
-        self.dict["observation"][:] = view.observation
+        self.dict["observation"][:] = self._observation(view)
         if self._perfect_recall:
             record = view._record
             self.dict["seat"][player] = 1
@@ -291,11 +312,18 @@ class _Observer:
             moves = record["moves"][view._call_count : record["move_count"]]
             plays = np.where(moves == HIDDEN, PLAYS, moves - FIRST_CARD)
             self.dict["cards_in_order"][np.arange(len(plays)), plays] = 1
+        for name in {"hands", "calls"} & self.dict.keys():
+            for row, bits in zip(self.dict[name], view._record[name], strict=False):
+                row[members(bits)] = 1
+
+    def _observation(self, view: View) -> Array:
+        observation: Array = Views._of(view._packed).encode(self._encoding).observation[0]
+        return observation
 
     def string_from(self, state: FiveHundredState, player: int) -> str:
         if self._perfect_recall:
             return state.information_state_string(player)
-        features = decode_observation(state.view(player).observation)
+        features = self._encoding.decode(self._observation(state.view(player)))
         return "\n".join(f"{name}: {value}" for name, value in features.items())
 
 

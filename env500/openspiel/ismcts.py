@@ -17,7 +17,7 @@ from env500.engine.jit import kernel
 from env500.engine.moves import make_move, random_action
 from env500.engine.native import Array, local_copy
 from env500.engine.scoring import TARGET, margin
-from env500.engine.seats import SEATS, TEAMS
+from env500.engine.seats import side_of
 from env500.engine.state import OVER, one_state
 from env500.game.checks import integer, require_extra, shown
 from env500.game.rules import Rules
@@ -41,16 +41,15 @@ def _sample(views: Array, ways: Array, number: int, states: Array) -> None:
 
 
 @kernel
-def _roll_out(states: Array, rollouts: int) -> float:
-    """Team 0's mean return when every seat moves at random. Each sampled deal has its own key."""
-    total = 0
+def _roll_out(states: Array, rollouts: int, returns: Array) -> None:
+    """Add each seat's mean return when all move at random. Each sampled deal has its own key."""
     for rollout in range(rollouts):
         state = local_copy(states[0])
         key = draw(state.key, -1 - rollout)  # the sampler draws from 0 upwards
         while state.phase != OVER:
             make_move(state, random_action(state, draw(key, state.move_count)))
-        total += margin(state, 0)
-    return total / rollouts / TARGET
+        for seat in range(len(returns)):
+            returns[seat] += margin(state, side_of(state.rules, seat)) / rollouts / TARGET
 
 
 class _RandomRollouts:
@@ -60,8 +59,10 @@ class _RandomRollouts:
         self._rollouts = rollouts
 
     def evaluate(self, state: Any) -> list[float]:
-        value = _roll_out(state._packed, self._rollouts)
-        return [value, -value] * (SEATS // TEAMS)
+        returns = np.zeros(state._seats)
+        _roll_out(state._states, self._rollouts, returns)
+        values: list[float] = returns.tolist()
+        return values
 
     def prior(self, state: Any) -> list[tuple[int, float]]:
         actions = state.legal_actions()

@@ -4,11 +4,12 @@ import itertools
 from collections.abc import Sequence
 
 from env500.engine.cards import HAND_SIZE, KITTY_SIZE, SUIT_OF
-from env500.engine.seats import SEATS, TEAMS
+from env500.engine.seats import LEFT, ME, RIGHT, SEATS, TEAMS
 from env500.game.deal import Deal
 from env500.game.game import Game
 from env500.game.notation import CARD_NAMES, SUIT_WORDS
 from env500.game.position import Move, Position
+from env500.game.rules import Rules
 from env500.game.view import View
 from env500.render.shapes import (
     BACK,
@@ -51,7 +52,7 @@ def game_picture(game: Game, names: Names = None) -> Picture:
 
 def view_picture(view: View, bottom: int | None = None, names: Names = None) -> Picture:
     """Only what the seat knows. By default it sits at the bottom."""
-    hands = [(BACK,) * _cards_held(view, seat) for seat in range(SEATS)]
+    hands = [(BACK,) * _cards_held(view, seat) for seat in range(view.rules.players)]
     if view.open_hand and view.bidder is not None:
         hands[view.bidder] = view.open_hand
     hands[view.seat] = view.hand
@@ -61,8 +62,8 @@ def view_picture(view: View, bottom: int | None = None, names: Names = None) -> 
 
 
 def deal_picture(deal: Deal) -> Picture:
-    game = Game(seed=0, deal=deal)
-    seats = [_seat(game, seat, deal.hands[seat], None, seat, None) for seat in range(SEATS)]
+    game = Game(Rules(players=len(deal.hands)), seed=0, deal=deal)
+    seats = [_seat(game, seat, hand, None, 0, None) for seat, hand in enumerate(deal.hands)]
     kitty = [
         Label(_MIDDLE_X, 208, "Kitty", 13, _FAINT, "middle"),
         *_fan(game, deal.kitty, _MIDDLE_X, 218),
@@ -84,15 +85,19 @@ def _table(
     bottom: int,
     names: Names,
 ) -> Picture:
-    seats = [
-        _seat(position, s, hands[s], to_act, (s - bottom) % SEATS, names) for s in range(SEATS)
-    ]
+    seats = [_seat(position, seat, hand, to_act, bottom, names) for seat, hand in enumerate(hands)]
     pile: list[Shape] = []
     if put_aside:
         title = "Kitty" if position.phase == "bid" or not position.contract else "Discards"
         pile = [Label(92, 394, title, 13, _FAINT, "middle"), *_fan(position, put_aside, 92, 404)]
     panels = _score(position), _auction(position), _trick(position, bottom), pile
     return [[Box(0, 0, WIDTH, HEIGHT, _FELT)], *seats, *panels]
+
+
+def _place(position: Position, seat: int, bottom: int) -> int:
+    """Clockwise from the bottom. With three players the top is left empty."""
+    places = range(SEATS) if position.rules.players == SEATS else (ME, LEFT, RIGHT)
+    return places[(seat - bottom) % len(places)]
 
 
 def _card(position: Position, x: float, y: float, name: str) -> Card:
@@ -123,14 +128,21 @@ def _fan(position: Position, cards: Sequence[str], middle: float, y: float) -> l
 
 
 def _seat(
-    position: Position, seat: int, hand: Sequence[str], to_act: int | None, place: int, names: Names
+    position: Position,
+    seat: int,
+    hand: Sequence[str],
+    to_act: int | None,
+    bottom: int,
+    names: Names,
 ) -> list[Shape]:
-    x, y = _HANDS[place]
+    x, y = _HANDS[_place(position, seat, bottom)]
     notes = ["dealer"] * (seat == position.dealer)
     if position.bidder is not None and position.phase != "bid":
         notes += ["bidder"] * (seat == position.bidder)
-        sits_out = "MISERE" in str(position.contract) and seat == (position.bidder + TEAMS) % SEATS
-        notes += ["sits out"] * sits_out
+        is_partner = (
+            seat != position.bidder and (seat - position.bidder) % position.rules.sides == 0
+        )
+        notes += ["sits out"] * (is_partner and "MISERE" in str(position.contract))
     name = "".join(c if c.isprintable() else " " for c in names[seat]) if names else ""
     name = name if len(name) <= _LONGEST_NAME else name[: _LONGEST_NAME - 1] + "…"
     title = f"Seat {seat} {name}".strip() + (f" ({', '.join(notes)})" if notes else "")
@@ -153,47 +165,52 @@ def _call(x: float, y: float, call: str, size: int) -> list[Shape]:
 
 def _score(position: Position) -> list[Shape]:
     playing = position.contract is not None and position.phase != "bid"
+    sides = position.rules.sides
+    foot = 68 + 21 * sides
     shapes: list[Shape] = [
-        Box(14, 14, 228, 112, _PANEL),
+        Box(14, 14, 228, foot + 2, _PANEL),
         Label(172, 35, "score", 12, _FAINT, "end"),
     ]
     shapes += [Label(230, 35, "tricks", 12, _FAINT, "end")] * playing
-    for team in range(TEAMS):
-        y, ink = 56 + 21 * team, _ACTIVE if team == position.winner else _TEXT
-        shapes.append(Label(26, y, f"Seats {team} and {team + TEAMS}", 13, ink))
-        shapes.append(Label(172, y, str(position.scores[team]), 14, ink, "end"))
-        shapes += [Label(230, y, str(position.tricks_won[team]), 14, ink, "end")] * playing
+    for side in range(sides):
+        y, ink = 56 + 21 * side, _ACTIVE if side == position.winner else _TEXT
+        who = f"Seats {side} and {side + TEAMS}" if sides == TEAMS else f"Seat {side}"
+        shapes.append(Label(26, y, who, 13, ink))
+        shapes.append(Label(172, y, str(position.scores[side]), 14, ink, "end"))
+        shapes += [Label(230, y, str(position.tricks_won[side]), 14, ink, "end")] * playing
     if not playing:
         status = "Bidding" if position.phase == "bid" else "Thrown in"
-        return [*shapes, Label(26, 110, status, 14, _FAINT)]
+        return [*shapes, Label(26, foot, status, 14, _FAINT)]
     contract, by = str(position.contract), f"by seat {position.bidder}"
     if contract in _WORDS:
         name = "Misère" if contract == "MISERE" else "Open misère"
-        return [*shapes, Label(26, 110, f"{name} {by}", 15, _TEXT)]
+        return [*shapes, Label(26, foot, f"{name} {by}", 15, _TEXT)]
     width = 9 * len(contract) + 4 * contract.endswith("NT")
     return [
         *shapes,
-        *_call(26 + width / 2, 110, contract, 15),
-        Label(37 + width, 110, by, 15, _TEXT),
+        *_call(26 + width / 2, foot, contract, 15),
+        Label(37 + width, foot, by, 15, _TEXT),
     ]
 
 
 def _auction(position: Position) -> list[Shape]:
-    left, rows = WIDTH - 242, [0] * SEATS
+    players = position.rules.players
+    left, rows = WIDTH - 242, [0] * players
+    middles = [left + 6 + 216 / players * (column + 0.5) for column in range(players)]
     # A seat that has passed is skipped, so each column just runs on downwards.
     cells: list[tuple[int, int, Move]] = []
     for call in position.calls:
-        cells.append(((call.seat - position.dealer - 1) % SEATS, rows[call.seat], call))
+        cells.append(((call.seat - position.dealer - 1) % players, rows[call.seat], call))
         rows[call.seat] += 1
     depth = max(4, *rows)
     step = min(19.0, 136 / depth)
     shapes: list[Shape] = [Box(left, 14, 228, 36 + step * depth, _PANEL)]
-    for column in range(SEATS):
-        seat = (position.dealer + 1 + column) % SEATS
-        shapes.append(Label(left + 33 + 54 * column, 35, f"seat {seat}", 12, _FAINT, "middle"))
+    for column in range(players):
+        seat = (position.dealer + 1 + column) % players
+        shapes.append(Label(middles[column], 35, f"seat {seat}", 12, _FAINT, "middle"))
     for column, row, call in cells:
         shapes += _call(
-            left + 33 + 54 * column, 37 + step * (row + 1), str(call.action), min(14, int(step))
+            middles[column], 37 + step * (row + 1), str(call.action), min(14, int(step))
         )
     return shapes
 
@@ -209,7 +226,7 @@ def _trick(position: Position, bottom: int) -> list[Shape]:
         caption
     )
     for play in plays:
-        across, down = _PLAYS[(play.seat - bottom) % SEATS]
+        across, down = _PLAYS[_place(position, play.seat, bottom)]
         x, y = _MIDDLE_X + across - CARD_WIDTH / 2, _MIDDLE_Y + down - CARD_HEIGHT / 2 + 10
         shapes.append(_card(position, x, y, str(play.action)))
     return shapes

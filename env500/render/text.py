@@ -7,6 +7,7 @@ from env500.engine.seats import SEATS
 from env500.game.game import Game, HandResult
 from env500.game.notation import ACTIONS
 from env500.game.position import Move, Position
+from env500.game.rules import side_name
 from env500.game.view import View
 
 SYMBOLS = {"S": "♠", "C": "♣", "D": "♦", "H": "♥"}
@@ -47,16 +48,19 @@ def result_text(result: HandResult) -> str:
         return "thrown in"
     outcome = "made" if result.made else "set"
     tricks = f"{result.tricks} trick{'' if result.tricks == 1 else 's'}"
-    points = f"{result.points[0]:+} / {result.points[1]:+}"
+    points = " / ".join(f"{points:+}" for points in result.points)
     return f"{result.contract} by seat {result.bidder}, {outcome} with {tricks}: {points}"
 
 
+def _by_side(position: Position, numbers: tuple[int, ...], link: str) -> str:
+    return ", ".join(f"{side_name(position.rules, s)}{link} {n}" for s, n in enumerate(numbers))
+
+
 def _heading(position: Position) -> str:
-    first, second = position.scores
     status = f"seat {position.dealer} dealt"
     if position.winner is not None:
-        status = f"team {position.winner} has won"
-    return f"Score       team 0: {first}, team 1: {second} ({status})"
+        status = f"{side_name(position.rules, position.winner)} has won"
+    return f"Score       {_by_side(position, position.scores, ':')} ({status})"
 
 
 def _hand_line(seat: int, hand: Iterable[str], to_act: int | None) -> str:
@@ -73,9 +77,9 @@ def _progress(position: Position, discards: tuple[str, ...]) -> list[str]:
         label = "" if start else "Auction"
         lines.append(f"{label:<12}{_moves(position.calls[start : start + 2 * SEATS])}")
     if position.contract and position.phase != "bid":
-        first, second = position.tricks_won
+        tricks = _by_side(position, position.tricks_won, " has")
         contract = f"{position.contract} by seat {position.bidder}"
-        lines.append(f"Contract    {contract} (tricks: team 0 has {first}, team 1 has {second})")
+        lines.append(f"Contract    {contract} (tricks: {tricks})")
     if discards:
         lines.append(f"Discards    {' '.join(discards)}")
     if position.tricks:

@@ -8,6 +8,7 @@ import numpy as np
 
 from env500.agents.asking import ask
 from env500.agents.base import Agent
+from env500.agents.composite import no_partners
 from env500.agents.loading import AgentLike, load_each
 from env500.agents.policy import Policy
 from env500.encodings import Encoding
@@ -19,7 +20,7 @@ from env500.engine.state import BID
 from env500.envs.curriculum import unless_thrown_in
 from env500.envs.ended import Hands
 from env500.envs.matches import Matches
-from env500.envs.settings import check_settings, reset_options
+from env500.envs.settings import Settings, check_settings, reset_options
 from env500.envs.stepping import RUNNING
 from env500.envs.tables import Lineup, Tables
 from env500.game.checks import integer, shown
@@ -42,7 +43,8 @@ class Collector:
         num_games: how many games are played side by side.
         seed: decides the deals, and the draws from the policy.
         partner: who sits opposite the learner's first seat: `"self"` for the policy, or any agent.
-        opponents: who plays the other team, likewise. Either may be a list, whose entries take
+            With three players there is none.
+        opponents: who plays the other seats, likewise. Either may be a list, whose entries take
             equal shares of the games; two lists pair up entry by entry.
         gamma: the discount from one of a seat's decisions to its next.
         gae_lambda: 1 for whole returns, less to lean on the policy's values. It may be a dict,
@@ -73,7 +75,7 @@ class Collector:
         self._gamma = fraction("gamma", gamma)
         self._lambdas = dict(zip(("bidding", "play"), by_phase(gae_lambda), strict=True))
         matches = Matches(num_games, checked, seed)
-        lineups = _lineups(partner, opponents, checked.fixed, checked.learn)
+        lineups = _lineups(partner, opponents, checked)
         if len(lineups) > matches.size:
             raise ValueError(f"{len(lineups)} line-ups need as many games, not {matches.size}")
         self._tables = Tables(matches, lineups)
@@ -124,7 +126,7 @@ class Collector:
                 rows = rows[~parts[-1]["ended"]] if steps is None else rows
                 made += 1
             self._started = True
-            return self._rollout(parts, Hands._of(reports))
+            return self._rollout(parts, Hands._of(reports, self._tables.matches.rules.sides))
 
     def _step(self, policy: Policy | Agent, rows: Array, hands_so_far: int) -> _Columns:
         tables, matches = self._tables, self._tables.matches
@@ -154,8 +156,8 @@ class Collector:
         steps = (made.pop(name) for name in ("paid", "ended", "closed"))
         reward, following, hand = link_decisions(made["game"], seats, *steps)
 
-        held = following == OPEN
-        self._held = [_held_back(made, states, reward, held)] if held.any() else []
+        held, players = following == OPEN, self._tables.matches.rules.players
+        self._held = [_held_back(made, states, reward, held, players)] if held.any() else []
         leads_to_held = (following >= 0) & held[following]
         made["_cut_value"] = np.where(leads_to_held, made["value"][following], np.float32(0))
         renumbered = np.where(following >= 0, np.cumsum(~held)[following] - 1, following)
@@ -183,10 +185,10 @@ class Collector:
         return f"Collector({self._tables.size})"
 
 
-def _held_back(made: _Columns, states: Array, reward: Array, held: Array) -> _Columns:
+def _held_back(made: _Columns, states: Array, reward: Array, held: Array, players: int) -> _Columns:
     """Decisions as a step of the next rollout, that pays each what it has earned so far."""
     states = take(states, held)
-    paid = np.zeros((len(states), SEATS), np.float32)
+    paid = np.zeros((len(states), players), np.float32)
     paid[np.arange(len(states)), states["seat"]] = reward[held]
     step = {"states": states, "paid": paid, "ended": np.zeros(len(states), bool)}
     step["closed"] = np.full(len(states), NO_HAND)
@@ -207,7 +209,12 @@ def _never_throw_in(states: Array, actions: Array) -> None:
         actions[row] = unless_thrown_in(states[row], actions[row])
 
 
-def _lineups(partner: Seats, opponents: Seats, fixed: AgentLike, learn: str) -> list[Lineup]:
+def _is_self(agent: object) -> bool:
+    return isinstance(agent, str) and agent == SELF
+
+
+def _lineups(partner: Seats, opponents: Seats, settings: Settings) -> list[Lineup]:
+    players, fixed, learn = settings.rules.players, settings.fixed, settings.learn
     beside, against = (
         given if isinstance(given, list) else [given] for given in (partner, opponents)
     )
@@ -217,13 +224,16 @@ def _lineups(partner: Seats, opponents: Seats, fixed: AgentLike, learn: str) -> 
             "partner and opponents are each one agent, or lists of the same length, "
             f"not lists of {len(beside)} and {len(against)}"
         )
+    if players < SEATS and not all(map(_is_self, beside)):
+        raise no_partners("a partner is given")
     seated = []
     for index in range(size):
         rival = against[index % len(against)]
-        seated += [SELF, rival, beside[index % len(beside)], rival]
-    learns = [isinstance(agent, str) and agent == SELF for agent in seated]
+        opposite = [beside[index % len(beside)]] * (players == SEATS)
+        seated += [SELF, rival, *opposite, rival]
+    learns = list(map(_is_self, seated))
     agents = load_each([fixed if own else agent for agent, own in zip(seated, learns, strict=True)])
-    tables = (slice(first, first + SEATS) for first in range(0, len(seated), SEATS))
+    tables = (slice(first, first + players) for first in range(0, len(seated), players))
     return [
         Lineup(agents[table], np.flatnonzero(learns[table]).tolist(), learn) for table in tables
     ]

@@ -10,10 +10,11 @@ from env500.engine.cards import HAND_SIZE
 from env500.engine.jit import batch_kernel, inline
 from env500.engine.moves import make_move
 from env500.engine.native import Array, local_array, overwrite
-from env500.engine.play import tricks_played
-from env500.engine.scoring import TARGET, hand_points
-from env500.engine.seats import SEATS, team_of
+from env500.engine.play import bidders_tricks, is_attacking, tricks_played
+from env500.engine.scoring import TARGET, margin, margin_from
+from env500.engine.seats import side_of
 from env500.engine.state import PLAY, State, empty_states
+from env500.envs.episodes import zero_sum
 from env500.game.view import clone, take
 from env500.outcomes import play_every_contract
 from env500.search.sampler import rewind_all
@@ -24,20 +25,25 @@ _DEALS_AT_ONCE = 512  # Ctrl-C waits for a kernel to return
 
 
 @inline
-def _margin(state: State, team: int, tricks: int, bonus: float) -> float:
-    """A team's margin, over 500, if the bidding team ends with these tricks."""
-    if state.contract == PASS:
-        return 0.0
-    points, conceded = hand_points(state.rules, state.contract, tricks)
-    lead = points - conceded + (0.0 if is_misere(state.contract) else bonus * tricks)
-    return (lead if team == team_of(state.bidder) else -lead) / TARGET
+def _bonus(state: State, seat: int, tricks: int, bonus: float) -> float:
+    counts = state.contract != PASS and not is_misere(state.contract)
+    return zero_sum(state, bonus * tricks, is_attacking(state, seat)) if counts else 0.0
+
+
+@inline
+def _margin(state: State, tricks: int, bonus: float) -> float:
+    """For the seat to act, over 500, if the bidder's side ends with these tricks."""
+    side = side_of(state.rules, state.seat)
+    lead = margin_from(state, side, state.bidder, state.contract, tricks)
+    return (lead + _bonus(state, state.seat, tricks, bonus)) / TARGET
 
 
 @batch_kernel
 def _margins(finished: Array, seats: Array, bonus: float, out: Array) -> None:
     for row in range(len(finished)):
-        hand = finished[row]
-        out[row] = _margin(hand, team_of(seats[row]), hand.tricks[team_of(hand.bidder)], bonus)
+        hand, seat = finished[row], seats[row]
+        lead = margin(hand, side_of(hand.rules, seat))
+        out[row] = (lead + _bonus(hand, seat, bidders_tricks(hand), bonus)) / TARGET
 
 
 def played_out(states: Array, player: Agent) -> Array:
@@ -83,7 +89,7 @@ def _blend_with_solver(
         solve_plays(tables[0], state, first_guess(state), solved)
         for slot in range(actions.shape[1]):
             if actions[row, slot] >= 0:
-                exact = _margin(state, team_of(state.seat), solved[actions[row, slot]], bonus)
+                exact = _margin(state, solved[actions[row, slot]], bonus)
                 labels[row, slot] = (labels[row, slot] + exact) / 2
 
 
@@ -100,6 +106,7 @@ def outcomes_by_playing(states: Array) -> Array:
 
 
 def from_the_actor(states: Array, by_seat: Array) -> Array:
-    seats = (states["seat"][:, None] + np.arange(SEATS)) % SEATS
+    players = by_seat.shape[1]
+    seats = (states["seat"][:, None] + np.arange(players)) % players
     turned: Array = by_seat[np.arange(len(states))[:, None], seats]
     return turned

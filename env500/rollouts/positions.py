@@ -54,10 +54,10 @@ class Positions:
         return get(encoding)._hidden_cards(self._packed, self._packed["seat"])
 
     def played_out(self, player: AgentLike = "rules") -> Array:
-        """The margin, over 500, that the acting seat's team ends each hand with.
+        """The margin, over 500, that the acting seat's side ends each hand with.
 
         Args:
-            player: makes every move that is left, at all four seats, each from its own view.
+            player: makes every move that is left, at every seat, each from its own view.
         """
         agent, margins = load(player), np.empty(len(self), np.float32)
         for start in range(0, len(self), _AT_ONCE):
@@ -78,8 +78,8 @@ class Positions:
 
         Args:
             encoding: numbers the slots.
-            player: makes every later move, at all four seats.
-            trick_bonus: points that each of the bidding team's tricks counts, outside misère.
+            player: makes every later move, at every seat.
+            trick_bonus: points that each trick of the bidder's side counts, outside misère.
             solver_tricks: in this many last tricks, average with the solver's exact result.
             threads: how many may share the work, if the player is `rules`.
         """

@@ -6,7 +6,6 @@ import numpy as np
 
 from env500.engine.jit import batch_kernel
 from env500.engine.native import Array
-from env500.engine.seats import SEATS
 from env500.game.checks import one_of, real, shown
 
 LAST, OPEN = -1, -2
@@ -37,12 +36,12 @@ def link_decisions(
 ) -> tuple[Array, Array, Array]:
     """Each decision's reward, its seat's next decision, and its hand.
 
-    Decisions come in the order that they were made. Each has what all four seats were `paid`
+    Decisions come in the order that they were made. Each has what all the seats were `paid`
     before that game's next one, whether the episode `ended`, and the first hand that `closed`.
     """
     size = int(games.max(initial=-1)) + 1
-    owed = np.zeros((size, SEATS), np.float32)
-    upcoming = np.full((size, SEATS), OPEN, np.int64)
+    owed = np.zeros((size, paid.shape[1]), np.float32)
+    upcoming = np.full((size, paid.shape[1]), OPEN, np.int64)
     current_hand = np.full(size, NO_HAND, np.int64)
     reward = np.empty(len(games), np.float32)
     following, hands = np.empty((2, len(games)), np.int64)
@@ -66,7 +65,7 @@ def _link(
 ) -> None:
     for index in range(len(games) - 1, -1, -1):
         game, seat = games[index], seats[index]
-        for each in range(SEATS):
+        for each in range(paid.shape[1]):
             if ended[index]:
                 owed[game, each] = 0
                 upcoming[game, each] = LAST

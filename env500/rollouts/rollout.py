@@ -8,7 +8,6 @@ import numpy as np
 
 from env500.engine.native import Array
 from env500.engine.scoring import TARGET
-from env500.engine.seats import TEAMS
 from env500.envs.ended import Hands
 from env500.game.checks import shown
 from env500.rollouts.positions import Positions
@@ -52,10 +51,10 @@ class Rollout:
 
     @functools.cached_property
     def margin(self) -> Array:
-        """Its team's points for the hand less the other's, over 500, or 0 if it has not ended."""
-        points = np.vstack([self.hands.points, [0, 0]])  # the last is for a `hand` of -1
-        lead = (points[:, 0] - points[:, 1])[self.hand] / TARGET
-        margin: Array = np.where(self.seat % TEAMS, -lead, lead).astype(np.float32)
+        """Its side's margin on the hand, over 500, or 0 if that has not ended."""
+        margins = np.pad(self.hands.margins, ((0, 1), (0, 0)))  # the last is for a `hand` of -1
+        lead = margins[self.hand, self.seat % margins.shape[1]]
+        margin: Array = (lead / TARGET).astype(np.float32)
         return margin
 
     def estimate(

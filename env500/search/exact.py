@@ -17,10 +17,11 @@ from env500.search.table import thread_table
 
 
 def solve(game: Game) -> dict[int, int]:
-    """For each legal action, the tricks that the bidding team ends with if all then play perfectly.
+    """For each legal action, the tricks that the bidder's side ends with under perfect play.
 
     All hands are open. A misère gives 0 if it can be made, else 1. A discard's result assumes
-    that the remaining discards are the best ones.
+    that the remaining discards are the best ones. With three players, both defenders try to hold
+    the bidder down.
 
     Args:
         game: one whose auction is over.

@@ -8,17 +8,17 @@ deal is ever rejected.
 import numpy as np
 
 from env500.engine.actions import FIRST_CARD
-from env500.engine.cards import CARDS, HAND_SIZE, KITTY_SIZE, PACK, holds, suit_of
+from env500.engine.cards import CARDS, HAND_SIZE, KITTY_SIZE, holds, pack_of, suit_of
 from env500.engine.chance import below, draw, nth_bit
 from env500.engine.deal import open_auction
 from env500.engine.jit import batch_kernel, inline, kernel
 from env500.engine.native import Array, count, first_bit, local_array, overwrite
-from env500.engine.seats import NOBODY, SEATS, clockwise
+from env500.engine.seats import NOBODY, SEATS, seat_at
 from env500.engine.state import State
 from env500.engine.views import call_count, discard_count, took_kitty
 
-# Places 0 to 2 are the seats clockwise from the viewer. The pile is the kitty during the
-# auction, and afterwards another seat's discards.
+# Places 0 to 2 are the seats to the viewer's left, opposite and right. The pile is the kitty
+# during the auction, and afterwards another seat's discards.
 _PILE = SEATS - 1
 _PLACES = SEATS
 _LARGEST_HAND = HAND_SIZE + KITTY_SIZE
@@ -35,12 +35,12 @@ def _unseen(view: State) -> int:
     seen = view.discards
     for seat in range(SEATS):
         seen |= view.hands[seat] | view.played[seat]
-    return int(PACK & ~seen)
+    return int(pack_of(view.rules) & ~seen)
 
 
 @inline
 def _seat_at(view: State, place: int) -> int:
-    return clockwise(view.viewer, place + 1)
+    return seat_at(view.rules, view.viewer, place + 1)
 
 
 @kernel
@@ -51,6 +51,8 @@ def _room(view: State, place: int) -> int:
             return KITTY_SIZE
         return 0 if view.viewer == view.bidder else discard_count(view)
     seat = _seat_at(view, place)
+    if seat >= view.rules.players:
+        return 0
     size = HAND_SIZE - count(view.played[seat]) - count(view.hands[seat])
     return size + KITTY_SIZE - discard_count(view) if took_kitty(view, seat) else size
 

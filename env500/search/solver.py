@@ -1,6 +1,6 @@
 """Exact results with all hands open, as kernels over the engine's state.
 
-A result is the tricks that the bidding team ends with; in misère, 0 if it is made and else 1.
+A result is the tricks that the bidder's side ends with; in misère, 0 if it is made and else 1.
 """
 
 import numpy as np
@@ -10,10 +10,18 @@ from env500.engine.auction import discard
 from env500.engine.cards import CARDS, HAND_SIZE, KITTY_SIZE, holds
 from env500.engine.jit import batch_kernel, inline, kernel
 from env500.engine.native import Array, count, first_bit, local_array, local_copy
-from env500.engine.play import cards_per_trick, legal_plays, next_player
-from env500.engine.seats import SEATS, team_of
+from env500.engine.play import (
+    bidders_tricks,
+    cards_per_trick,
+    is_attacking,
+    legal_plays,
+    next_player,
+    tricks_played,
+)
+from env500.engine.seats import SEATS
 from env500.engine.state import DISCARD, State
 from env500.search.layout import MOVE_OF, equals, relabelled, ruffs_in
+from env500.search.lone import can_take_alone
 from env500.search.misere import can_be_set
 from env500.search.table import Table
 from env500.search.tricks import FREE, can_take, force
@@ -51,8 +59,11 @@ def reaches(table: Table, state: State, play: int, tricks: int) -> bool:
         if tricks != 1:
             return tricks < 1
         return can_be_set(table, hands[0], hands[1], hands[2], bidders_place, forced) < 0
-    need, ruffs = tricks - state.tricks[team_of(state.bidder)], ruffs_in(state.trump)
-    bidders_lead = team_of(state.leader) == team_of(state.bidder)
+    need, ruffs = tricks - bidders_tricks(state), ruffs_in(state.trump)
+    if state.rules.players < SEATS:
+        first, second, third = hands[0], hands[1], hands[2]
+        return can_take_alone(table, first, second, third, bidders_place, ruffs, need, forced) < 0
+    bidders_lead = is_attacking(state, state.leader)
     if not bidders_lead:
         need = count(hands[0]) - need + 1
     taken = can_take(table, hands[0], hands[1], hands[2], hands[3], ruffs, need, forced) < 0
@@ -75,8 +86,8 @@ def result_of(table: Table, state: State, play: int, guess: int) -> int:
 def first_guess(state: State) -> int:
     if is_misere(state.contract):
         return 1
-    left = HAND_SIZE - state.tricks[0] - state.tricks[1]
-    return int(state.tricks[team_of(state.bidder)] + (2 * left + 2) // 3)
+    left = HAND_SIZE - tricks_played(state)
+    return bidders_tricks(state) + (2 * left + 2) // 3
 
 
 @kernel

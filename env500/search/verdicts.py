@@ -2,7 +2,6 @@
 
 import dataclasses
 
-from env500.engine.seats import TEAMS
 from env500.game.checks import shown
 from env500.game.game import Game, HandResult
 from env500.game.notation import ACTIONS
@@ -18,10 +17,10 @@ class Verdict:
     seat: int
     action: str
     results: dict[str, int]
-    """The bidding team's final tricks, by action."""
+    """The final tricks of the bidder's side, by action."""
     best: tuple[str, ...]
     lost: int
-    """The tricks that it cost the seat's own team. In misère, 1 if it threw the contract."""
+    """The tricks that it cost the attack, or the defence. In misère, 1 if it threw the contract."""
 
 
 def review(hand: HandResult | Game) -> tuple[Verdict, ...]:
@@ -48,7 +47,7 @@ def _verdict(position: Game, action: str, row: list[int]) -> Verdict:
     assert position.seat is not None
     assert position.bidder is not None
     results = {ACTIONS[legal]: row[legal] for legal in position.legal_actions()}
-    bidding_side = position.seat % TEAMS == position.bidder % TEAMS
+    bidding_side = (position.seat - position.bidder) % position.rules.sides == 0
     wants_more = bidding_side != ("MISERE" in str(position.contract))
     ideal = (max if wants_more else min)(results.values())
     trick = 0 if position.phase == "discard" else sum(position.tricks_won) + 1

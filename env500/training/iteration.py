@@ -10,6 +10,7 @@ from torch import nn
 from env500 import Collector, MatchOdds, OutcomeTable, Rollout
 from env500.agents import Agent, mix
 from env500.encodings import Encoding
+from env500.game.rules import as_rules
 from env500.training import critics
 from env500.training.arrays import Array, Columns
 from env500.training.networks import skills_of
@@ -40,6 +41,11 @@ class Iteration:
     _critics: nn.ModuleDict
     _match_odds: Callable[[Rollout], MatchOdds]
 
+    @property
+    def players(self) -> int:
+        """How many the recipe's rules are for."""
+        return as_rules(self.rules).players
+
     def scheduled(self, schedule: Schedule) -> float:
         """Where a setting stands now.
 
@@ -68,7 +74,8 @@ class Iteration:
         own |= {"contracts": dict(stage.contracts)}
         collector = Collector(hands, seed, **own | settings)
         if stage.reward == "match":
-            collector.reset(options={"scores": MatchOdds.likely_scores(hands, self.random)})
+            scores = MatchOdds.likely_scores(hands, self.random, self.rules)
+            collector.reset(options={"scores": scores})
         return collector
 
     def on_policy(self) -> Columns:
@@ -120,7 +127,7 @@ class Iteration:
         gae_lambda = stage.gae_lambda
         if stage.reward == "match":
             gains = self._match_odds(rollout).gains(rollout.hands)
-            result = gains[rollout.hand, rollout.seat % 2]
+            result = gains[rollout.hand, rollout.seat % gains.shape[1]]
             if self.encoding.name == "neural-1" and "cards" in stage.skills:
                 gae_lambda = 1.0  # its card critic cannot see the score
         shaped = rollout.reward + last * (result - rollout.margin)

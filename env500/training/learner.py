@@ -10,7 +10,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from env500 import MatchOdds, Rollout
+from env500 import Collector, MatchOdds, Rollout
 from env500.agents import Agent, PolicyAgent, load
 from env500.agents.players.neural.weights import Weights, save_weights
 from env500.game.checks import shown
@@ -38,6 +38,7 @@ class Learner:
     def __init__(self, recipe: Recipe, ranks: Ranks, objects: Objects | None = None) -> None:
         self.recipe, self._ranks, self._objects = recipe, ranks, objects or {}
         self.encoding, policies = first_policies(recipe, self._objects)
+        Collector(1, rules=recipe.rules, encoding=self.encoding)  # refuses one that does not fit
         self.policies = policies.to(ranks.device).eval()
         self._own = policies["bid"] if isinstance(policies["bid"], Checked) else None
         self.critics = nn.ModuleDict()

@@ -125,7 +125,8 @@ class Labels(Method):
     def _labelled(self, iteration: Iteration, partner: str, rival: str, hands: int) -> Columns:
         """Every seat's decisions teach, whoever made them."""
         stage = iteration.stage
-        table = [iteration.agent(name) for name in (SELF, rival, partner, rival)]
+        seated = (SELF, rival, partner, rival) if iteration.players == 4 else (SELF, rival, rival)
+        table = [iteration.agent(name) for name in seated]
         if stage.bidder != SELF:
             table = [mix(iteration.agent(stage.bidder), agent, agent) for agent in table]
         rollout = iteration.collector(hands).collect(by_seat(*table))

@@ -8,12 +8,16 @@ import warnings
 from pathlib import Path
 from typing import Any
 
+import tomli_w
+
 from env500 import Collector, encodings, records
 from env500.agents import AgentError, load
+from env500.agents.composite import no_partners
 from env500.agents.players.neural.weights import SHIPPED, Weights, load_weights
+from env500.engine.seats import SEATS
 from env500.game.checks import as_path, shown, suggestion
 from env500.game.files import read_text
-from env500.game.rules import as_rules
+from env500.game.rules import Rules, as_rules, rules_text
 from env500.training.objects import is_given, is_reference
 from env500.training.schema import LONGEST_LIST, checked
 from env500.training.stage import FIELD_OF, LEARN, POOL, SELF, VERSION, Recipe, Share, Stage
@@ -78,8 +82,19 @@ def parse_recipe(text: str, source: object = "the recipe") -> Recipe:
     return recipe
 
 
+def under_rules(text: str, source: object, rules: Rules) -> str:
+    """The text of the same recipe for other rules, without the contracts that they lack."""
+    parse_recipe(text, source)
+    table: dict[str, Any] = _read_toml(text) | {"rules": rules_text(rules)}
+    exists = {"misere": rules.misere, "open_misere": rules.misere and rules.open_misere}
+    for shares in (stage.get("contracts", {}) for stage in table["stage"]):
+        for kind in [kind for kind in shares if not exists.get(kind.lower(), True)]:
+            del shares[kind]
+    return tomli_w.dumps(table)
+
+
 def _check_whole(recipe: Recipe) -> None:
-    as_rules(recipe.rules)
+    players = as_rules(recipe.rules).players
     if not recipe.stage:
         raise ValueError("it needs at least one [[stage]]")
     for key in ("network", "optimiser"):
@@ -93,6 +108,11 @@ def _check_whole(recipe: Recipe) -> None:
     for number, stage in enumerate(recipe.stage, 1):
         try:
             Collector(1, rules=recipe.rules, contracts=dict(stage.contracts))
+            if stage.partners and players < SEATS:
+                raise no_partners("partners are given")
+            for name in {*stage.agents} - {SELF, POOL}:
+                if players < SEATS and not is_given(name):  # now, rather than when the stage begins
+                    Collector(1, rules=recipe.rules, opponents=name).close()
         except ValueError as error:
             raise ValueError(f"stage {number}: {error}") from None
 

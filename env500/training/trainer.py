@@ -14,6 +14,7 @@ import torch
 
 from env500.agents import Agent, PolicyAgent
 from env500.game.checks import as_path, function_or_none, integer, real, shown
+from env500.game.rules import RulesLike, as_rules
 from env500.training import run_folder
 from env500.training.claims import sole_use
 from env500.training.curve import save_curve
@@ -24,7 +25,7 @@ from env500.training.networks import ArrayPolicy
 from env500.training.objects import Objects, as_text, is_given
 from env500.training.parts import first_policies
 from env500.training.ranks import Ranks
-from env500.training.recipe import parse_recipe, recipe_text
+from env500.training.recipe import parse_recipe, recipe_text, under_rules
 from env500.training.run_folder import Checkpoint, Launch, Progress
 from env500.training.sb3 import selfplay
 from env500.training.stage import Recipe, Stage
@@ -39,6 +40,7 @@ def train(
     *,
     seed: int | None = None,
     minutes: float | None = None,
+    rules: RulesLike | None = None,
     device: str = "cpu",
     progress: Report | None = None,
 ) -> Path:
@@ -50,6 +52,7 @@ def train(
         folder: must be empty or new. By default it is the first free of `runs/1`, `runs/2`...
         seed: in place of the recipe's.
         minutes: stretch or shrink a recipe whose stages are given in seconds.
+        rules: in place of the recipe's. Its stages then deal no contracts that these rules lack.
         device: `"cpu"`, `"cuda"` or `"cuda:N"`, for the networks.
         progress: is told the share done and the latest measurement.
     """
@@ -59,6 +62,8 @@ def train(
         text = recipe_text(recipe)
         objects = {}
         source = str(recipe)
+    if rules is not None:
+        text = under_rules(text, source, as_rules(rules))
     settings = _adjusted(parse_recipe(text, source), seed, minutes)
     named = None if folder is None else as_path("folder", folder)
     function_or_none("progress", progress)
@@ -117,6 +122,10 @@ def resume(
 
 def _objects_again(recipe: Mapping[str, Any], saved: Recipe, folder: Path) -> Objects:
     text, objects = as_text(recipe)
+    if (
+        "rules" not in recipe and parse_recipe(text) != saved
+    ):  # the run may have been given other rules
+        text = under_rules(text, "the recipe", as_rules(saved.rules))
     if parse_recipe(text) != saved:
         raise ValueError(
             f"this recipe differs from {folder / 'recipe.toml'}: give the dict that the run began "

@@ -10,7 +10,7 @@ from env500.agents import Agent, load
 from env500.agents.asking import ask_probabilities
 from env500.agents.loading import AgentLike
 from env500.engine.seats import SEATS
-from env500.game.checks import as_path, shown
+from env500.game.checks import as_path, shown, unsaid
 from env500.game.files import write_atomically
 from env500.game.game import Game, HandResult
 from env500.game.notation import ACTIONS
@@ -29,6 +29,7 @@ _SIGNATURE = (
 )
 _UNLIKELY = 0.005  # calls below this are left off the list
 _FRAME_HEIGHT = 640
+_USUAL_ADVISER = unsaid("neural")
 
 
 class Replay:
@@ -66,12 +67,13 @@ def is_replay(path: Path) -> bool:
     return start.startswith(b"<!doctype html>") and _SIGNATURE in start
 
 
-def replay(game: Game | HandResult, agent: AgentLike = "neural") -> Replay:
+def replay(game: Game | HandResult, agent: AgentLike = _USUAL_ADVISER) -> Replay:
     """A page that steps through the moves, with the solver's verdicts.
 
     Args:
         game: a `Game`, or one of its results.
-        agent: whose probabilities to show beside each move.
+        agent: whose probabilities to show beside each move. For three players it is `rules`,
+            unless you name one.
     """
     if not isinstance(game, Game | HandResult):
         raise TypeError(f"replay takes a Game or one of its results, not {shown(game)}")
@@ -81,9 +83,16 @@ def replay(game: Game | HandResult, agent: AgentLike = "neural") -> Replay:
     if len(hands) > MOST_HANDS:
         raise ValueError(f"a replay holds up to {MOST_HANDS} hands, not {len(hands):,}")
     drawings = _Drawings(game.names if isinstance(game, Game) else None)
-    with load(agent) as adviser:
+    players = game.rules.players
+    with load("rules" if agent is _USUAL_ADVISER and players < SEATS else agent) as adviser:
+        adviser._require_players(players)
         described = [_hand(hand, adviser, drawings) for hand in hands]
-    content = {"agent": adviser.name, "hands": described, "parts": list(drawings.parts)}
+    content = {
+        "agent": adviser.name,
+        "seats": players,
+        "hands": described,
+        "parts": list(drawings.parts),
+    }
     # With "<" escaped, no name can close the script that holds it.
     data = json.dumps(content, separators=(",", ":")).replace("<", "\\u003c")
     table = f'{svg.OPENING}{svg.definitions(drawings.shapes)}<g id="drawn"></g></svg>'
@@ -100,7 +109,8 @@ class _Drawings:
 
     def of(self, game: Game) -> list[list[int]]:
         """The parts of the picture as each seat sees it, and then with all hands open."""
-        pictures = [view_picture(game.view(seat), 0, self._names) for seat in range(SEATS)]
+        seats = range(game.rules.players)
+        pictures = [view_picture(game.view(seat), 0, self._names) for seat in seats]
         pictures.append(game_picture(game, self._names))
         self.shapes.update(shape for picture in pictures for group in picture for shape in group)
         return [
@@ -110,10 +120,8 @@ class _Drawings:
 
 
 def _hand(hand: Game | HandResult, agent: Agent, drawings: _Drawings) -> dict[str, Any]:
-    first, second = hand.scores
-    if isinstance(hand, HandResult):
-        first, second = first - hand.points[0], second - hand.points[1]
-    game, positions = Game(hand.rules, 0, hand.deal, (first, second), max_hands=1), []
+    scores = hand._scores_before if isinstance(hand, HandResult) else hand.scores
+    game, positions = Game(hand.rules, 0, hand.deal, scores, max_hands=1), []
     for move in hand.history:
         positions.append(game.copy())
         game.play(str(move.action))

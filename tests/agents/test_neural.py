@@ -13,7 +13,7 @@ from env500.agents.players.neural.player import NO_CHOICE, encode
 from env500.agents.players.neural.shapes import Shape
 from env500.agents.players.neural.weights import Weights, digest, load_weights, save_weights
 from env500.game.view import Views, join
-from tests.support import ALL_RULES, steered_moves
+from tests.support import FOR_FOUR, steered_moves
 
 SHAPES = Shape.of_both(encodings.get("neural-1"))
 
@@ -31,7 +31,7 @@ def extreme_scores(rules):
 def positions():
     """A steered hand under every set of rules, at the furthest scores that it allows."""
     rng, found = random.Random(0), []
-    for seed, rules in enumerate(ALL_RULES):
+    for seed, rules in enumerate(FOR_FOUR):
         game = Game(rules, seed, scores=rng.choices(extreme_scores(rules), k=2), max_hands=1)
         found += [game.copy() for _ in steered_moves(game, seed) if rng.random() < 0.3]
     return found

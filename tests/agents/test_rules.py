@@ -6,7 +6,7 @@ import pytest
 from env500 import ACTIONS, BatchEnv, Game
 from env500.agents import load
 from env500.training import table_metrics
-from tests.support import ALL_RULES, auction_for, in_play, make_deal, play
+from tests.support import FOR_FOUR, auction_for, in_play, make_deal, play
 
 RULES = load("rules")
 
@@ -29,7 +29,7 @@ def test_against_itself_it_bids_soundly():
     assert table["misere"] > 0.01
 
 
-@pytest.mark.parametrize("rules", ALL_RULES[::37], ids=repr)
+@pytest.mark.parametrize("rules", FOR_FOUR[::37], ids=repr)
 def test_it_plays_legally_under_any_rules(rules):
     batch = BatchEnv(200, seed=1, rules=rules, reward="points")
     batch.reset()

@@ -151,7 +151,7 @@ def test_a_deal_file_reads_as_a_spreadsheet_saves_it(content, tmp_path):
         ("\n" + CLEAN.replace("JOKER", "S2"), "line 3: .*'S2' is not a card"),
         (CLEAN.replace("JOKER", "SA"), "line 2: .*SA is doubled.*JOKER is missing"),
         (CLEAN.replace(" ", ","), "line 2: it has more cells than headings"),
-        (CLEAN.replace("\n", ",2\n").replace("dealer,2", "dealer,format_version"), "is newer"),
+        (CLEAN.replace("\n", ",3\n").replace("dealer,3", "dealer,format_version"), "is newer"),
         ("PK\3\4\0", "is not text"),
     ],
     ids=lambda value: value[-24:],

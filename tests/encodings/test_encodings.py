@@ -11,7 +11,17 @@ from env500 import ACTIONS, BatchEnv, Game, Positions, Views, encodings, records
 from env500.encodings import Encoding, Feature
 from env500.game.view import join
 from tests.encodings.own import IN_NUMPY, PEEKING
-from tests.support import ROOT, in_play, make_deal, play, play_out, redeal_unseen, steered_positions
+from tests.support import (
+    CHOICES,
+    ROOT,
+    in_play,
+    make_deal,
+    play,
+    play_out,
+    redeal_unseen,
+    steered_moves,
+    steered_positions,
+)
 
 BUILT_IN = ["cards", "roles", "tokens", "neural-1"]
 every_encoding = pytest.mark.parametrize("name", [*BUILT_IN, PEEKING.name, IN_NUMPY.name])
@@ -47,6 +57,22 @@ def test_redealing_the_hidden_cards_changes_no_byte(name, positions, twins):
     np.testing.assert_equal(from_views(name, redealt, seats), seen)
     for games in (positions, redealt):
         np.testing.assert_equal(from_whole_games(name, games, seats), seen[:2])
+
+
+@pytest.mark.parametrize("name", ["roles", "tokens", PEEKING.name])
+@pytest.mark.parametrize("rules", ["american", "club", "players=3"])
+def test_nor_does_it_under_the_other_presets(rules, name):
+    rng, games = random.Random(1), []
+    for seed in range(30):
+        game = Game(rules, seed, max_hands=1)
+        games += [game.copy() for _ in steered_moves(game, seed) if rng.random() < 0.2]
+    seats = [rng.choice([game.seat, rng.randrange(game.rules.players)]) for game in games]
+    redealt = [redeal_unseen(game, seat, rng) for game, seat in zip(games, seats, strict=True)]
+    assert sum(a.hands != b.hands for a, b in zip(games, redealt, strict=True)) > 0.7 * len(games)
+    seen = from_views(name, games, seats)
+    np.testing.assert_equal(from_views(name, redealt, seats), seen)
+    for whole in (games, redealt):
+        np.testing.assert_equal(from_whole_games(name, whole, seats), seen[:2])
 
 
 @pytest.mark.parametrize("name", BUILT_IN)
@@ -130,8 +156,8 @@ def test_in_play_roles_cannot_tell_hearts_from_diamonds():
 
 @pytest.mark.parametrize("name", ["roles", "tokens"])
 def test_every_rule_in_force_shows(name):
-    options = vars(env500.Rules())
-    variants = [{key: not value if type(value) is bool else 2} for key, value in options.items()]
+    usual = vars(env500.Rules())
+    variants = [{key: value} for key in usual for value in CHOICES[key] if value != usual[key]]
     games = [Game(env500.Rules(**changed), seed=0) for changed in [{}, *variants]]
     observations = Views(game.view() for game in games).encode(name).observation
     assert len({observation.tobytes() for observation in observations}) == len(games)

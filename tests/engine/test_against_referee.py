@@ -1,9 +1,10 @@
 import collections
+import itertools
 import random
 
-from env500 import Game
+from env500 import Game, Rules
 from tests.referee import MISERES, STRAINS, VALUES
-from tests.support import ALL_RULES, legal, random_scores, steered_moves
+from tests.support import CHOICES, OPTION_SETS, legal, random_scores, steered_moves
 
 HANDS = 3
 
@@ -13,7 +14,7 @@ def assert_same_position(game, referee):
     assert legal(game) == set(referee.legal())
     assert (game.scores, game.winner) == (referee.scores, None)
     if referee.contract in MISERES or len(referee.plays) == 1:
-        watcher = (referee.bidder + 1 + len(referee.plays) % 3) % 4
+        watcher = (referee.bidder + 1 + len(referee.plays) % 2) % referee.players
         assert set(game.view(watcher).open_hand) == set(referee.open_hand() or ())
 
 
@@ -21,7 +22,7 @@ def assert_same_result(result, referee):
     assert (result.contract, result.bidder) == (referee.contract, referee.bidder)
     assert (result.points, result.scores) == (referee.points, referee.scores)
     if referee.contract:
-        assert result.tricks == sum(referee.tricks[referee.bidder % 2 :: 2])
+        assert result.tricks == sum(referee.tricks[referee.bidder % referee.sides :: referee.sides])
         assert result.made == referee.made
 
 
@@ -54,27 +55,38 @@ def kinds_of_ending(game):
     last = game.results[-1]
     if game.winner is None:
         return ["500 without a bid"] if max(game.scores) >= 500 else []
-    if min(game.scores) >= 500:
-        return ["both at 500"]
+    sides = len(game.scores)
+    if sorted(game.scores)[-2] >= 500:
+        return [f"two of {sides} at 500"]
     if game.scores[game.winner] < 500:
-        return [f"team {1 - game.winner} out the back door"]
-    return ["bidders win" if last.bidder % 2 == game.winner else "defenders win"]
+        return [f"side {last.bidder % sides} of {sides} out the back door"]
+    return [f"{'bidder' if last.bidder % sides == game.winner else 'defender'} of {sides} wins"]
 
 
-def test_engine_agrees_with_the_referee_under_every_combination_of_options():
-    assert len(set(ALL_RULES)) == 512
+def test_the_option_sets_hold_every_pair_of_values():
+    assert CHOICES.keys() == vars(Rules()).keys()
+    met = {pair for rules in OPTION_SETS for pair in itertools.combinations(vars(rules).items(), 2)}
+    for one, other in itertools.combinations(vars(Rules()), 2):
+        for first, second in itertools.product(CHOICES[one], CHOICES[other]):
+            assert ((one, first), (other, second)) in met
+
+
+def test_engine_agrees_with_the_referee_under_every_pair_of_options_and_random_sets():
     rng = random.Random(500)
     reached = collections.Counter()
-    for seed, rules in enumerate(ALL_RULES):
-        game = Game(rules, seed, scores=random_scores(rng), max_hands=HANDS)
+    # The rarest endings need three players, or a bid to win.
+    again = [rules for rules in OPTION_SETS if rules.players == 3 or rules.must_bid_to_win]
+    for seed, rules in enumerate(OPTION_SETS + again):
+        game = Game(rules, seed, scores=random_scores(rng, rules.sides), max_hands=HANDS)
         reached.update(action for action in follow_match(game, seed) if ":" in action)
         reached.update(kind for result in game.results for kind in kinds_of_hand(result))
         reached.update(kinds_of_ending(game))
 
     wanted = [
         *(f"{kind} {how}" for kind in [*STRAINS, *MISERES, "cheap"] for how in ("made", "set")),
-        *(f"team {team} out the back door" for team in (0, 1)),
+        *(f"side {side} of {sides} out the back door" for sides in (2, 3) for side in range(sides)),
+        *(f"{who} of {sides} wins" for who in ("bidder", "defender") for sides in (2, 3)),
         *(f"JOKER:{suit}" for suit in "SCDH"),
-        *("thrown in", "slam", "bidders win", "defenders win", "both at 500", "500 without a bid"),
+        *("thrown in", "slam", "two of 2 at 500", "two of 3 at 500", "500 without a bid"),
     ]
     assert {kind: reached[kind] for kind in wanted if reached[kind] < 5} == {}

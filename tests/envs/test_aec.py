@@ -49,12 +49,14 @@ def snapshot(env):
 
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("episode", ["match", "hand"])
-def test_pettingzoo_api_test_passes_without_a_warning(episode):
-    conformance.api_test(env500.env(episode=episode), num_cycles=200)
+@pytest.mark.parametrize("rules", ["australian", "club", "american"])
+def test_pettingzoo_api_test_passes_without_a_warning(episode, rules):
+    conformance.api_test(env500.env(rules, episode), num_cycles=200)
 
 
-def test_pettingzoo_seed_test_passes():
-    conformance.seed_test(env500.env, num_cycles=100)
+@pytest.mark.parametrize("rules", ["australian", "club", "american"])
+def test_pettingzoo_seed_test_passes(rules):
+    conformance.seed_test(lambda: env500.env(rules), num_cycles=100)
 
 
 def test_pettingzoo_render_test_passes():

@@ -234,5 +234,5 @@ def test_final_observation_needs_an_ended_episode():
 
 def test_a_batch_that_cannot_fit_in_memory_is_refused(monkeypatch):
     monkeypatch.setattr("psutil.virtual_memory", lambda: types.SimpleNamespace(total=8e9))
-    with pytest.raises(ValueError, match=r"5,000,000 games need about 11.7 GB .* has 8.0 GB"):
+    with pytest.raises(ValueError, match=r"5,000,000 games need about 11.9 GB .* has 8.0 GB"):
         BatchEnv(5_000_000)

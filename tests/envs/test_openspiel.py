@@ -9,7 +9,14 @@ import pytest
 
 from env500 import ACTIONS, Game, IllegalActionError
 from env500.game.notation import CARD_NAMES
-from tests.support import make_deal, random_rules, redeal_unseen, steered_moves, steered_positions
+from tests.support import (
+    make_deal,
+    mixed_positions,
+    random_rules,
+    redeal_unseen,
+    steered_moves,
+    steered_positions,
+)
 
 pyspiel = pytest.importorskip("pyspiel")
 NAME = pytest.importorskip("env500.openspiel.game").NAME
@@ -41,6 +48,22 @@ def test_openspiels_own_checks_pass(options):
     pyspiel.random_sim_test(game, num_sims=2, serialize=True, verbose=False)
 
 
+@pytest.mark.parametrize("preset", ["american", "club"])
+def test_openspiels_own_checks_pass_under_a_preset(preset):
+    rules = Game(preset).rules
+    game = pyspiel.load_game(NAME, vars(rules))
+    assert game.num_players() == rules.players
+    pyspiel.random_sim_test(game, num_sims=3, serialize=True, verbose=False)
+
+
+def test_three_players_are_paid_their_margins():
+    for seed in range(10):
+        game = Game("american", seed, max_hands=1)
+        collections.deque(steered_moves(game, seed))
+        points = np.array(game.results[0].points)
+        assert state_of(game).returns() == pytest.approx((3 * points - points.sum()) / 2 / 500)
+
+
 def test_it_agrees_with_game_move_by_move():
     rng, contracts = random.Random(0), set()
     for seed in range(40):
@@ -63,8 +86,8 @@ def test_it_agrees_with_game_move_by_move():
 
 def test_unseen_cards_change_nothing_that_a_seat_is_told():
     rng = random.Random(1)
-    for game in steered_positions(1, 40, every=11):
-        seat = rng.randrange(4)
+    for game in mixed_positions(1, 40, every=11):
+        seat = rng.randrange(game.rules.players)
         twin = redeal_unseen(game, seat, rng)
         assert knowledge(state_of(twin), seat) == knowledge(state_of(game), seat)
 
@@ -86,8 +109,8 @@ def test_information_states_recall_the_kitty_and_the_order_of_discards():
 
 def test_resampling_keeps_the_information_state_and_changes_the_rest():
     rng, changed = random.Random(2), 0
-    for game in steered_positions(2, 60, every=9):
-        state, seat = state_of(game), rng.randrange(4)
+    for game in mixed_positions(2, 60, every=9):
+        state, seat = state_of(game), rng.randrange(game.rules.players)
         other = state.resample_from_infostate(seat, rng.random)
         assert knowledge(other, seat) == knowledge(state, seat)
         assert other.move_number() == state.move_number()

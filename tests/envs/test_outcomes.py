@@ -57,7 +57,7 @@ def test_saving_and_loading_keep_everything(tmp_path):
 @pytest.mark.parametrize(
     ("damage", "message"),
     [
-        (lambda _, about: about.update(version="2"), "version '2' .* upgrade env500"),
+        (lambda _, about: about.update(version="3"), "version '3' .* upgrade env500"),
         (lambda _, about: about.clear(), "is no env500 outcome table"),
         (lambda _, about: about.update(rules="{"), "damaged"),
         (lambda arrays, _: arrays.pop("tricks"), "it has no 'tricks'"),

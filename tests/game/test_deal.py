@@ -55,7 +55,8 @@ def test_game_recalls_its_deal_at_every_move():
     [
         ((HANDS, KITTY[:2]), ValueError, "the kitty has 2 cards, not 3; JOKER is missing"),
         ((HANDS, ["S5", *KITTY[1:]]), ValueError, r"S5 is doubled \(seat 0 and the kitty\)"),
-        ((HANDS[:3], KITTY), ValueError, "4 hands, not 3"),
+        ((HANDS[:2], KITTY), ValueError, "3 or 4 hands, not 2"),
+        ((HANDS[:3], KITTY), ValueError, "it has 3 hands, and three players use only"),
         (([PACK[:11], PACK[11:20], *HANDS[2:]], KITTY), ValueError, "seat 0 has 11 cards"),
         ((HANDS, ["S4", *KITTY[1:]]), NotationError, "the kitty: 'S4' is not a card"),
         ((HANDS, [1, 2, 3]), TypeError, "the kitty: a card is text"),

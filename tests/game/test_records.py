@@ -9,7 +9,14 @@ import env500
 from env500 import Game
 from env500.game import record_reader, records
 from env500.game.records import RecordError
-from tests.support import ALL_RULES, play_out, random_scores, steered_moves, steered_positions
+from tests.support import (
+    FOR_FOUR,
+    OPTION_SETS,
+    play_out,
+    random_scores,
+    steered_moves,
+    steered_positions,
+)
 
 TYPED = """\
 env500 record 1
@@ -45,7 +52,8 @@ def assert_same(game, other):
     assert game._record == other._record
     assert game._max_hands == other._max_hands
     assert game.results == other.results
-    assert [game.view(seat) for seat in range(4)] == [other.view(seat) for seat in range(4)]
+    seats = range(game.rules.players)
+    assert [game.view(seat) for seat in seats] == [other.view(seat) for seat in seats]
 
 
 def played(rules, seed, max_hands=3, **arguments):
@@ -72,8 +80,8 @@ def test_what_is_written_is_what_a_player_would_type():
 
 def test_matches_survive_under_every_combination_of_rules():
     rng, endings = random.Random(0), set()
-    for seed, rules in enumerate(ALL_RULES):
-        game = played(rules, seed, 1 + seed % 2, scores=random_scores(rng))
+    for seed, rules in enumerate(OPTION_SETS):
+        game = played(rules, seed, 1 + seed % 2, scores=random_scores(rng, rules.sides))
         assert_same(records.loads(records.dumps(game)), game)
         endings |= {game.winner, game.contract}
     assert {0, 1, None, "MISERE", "OPEN_MISERE", "6NT"} < endings
@@ -170,7 +178,7 @@ def test_files_load_in_any_editors_encoding(encoding, tmp_path):
         ("End\n", "Hand 3\nEnd", "line 23: hand 2 comes next"),
         ("End\n", "Hand 2\nDealer: 2", "line 24: the deal moves one seat on"),
         ("End\n", "Score: 0 0", "line 23: Score belongs before the first Hand"),
-        ("record 1", "record 2", "line 1: the record is version 2, .* upgrade"),
+        ("record 1", "record 3", "line 1: the record is version 3, .* upgrade"),
         ("env500 record 1\n", "", "line 1: a record starts 'env500 record 1'"),
         ("back_door", "backdoor", "line 2: unknown rule 'backdoor' .*'back_door'"),
         ("-120 40", "500 40", "line 3: a team on 500 has already won"),
@@ -220,7 +228,7 @@ def test_oversize_input_is_refused_unread(tmp_path, monkeypatch):
 
 def test_fuzzed_records_load_or_are_clearly_refused():
     rng, loaded = random.Random(0), 0
-    texts = [records.dumps(played(ALL_RULES[-1 - 37 * n], n, 2), list("abcd")) for n in range(8)]
+    texts = [records.dumps(played(FOR_FOUR[-1 - 37 * n], n, 2), list("abcd")) for n in range(8)]
     pool = re.findall(r"\S+|\s", "".join(texts))
     pool += [*':#,="\\-\0²♠\ud800', "9" * 30, "2147483647", "0", "JOKER:S", "\nEnd\n"] * 30
     for _ in range(2500):

@@ -2,7 +2,7 @@ import pytest
 
 from env500 import Game, Rules, records
 from tests.referee import DEFAULT_OPTIONS
-from tests.support import ALL_RULES
+from tests.support import OPTION_SETS
 
 
 def test_australian_preset_is_the_defaults():
@@ -18,7 +18,7 @@ def test_options_may_be_a_mapping():
 
 
 def test_every_combination_survives_the_engine_and_its_repr():
-    assert all(Game(rules, 0).rules == eval(repr(rules)) == rules for rules in ALL_RULES)
+    assert all(Game(rules, 0).rules == eval(repr(rules)) == rules for rules in OPTION_SETS)
 
 
 def test_repr_shows_only_what_differs_from_the_defaults():

@@ -11,7 +11,10 @@ DEAL = make_deal("JOKER HJ DJ HA H4 SA S5 CA DA D7", kitty="C5 D4 H5")
 
 def test_redealing_unseen_cards_changes_nothing_in_a_view():
     rng = random.Random(2)
-    positions = steered_positions(seed=2, count=200)
+    exposed = play(Game(seed=2), "7S OPEN_MISERE PASS PASS PASS")
+    for _ in range(4):
+        exposed.play(exposed.legal_actions()[0])
+    positions = [*steered_positions(seed=2, count=200), exposed]
     moved = 0
     for game in positions:
         for seat in range(4):

@@ -257,7 +257,7 @@ CALLS = {
     "train": lambda: (
         training.train,
         {"recipe": recipe(), "folder": None, "seed": 0, "minutes": 1.0, "device": "cpu"}
-        | {"progress": None},
+        | {"progress": None, "rules": "basic"},
     ),
     "resume": lambda: (
         training.resume,
@@ -318,7 +318,10 @@ CALLS = {
     "MatchOdds": lambda: (env500.MatchOdds, {"table": None}),
     "MatchOdds.of": lambda: (env500.MatchOdds.of, {"hands": rollout().hands, "rules": "basic"}),
     "MatchOdds.gains": lambda: (env500.MatchOdds().gains, {"hands": rollout().hands}),
-    "MatchOdds.likely_scores": lambda: (env500.MatchOdds.likely_scores, {"size": 2, "seed": 0}),
+    "MatchOdds.likely_scores": lambda: (
+        env500.MatchOdds.likely_scores,
+        {"size": 2, "seed": 0, "rules": "american"},
+    ),
     "export": lambda: (
         training.export,
         {"module": torch.nn.Linear(ROLES.size, 85), "path": "net.onnx", "encoding": "roles"},

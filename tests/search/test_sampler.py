@@ -9,7 +9,7 @@ from scipy import stats
 from env500 import Game
 from env500.agents import load
 from env500.search import sample_games, weigh
-from tests.support import auction_for, play, steered_positions
+from tests.support import auction_for, mixed_positions, play
 
 KNOWN = ("hand", "kitty", "discards", "open_hand", "history", "scores", "voids", "to_act", "rules")
 
@@ -24,8 +24,8 @@ def replayed(game):
 
 def test_samples_never_contradict_the_view():
     phases = set()
-    for number, game in enumerate(steered_positions(seed=2, count=300)):
-        view = game.view(number % 4)
+    for number, game in enumerate(mixed_positions(seed=2, count=500)):
+        view = game.view(number % game.rules.players)
         phases.add((view.phase, view.seat == view.bidder, bool(view.open_hand)))
         for sample in sample_games(view, 3):
             twin = replayed(sample)

@@ -20,7 +20,9 @@ def minimax(game, seen):
         return game.results[-1].tricks
     key = game.hands, game.trick, game.seat, game.tricks_won
     if key not in seen:
-        wants_more = (game.seat % 2 == game.bidder % 2) != ("MISERE" in game.contract)
+        wants_more = ((game.seat - game.bidder) % game.rules.sides == 0) != (
+            "MISERE" in game.contract
+        )
         seen[key] = (max if wants_more else min)(outcomes(game, seen).values())
     return seen[key]
 
@@ -34,18 +36,24 @@ def outcomes(game, seen):
     return results
 
 
-def ending(contract, seed, cards_left):
+def contract_won(contract, seed, players):
+    if players == 4:
+        return play(Game(seed=seed, max_hands=1), auction_for(contract))
+    rules = "american, open_misere=yes, open_misere_any_time=yes"
+    return play(Game(rules, seed, max_hands=1), f"{contract} PASS PASS")
+
+
+def ending(contract, seed, cards_left, seats=4):
     """A position with so many cards left in play, in which the joker tends to be one of them."""
     rng, rules = random.Random(seed), load("rules")
-    players = 3 if "MISERE" in contract else 4
+    players = 3 if "MISERE" in contract else seats
     while True:
-        game = Game(seed=rng.getrandbits(32), max_hands=1)
-        play(game, auction_for(contract))
+        game = contract_won(contract, rng.getrandbits(32), seats)
         for _ in range(3 + 10 * players - cards_left):
             if game.phase == "over":
                 break
             plain = [a for a in game.legal_actions() if "JOKER" not in ACTIONS[a]]
-            ducking = players == 3 and game.seat == game.bidder
+            ducking = "MISERE" in contract and game.seat == game.bidder
             game.play(
                 rules.choose(game.view()) if ducking else rng.choice(plain or game.legal_actions())
             )
@@ -62,12 +70,16 @@ def test_it_agrees_with_dds_on_every_lead():
 
 
 @pytest.mark.parametrize(
-    ("contract", "most"), [("7NT", 15), ("7H", 15), ("8S", 14), ("MISERE", 13)]
+    ("contract", "most", "players"),
+    [
+        *[("7NT", 15, 4), ("7H", 15, 4), ("8S", 14, 4), ("MISERE", 13, 4)],
+        *[("7NT", 14, 3), ("7H", 14, 3), ("8S", 13, 3), ("MISERE", 13, 3)],
+    ],
 )
-def test_it_agrees_with_minimax_on_endings(contract, most):
+def test_it_agrees_with_minimax_on_endings(contract, most, players):
     mid_trick = jokers = close = 0
     for seed in range(120 if contract == "MISERE" else 60):  # few misère endings are close
-        game = ending(contract, seed, most - seed % 7)
+        game = ending(contract, seed, most - seed % 7, players)
         expected = outcomes(game, {})
         assert solve(game) == expected, game
         mid_trick += bool(game.trick)
@@ -78,17 +90,19 @@ def test_it_agrees_with_minimax_on_endings(contract, most):
 
 
 @pytest.mark.parametrize("contract", ["7NT", "8C", "OPEN_MISERE"])
-def test_through_whole_hands_each_result_is_the_best_of_the_next(contract):
+@pytest.mark.parametrize("players", [4, 3])
+def test_through_whole_hands_each_result_is_the_best_of_the_next(contract, players):
     rng = random.Random(0)
     for seed in range(25):
-        game = Game(seed=seed, max_hands=1)
-        play(game, auction_for(contract))
+        game = contract_won(contract, seed, players)
         for _ in range(3):
             game.play(load("rules").choose(game.view()))
         promised = None
         while game.phase != "over":
             results = solve(game)
-            wants_more = (game.seat % 2 == game.bidder % 2) != ("MISERE" in contract)
+            wants_more = ((game.seat - game.bidder) % game.rules.sides == 0) != (
+                "MISERE" in contract
+            )
             assert promised in (None, (max if wants_more else min)(results.values()))
             action = rng.choice(list(results))
             promised = results[action]

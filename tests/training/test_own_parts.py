@@ -137,7 +137,7 @@ import torch
 
 class Passer(torch.nn.Linear):
     def __init__(self):
-        super().__init__(761, 85)
+        super().__init__(772, 85)
         self.bias.data[0] = 50
 """
 

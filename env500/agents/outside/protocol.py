@@ -14,7 +14,7 @@ from env500.engine.seats import NOBODY, SEATS
 from env500.engine.state import HIDDEN
 from env500.game.checks import flag, integer, one_of, shown
 from env500.game.notation import ACTIONS, PHASES, STRAIN_NAMES, card_names, members
-from env500.game.rules import OPTIONS
+from env500.game.rules import rules_of
 from env500.game.view import Views
 
 PROTOCOL_VERSION = 1
@@ -81,29 +81,33 @@ class Requests:
         history = self._moves[row, : view.move_count].tolist()
         trick = history[view.move_count - view.trick_size :]
         open_hand = 0 if view.bidder in (NOBODY, view.viewer) else view.hands[view.bidder]
-        voids = [_VOIDS[suits] for suits in view.voids]
+        rules, players, sides = _table(view.rules)
+        voids = [_VOIDS[suits] for suits in view.voids[:players]]
         legal = itertools.compress(_ACTIONS, self._masks[row])
         in_batch = "" if more is None else f'"more": {more}, '
         return (
             f'{{"protocol": {PROTOCOL_VERSION}, "id": {number}, {in_batch}'
-            f'"rules": {_rules(view.rules)}, '
+            f'"rules": {rules}, '
             f'"view": {{"seat": {view.viewer}, "phase": "{PHASES[view.phase]}", '
-            f'"dealer": {view.dealer}, "scores": {view.scores}, '
+            f'"dealer": {view.dealer}, "scores": {view.scores[:sides]}, '
             f'"hand": {_cards(view.hands[view.viewer], view.trump)}, '
             f'"kitty": {_cards(view.kitty, view.trump)}, '
             f'"discards": {_cards(view.discards, view.trump)}, '
             f'"open_hand": {_cards(open_hand, NO_TRUMP)}, '
             f'"contract": {_CONTRACTS[view.contract]}, "bidder": {_SEATS[view.bidder]}, '
             f'"trump": {_SUITS[view.trump]}, "led_suit": {_SUITS[view.led_suit]}, '
-            f'"tricks_won": {view.tricks}, "voids": [{", ".join(voids)}], "seed": {view.key}, '
+            f'"tricks_won": {view.tricks[:sides]}, "voids": [{", ".join(voids)}], '
+            f'"seed": {view.key}, '
             f'"history": [{", ".join(history)}], "trick": [{", ".join(trick)}]}}, '
             f'"legal": [{", ".join(legal)}]}}\n'
         ).encode()
 
 
 @functools.cache
-def _rules(values: tuple[bool | int, ...]) -> str:
-    return json.dumps(dict(zip(OPTIONS, values, strict=True)))
+def _table(numbers: tuple[bool | int, ...]) -> tuple[str, int, int]:
+    """The rules as JSON, and how many players and sides they have."""
+    rules = rules_of(numbers)
+    return json.dumps(rules._as_stored()), rules.players, rules.sides
 
 
 @functools.lru_cache(maxsize=4096)

@@ -36,6 +36,9 @@ class _AtHome(Agent):
     def _meet(self, rules: Rules) -> list[str]:
         return self._agent._meet(rules)
 
+    def _require_players(self, players: int) -> None:
+        self._agent._require_players(players)
+
 
 class ScriptAgent(_AtHome):
     """The file's `agent`, or its `choose(view)`. It travels to workers as source text."""

@@ -9,9 +9,10 @@ import numpy as np
 
 from env500.agents.base import Agent, turns_of
 from env500.agents.players.beliefs import TRIES, plausible_sample
-from env500.agents.players.club.bidding import standing
+from env500.agents.players.club.bidding import judgement_for
 from env500.agents.players.club.cardplay import choose_card, play_out
 from env500.agents.players.club.judgement import TUNED, Judgement
+from env500.agents.players.club.standing import standing_now, standing_with
 from env500.engine.actions import ACTION_COUNT, FIRST_CARD, is_misere
 from env500.engine.cards import JOKER, KITTY_SIZE, SUITS, highest, holds, lowest, suit_cards
 from env500.engine.chance import draw
@@ -19,8 +20,6 @@ from env500.engine.jit import batch_kernel, inline, kernel
 from env500.engine.moves import make_move
 from env500.engine.native import Array, count, first_bit, local_array, local_copy
 from env500.engine.play import legal_plays
-from env500.engine.scoring import hand_points
-from env500.engine.seats import team_of
 from env500.engine.state import DISCARD, State
 from env500.game.view import Views
 from env500.search.sampler import count_ways, new_ways
@@ -36,18 +35,14 @@ _CHOICES = (KITTY_SIZE + 1) ** SUITS
 
 @inline
 def worth(view: State, tricks: int) -> float:
-    """How the match looks to the viewer, if the bidding team ends with these tricks."""
-    bidders = team_of(view.bidder)
-    points, conceded = hand_points(view.rules, view.contract, tricks)
-    return standing(view, bidders, points, conceded) * (
-        1 if team_of(view.viewer) == bidders else -1
-    )
+    """How the match looks to the viewer, if the bidder's side ends with these tricks."""
+    return standing_with(view, view.viewer, view.bidder, view.contract, tricks)
 
 
 @kernel
 def played_out(view: State, state: State) -> float:
     play_out(state)
-    return worth(view, state.tricks[team_of(view.bidder)])
+    return standing_now(state, view.viewer)
 
 
 @kernel
@@ -134,10 +129,11 @@ def _choose_all(
     views: Array, actions: Array, judgements: Array, tables: Array, ways: Array, samples: int
 ) -> None:
     for row in range(len(views)):
+        judge = judgement_for(judgements, views[row].rules)
         if views[row].phase == DISCARD:
-            actions[row] = _discard(judgements[0], ways, views[row], samples)
+            actions[row] = _discard(judge, ways, views[row], samples)
         else:
-            actions[row] = _play(judgements[0], tables[0], ways, views[row], samples)
+            actions[row] = _play(judge, tables[0], ways, views[row], samples)
 
 
 class Searcher(Agent):

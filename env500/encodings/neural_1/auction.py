@@ -2,19 +2,20 @@
 
 import functools
 
-from env500.encodings.cards import as_seat, seat_bit
+from env500.encodings.cards import seat_bit
 from env500.encodings.feature import Feature, as_count, as_flag, some_of
-from env500.encodings.hidden import RELATIVE_SEATS, as_cards
+from env500.encodings.hidden import RELATIVE_SEATS, as_cards, as_seat
 from env500.encodings.neural_1.reading import Reading, Rows
-from env500.engine.actions import CALLS, FIRST_BID, PASS, VALUE
+from env500.engine.actions import CALLS, FIRST_BID, PASS
 from env500.engine.bits import bar
 from env500.engine.cards import BY_DEPTH, CARDS, NO_TRUMP, SUITS, suit_cards
 from env500.engine.contracts import COLUMNS, column_of
 from env500.engine.jit import inline, kernel
 from env500.engine.native import count, first_bit
 from env500.engine.scoring import TARGET, winning_side
-from env500.engine.seats import SEATS, clockwise, team_of
+from env500.engine.seats import FOUR, SEATS, clockwise, side_of
 from env500.engine.state import State
+from env500.engine.values import value_of
 from env500.game.notation import ACTIONS, SUIT_WORDS
 
 _ACES = sum(1 << int(BY_DEPTH[NO_TRUMP, suit, 0]) for suit in range(SUITS))
@@ -32,24 +33,32 @@ def _from_lowest(seen: Reading, suit: int) -> int:
 @kernel
 def _deciding_bids(view: State, outcome: int) -> int:
     """The bids that would win the match if we made them, or lose it if we were set."""
-    ours, theirs = view.scores[team_of(view.viewer)], view.scores[team_of(view.viewer + 1)]
+    ours, theirs = (
+        view.scores[side_of(FOUR, view.viewer)],
+        view.scores[side_of(FOUR, view.viewer + 1)],
+    )
     bids = 0
     for bid in range(FIRST_BID, CALLS):
-        side = winning_side(view.rules, ours + outcome * VALUE[bid], theirs, outcome == _WINS)
+        side = winning_side(
+            view.rules, ours + outcome * value_of(view.rules, bid), theirs, outcome == _WINS
+        )
         bids |= int(side == outcome) << (bid - FIRST_BID)
     return bids
 
 
 @inline
 def _their_bid_decides(view: State, outcome: int) -> bool:
-    ours, theirs = view.scores[team_of(view.viewer)], view.scores[team_of(view.viewer + 1)]
-    is_theirs = view.contract != PASS and team_of(view.bidder) != team_of(view.viewer)
-    change = outcome * VALUE[view.contract] * is_theirs
+    ours, theirs = (
+        view.scores[side_of(FOUR, view.viewer)],
+        view.scores[side_of(FOUR, view.viewer + 1)],
+    )
+    is_theirs = view.contract != PASS and side_of(FOUR, view.bidder) != side_of(FOUR, view.viewer)
+    change = outcome * value_of(view.rules, view.contract) * is_theirs
     return winning_side(view.rules, theirs + change, ours, outcome == _WINS) == outcome
 
 
 def _score(seen: Reading, side: int) -> int:
-    return bar((seen.state.scores[team_of(seen.me + side)] + TARGET) // _SCORE_STEP)
+    return bar((seen.state.scores[side_of(FOUR, seen.me + side)] + TARGET) // _SCORE_STEP)
 
 
 # fmt: off
@@ -77,10 +86,10 @@ FEATURES = (
     *(feature for feature, _ in _BY_SUIT),
     _feature("aces", SUITS, "own aces", lambda seen: bar(count(seen.state.hands[seen.me] & _ACES))),
     _feature("calls", CALLS, "every call that each seat has made",
-             lambda seen, steps: seen.state.calls[clockwise(seen.me, steps)],
+             lambda seen, steps: seen.state.calls[clockwise(FOUR, seen.me, steps)],
              rows=RELATIVE_SEATS, read=some_of(ACTIONS)),
     _feature("standing_value", 26, "the standing bid's value in twenties",
-             lambda seen: bar(VALUE[seen.state.contract] // _VALUE_STEP)),
+             lambda seen: bar(value_of(seen.state.rules, seen.state.contract) // _VALUE_STEP)),
     _feature("standing_strain", COLUMNS, "its strain",
              lambda seen: int(seen.state.contract != PASS) << column_of(seen.state.contract),
              read=some_of(range(COLUMNS))),

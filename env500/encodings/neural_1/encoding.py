@@ -28,4 +28,5 @@ NEURAL_1 = Encoding._of(
     ),
     Kernels("neural_1_hidden", _HIDDEN, NTH_LEGAL, __file__, read_hidden),
     dtype="uint8",
+    only_four=True,
 )

@@ -3,9 +3,9 @@
 import functools
 from collections.abc import Iterator
 
-from env500.encodings.cards import as_seat, seat_bit
+from env500.encodings.cards import seat_bit
 from env500.encodings.feature import Feature, as_count, some_of
-from env500.encodings.hidden import OTHER_SEATS, RELATIVE_SEATS
+from env500.encodings.hidden import OTHER_SEATS, RELATIVE_SEATS, as_seat
 from env500.encodings.neural_1.reading import SEAT_BITS, Reading, Rows
 from env500.encodings.suit_roles import (
     PLACES,
@@ -39,7 +39,7 @@ from env500.engine.cards import (
 from env500.engine.jit import inline
 from env500.engine.native import count
 from env500.engine.play import tricks_played
-from env500.engine.seats import SEATS, clockwise, team_of
+from env500.engine.seats import FOUR, SEATS, clockwise, side_of
 from env500.engine.state import DISCARD
 from env500.engine.views import is_exposed
 
@@ -56,7 +56,7 @@ def _suit(seen: Reading, spot: int) -> int:
 
 @inline
 def _seat(seen: Reading, spot: int) -> int:
-    return clockwise(seen.me, spot // SUITS)
+    return clockwise(FOUR, seen.me, spot // SUITS)
 
 
 @inline
@@ -80,14 +80,16 @@ def _levels_bid(calls: int, strain: int) -> int:
 
 @inline
 def _bidder_may_hold(seen: Reading) -> int:
-    steps = clockwise(seen.state.bidder, -seen.me)
+    steps = clockwise(FOUR, seen.state.bidder, -seen.me)
     return seen.others & ~seen.shown.passed_over[steps] if steps else 0
 
 
 @inline
 def _tricks_needed(seen: Reading) -> int:
     view = seen.state
-    return int(LEVEL[view.contract] - view.rules.discard_tricks - view.tricks[team_of(view.bidder)])
+    return int(
+        LEVEL[view.contract] - view.rules.discard_tricks - view.tricks[side_of(FOUR, view.bidder)]
+    )
 
 
 def _spare_tricks(seen: Reading) -> int:
@@ -149,13 +151,14 @@ _OF_ANOTHER_SEAT: Rows = (
 )
 _OF_A_SEAT: Rows = (
     ("bid_no_trump", 3, "it bid no-trump at six, at seven, and higher",
-     lambda seen, steps: _levels_bid(seen.state.calls[clockwise(seen.me, steps)], NO_TRUMP)),
+     lambda seen, steps: _levels_bid(seen.state.calls[clockwise(FOUR, seen.me, steps)], NO_TRUMP)),
     ("bid_misere", 1, "it bid a misère",
-     lambda seen, steps: (seen.state.calls[clockwise(seen.me, steps)] >> MISERE) != 0),
+     lambda seen, steps: (seen.state.calls[clockwise(FOUR, seen.me, steps)] >> MISERE) != 0),
     ("only_passed", 1, "it made no bid",
-     lambda seen, steps: seen.state.calls[clockwise(seen.me, steps)] == (1 << PASS)),
+     lambda seen, steps: seen.state.calls[clockwise(FOUR, seen.me, steps)] == (1 << PASS)),
     ("has_played", 1, "it has played to this trick",
-     lambda seen, at: count(seen.state.played[clockwise(seen.me, at)]) > tricks_played(seen.state)),
+     lambda seen, at: count(seen.state.played[clockwise(FOUR, seen.me, at)])
+     > tricks_played(seen.state)),
 )
 _TABLE = (
     _feature("no_trump", 1, "there are no trumps", lambda seen: seen.state.trump == NO_TRUMP),
@@ -180,7 +183,7 @@ _TABLE = (
              lambda seen: holds(seen.state.hands[seen.me], JOKER)),
     _feature("joker_out", 1, "it is still out elsewhere", lambda seen: holds(seen.others, JOKER)),
     _feature("slam_alive", 1, "the defenders have no trick yet",
-             lambda seen: seen.state.tricks[team_of(seen.state.bidder + 1)] == 0),
+             lambda seen: seen.state.tricks[side_of(FOUR, seen.state.bidder + 1)] == 0),
     _feature("winning_rank", RANKS, "the winning card's rank", _winning_rank, read=_as_ranks),
     _feature("winning_place", SUITS, "its suit's place", _winning_place, read=some_of(PLACES)),
 )

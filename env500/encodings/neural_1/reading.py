@@ -24,7 +24,7 @@ from env500.engine.jit import inline, kernel, pasted
 from env500.engine.moves import legal_set
 from env500.engine.native import count, local_array
 from env500.engine.play import cards_per_trick, suit_led_by
-from env500.engine.seats import SEATS, clockwise
+from env500.engine.seats import FOUR, SEATS, clockwise
 from env500.engine.state import State
 from env500.engine.views import call_count, is_exposed
 
@@ -66,7 +66,7 @@ def _shown(view: State) -> Shown:
     first = call_count(view) + KITTY_SIZE
     led = thrown = suit = winning = 0
     for move in range(first, view.move_count):
-        steps = clockwise(view.movers[move], -view.viewer)
+        steps = clockwise(FOUR, view.movers[move], -view.viewer)
         play = view.moves[move] - FIRST_CARD
         card = card_of(play)
         if (move - first) % size == 0:
@@ -82,7 +82,7 @@ def _shown(view: State) -> Shown:
         else:
             passed_over[steps] |= suit_cards(trump, own_suit) & ~HIGHER[trump, card]
     if is_exposed(view):
-        passed_over[clockwise(view.bidder, -view.viewer)] = ~view.hands[view.bidder]
+        passed_over[clockwise(FOUR, view.bidder, -view.viewer)] = ~view.hands[view.bidder]
     return Shown(led, thrown, (passed_over[0], passed_over[1], passed_over[2], passed_over[3]))
 
 

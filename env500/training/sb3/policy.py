@@ -19,9 +19,10 @@ from torch import Tensor, nn
 
 from env500 import OBSERVATION_SIZE, OBSERVATION_SLICES
 from env500.engine import cards
-from env500.engine.actions import ACTION_COUNT, CALLS, MISERE, PASS, VALUE
+from env500.engine.actions import ACTION_COUNT, CALLS, MISERE, PASS
 from env500.engine.cards import CARDS, JOKER, NO_TRUMP, STRAINS, SUITS
 from env500.engine.seats import SEATS
+from env500.engine.values import VALUES
 
 _TRAITS, _SITUATION = 18, 21
 _DEFAULT_LAYERS = (128, 128)
@@ -121,7 +122,7 @@ class _Networks(nn.Module):
         self.critic = _mlp(OBSERVATION_SIZE, *critic)
         self.latent_dim_vf = (OBSERVATION_SIZE, *critic)[-1]
         # Uniform bidding only ever reaches the ten level, so start out favouring cheap calls.
-        prior = np.pad(-VALUE / 80.0, (0, ACTION_COUNT - CALLS))
+        prior = np.pad(-VALUES[0] / 80.0, (0, ACTION_COUNT - CALLS))
         prior[PASS] = 1.5
         list(self.plain.parameters())[-1].data[:] = torch.as_tensor(prior)
 

@@ -1,9 +1,9 @@
 """Counting cards: what a seat can work out from its view."""
 
-from env500.engine.cards import HIGHER, PACK, highest, holds, lowest, suit_cards, suit_of
+from env500.engine.cards import HIGHER, highest, holds, lowest, pack_of, suit_cards, suit_of
 from env500.engine.jit import inline
 from env500.engine.native import count
-from env500.engine.seats import SEATS
+from env500.engine.seats import EMPTY_SEAT, SEATS, clockwise, partner_of
 from env500.engine.state import State
 
 
@@ -13,13 +13,29 @@ def still_out(view: State) -> int:
     gone = view.hands[view.viewer] | view.discards
     for seat in range(SEATS):
         gone |= view.played[seat]
-    return int(PACK & ~gone)
+    return int(pack_of(view.rules) & ~gone)
+
+
+@inline
+def ally(view: State) -> int:
+    """The seat that plays with this one in this hand. A lone bidder's is the empty seat."""
+    if view.rules.players == SEATS or view.viewer == view.bidder:
+        return partner_of(view.rules, view.viewer)
+    return int((0 + 1 + 2) - view.viewer - view.bidder)
+
+
+@inline
+def opponent(view: State, steps: int) -> int:
+    """The seat to the left (1) or the right (-1). The empty seat stands in for an ally."""
+    seat = clockwise(view.rules, view.viewer, steps)
+    return EMPTY_SEAT if view.rules.players < SEATS and seat == ally(view) else seat
 
 
 @inline
 def may_hold(view: State, seat: int, suit: int, out: int) -> int:
     """The cards of a suit that another seat could still have."""
-    return 0 if holds(view.voids[seat], suit) else out & suit_cards(view.trump, suit)
+    has_none = holds(view.voids[seat], suit) | (seat >= view.rules.players)
+    return 0 if has_none else out & suit_cards(view.trump, suit)
 
 
 @inline

@@ -9,7 +9,7 @@ from env500.engine.native import Array
 
 @dataclasses.dataclass
 class Judgement:
-    """Weights are in tricks unless they say otherwise."""
+    """For four players who may bid again. Weights are in tricks unless they say otherwise."""
 
     # A hand in a suit contract.
     suit_base: float = 1.92
@@ -77,8 +77,104 @@ class Judgement:
     pre_empt: float = -0.09
 
     def packed(self) -> Array:
-        return np.array([dataclasses.astuple(self)], _JUDGEMENT)
+        """A row for each of `TABLES`. Where it differs from `TUNED`, it does so at them all."""
+        own, tuned = _weights(self), _weights(TUNED)
+        rows = [tuple(own + (_weights(table) - tuned)) for table in TABLES]
+        return np.array(rows, _JUDGEMENT)
+
+
+def _weights(judgement: Judgement) -> Array:
+    return np.array(list(vars(judgement).values()))
 
 
 _JUDGEMENT = np.dtype([(f.name, np.float64) for f in dataclasses.fields(Judgement)], align=True)
 TUNED = Judgement()
+FOR_ONE_ROUND = Judgement(
+    suit_base=2.06,
+    trump=0.79,
+    joker=0.3,
+    right_bower=0.63,
+    left_bower=0.24,
+    trump_ace=0.2,
+    trump_king=-0.01,
+    solid_trumps=0.24,
+    side_ace=0.47,
+    touching_honour=0.38,
+    side_length=-0.03,
+    void=0.31,
+    no_trump_base=3.04,
+    no_trump_joker=1.73,
+    no_trump_ace=0.89,
+    no_trump_king=0.31,
+    no_trump_queen=0.13,
+    no_trump_touching=0.26,
+    no_trump_length=0.4,
+    unstopped_suit=0.03,
+    partner_same=1.46,
+    partner_same_per_level=0.85,
+    partner_other=0.21,
+    partner_other_per_level=-0.23,
+    partner_suit_for_no_trump=0.23,
+    partner_passed=0.15,
+    opponent_same=-0.93,
+    opponent_other=-0.25,
+    opponent_passed=-0.17,
+    partner_spare=0.27,
+    partner_spare_per_level=0.48,
+    support=0.59,
+    opponent_spare=1.12,
+    opponent_spare_per_level=-0.91,
+    defence=1.01,
+    average_hand=5.26,
+    suit_spread=1.13,
+    no_trump_spread=1.37,
+    spread_per_trick=-0.07,
+    misere_base=0.89,
+    misere_danger=0.25,
+    misere_joker=0.83,
+    open_misere=0.34,
+    others_misere=0.4,
+    wait_for_partner=0.56,
+    leave_to_opponent=-1.14,
+    partner_may_compete=0.29,
+    pre_empt=-0.01,
+)
+FOR_THREE = Judgement(
+    suit_base=1.94,
+    trump=0.71,
+    joker=0.42,
+    right_bower=0.43,
+    left_bower=0.2,
+    trump_ace=0.07,
+    trump_king=-0.08,
+    solid_trumps=0.37,
+    side_ace=0.45,
+    side_king=0.02,
+    touching_honour=0.31,
+    side_length=-0.02,
+    void=0.36,
+    no_trump_base=2.98,
+    no_trump_joker=1.62,
+    no_trump_ace=0.68,
+    no_trump_king=0.19,
+    no_trump_queen=-0.02,
+    no_trump_touching=0.28,
+    no_trump_length=0.44,
+    unstopped_suit=-0.12,
+    opponent_other=-0.54,
+    opponent_passed=-0.15,
+    opponent_spare=0.88,
+    defence=0.99,
+    average_hand=5.0,
+    suit_spread=1.15,
+    no_trump_spread=1.32,
+    spread_per_trick=-0.07,
+    misere_base=0.2,
+    misere_danger=0.33,
+    misere_joker=0.82,
+    open_misere=0.55,
+    others_misere=0.39,
+    leave_to_opponent=-1.17,
+    pre_empt=-0.08,
+)
+TABLES = (TUNED, FOR_ONE_ROUND, FOR_THREE)

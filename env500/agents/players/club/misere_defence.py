@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from env500.agents.players.club.counting import above, may_hold, still_out, under
+from env500.agents.players.club.counting import above, ally, may_hold, still_out, under
 from env500.agents.players.club.misere import suit_danger
 from env500.engine.actions import FIRST_CARD, card_of
 from env500.engine.cards import (
@@ -20,7 +20,6 @@ from env500.engine.cards import (
 from env500.engine.jit import inline, kernel
 from env500.engine.native import count, first_bit, last_bit
 from env500.engine.play import cards_per_trick
-from env500.engine.seats import partner_of
 from env500.engine.state import State
 from env500.engine.views import call_count, is_exposed
 
@@ -89,7 +88,7 @@ def _lead(view: State, hand: int, out: int, theirs: int) -> int:
     for suit in range(SUITS):
         mine = left = hand & suit_cards(NO_TRUMP, suit)
         weak = theirs & suit_cards(NO_TRUMP, suit)
-        partners = may_hold(view, partner_of(view.viewer), suit, out)
+        partners = may_hold(view, ally(view), suit, out)
         while left:
             card = first_bit(left)
             left &= left - 1

@@ -1,6 +1,6 @@
 """The whole of `rules`."""
 
-from env500.agents.players.club.bidding import choose_call
+from env500.agents.players.club.bidding import choose_call, judgement_for
 from env500.agents.players.club.cardplay import choose_card
 from env500.engine.jit import batch_kernel
 from env500.engine.native import Array
@@ -11,4 +11,7 @@ from env500.engine.state import BID
 def choose_all(views: Array, actions: Array, judgements: Array) -> None:
     for row in range(len(views)):
         view = views[row]
-        actions[row] = choose_call(judgements[0], view) if view.phase == BID else choose_card(view)
+        if view.phase == BID:
+            actions[row] = choose_call(judgement_for(judgements, view.rules), view)
+        else:
+            actions[row] = choose_card(view)

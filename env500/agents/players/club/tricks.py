@@ -2,9 +2,11 @@
 
 from env500.agents.players.club.counting import (
     above,
+    ally,
     cheapest_top,
     masters_over,
     may_hold,
+    opponent,
     still_out,
     under,
 )
@@ -24,7 +26,7 @@ from env500.engine.cards import (
 )
 from env500.engine.jit import inline, kernel
 from env500.engine.native import count
-from env500.engine.seats import SEATS, clockwise, partner_of, team_of
+from env500.engine.play import is_attacking
 from env500.engine.state import State
 
 
@@ -74,10 +76,10 @@ def _is_sequence(trump: int, top: int, cards: int, out: int) -> bool:
 @inline
 def _should_draw_trumps(view: State, own_trumps: int, out: int) -> bool:
     me, trump = view.viewer, view.trump
-    left, right = clockwise(me, 1), clockwise(me, -1)
+    left, right = opponent(view, 1), opponent(view, -1)
     theirs = may_hold(view, left, trump, out) | may_hold(view, right, trump, out)
     has_master = masters_over(trump, highest(trump, own_trumps), out) == 0
-    if team_of(me) != team_of(view.bidder):
+    if not is_attacking(view, me):
         return has_master and count(own_trumps) >= count(theirs) > 0
     if not theirs:
         return False
@@ -91,19 +93,18 @@ def _side_suit_lead(view: State, suit: int, cards: int, out: int) -> tuple[int, 
     me, trump = view.viewer, view.trump
     top, length = highest(trump, cards), count(cards)
     missing = masters_over(trump, top, out)
-    ruffed_by_left = _may_ruff(view, clockwise(me, 1), suit, out) != 0
-    ruffed_by_right = _may_ruff(view, clockwise(me, -1), suit, out) != 0
+    ruffed_by_left = _may_ruff(view, opponent(view, 1), suit, out) != 0
+    ruffed_by_right = _may_ruff(view, opponent(view, -1), suit, out) != 0
     if ruffed_by_left or ruffed_by_right:
         # Making the bidder ruff is safe; letting anyone else do so gives a trick away.
-        only_bidder = (ruffed_by_left != ruffed_by_right) and view.bidder == clockwise(
-            me, 1 if ruffed_by_left else -1
-        )
+        ruffer = opponent(view, 1 if ruffed_by_left else -1)
+        only_bidder = ruffed_by_left != ruffed_by_right and ruffer == view.bidder
         return lowest(trump, cards), 15 if only_bidder else -20
     if missing == 0:
         solid = masters_over(trump, lowest(trump, cards), out) == 0
         sets_up_first = trump == NO_TRUMP and not solid and length < 3 and count(view.hands[me]) > 6
         return top, 5 if sets_up_first and me == view.bidder else 100 + length
-    if _may_ruff(view, partner_of(me), suit, out):
+    if _may_ruff(view, ally(view), suit, out):
         return lowest(trump, cards), 80
     if missing == 1 and _is_sequence(trump, top, cards, out):
         return top, 30 + length
@@ -116,9 +117,9 @@ def _side_suit_lead(view: State, suit: int, cards: int, out: int) -> tuple[int, 
 @inline
 def _threats(view: State, out: int) -> int:
     """The cards that an opponent who has yet to play could put on this trick."""
-    if view.trick_size == SEATS - 1:
+    if view.trick_size == view.rules.players - 1:
         return 0
-    left = clockwise(view.viewer, 1)
+    left = opponent(view, 1)
     return may_hold(view, left, view.led_suit, out) | _may_ruff(view, left, view.led_suit, out)
 
 
@@ -126,6 +127,7 @@ def _threats(view: State, out: int) -> int:
 def follow(view: State) -> int:
     """The card to play to another's lead."""
     me = view.viewer
+    to_come = view.rules.players - 1 - view.trick_size
     trump = view.trump
     out = still_out(view)
     hand = view.hands[me]
@@ -133,11 +135,11 @@ def follow(view: State) -> int:
     ruffing = hand & (JOKER_BIT if trump == NO_TRUMP else trumps(trump))
     winners = (following or ruffing) & BEATEN_BY[trump, view.winning_card]
     threats = _threats(view, out)
-    partner_leads = view.winning_seat == partner_of(me)
+    partner_leads = view.winning_seat == ally(view)
     partner_is_safe = partner_leads and not threats & BEATEN_BY[trump, view.winning_card]
     saves_joker = partner_leads and not following and trump == NO_TRUMP
     second_hand_low = (
-        view.trick_size == 1
+        to_come == 2
         and view.led_suit == trump
         and masters_over(trump, view.winning_card, out) > 0
         and threats != 0
@@ -149,7 +151,7 @@ def follow(view: State) -> int:
             return lowest(trump, secure)
         if not following:
             return lowest(trump, winners)
-        if view.trick_size == 2:  # third hand high, unless partner's card does the same work
+        if to_come == 1:  # third hand high, unless partner's card does the same work
             high = cheapest_top(trump, winners, out)
             if not partner_leads or under(trump, high, above(trump, view.winning_card, threats)):
                 return high

@@ -2,7 +2,7 @@
 
 from env500.agents.players.club.judgement import Judgement
 from env500.agents.players.club.misere import suit_danger
-from env500.engine.cards import BY_DEPTH, JOKER, NO_TRUMP, PACK, SUITS, holds, suit_cards, trumps
+from env500.engine.cards import BY_DEPTH, JOKER, NO_TRUMP, SUITS, holds, suit_cards, trumps
 from env500.engine.jit import inline, kernel
 from env500.engine.native import count
 
@@ -18,7 +18,7 @@ def has_top(hand: int, trump: int, suit: int, depth: int) -> bool:
 
 @kernel
 def hand_tricks(judge: Judgement, hand: int, strain: int) -> float:
-    """The tricks that the hand's team should take, if it wins the auction in this strain."""
+    """The tricks that the hand's side should take, if it wins the auction in this strain."""
     return (
         _no_trump_tricks(judge, hand) if strain == NO_TRUMP else _suit_tricks(judge, hand, strain)
     )
@@ -64,11 +64,11 @@ def _no_trump_tricks(judge: Judgement, hand: int) -> float:
 
 
 @kernel
-def misere_safety(judge: Judgement, hand: int) -> float:
+def misere_safety(judge: Judgement, hand: int, pack: int) -> float:
     """Above zero when misère is more likely to be made than not."""
     danger = 0.0
     for suit in range(SUITS):
-        danger += suit_danger(hand & suit_cards(NO_TRUMP, suit), PACK & ~hand)
+        danger += suit_danger(hand & suit_cards(NO_TRUMP, suit), pack & ~hand)
     return (
         judge.misere_base - judge.misere_danger * danger - judge.misere_joker * holds(hand, JOKER)
     )

@@ -7,10 +7,12 @@ from env500.engine.auction import legal_calls
 from env500.engine.cards import HAND_SIZE, JOKER, NO_TRUMP, STRAINS, SUITS, holds, suit_cards
 from env500.engine.jit import batch_kernel, inline, kernel
 from env500.engine.native import Array, count
-from env500.engine.seats import partner_of
+from env500.engine.seats import SEATS, partner_of
 from env500.engine.state import State
+from env500.engine.values import outranking
 
 _HONOURS = 3
+_WITHOUT_A_PARTNER = 1  # tricks
 
 
 @kernel
@@ -57,7 +59,7 @@ def _tricks_by_losers(hand: int, strain: int, supported: bool) -> int:
 def _call(view: State, by_losers: bool) -> int:
     """The highest bid that the count allows. Partner is outbid only in the same strain."""
     hand = view.hands[view.viewer]
-    partner = partner_of(view.viewer)
+    partner = partner_of(view.rules, view.viewer)
     legal = legal_calls(view)
     best = PASS
     for strain in range(STRAINS):
@@ -66,12 +68,14 @@ def _call(view: State, by_losers: bool) -> int:
             tricks = _tricks_by_losers(hand, strain, supported)
         else:
             tricks = _tricks_by_points(hand, strain, supported)
+        if view.rules.players < SEATS:
+            tricks -= _WITHOUT_A_PARTNER
         if view.bidder == partner and strain != STRAIN[view.contract]:
             tricks -= 1
         if tricks >= LOWEST_LEVEL:
             bid = bid_of(min(tricks, HIGHEST_LEVEL - 1), strain)
-            if holds(legal, bid):
-                best = max(best, bid)
+            if holds(legal & outranking(view.rules, best), bid):
+                best = bid
     return best
 
 

@@ -1,13 +1,13 @@
 """The Australian convention: a six-bid shows that suit's ace, and 6NT shows the joker."""
 
-from env500.agents.players.club.bidding import choose_call
+from env500.agents.players.club.bidding import choose_call, judgement_for
 from env500.agents.players.club.judgement import Judgement
 from env500.engine.actions import FIRST_BID, LEVEL, LOWEST_LEVEL, PASS, STRAIN, bid_of
 from env500.engine.auction import legal_calls
 from env500.engine.cards import BY_DEPTH, JOKER, NO_TRUMP, STRAINS, holds
 from env500.engine.jit import batch_kernel, inline, kernel
 from env500.engine.native import Array, first_bit, local_copy
-from env500.engine.seats import partner_of
+from env500.engine.seats import SEATS, partner_of
 from env500.engine.state import State
 
 _SIX_BIDS = ((1 << STRAINS) - 1) << FIRST_BID
@@ -30,7 +30,9 @@ def _opening_six_bid(view: State, seat: int) -> int:
 
 @kernel
 def _call(judge: Judgement, view: State) -> int:
-    me, partner = view.viewer, partner_of(view.viewer)
+    me, partner = view.viewer, partner_of(view.rules, view.viewer)
+    if view.rules.players < SEATS:  # there is nobody to signal to
+        return choose_call(judge, view)
     if view.move_count < _LAST_TO_SIGNAL:
         natural = choose_call(judge, view)
         if natural != PASS and LEVEL[natural] != LOWEST_LEVEL:
@@ -61,4 +63,4 @@ def _call(judge: Judgement, view: State) -> int:
 @batch_kernel
 def bid_with_signals(views: Array, actions: Array, judgements: Array) -> None:
     for row in range(len(views)):
-        actions[row] = _call(judgements[0], views[row])
+        actions[row] = _call(judgement_for(judgements, views[row].rules), views[row])

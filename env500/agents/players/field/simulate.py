@@ -4,20 +4,21 @@ import numpy as np
 
 from env500.agents.base import Agent, turns_of
 from env500.agents.players.beliefs import TRIES, plausible_sample
-from env500.agents.players.club.bidding import choose_call, standing
+from env500.agents.players.club.bidding import choose_call, judgement_for
 from env500.agents.players.club.cardplay import play_out
 from env500.agents.players.club.judgement import TUNED, Judgement
+from env500.agents.players.club.standing import standing_now, standing_with
 from env500.agents.players.club.valuation import hand_tricks, misere_safety
 from env500.engine.actions import CALLS, LEVEL, PASS, STRAIN, is_misere
 from env500.engine.auction import legal_calls
-from env500.engine.cards import holds
+from env500.engine.cards import holds, pack_of
 from env500.engine.chance import draw
 from env500.engine.contracts import COLUMNS, column_of
 from env500.engine.jit import batch_kernel, inline, kernel
 from env500.engine.moves import make_move
 from env500.engine.native import Array, count, local_array, local_copy
-from env500.engine.scoring import hand_points
-from env500.engine.seats import SEATS, partner_of, team_of
+from env500.engine.play import bidders_tricks
+from env500.engine.seats import SEATS, partner_of
 from env500.engine.state import BID, State
 from env500.engine.views import look
 from env500.game.view import Views
@@ -32,13 +33,14 @@ _DOUBT = 0.12  # over the root of the samples: what a call must gain to displace
 @inline
 def _candidates(judge: Judgement, view: State) -> int:
     """The legal calls that are not hopeless."""
-    hand, partners_calls = view.hands[view.viewer], view.calls[partner_of(view.viewer)]
+    hand = view.hands[view.viewer]
+    partners_calls = view.calls[partner_of(view.rules, view.viewer)]
     legal, calls = legal_calls(view), 1 << PASS
     for bid in range(PASS + 1, CALLS):
         if not holds(legal, bid):
             continue
         if is_misere(bid):
-            hopeful = misere_safety(judge, hand) > -1.0
+            hopeful = misere_safety(judge, hand, pack_of(view.rules)) > -1.0
         else:
             help_from_partner = 1.5 if partners_calls > 1 else 0.0
             tricks = hand_tricks(judge, hand, STRAIN[bid]) + view.rules.discard_tricks
@@ -52,19 +54,17 @@ def _result_of(judge: Judgement, dealt: State, call: int, tricks: Array) -> floa
     """The caller's standing once `rules` has finished the hand at every seat."""
     state = local_copy(dealt)
     view = local_copy(dealt)
-    team = team_of(dealt.seat)
     make_move(state, call)
     while state.phase == BID:
         look(state, state.seat, view)
         make_move(state, choose_call(judge, view))
     if state.contract == PASS:
-        return standing(dealt, team, 0, 0)
-    bidders, cell = team_of(state.bidder), state.bidder * COLUMNS + column_of(state.contract)
+        return standing_now(state, dealt.seat)
+    cell = state.bidder * COLUMNS + column_of(state.contract)
     if tricks[cell] == _UNPLAYED:
         play_out(state)
-        tricks[cell] = state.tricks[bidders]
-    points, conceded = hand_points(state.rules, state.contract, tricks[cell])
-    return standing(dealt, bidders, points, conceded) * (1 if bidders == team else -1)
+        tricks[cell] = bidders_tricks(state)
+    return standing_with(dealt, dealt.seat, state.bidder, state.contract, tricks[cell])
 
 
 @kernel
@@ -96,7 +96,8 @@ def _call(judge: Judgement, view: State, ways: Array, samples: int) -> int:
 @batch_kernel
 def _call_all(views: Array, actions: Array, ways: Array, judgements: Array, samples: int) -> None:
     for row in range(len(views)):
-        actions[row] = _call(judgements[0], views[row], ways, samples)
+        judge = judgement_for(judgements, views[row].rules)
+        actions[row] = _call(judge, views[row], ways, samples)
 
 
 class Simulator(Agent):

@@ -9,6 +9,7 @@ import numpy as np
 
 from env500.agents.base import Agent
 from env500.agents.players.beliefs import plausible_sample
+from env500.agents.players.club.bidding import judgement_for
 from env500.agents.players.club.judgement import TUNED
 from env500.agents.players.neural.player import Encoded, NeuralAgent, decisions
 from env500.agents.players.neural.shapes import LOGITS_PER_REWARD, Layers
@@ -97,10 +98,9 @@ class Champion(NeuralAgent):
 @batch_kernel
 def _sample_all(judgements: Array, views: Array, ways: Array, states: Array) -> None:
     count_ways(views[0], ways)
+    judge = judgement_for(judgements, views[0].rules)
     for row in range(len(states)):
-        plausible_sample(
-            judgements[0], views[0], ways, draw(views[0].key, row), _TRIES, states[row]
-        )
+        plausible_sample(judge, views[0], ways, draw(views[0].key, row), _TRIES, states[row])
 
 
 @batch_kernel

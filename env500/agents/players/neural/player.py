@@ -13,7 +13,8 @@ from env500.engine.actions import ACTION_COUNT
 from env500.engine.jit import batch_kernel
 from env500.engine.moves import legal_set
 from env500.engine.native import Array, count, first_bit
-from env500.engine.state import BID, RULE_SET
+from env500.engine.rule_set import RULE_SET
+from env500.engine.state import BID
 from env500.game.rules import Rules
 from env500.game.view import Views, take
 
@@ -95,6 +96,9 @@ class NeuralAgent(Agent):
         self._shipped_as = self.name
         return self
 
+    def _require_players(self, players: int) -> None:
+        _ENCODING._require_players(players, self.name)
+
     def _meet(self, rules: Rules) -> list[str]:
         if self._shipped_as is None or rules in self._rules_met:
             return []
@@ -107,6 +111,7 @@ class NeuralAgent(Agent):
 
     def _turns_of(self, views: Views) -> Array:
         packed = turns_of(views)
+        _ENCODING._require_table(packed, self.name)
         if self._shipped_as is not None:
             for rules in set(packed["rules"].view(_RULE_BYTES).tolist()):
                 warn_of_unmet_rules([self], _rules_from(rules))
