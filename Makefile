@@ -21,6 +21,7 @@ bench: .venv/with-bench
 	$(BIN)/python benchmarks/footprint.py
 	$(BIN)/python benchmarks/solver.py
 	$(BIN)/python benchmarks/arena.py
+	$(BIN)/python benchmarks/advice.py
 	OMP_NUM_THREADS=1 $(BIN)/python benchmarks/trainer.py
 
 soak: .venv/with-dev

@@ -1,6 +1,6 @@
 """Wall time and peak memory of `env500 arena`, for N deals and for ten times as many.
 
-Then the CPU time that given deals and `--hands` add.
+Then the CPU time that given deals, a scenario and `--hands` add.
 
 python benchmarks/arena.py
 """
@@ -20,12 +20,13 @@ from typing import Annotated
 import psutil  # type: ignore[import-untyped, unused-ignore]
 import typer
 
-from env500 import Deal
+from env500 import Deal, Scenario
 from env500.arena import compare, read_deals
 from env500.arena.deal_file import SEAT_COLUMNS
 from env500.cli.arena import arena
 from env500.engine.threads import cores
 
+RARE = Scenario(holds={0: "JOKER HJ DJ"})
 _GLANCE = 0.1  # seconds between readings of memory
 
 
@@ -80,20 +81,24 @@ def print_costs(a: str, b: str, deals: int, workers: int, rounds: int, folder: P
     given: list[Deal] = []
     reading = cpu_seconds(lambda: given.extend(read_deals(folder / "deals.csv")))
     compare(a, b, deals=given[:1])  # compiles
+    compare(a, b, deals=1, scenario=RARE)
 
     command = functools.partial(arena, [a, b], deals=deals, workers=workers)
     runs: dict[str, Callable[[], object]] = {
         "seeded deals": lambda: compare(a, b, deals=deals, workers=workers),
         "the same deals, given as a list": lambda: compare(a, b, deals=given, workers=workers),
+        "the joker and both bowers in one hand": lambda: compare(
+            a, b, deals=deals, workers=workers, scenario=RARE
+        ),
         "`--hands` to CSV": lambda: command(hands=folder / "hands.csv"),
         "`--hands` to Parquet": lambda: command(hands=folder / "hands.parquet"),
     }
     seconds = [[cpu_seconds(run) for run in runs.values()] for _ in range(rounds)]
-    print(f"| {deals:,} deals | CPU seconds | Times the first |\n|---|--:|--:|")
+    print(f"| {deals:,} deals | Hands a CPU second | Times the first |\n|---|--:|--:|")
     for place, name in enumerate(runs):
         spent = statistics.median(each[place] for each in seconds)
         ratio = statistics.median(each[place] / each[0] for each in seconds)
-        print(f"| {name} | {spent:.1f} | {ratio:.2f} |")
+        print(f"| {name} | {2 * deals / spent:,.0f} | {ratio:.2f} |")
     print(f"\nReading those deals from a CSV file takes another {reading:.1f} CPU seconds.")
 
 

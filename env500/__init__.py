@@ -6,6 +6,7 @@ import gymnasium as _gymnasium
 import pettingzoo as _pettingzoo
 
 from env500 import agents, arena, encodings, records, search
+from env500.advice import Advice, Choice, advise, position
 from env500.encodings.cards import OBSERVATION_SIZE, OBSERVATION_SLICES, decode_observation
 from env500.envs.aec import env
 from env500.envs.batch import BatchEnv, Step
@@ -16,6 +17,7 @@ from env500.game.game import Game, HandResult
 from env500.game.notation import ACTIONS
 from env500.game.position import Move, Trick
 from env500.game.rules import Rules
+from env500.game.scenario import Scenario
 from env500.game.view import View, Views
 from env500.moved import keep_old_paths as _keep_old_paths
 from env500.outcomes import OutcomeTable
@@ -31,7 +33,9 @@ __all__ = [
     "ACTIONS",
     "OBSERVATION_SIZE",
     "OBSERVATION_SLICES",
+    "Advice",
     "BatchEnv",
+    "Choice",
     "Collector",
     "Deal",
     "Game",
@@ -45,15 +49,18 @@ __all__ = [
     "Positions",
     "Rollout",
     "Rules",
+    "Scenario",
     "Step",
     "Trick",
     "View",
     "Views",
+    "advise",
     "agents",
     "arena",
     "decode_observation",
     "encodings",
     "env",
+    "position",
     "records",
     "replay",
     "search",

@@ -20,8 +20,8 @@ from rich.progress import track
 
 from env500 import Collector, OutcomeTable, Rules
 from env500.agents import Agent, by_seat, load
-from env500.agents.players.builtin import club_player
 from env500.agents.players.club.judgement import FOR_ONE_ROUND, FOR_THREE, TUNED, Judgement
+from env500.agents.players.club.player import club_player
 from env500.game.rules import as_rules
 
 FIELD = ("cautious", "aggressive", "aggressive", "point_count", "losing_tricks", "signals")

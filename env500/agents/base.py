@@ -1,5 +1,6 @@
 """The agent interface."""
 
+import functools
 import warnings
 from collections.abc import Callable, Iterable
 from typing import Any, Self
@@ -89,6 +90,11 @@ class Agent:
 
     def close(self) -> None:
         """Release what the agent holds, such as a process. It may still be used afterwards."""
+
+    @functools.cached_property
+    def _is_quick(self) -> bool:
+        """Whether it can be asked about thousands of imagined deals for each real decision."""
+        return type(self).act is not Agent.act
 
     def _deputy(self, seat: int, phase: int) -> "Agent":
         """The agent that really makes this seat's moves in this phase."""

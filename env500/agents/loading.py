@@ -1,5 +1,6 @@
 """Agents by name."""
 
+import contextlib
 import os
 import re
 from collections.abc import Callable, Sequence
@@ -46,6 +47,11 @@ def load(agent: AgentLike) -> Agent:
     if not isinstance(agent, str):
         raise TypeError(f"an agent is a name, a path, an Agent or a function, not {shown(agent)}")
     return _from_name(agent.strip())
+
+
+def lent(agent: AgentLike) -> contextlib.AbstractContextManager[Agent]:
+    """An agent for the length of a call. One that the caller loaded is left open."""
+    return contextlib.nullcontext(agent) if isinstance(agent, Agent) else load(agent)
 
 
 def _from_name(name: str) -> Agent:

@@ -2,19 +2,24 @@
 
 from env500.arena.deal_file import read_deals
 from env500.arena.profiles import Profile
+from env500.arena.regret import Regret
 from env500.arena.results import Result, Swing, Tournament
 from env500.arena.running import ArenaError, Interrupted, compare, round_robin
 from env500.arena.stats import SequentialTest
+from env500.arena.sweeps import Sweep, sweep
 
 __all__ = [
     "ArenaError",
     "Interrupted",
     "Profile",
+    "Regret",
     "Result",
     "SequentialTest",
+    "Sweep",
     "Swing",
     "Tournament",
     "compare",
     "read_deals",
     "round_robin",
+    "sweep",
 ]

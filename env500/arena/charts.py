@@ -1,55 +1,32 @@
 """The arena's charts, as Matplotlib figures."""
 
-import io
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
-from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.ticker import LogLocator, MaxNLocator, PercentFormatter, StrMethodFormatter
 
 from env500.arena.figures import Pairing, Standings
 from env500.arena.profiles import MISTAKES, Profile
+from env500.arena.regret import KINDS
 from env500.engine.actions import CALLS
 from env500.engine.seats import TEAMS
 from env500.game.notation import ACTIONS
+from env500.render.charts import BLUE, GREY, ORANGE, label, new_figure
 
-_BLUE, _ORANGE, _GREY = "#2166ac", "#e08214", "#777777"
 _MISTAKE_COLOURS = ("#b2182b", "#ef8a62", "#998ec3", "#67a9cf", "#2166ac")
-_WIDTH = 8.6
-_LONGEST_LABEL = 32
 
-
-def _label(name: str) -> str:
-    """A name as plain text: Matplotlib would read dollar signs as mathematics."""
-    short = name if len(name) <= _LONGEST_LABEL else f"…{name[1 - _LONGEST_LABEL :]}"
-    return "".join(c if c.isprintable() else " " for c in short).replace("$", r"\$")
-
-
-class _Chart(Figure):
-    def _repr_png_(self) -> bytes:
-        """So that a notebook shows it, even if pyplot has not been used."""
-        picture = io.BytesIO()
-        self.savefig(picture, format="png")
-        return picture.getvalue()
-
-
-def _figure(height: float, rows: int = 1) -> tuple[Figure, list[Axes]]:
-    figure = _Chart(figsize=(_WIDTH, height), layout=ConstrainedLayoutEngine(h_pad=0.08))
-    axes = list(figure.subplots(rows, squeeze=False, sharey=True)[:, 0])
-    for panel in axes:
-        panel.spines[["top", "right"]].set_visible(False)
-    return figure, axes
+_REGRET_COLOURS = ("#b2182b", "#ef8a62", "#998ec3", "#67a9cf")
 
 
 def curve(result: Pairing) -> Figure:
     """The estimate and its interval as the deals came in."""
-    figure, (axes,) = _figure(2.8)
+    figure, (axes,) = new_figure(2.8)
     deals, mean, low, high = np.array(result.curve).T
-    axes.fill_between(deals, low, high, color=_BLUE, alpha=0.18, linewidth=0)
-    axes.plot(deals, mean, color=_BLUE, marker="o" if len(deals) == 1 else None)
-    axes.axhline(result._par, color=_GREY, linewidth=0.8)
+    axes.fill_between(deals, low, high, color=BLUE, alpha=0.18, linewidth=0)
+    axes.plot(deals, mean, color=BLUE, marker="o" if len(deals) == 1 else None)
+    axes.axhline(result._par, color=GREY, linewidth=0.8)
     axes.set_xscale("log")
     axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if deals[-1] < 1e5 else (1,)))
     axes.xaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
@@ -63,13 +40,13 @@ def curve(result: Pairing) -> Figure:
 
 
 def ratings(tournament: Standings) -> Figure:
-    figure, (axes,) = _figure(0.9 + 0.3 * len(tournament.ratings))
+    figure, (axes,) = new_figure(0.9 + 0.3 * len(tournament.ratings))
     matches = tournament.results[0]._matches
     for row, rating in enumerate(tournament.ratings):
-        axes.plot(rating.ci95, (row, row), color=_BLUE, linewidth=2)
-        axes.plot(rating.rating, row, "o", color=_BLUE, markersize=5)
-    axes.axvline(tournament.results[0]._par, color=_GREY, linewidth=0.8)
-    axes.set_yticks(range(len(tournament.ratings)), [_label(r.name) for r in tournament.ratings])
+        axes.plot(rating.ci95, (row, row), color=BLUE, linewidth=2)
+        axes.plot(rating.rating, row, "o", color=BLUE, markersize=5)
+    axes.axvline(tournament.results[0]._par, color=GREY, linewidth=0.8)
+    axes.set_yticks(range(len(tournament.ratings)), [label(r.name) for r in tournament.ratings])
     axes.set_ylim(len(tournament.ratings) - 0.5, -0.5)
     axes.grid(axis="y", color="#e5e5e5")
     if matches:
@@ -80,7 +57,7 @@ def ratings(tournament: Standings) -> Figure:
 
 def contracts(profiles: Sequence[Profile]) -> Figure:
     """Each agent's contracts, made and set, as a share of all hands."""
-    figure, panels = _figure(0.5 + 1.8 * len(profiles), len(profiles))
+    figure, panels = new_figure(0.5 + 1.8 * len(profiles), len(profiles))
     names = ACTIONS[1:CALLS]
     labels = [*names[:-2], "Misère", "Open\nmisère"]
     places = np.arange(len(names), dtype=float)
@@ -89,12 +66,12 @@ def contracts(profiles: Sequence[Profile]) -> Figure:
         lines = [profile.by_contract.get(name, (0, 0, 0)) for name in names]
         hands, make_rate, _ = np.array(lines).T
         share = hands / profile.hands
-        axes.bar(places, share * make_rate, color=_BLUE, label="made")
+        axes.bar(places, share * make_rate, color=BLUE, label="made")
         axes.bar(
-            places, share * (1 - make_rate), bottom=share * make_rate, color=_ORANGE, label="set"
+            places, share * (1 - make_rate), bottom=share * make_rate, color=ORANGE, label="set"
         )
         axes.set_xticks(places, labels)
-        axes.set_title(_label(profile.name), loc="left", fontsize=10)
+        axes.set_title(label(profile.name), loc="left", fontsize=10)
         axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
         axes.yaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5]))
         axes.tick_params(labelsize=7.5)
@@ -106,14 +83,70 @@ def contracts(profiles: Sequence[Profile]) -> Figure:
 
 
 def left_on_table(profiles: Sequence[Profile]) -> Figure:
-    figure, (axes,) = _figure(1.3 + 0.35 * len(profiles))
+    figure, (axes,) = new_figure(1.3 + 0.35 * len(profiles))
     rows, start = np.arange(len(profiles)), np.zeros(len(profiles))
     for kind, colour in zip(MISTAKES, _MISTAKE_COLOURS, strict=True):
         points = np.array([(profile.left_on_table or {})[kind] for profile in profiles])
         axes.barh(rows, points, 0.65, left=start, color=colour, label=kind)
         start += points
-    axes.set_yticks(rows, [_label(profile.name) for profile in profiles])
+    axes.set_yticks(rows, [label(profile.name) for profile in profiles])
     axes.invert_yaxis()
     axes.set_xlabel("points per hand")
     figure.legend(loc="outside upper center", ncols=len(MISTAKES), frameon=False, fontsize=9)
+    return figure
+
+
+def regret(profiles: Sequence[Profile], matches: bool) -> Figure:
+    """Each kind's bar, and the interval of their total."""
+    figure, (axes,) = new_figure(1.3 + 0.35 * len(profiles))
+    found = [profile.regret for profile in profiles if profile.regret is not None]
+    rows, start = np.arange(len(found)), np.zeros(len(found))
+    for kind, colour in zip(KINDS, _REGRET_COLOURS, strict=True):
+        costs = np.array([max(0, each.by_kind[kind].mean) for each in found])
+        axes.barh(rows, costs, 0.65, left=start, color=colour, label=kind)
+        start += costs
+    for row, each in enumerate(found):
+        axes.plot(each.total.ci95, (row, row), "|-", color="black", linewidth=1)
+    axes.set_yticks(rows, [label(profile.name) for profile in profiles])
+    axes.invert_yaxis()
+    axes.set_xlabel(f"{'chance of the match' if matches else 'points'} per hand")
+    if matches:
+        axes.xaxis.set_major_formatter(PercentFormatter(1))
+    figure.legend(loc="outside upper center", ncols=len(KINDS), frameon=False, fontsize=9)
+    return figure
+
+
+def sweep(table: Any, parameters: Sequence[str]) -> Figure:
+    """Curves along the first parameter if it is a number, and otherwise a row for each run."""
+    measure = "win_rate" if "win_rate" in table else "points_per_hand"
+    keys = [*parameters, *(name for name in ("rules", "scenario") if name in table)]
+    along = keys.pop(0) if parameters and table[parameters[0]].dtype.kind in "iuf" else None
+    names = [
+        label(", ".join(f"{k}={run[k]}" if k in parameters else run[k] for k in keys), 60)
+        for run in table.to_dict("records")
+    ]
+    best = table[table.best]
+    fresh: dict[str, Any] = {"fmt": "D", "color": "black", "markerfacecolor": "white"}
+    reach = best.fresh - best.fresh_low, best.fresh_high - best.fresh
+    figure, (axes,) = new_figure(3.6 if along else 1.3 + 0.3 * len(table))
+    if along:
+        for name, runs in table.assign(_name=names).sort_values(along).groupby("_name", sort=False):
+            (line,) = axes.plot(runs[along], runs[measure], "o-", markersize=4, label=name)
+            axes.fill_between(
+                runs[along], runs.low, runs.high, color=line.get_color(), alpha=0.18, lw=0
+            )
+        axes.errorbar(best[along], best.fresh, reach, label="the best, on fresh deals", **fresh)
+        axes.set_xlabel(label(along))
+    else:
+        axes.hlines(table.index, table.low, table.high, color=BLUE, linewidth=2)
+        axes.plot(table[measure], table.index, "o", color=BLUE, markersize=5)
+        axes.errorbar(best.fresh, best.index + 0.3, xerr=reach, label="on fresh deals", **fresh)
+        axes.set_yticks(table.index, names)
+        axes.set_ylim(len(table) - 0.3, -0.6)
+    axis = axes.yaxis if along else axes.xaxis
+    axis.set_label_text(measure.replace("_", " "))
+    axis.grid(color="#e5e5e5")
+    if measure == "win_rate":
+        axis.set_major_formatter(PercentFormatter(1))
+    figure.legend(loc="outside upper center", ncols=3, frameon=False, fontsize=9)
     return figure

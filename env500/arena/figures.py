@@ -64,6 +64,7 @@ class Pairing:
     swings: tuple[Swing, ...]
     curve: tuple[CurvePoint, ...]
     _kept: list[Played] | None = dataclasses.field(compare=False)
+    scenario: str | None = None
 
     @property
     def _pairings(self) -> tuple["Pairing", ...]:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from env500.arena.regret import Regret
 from env500.arena.schedule import Played
 from env500.engine.actions import (
     CALLS,
@@ -75,6 +76,8 @@ class Profile:
     """The same, where the opponents' bid was worth the match."""
     left_on_table: dict[str, float] | None
     """With outcome tables: points per hand that its best bid in hindsight would have added."""
+    regret: Regret | None = None
+    """With `regret=`: what better calls would have added, knowing only what each seat knew."""
 
 
 def new_counts(agents: int) -> Array:
@@ -88,7 +91,7 @@ def add_counts(counts: Array, played: Played) -> None:
         _count_mistakes(played.hands, played.side, played.outcomes, counts)
 
 
-def profile(name: str, counts: Array, judged: bool) -> Profile:
+def profile(name: str, counts: Array, judged: bool, regret: Regret | None) -> Profile:
     total = counts.sum(axis=0).tolist()
     hands, contracts = total[_HANDS], total[_BID]
 
@@ -122,6 +125,7 @@ def profile(name: str, counts: Array, judged: bool) -> Profile:
         sacrifice_rate=total[_SET_OVER] / hands,
         match_saving_rate=total[_SAVES] / hands,
         left_on_table=mistakes if judged else None,
+        regret=regret,
     )
 
 

@@ -46,6 +46,7 @@ def save_report(outcome: Any, path: Path) -> None:
     results: tuple[Pairing, ...] = outcome._pairings
     tournament, profiles = isinstance(outcome, Standings), outcome.profiles
     swings = [(result, swing) for result in results for swing in result.swings]
+    regrets = summary.regrets(profiles, results[0]._matches)
     page = pages.get_template("report.html").render(
         headline=summary.headline(outcome),
         first=results[0],
@@ -53,6 +54,8 @@ def save_report(outcome: Any, path: Path) -> None:
         house_rules=results[0].rules != Rules(),
         overview=charts.ratings(outcome) if tournament else charts.curve(outcome),
         standings=summary.standings(outcome) if tournament else None,
+        regrets=regrets,
+        regret_chart=charts.regret(profiles, results[0]._matches) if regrets else None,
         habits=summary.habits(profiles),
         contracts=summary.contracts(profiles),
         contracts_chart=charts.contracts(profiles),

@@ -10,6 +10,7 @@ from env500.arena.figures import CurvePoint, Pairing, Rating, Standings, Swing
 from env500.arena.hands_file import HandsFile
 from env500.arena.notebook import as_html
 from env500.arena.profiles import Contracts
+from env500.arena.regret import Cost
 from env500.arena.report import save_report
 from env500.game.checks import as_path, require_extra
 
@@ -87,7 +88,7 @@ def _plain(value: Any) -> Any:
     if dataclasses.is_dataclass(value):
         names = (field.name for field in dataclasses.fields(value))
         return {name: _plain(getattr(value, name)) for name in names if name[0] != "_"}
-    if isinstance(value, Contracts | CurvePoint | Rating):
+    if isinstance(value, Contracts | Cost | CurvePoint | Rating):
         return _plain(value._asdict())
     if isinstance(value, dict):
         return {key: _plain(item) for key, item in value.items()}

@@ -19,6 +19,7 @@ from env500.arena.deal_file import read_deals
 from env500.arena.figures import Rating, escaped
 from env500.arena.given import GivenDeals
 from env500.arena.profiles import new_counts, profile
+from env500.arena.regret import Review, regret_of
 from env500.arena.results import Result, Tournament
 from env500.arena.rows import Hands
 from env500.arena.schedule import Failure, Piece, Played, Schedule
@@ -29,6 +30,7 @@ from env500.envs.episodes import DEFAULT_MAX_HANDS, MOST_HANDS
 from env500.game.checks import flag, function_or_none, integer, one_of, seed_or_random, shown
 from env500.game.deal import Deal
 from env500.game.rules import RulesLike, as_rules
+from env500.game.scenario import Scenario, ScenarioLike, as_scenario, conditions_of
 from env500.outcomes import load_player
 
 Outcome = TypeVar("Outcome", Result, Tournament)
@@ -36,6 +38,7 @@ Outcome = TypeVar("Outcome", Result, Tournament)
 DEFAULT_DEALS, SEQUENTIAL_LIMIT = 10_000, 1_000_000
 _MOST_DEALS = 10**12
 _MOST_AGENTS = 64
+_MOST_REVIEWED = 100_000
 
 # A sequential test's default margin and imagined sample, by whether matches are played. They are
 # in points per hand, or in win rate above par.
@@ -51,6 +54,8 @@ class Settings(TypedDict, total=False):
     first: int
     rules: RulesLike
     max_hands: int
+    scenario: ScenarioLike
+    regret: int
     judge: AgentLike | None
     keep_hands: bool
     time_limit: float | None
@@ -97,7 +102,10 @@ def compare(
         first: the number of the first deal, to play part of a run again.
         rules: a `Rules`, or a preset's name.
         max_hands: where a match is truncated.
-        judge: make outcome tables with this card player, to show the points left on the table.
+        scenario: a `Scenario` for every deal, or for the first hand of every match.
+        regret: review every call of this many deals or matches, for each profile's `regret`.
+        judge: make outcome tables with this card player, to show what hindsight would have added.
+            It plays the cards for `regret` too.
         keep_hands: keep every hand, for `hands()`.
         time_limit: seconds that your own agents get for one view, or for one batch.
         workers: processes; by default all cores, once a run is long enough to gain by them.
@@ -154,17 +162,22 @@ class Run:
         self._ratings = [Score(self._matches, rules.sides * (len(loaded) - 1)) for _ in loaded]
         self._verdict = None if test is None else "undecided"
         self._done, self._complete = 0, False
+        self._to_review = integer("regret", settings.get("regret", 0), 0, _MOST_REVIEWED)
+        self._reviewable: list[list[Played]] = []
 
     def finish(self, report: Callable[[], Outcome]) -> Outcome:
         stop: ArenaError | Interrupted
         try:
             failure = self._play()
             if failure is None:
+                self._review()
                 self._complete = True
                 return report()
             stop = _arena_error(failure, self._schedule, seeded=self._given is None)
         except KeyboardInterrupt:
             stop = Interrupted()
+        except AgentError as error:
+            stop = ArenaError(f"on a deal imagined for its regret, {error}", error.view)
         except BrokenExecutor as error:
             stop = _worker_died(self._span[0] + self._done, self._schedule)
             stop.__cause__ = error
@@ -195,9 +208,37 @@ class Run:
                     break
                 if piece.failure is not None:
                     return piece.failure
-                if progress := self._settings.get("progress"):
-                    progress(self._done / (self._span[1] - self._span[0]))
+                self._report(0, self._done / (self._span[1] - self._span[0]))
         return None
+
+    def _report(self, stage: int, done: float) -> None:
+        if progress := self._settings.get("progress"):
+            progress((stage + done) / 2 if self._to_review else done)
+
+    def _review(self) -> None:
+        first, deals = self._span[0], min(self._to_review, self._done)
+        if not deals:
+            return
+
+        def hands(start: int, stop: int) -> list[Played]:
+            piece = next(piece for piece in self._reviewable if piece[0].deal[-1] >= start)
+            return [played.between(start, stop) for played in piece]
+
+        pieces = spread(
+            Review(self._schedule),
+            (first, first + deals),
+            1,
+            self._settings.get("workers"),
+            self._settings.get("executor"),
+            close=self._schedule.close,
+            inputs=hands,
+        )
+        with contextlib.closing(pieces):
+            for done, by_pair in enumerate(pieces, 1):
+                with uninterrupted():
+                    for tally, charges in zip(self._tallies, by_pair, strict=True):
+                        tally.charges += charges
+                self._report(1, done / deals)
 
     def _until_settled(self, played: list[Played]) -> list[Played]:
         if self._test is None:
@@ -224,6 +265,8 @@ class Run:
                 totals[b] += both[::-1]
         for rating, (own, theirs) in zip(self._ratings, totals, strict=True):
             rating.add(own, theirs)
+        if self._done < self._to_review:
+            self._reviewable.append(played)
         self._done += deals
 
     def result(self) -> Result:
@@ -244,7 +287,13 @@ class Run:
             Rating(agents[i].name, self._ratings[i].mean, self._ratings[i].interval(len(agents)))
             for i in order
         )
-        profiles = (profile(agents[i].name, counts[i], judged) for i in order)
+        charges = [charge for tally in self._tallies for charge in tally.charges]
+        profiles = (
+            profile(
+                agents[i].name, counts[i], judged, regret_of([c for c in charges if c.agent == i])
+            )
+            for i in order
+        )
         return Tournament(tuple(ratings), self._results(), tuple(profiles))
 
 
@@ -269,7 +318,10 @@ def _plan(
         default = DEFAULT_DEALS if test is None else SEQUENTIAL_LIMIT
         stop = first + integer("deals", default if deals is None else deals, 1, _MOST_DEALS)
 
-    judge = settings.get("judge")
+    judge, scenario = settings.get("judge"), as_scenario(settings.get("scenario"))
+    if given is not None and scenario is not None and scenario != Scenario(scenario.scores):
+        raise ValueError("the deals are given, so a scenario can set only the scores")
+    conditions_of(scenario, rules)
     schedule = Schedule(
         agents=tuple(agents),
         rules=rules,
@@ -277,6 +329,7 @@ def _plan(
         max_hands=None if matches is None else max_hands,
         judge=None if judge is None else load_player(judge),
         time_limit=checked_time_limit(settings.get("time_limit", DEFAULT_TIME_LIMIT)),
+        scenario=scenario,
     )
     return schedule, (first, stop), given
 

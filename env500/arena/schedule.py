@@ -12,15 +12,17 @@ import numpy as np
 from env500.agents.asking import SeatFailure
 from env500.agents.base import Agent
 from env500.agents.seating import Seating
+from env500.engine.conditions import arrange_all
 from env500.engine.deal import ARENA_STREAM, has_next_hand, next_hand, place_deals, start_numbered
 from env500.engine.jit import batch_kernel
 from env500.engine.native import Array
 from env500.engine.state import STATE
 from env500.game.deal import Deal, dealt
 from env500.game.rules import Rules
+from env500.game.scenario import Scenario, conditions_of
 from env500.game.view import View, clone, join, take
 from env500.outcomes import play_every_contract
-from env500.search.sampler import rewind
+from env500.search.sampler import rewind_all
 
 _HANDS_IN_A_MATCH = 4  # roughly
 
@@ -44,9 +46,12 @@ class Played(NamedTuple):
         return Rules._unpack(self.hands["rules"][0]).sides
 
     def before(self, deal: int) -> "Played":
-        end = int(np.searchsorted(self.deal, deal))
-        outcomes = None if self.outcomes is None else self.outcomes[:end]
-        return Played(self.hands[:end], self.deal[:end], self.side[:end], outcomes)
+        return self.between(0, deal)
+
+    def between(self, start: int, stop: int) -> "Played":
+        rows = slice(*np.searchsorted(self.deal, [start, stop]))
+        outcomes = None if self.outcomes is None else self.outcomes[rows]
+        return Played(self.hands[rows], self.deal[rows], self.side[rows], outcomes)
 
 
 class Failure(NamedTuple):
@@ -81,6 +86,7 @@ class Schedule:
     time_limit: float | None
     both_ways: bool = False
     """Whether B plays alone against two of A as well. With teams, that tells nothing new."""
+    scenario: Scenario | None = None
 
     @property
     def pairs(self) -> list[tuple[int, int]]:
@@ -130,6 +136,8 @@ class Schedule:
         start_numbered(states, self.seed, ARENA_STREAM, tables // sides)
         if given is not None:
             place_deals(states, *(part[tables // sides - start] for part in given))
+        if self.scenario is not None:
+            arrange_all(conditions_of(self.scenario, self.rules), states)
 
         rounds = []
         while len(states):
@@ -158,7 +166,7 @@ class Schedule:
         cards = deals * (self.max_hands or 1) + hands["hand_number"]
         _, first, same = np.unique(cards, return_index=True, return_inverse=True)
         fresh = take(hands, first)
-        _rewind_all(fresh)
+        rewind_all(fresh)
         try:
             outcomes: Array = play_every_contract(fresh, self.judge, self.time_limit)[same]
         except SeatFailure as error:
@@ -177,9 +185,3 @@ def _deal_next(states: Array, max_hands: int, going_on: Array) -> None:
         going_on[row] = has_next_hand(states[row], max_hands)
         if going_on[row]:
             next_hand(states[row])
-
-
-@batch_kernel
-def _rewind_all(states: Array) -> None:
-    for row in range(len(states)):
-        rewind(states[row])

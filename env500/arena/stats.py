@@ -59,6 +59,16 @@ class Sums:
         return (self.mean - reach) / scale, (self.mean + reach) / scale
 
 
+def mean_interval(samples: Array) -> Interval:
+    """Student's, for samples that need not be whole numbers."""
+    if len(samples) < 2:
+        return -math.inf, math.inf
+    from scipy.special import stdtrit
+
+    reach = stdtrit(len(samples) - 1, 1 - ALPHA / 2) * samples.std(ddof=1) / math.sqrt(len(samples))
+    return float(samples.mean() - reach), float(samples.mean() + reach)
+
+
 def share_interval(
     won: Sums, not_lost: Sums, matches: int, comparisons: int = 1, any_time: bool = False
 ) -> Interval:

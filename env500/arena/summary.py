@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from env500.arena.figures import Pairing, Standings, escaped, figure_text, size_text
 from env500.arena.profiles import MISTAKES, Contracts, Profile
+from env500.arena.regret import KINDS, Cost, Lapse
 from env500.engine.actions import CALLS, HIGHEST_LEVEL, LOWEST_LEVEL, MISERE
 from env500.engine.seats import TEAMS
 from env500.game.game import HandResult
@@ -44,10 +45,12 @@ def headline(outcome: Pairing | Standings) -> list[str]:
 
 
 def _method(result: Pairing) -> list[str]:
+    lines = [f"Scenario: {result.scenario}"] if result.scenario else []
     if result.rules.sides == TEAMS:
-        return []
+        return lines
     par = "a third of the matches" if result._matches else "0 points, or a third of matches"
-    return [f"Three players: one agent takes each seat against two of the other. Par is {par}"]
+    seating = "Three players: one agent takes each seat against two of the other"
+    return [*lines, f"{seating}. Par is {par}"]
 
 
 def standings(tournament: Standings) -> Table:
@@ -69,6 +72,42 @@ def standings(tournament: Standings) -> Table:
     return Table(title, ["", "rating [95%]", *(f"{n + 1} " for n in range(len(rows)))], rows)
 
 
+def _cost_text(cost: Cost, matches: bool) -> str:
+    scale, style = (100, "z.1f") if matches else (1, "z.0f")
+    return f"{scale * cost.mean:{style}} ± {scale * (cost.ci95[1] - cost.mean):{style}}"
+
+
+def regrets(profiles: Sequence[Profile], matches: bool) -> list[Table]:
+    """Each agent's regret by kind, and then its costliest calls. Nothing, if none was reviewed."""
+    found = {index: p.regret for index, p in enumerate(profiles) if p.regret is not None}
+    if not found:
+        return []
+    names = {index: escaped(profiles[index].name) for index in found}
+    rows = [
+        [names[index], *(_cost_text(cost, matches) for cost in (r.total, *r.by_kind.values()))]
+        for index, r in found.items()
+    ]
+    unit = "per cent of a match" if matches else "points"
+    hands = min(regret.hands for regret in found.values())
+    title = f"Regret: {unit} a hand lost by avoidable calls, over {hands:,} hands"
+    tables = [Table(title, ["", "all calls", *KINDS], rows)]
+    for index, regret in found.items():
+        examples = []
+        for lapse in regret.examples:
+            examples.append([lapse.hand, lapse.call, lapse.better, _cost_text(lapse.cost, matches)])
+            examples.append([f"  {_setting(lapse)}", "", "", ""])
+        headings = ["hand", "called", "better", "cost"]
+        tables += [Table(f"Costliest calls of {names[index]}", headings, examples)] * bool(examples)
+    return tables
+
+
+def _setting(lapse: Lapse) -> str:
+    own = lapse.seat % len(lapse.scores)
+    score = " to ".join(map(str, lapse.scores[own:] + lapse.scores[:own]))
+    calls = f"after {lapse.moves.replace('PASS', 'P')}" if lapse.moves else "first to call"
+    return f"{calls}, on {score}" if any(lapse.scores) else calls
+
+
 _HABITS: dict[str, Callable[[Profile], str]] = {
     "wins the auction": lambda p: f"{p.auction_rate:.1%}",
     "makes its contract": lambda p: f"{p.make_rate:.1%}" if p.auction_rate else "-",
@@ -86,7 +125,7 @@ def habits(profiles: Sequence[Profile]) -> Table:
     if profiles[0].left_on_table is not None:
         for kind in MISTAKES:
             points = [f"{(profile.left_on_table or {})[kind]:.1f}" for profile in profiles]
-            rows.append([f"left on the table: {kind}", *points])
+            rows.append([f"in hindsight: {kind}", *points])
     return Table("Bidding habits", ["", *(escaped(profile.name) for profile in profiles)], rows)
 
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from env500.arena.figures import CurvePoint, Swing
 from env500.arena.profiles import add_counts, new_counts, profile
+from env500.arena.regret import Charge, regret_of
 from env500.arena.results import Result
 from env500.arena.schedule import Played, Schedule
 from env500.arena.stats import Interval, Sums, share_interval
@@ -81,6 +82,7 @@ class Tally:
         self._curve: list[CurvePoint] = []
         self._next_point = _FIRST_CURVE_POINT
         self._kept: list[Played] | None = [] if keep_hands else None
+        self.charges: list[Charge] = []
 
     def add(self, played: Played) -> None:
         own, theirs = scores(played, self.matches)
@@ -123,7 +125,10 @@ class Tally:
         schedule, score = self._schedule, self.score
         names = [schedule.agents[index].name for index in self._pair]
         judged = schedule.judge is not None
-        first, second = (profile(n, c, judged) for n, c in zip(names, self.counts, strict=True))
+        first, second = (
+            profile(name, counts, judged, regret_of([c for c in self.charges if c.agent == agent]))
+            for name, counts, agent in zip(names, self.counts, self._pair, strict=True)
+        )
         sides = schedule.rules.sides
         plays, wins = sides * score.own.count, score.own.total
         losses = plays - score.not_lost.total
@@ -160,4 +165,5 @@ class Tally:
             swings=tuple(swings),
             curve=(*curve, self._point()),
             _kept=self._kept,
+            scenario=None if schedule.scenario is None else str(schedule.scenario),
         )

@@ -8,6 +8,7 @@ import typer
 
 from env500 import __version__
 from env500.agents import AgentError
+from env500.cli.advise import advise
 from env500.cli.arena import arena
 from env500.cli.output import printable, spell_out_unprintable
 from env500.cli.play import play
@@ -23,6 +24,7 @@ app = typer.Typer(
     no_args_is_help=True,
     pretty_exceptions_enable=False,
 )
+app.command()(advise)
 app.command()(arena)
 app.command()(play)
 app.command()(replay)

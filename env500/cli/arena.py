@@ -17,7 +17,7 @@ from env500.arena import ArenaError, Interrupted, Result, Tournament, summary
 from env500.arena.deal_file import read_deals
 from env500.arena.hands_file import HandsFile, check_destination, is_hands_file
 from env500.arena.report import check_libraries, is_report
-from env500.arena.running import Run, Settings
+from env500.arena.running import DEFAULT_DEALS, Run, Settings
 from env500.arena.stats import SequentialTest
 from env500.cli.options import RulesOption, SeedOption, TimeLimitOption, WorkersOption
 from env500.cli.output import print_table, printable, progress_bar
@@ -29,6 +29,9 @@ from env500.game.deal import Deal
 _INTERRUPTED = 130
 _AGENTS_HELP = "Two or more: built-in names, files, cmd:PROGRAM, bid=X,play=Y, or partners X+Y."
 _FORCE_HELP = "Let --report and --hands replace files that the arena did not write."
+_SCENARIO_HELP = 'Conditions, as in "scores=450,300; holds 0=JOKER HJ; lengths 0=H5+; calls=6S".'
+_REGRET_HELP = "Review the calls of this many deals; with --why or --report, about 200 hands'."
+_REVIEWED_DEALS, _HANDS_IN_A_MATCH, _ONE_IN = 100, 4, 20
 _MOST_WORDS = 16  # in the name of a file
 
 
@@ -45,10 +48,12 @@ def arena(
     max_hands: Annotated[int, Option(help="Where a match is truncated.")] = DEFAULT_MAX_HANDS,
     sequential: Annotated[bool, Option("--sequential", help="Stop once it is settled.")] = False,
     margin: Annotated[float | None, Option(help="The gain that --sequential must find.")] = None,
-    why: Annotated[bool, Option("--why", help="Print habits, contracts and swings.")] = False,
+    scenario: Annotated[str | None, Option(help=_SCENARIO_HELP)] = None,
+    why: Annotated[bool, Option("--why", help="Print regret, habits and swings.")] = False,
+    regret: Annotated[int | None, Option(help=_REGRET_HELP)] = None,
     report: Annotated[Path | None, Option(help="Write an HTML page with charts.")] = None,
     hands: Annotated[Path | None, Option(help="Write every hand, as .csv or .parquet.")] = None,
-    judge: Annotated[str, Option(help="Card player for the points left on the table.")] = "rules",
+    judge: Annotated[str, Option(help="Card player for regret and hindsight.")] = "rules",
     time_limit: TimeLimitOption = DEFAULT_TIME_LIMIT,
     workers: WorkersOption = None,
     as_json: Annotated[bool, Option("--json", help="Print JSON.")] = False,
@@ -59,7 +64,7 @@ def arena(
         raise ValueError("name two agents or more, as in: env500 arena cautious rules")
     if matches is not None and (deals is not None or deal_file):
         raise ValueError("--matches goes with neither --deals nor --deal-file")
-    if judge != "rules" and not (why or report):
+    if judge != "rules" and not (why or report or regret):
         raise ValueError("--judge belongs with --why or --report")
     if len(agents) > 2 and sequential:
         raise ValueError("--sequential compares two agents, not more")
@@ -67,14 +72,18 @@ def arena(
         raise ValueError("--margin belongs with --sequential")
     test = SequentialTest(margin) if sequential else None
     _check_outputs(report, hands, deal_file, [*agents, judge], force)
+    if regret is None:
+        regret = _usual_review(len(agents), deals, matches) if why or report else 0
     settings = Settings(
+        scenario=scenario,
+        regret=regret,
         rules=rules,
         deals=_given_deals(deal_file, first, deals) if deal_file else deals,
         matches=matches,
         seed=seed,
         first=first,
         max_hands=max_hands,
-        judge=judge if report or why else None,
+        judge=judge if report or why or regret else None,
         time_limit=time_limit,
         workers=workers,
     )
@@ -107,6 +116,7 @@ def arena(
             again += ["--matches", 1, "--max-hands", max_hands] if matches else ["--deals", 1]
             again += ["--deal-file", deal_file] * (deal_file is not None)
             again += ["--rules", rules] * (rules != "australian")
+            again += ["--scenario", scenario] * (scenario is not None)
             again += ["--time-limit", time_limit] * (time_limit != DEFAULT_TIME_LIMIT)
             again += ["--why", "--judge", judge] * (judge != "rules")
             command = shlex.join(["env500", "arena", *map(str, again)])
@@ -115,6 +125,12 @@ def arena(
     if stop is not None:
         print(f"env500: interrupted{'' if outcome else ' before any result'}", file=sys.stderr)
         raise Exit(_INTERRUPTED)
+
+
+def _usual_review(agents: int, deals: int | None, matches: int | None) -> int:
+    """Enough for a rough figure in some seconds, and fewer in a small run."""
+    enough = _REVIEWED_DEALS // (agents - 1) // (1 if matches is None else _HANDS_IN_A_MATCH)
+    return max(2, min(enough, (deals or matches or DEFAULT_DEALS) // _ONE_IN))
 
 
 def _play(
@@ -187,6 +203,8 @@ def _print(outcome: Result | Tournament, why: bool, as_json: bool) -> None:
     print(printable("\n".join(summary.headline(outcome))))
     if isinstance(outcome, Tournament):
         print_table(*summary.standings(outcome))
+    for table in summary.regrets(outcome.profiles, outcome._pairings[0]._matches):
+        print_table(*table)
     if why:
         print_table(*summary.habits(outcome.profiles))
         print_table(*summary.contracts(outcome.profiles))

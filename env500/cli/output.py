@@ -10,7 +10,9 @@ from rich.cells import cell_len, set_cell_size
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn, TimeRemainingColumn
 
-_STAND_INS = str.maketrans({"♠": "S", "♣": "C", "♦": "D", "♥": "H", "è": "e", "…": "..."})
+_STAND_INS = str.maketrans(
+    {"♠": "S", "♣": "C", "♦": "D", "♥": "H", "è": "e", "…": "...", "±": "+/-"}
+)
 _ERROR_HANDLER = "env500.spell_out"
 
 

@@ -7,8 +7,10 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 from rich.text import Text
 
+from env500.advice import advise
 from env500.agents import Agent, AgentError
 from env500.agents.asking import SeatFailure, ask, ask_probabilities
+from env500.agents.lookahead.models import likeness
 from env500.agents.workers import interruptible, uninterrupted
 from env500.cli.match_file import MatchFile
 from env500.cli.output import console, printable
@@ -25,6 +27,7 @@ from env500.render.text import spelt
 _COLOURS = {"♠": "bold", "♣": "bold green", "♦": "bold yellow", "♥": "bold red"}
 YOU = "you"
 _LONGEST_NAME = 60
+_HINT_SAMPLES = 2048
 _WHO = {4: ("You", "Left", "Partner", "Right"), 3: ("You", "Left", "Right")}
 _HELP = (
     "Type a call (7h, 8 no trumps, misere, pass) or a card (jh, 10d, joker). Several discards may\n"
@@ -181,16 +184,20 @@ class Sitting:
         return actions
 
     def _hint(self, view: View) -> None:
+        """What each move does for the match, and then the adviser's own leaning."""
         adviser = self._agents[self._seat]
         try:
             with interruptible(ask_probabilities) as think:
                 chances = think(adviser, Views([view]))[0]
+            with interruptible(advise) as think:
+                advice = think(view, likeness(self._agents), None, _HINT_SAMPLES, "match")
         except AgentError as error:
             self._say(str(error))
             return
         likely = [a for a in (-chances).argsort(kind="stable")[:4].tolist() if chances[a] >= 0.02]
-        advice = ", ".join(f"{spelt(ACTIONS[action])} {chances[action]:.0%}" for action in likely)
-        self._say(f"Hint: {advice}")
+        leaning = ", ".join(f"{spelt(ACTIONS[action])} {chances[action]:.0%}" for action in likely)
+        self._say(f"{advice._table(spelt)}\n{advice._verdict(spelt)}")
+        self._say(f"Hint: {_row(advice[0].moves)}. The adviser's own choice: {leaning}")
 
     def _save(self) -> bool:
         names = [printable(agent.name)[-_LONGEST_NAME:] for agent in self._agents]

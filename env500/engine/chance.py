@@ -26,6 +26,12 @@ def below(bits: int, limit: int) -> int:
 
 
 @inline
+def fraction(bits: int) -> float:
+    """A number from 0 up to 1, from the high 53 of some random bits."""
+    return ((bits >> 11) & ((1 << 53) - 1)) * 2.0**-53
+
+
+@inline
 def nth_bit(bits: int, index: int) -> int:
     return first_bit(scatter(1 << index, bits))
 

@@ -13,6 +13,7 @@ from env500.agents.loading import AgentLike, load
 from env500.encodings import Encoding
 from env500.encodings.cards import BY_CARD
 from env500.encodings.encoding import EncodingLike
+from env500.engine.conditions import CONDITIONS, NO_CONDITIONS
 from env500.engine.jit import unchecked
 from env500.engine.layouts import current
 from env500.engine.moves import ILLEGAL, try_move
@@ -25,12 +26,13 @@ from env500.envs.matches import observe_into, state_of
 from env500.envs.one_game import Dealer
 from env500.envs.refusing import read_slot, refused_slot
 from env500.envs.rendering import RENDER_MODES, checked_render_mode, rendered
-from env500.envs.settings import check_settings, reset_options
+from env500.envs.settings import check_settings, refuse_deal, reset_options
 from env500.envs.tables import MOST_EMPTY_HANDS, no_decision
 from env500.game.checks import integer, one_of, seed_or_random, shown
 from env500.game.game import Game
 from env500.game.rules import RulesLike, starting_scores
-from env500.outcomes import OUTCOME, OutcomesLike, refuse_deal_with_table
+from env500.game.scenario import ScenarioLike
+from env500.outcomes import OUTCOME, OutcomesLike
 
 PLAYERS = tuple(f"player_{seat}" for seat in range(SEATS))
 _SEAT_OF = {player: seat for seat, player in enumerate(PLAYERS)}
@@ -58,6 +60,7 @@ class FiveHundredEnv(AECEnv):  # type: ignore[misc]
     encoding: Encoding = BY_CARD
     """Of its observations and actions, with their sizes, spaces and slices."""
     _relative_state = False
+    _conditions = NO_CONDITIONS
     _players = PLAYERS
     _seat_of = _SEAT_OF
 
@@ -74,13 +77,13 @@ class FiveHundredEnv(AECEnv):  # type: ignore[misc]
     ) -> None:
         settings = check_settings(rules, episode, reward, illegal, max_hands, outcomes, **learning)
         self._setup, self._outcomes = settings.setup, settings.outcomes
-        self._rules = settings.rules
+        self._rules, self._conditions = settings.rules, settings.conditions
         self._players = players = PLAYERS[: self._rules.players]
         self._seat_of = {player: _SEAT_OF[player] for player in players}
         self.encoding, self._relative_state = settings.encoding, settings.relative_state
         self._dealer: Dealer | None = None  # only where more happens than the moves given
         fixed = load(settings.fixed)
-        aided = any(self._setup[aid].any() for aid in _AIDS)
+        aided = any(self._setup[aid].any() for aid in _AIDS) or len(self._conditions)
         if aided or settings.learn != "all" or outcomes is not None:
             self._dealer = Dealer(self._setup, self._outcomes, fixed, settings.learn)
         if self.encoding is not BY_CARD:
@@ -136,16 +139,18 @@ class FiveHundredEnv(AECEnv):  # type: ignore[misc]
         else:
             stream = seed_or_random(seed), 0
         game = self._new_game(*stream)
+        given = None
         if options:
-            refuse_deal_with_table(self._outcomes, options.get("deal"))
+            refuse_deal(self._outcomes, self._conditions, options.get("deal"))
             scores = starting_scores(options.get("scores"), self._rules)
             game._arrange(options.get("deal"), scores)
+            given = None if options.get("scores") is None else scores
         empty_hands = 0
-        while self._dealer is not None and not self._dealer.begin(game):
+        while self._dealer is not None and not self._dealer.begin(game, self._conditions, given):
             empty_hands += len(game._finished)
             if empty_hands > MOST_EMPTY_HANDS:
                 raise no_decision()
-            stream = stream[0], stream[1] + 1
+            stream, given = (stream[0], stream[1] + 1), None
             game = self._new_game(*stream)
 
         self._seed, self._episode = stream
@@ -348,6 +353,7 @@ class FiveHundredEnv(AECEnv):  # type: ignore[misc]
     def __setstate__(self, state: dict[str, Any]) -> None:
         self.__dict__.update(state, _setup=current(state["_setup"], SETUP))
         self._outcomes = current(self._outcomes, OUTCOME)
+        self._conditions = current(self._conditions, CONDITIONS)
         if "_dealer" not in state:
             dealer = Dealer(self._setup, self._outcomes, None, "all")
             self._dealer = dealer if len(self._outcomes) else None
@@ -376,6 +382,7 @@ def env(
     contracts: Mapping[str, float] | None = None,
     skip_forced: bool = False,
     relative_state: bool = False,
+    scenario: ScenarioLike = None,
 ) -> FiveHundredEnv:
     """The PettingZoo AEC environment. Every other environment takes these arguments too.
 
@@ -402,9 +409,11 @@ def env(
         skip_forced: make the move, without asking, wherever only one is legal.
         relative_state: `state()` is the acting seat's observation and then the cards that it
             cannot see, in place of a state seen from seat 0.
+        scenario: a `Scenario`, for the first hand of each episode.
     """
     return FiveHundredEnv(
         rules, episode, reward, illegal, render_mode, max_hands, outcomes,
         encoding=encoding, learn=learn, fixed=fixed, must_bid=must_bid, trick_reward=trick_reward,
         contracts=contracts, skip_forced=skip_forced, relative_state=relative_state,
+        scenario=scenario,
     )  # fmt: skip

@@ -25,6 +25,7 @@ from env500.envs.tables import Lineup, Tables
 from env500.game.checks import action_array, flag, integer
 from env500.game.game import Game
 from env500.game.rules import RulesLike
+from env500.game.scenario import ScenarioLike
 from env500.game.view import Views, take
 from env500.outcomes import OutcomesLike
 
@@ -58,7 +59,7 @@ class BatchEnv:
         threads: the most threads to use; by default, all cores.
         copy: if False, each step overwrites the last one's arrays, which is faster.
         rules, episode, reward, illegal, max_hands, outcomes, encoding, learn, fixed, must_bid,
-            trick_reward, contracts, skip_forced, relative_state: as for `env500.env`.
+            trick_reward, contracts, skip_forced, relative_state, scenario: as for `env500.env`.
     """
 
     _tables: Tables | None = None  # only where an agent makes some of the moves
@@ -84,10 +85,11 @@ class BatchEnv:
         contracts: Mapping[str, float] | None = None,
         skip_forced: bool = False,
         relative_state: bool = False,
+        scenario: ScenarioLike = None,
     ) -> None:
         settings = check_settings(
             rules, episode, reward, illegal, max_hands, outcomes, encoding, learn, fixed,
-            must_bid, trick_reward, contracts, skip_forced, relative_state,
+            must_bid, trick_reward, contracts, skip_forced, relative_state, scenario,
         )  # fmt: skip
         threads = cores() if threads is None else integer("threads", threads, 1, 4096)
         self._matches = Matches(num_games, settings, seed)
@@ -270,6 +272,7 @@ def _step(
     stop: int,
     setups: Array,
     outcomes: Array,
+    conditions: Array,
     states: Array,
     finals: Array,
     streams: Array,
@@ -291,5 +294,5 @@ def _step(
         truncated[row] = ending == TRUNCATED
         if ending != RUNNING:
             overwrite(finals[row], state)
-            restart(setup, outcomes, state, streams[row])
+            restart(setup, outcomes, conditions, state, streams[row])
         seats[row] = _note_turn(setup, state, legal[row])

@@ -11,6 +11,7 @@ from gymnasium.spaces import Box
 from env500.encodings import Encoding
 from env500.encodings.cards import BY_CARD, absolute_state
 from env500.engine.chance import stream_key
+from env500.engine.conditions import CONDITIONS, NO_CONDITIONS
 from env500.engine.deal import place_deals
 from env500.engine.jit import batch_kernel
 from env500.engine.layouts import current
@@ -20,14 +21,14 @@ from env500.engine.state import BID, STATE
 from env500.envs.ended import REPORT
 from env500.envs.episodes import SETUP
 from env500.envs.refusing import forbid_throw_ins
-from env500.envs.settings import Settings
+from env500.envs.settings import Settings, refuse_deal
 from env500.envs.spaces import state_space
 from env500.envs.stepping import STREAM, restart, steer
 from env500.game.checks import integer, seed_or_random
 from env500.game.deal import pack_deals
 from env500.game.rules import Rules, starting_scores, stored_scores
 from env500.game.view import take
-from env500.outcomes import OUTCOME, refuse_deal_with_table
+from env500.outcomes import OUTCOME
 
 MOST_GAMES = 10_000_000
 _BYTES_PER_GAME = 750  # two states, and the small arrays of two steps
@@ -69,10 +70,12 @@ class Matches:
     # What a batch pickled before it had these arguments goes on with.
     encoding: Encoding = BY_CARD
     relative_state = False
+    conditions = NO_CONDITIONS
 
     def __init__(self, size: int, settings: Settings, seed: int | None) -> None:
         self.rules, self.setup, self.outcomes = settings.rules, settings.setup, settings.outcomes
         self.encoding, self.relative_state = settings.encoding, settings.relative_state
+        self.conditions = settings.conditions
         self.size = integer("the number of games", size, 1, MOST_GAMES)
         _require_memory(self.size, self.encoding)
         self.reports = np.zeros(self.size, REPORT)
@@ -89,7 +92,8 @@ class Matches:
     @property
     def arrays(self) -> tuple[Array, ...]:
         """What a stepping kernel works on."""
-        return self.setup, self.outcomes, self.states, self.finals, self.streams, self.reports
+        given = self.setup, self.outcomes, self.conditions
+        return *given, self.states, self.finals, self.streams, self.reports
 
     def observe_into(self, states: Array, seats: Array, out: Array, masks: Array) -> None:
         observe_into(self.setup, self.encoding, states, seats, out, masks)
@@ -117,7 +121,7 @@ class Matches:
         A seed starts its first episode. With a list of seeds, each row deals as a single game
         with its seed would.
         """
-        refuse_deal_with_table(self.outcomes, options.get("deal"))
+        refuse_deal(self.outcomes, self.conditions, options.get("deal"))
         deals, scores = self._deals(options.get("deal")), self._scores(options.get("scores"))
         scores = stored_scores(scores)
         seeds = self._checked(seed)
@@ -138,13 +142,14 @@ class Matches:
 
         self.finals["phase"][rows] = BID  # no episode has ended since
         self.reports["fresh"] = False
-        _restart_rows(self.setup, self.outcomes, self.states, self.streams, rows)
+        _restart_rows(self.setup, self.outcomes, self.conditions, self.states, self.streams, rows)
         if deals is not None:
             fresh = take(self.states, rows)
             place_deals(fresh, *(part[rows] for part in deals))
             _steer_all(self.setup, fresh)
             self.states[rows] = fresh
-        self.states["scores"][rows] = np.broadcast_to(scores, (self.size, MOST_SIDES))[rows]
+        if options.get("scores") is not None:
+            self.states["scores"][rows] = np.broadcast_to(scores, (self.size, MOST_SIDES))[rows]
 
     def _checked(self, seed: Seeds) -> int | list[int | None] | None:
         if not isinstance(seed, list | tuple):
@@ -162,6 +167,7 @@ class Matches:
         episodes = state.pop("episodes", None)
         layouts = {"setup": SETUP, "outcomes": OUTCOME, "states": STATE, "finals": STATE}
         arrays = {name: current(state[name], layout) for name, layout in layouts.items()}
+        arrays["conditions"] = current(state.get("conditions", NO_CONDITIONS), CONDITIONS)
         vars(self).update(state | arrays, lock=threading.RLock())
         self.rules = Rules._unpack(self.setup["rules"][0])
         if episodes is not None:  # pickled when all rows shared one seed
@@ -204,10 +210,10 @@ def _open_streams(streams: Array, seed: int, rows: Array) -> None:
 
 @batch_kernel
 def _restart_rows(
-    setups: Array, outcomes: Array, states: Array, streams: Array, rows: Array
+    setups: Array, outcomes: Array, conditions: Array, states: Array, streams: Array, rows: Array
 ) -> None:
     for row in rows:
-        restart(setups[0], outcomes, states[row], streams[row])
+        restart(setups[0], outcomes, conditions, states[row], streams[row])
 
 
 @batch_kernel

@@ -12,8 +12,9 @@ from env500.engine.seats import NOBODY
 from env500.engine.state import OVER
 from env500.envs.curriculum import unless_thrown_in
 from env500.envs.settings import LEARNED_PHASES
-from env500.envs.stepping import begin_hand, is_allowed, pay_hand, play_move
+from env500.envs.stepping import begin_hand, begin_match, is_allowed, pay_hand, play_move
 from env500.game.game import Game
+from env500.game.rules import stored_scores
 
 _ONLY_ROW = np.zeros(1, np.int64)
 
@@ -26,6 +27,11 @@ def _allows(setups: Array, states: Array, action: int) -> bool:
 @kernel
 def _begin(setups: Array, outcomes: Array, states: Array) -> None:
     begin_hand(setups[0], outcomes, states[0])
+
+
+@kernel
+def _begin_match(setups: Array, outcomes: Array, conditions: Array, states: Array) -> None:
+    begin_match(setups[0], outcomes, conditions, states[0])
 
 
 @kernel
@@ -50,10 +56,12 @@ class Dealer:
         if fixed is not None:
             fixed._require_players(len(self._unpaid))
 
-    def begin(self, game: Game) -> bool:
+    def begin(self, game: Game, conditions: Array, scores: tuple[int, ...] | None) -> bool:
         """Go on to a new game's first decision. Returns whether it has one."""
         self._unpaid = np.zeros_like(self._unpaid)
-        _begin(self._setup, self._outcomes, game._packed)
+        _begin_match(self._setup, self._outcomes, conditions, game._packed)
+        if scores is not None:  # in place of a scenario's
+            game._packed["scores"] = stored_scores(scores)
         return self._play_on(game)
 
     def allows(self, game: Game, action: int) -> bool:

@@ -11,7 +11,8 @@ from env500.engine.state import BID, DISCARD, PLAY
 from env500.envs.episodes import DEFAULT_MAX_HANDS, pack_setup
 from env500.game.checks import flag, one_of, shown, suggestion
 from env500.game.rules import Rules, RulesLike, as_rules
-from env500.outcomes import OutcomesLike, table_rows
+from env500.game.scenario import ScenarioLike, as_scenario, conditions_of
+from env500.outcomes import OutcomesLike, refuse_deal_with_table, table_rows
 
 LEARNED_PHASES = {"all": (BID, DISCARD, PLAY), "bidding": (BID,), "play": (DISCARD, PLAY)}
 
@@ -24,6 +25,7 @@ class Settings(NamedTuple):
     learn: str
     fixed: AgentLike
     relative_state: bool
+    conditions: Array
 
 
 def check_settings(
@@ -41,6 +43,7 @@ def check_settings(
     contracts: Mapping[str, float] | None = None,
     skip_forced: bool = False,
     relative_state: bool = False,
+    scenario: ScenarioLike = None,
     **unknown: Any,
 ) -> Settings:
     """`env500.env` documents the arguments."""
@@ -57,7 +60,24 @@ def check_settings(
     relative = flag("relative_state", relative_state)
     checked = as_rules(rules)
     rows, chosen = table_rows(outcomes, checked.players), for_players(encoding, checked.players)
-    return Settings(checked, setup, rows, chosen, learn, fixed, relative)
+    scene = as_scenario(scenario)
+    conditions = conditions_of(scene, checked)
+    if scene is not None and scene.calls and setup["contract_limits"].any():
+        raise ValueError("the scenario has calls of its own, so no hands can be put into contracts")
+    if scene is not None and outcomes is not None:
+        if scene._has_cards:
+            raise ValueError("with outcomes the deals come from the table, so a scenario has none")
+        if scene._auction(checked).phase != "bid":
+            raise ValueError(
+                "with outcomes no card is played, so a scenario cannot end the auction"
+            )
+    return Settings(checked, setup, rows, chosen, learn, fixed, relative, conditions)
+
+
+def refuse_deal(outcomes: Array, conditions: Array, deal: object) -> None:
+    refuse_deal_with_table(outcomes, deal)
+    if len(conditions) and deal is not None:
+        raise ValueError("with a scenario, the deals are drawn to fit it: none can be fixed")
 
 
 def reset_options(options: object) -> Mapping[str, Any]:

@@ -6,6 +6,7 @@ import numpy as np
 
 from env500.engine.actions import PASS, is_misere
 from env500.engine.chance import draw
+from env500.engine.conditions import force_calls, set_scene
 from env500.engine.deal import has_next_hand, next_hand, start_match
 from env500.engine.jit import inline, kernel
 from env500.engine.moves import in_set, legal_set, make_move
@@ -58,11 +59,21 @@ def begin_hand(setup: Setup, outcomes: Array, state: State) -> None:
 
 
 @inline
-def restart(setup: Setup, outcomes: Array, state: State, stream: Stream) -> None:
+def begin_match(setup: Setup, outcomes: Array, conditions: Array, state: State) -> None:
+    """The same for an episode's first hand, which may have a scenario."""
+    if len(conditions):
+        set_scene(conditions[0], state)
+    begin_hand(setup, outcomes, state)
+    if len(conditions):
+        force_calls(conditions[0], state)
+
+
+@inline
+def restart(setup: Setup, outcomes: Array, conditions: Array, state: State, stream: Stream) -> None:
     stream.episode += 1
     overwrite(state.rules, setup.rules)
     start_match(state, draw(stream.key, stream.episode))
-    begin_hand(setup, outcomes, state)
+    begin_match(setup, outcomes, conditions, state)
 
 
 @kernel

@@ -115,6 +115,7 @@ def _move(
     by_agents: bool,
     setups: Array,
     outcomes: Array,
+    conditions: Array,
     states: Array,
     finals: Array,
     streams: Array,
@@ -153,7 +154,7 @@ def _move(
                 rewards[row, seat] = unpaid[row, seat]
         for seat in range(unpaid.shape[1]):
             unpaid[row, seat] = 0
-        restart(setup, outcomes, states[row], streams[row])
+        restart(setup, outcomes, conditions, states[row], streams[row])
     return -1 if stuck else ended
 
 

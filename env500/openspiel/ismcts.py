@@ -98,6 +98,7 @@ class Ismcts(Agent):
     """
 
     _built_in = True
+    _is_quick = False
 
     def __init__(
         self,

@@ -3,7 +3,7 @@
 import numpy as np
 
 from env500.agents.base import Agent
-from env500.agents.players.builtin import club_player
+from env500.agents.players.club.player import club_player
 from env500.agents.playouts import finish_hands
 from env500.engine.actions import ACTION_COUNT, PASS, is_misere
 from env500.engine.cards import HAND_SIZE

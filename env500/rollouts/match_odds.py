@@ -4,45 +4,12 @@ from typing import Self
 
 import numpy as np
 
-from env500.engine.jit import batch_kernel, inline
+from env500.agents.lookahead.odds import REACH, SIZE, chances, odds_from
 from env500.engine.native import Array
-from env500.engine.rule_set import RuleSet
-from env500.engine.scoring import TARGET, TRICK_VALUE, winning_side
-from env500.engine.seats import NOBODY, TEAMS
+from env500.engine.scoring import TRICK_VALUE
 from env500.envs.ended import Hands
 from env500.game.checks import integer, seed_or_random, shown
 from env500.game.rules import RulesLike, as_rules
-
-_REACH = TARGET // TRICK_VALUE - 1  # scores run from -490 to 490
-_SIZE = 2 * _REACH + 1
-_SWEEPS = 12
-_SUREST = 0.999
-
-
-@inline
-def _after(rules: RuleSet, odds: Array, bidders: int, defenders: int, made: bool) -> float:
-    decided = winning_side(rules, bidders, defenders, made)
-    return float(decided) if decided else _look_up(odds, bidders, defenders)
-
-
-@inline
-def _look_up(odds: Array, ours: int, theirs: int) -> float:
-    row = max(-_REACH, min(ours // TRICK_VALUE, _REACH)) + _REACH
-    return float(odds[row, max(-_REACH, min(theirs // TRICK_VALUE, _REACH)) + _REACH])
-
-
-@batch_kernel
-def _sweep(rule_sets: Array, results: Array, shares: Array, odds: Array) -> None:
-    rules = rule_sets[0]
-    for row, column in np.ndindex(_SIZE, _SIZE):
-        ours, theirs = (row - _REACH) * TRICK_VALUE, (column - _REACH) * TRICK_VALUE
-        total = 0.0
-        for kind in range(len(results)):  # either team is as likely to be the bidder
-            points, conceded = results[kind, 0], results[kind, 1]
-            as_bidders = _after(rules, odds, ours + points, theirs + conceded, points > 0)
-            as_defenders = -_after(rules, odds, theirs + points, ours + conceded, points > 0)
-            total += shares[kind] * (as_bidders + as_defenders) / 2
-        odds[row, column] = total
 
 
 class MatchOdds:
@@ -57,11 +24,11 @@ class MatchOdds:
 
     def __init__(self, table: Array | None = None) -> None:
         try:
-            self.table = np.zeros((_SIZE, _SIZE)) if table is None else np.array(table, float)
+            self.table = np.zeros((SIZE, SIZE)) if table is None else np.array(table, float)
         except (OverflowError, TypeError, ValueError):
             raise TypeError(f"table must be an array of numbers, not {shown(table)}") from None
-        if self.table.shape != (_SIZE, _SIZE):
-            raise ValueError(f"table must have shape ({_SIZE}, {_SIZE}), not {self.table.shape}")
+        if self.table.shape != (SIZE, SIZE):
+            raise ValueError(f"table must have shape ({SIZE}, {SIZE}), not {self.table.shape}")
 
     @classmethod
     def of(cls, hands: Hands, rules: RulesLike = "australian") -> Self:
@@ -71,15 +38,7 @@ class MatchOdds:
             hands: such as `rollout.hands`.
             rules: say how a match ends.
         """
-        rows, sides = np.arange(len(_checked(hands))), hands.points.shape[1]
-        by_turn = (hands.bidder[:, None] + np.arange(sides)) % sides
-        from_bidder = hands.points[rows[:, None], by_turn]
-        points = np.vstack([from_bidder[:, [0, defender]] for defender in range(1, sides)])
-        results, counts = np.unique(points, axis=0, return_counts=True)
-        odds, rule_sets = np.zeros((_SIZE, _SIZE)), as_rules(rules)._pack().reshape(1)
-        for _ in range(_SWEEPS):
-            _sweep(rule_sets, results, counts / max(1, len(points)), odds)
-        return cls((odds - odds.T) / 2)
+        return cls(odds_from(_checked(hands).points, hands.bidder, as_rules(rules)))
 
     def gains(self, hands: Hands) -> Array:
         """How far each hand moved each side's odds, shape (n, sides).
@@ -88,22 +47,10 @@ class MatchOdds:
             hands: such as `rollout.hands`.
         """
         sides = _checked(hands).points.shape[1]
-        winner = hands.winner[:, None]
-        decided = np.where(winner == np.arange(sides), 1, -1 / (sides - 1))
-        after = np.where(winner == NOBODY, self._at(hands.scores), decided)
-        gains: Array = (after - self._at(hands.scores - hands.points)).astype(np.float32)
+        before = chances(self.table, hands.scores - hands.points)
+        after = chances(self.table, hands.scores, hands.winner)
+        gains: Array = ((after - before) * sides / (sides - 1)).astype(np.float32)
         return gains
-
-    def _at(self, scores: Array) -> Array:
-        """Each side's odds."""
-        places = np.clip(scores // TRICK_VALUE, -_REACH, _REACH) + _REACH
-        if scores.shape[1] == TEAMS:
-            odds = self.table[places[:, 0], places[:, 1]]
-            return np.column_stack([odds, -odds])
-        pairs = self.table[places[:, :, None], places[:, None, :]].clip(-_SUREST, _SUREST)
-        chances = 1 / ((1 - pairs) / (1 + pairs)).sum(axis=2)  # Luce's rule of choice
-        among_three: Array = 1.5 * chances / chances.sum(axis=1, keepdims=True) - 0.5
-        return among_three
 
     @staticmethod
     def likely_scores(
@@ -119,8 +66,8 @@ class MatchOdds:
         size = integer("size", size, 0, 10**7)
         if not isinstance(seed, np.random.Generator):
             seed = np.random.default_rng(seed_or_random(seed) % 2**64)
-        tens = seed.triangular(-_REACH, _REACH / 3, 1.4 * _REACH, (size, as_rules(rules).sides))
-        tens = np.where(tens > _REACH, 2 * _REACH - tens, tens).round().astype(np.int64)
+        tens = seed.triangular(-REACH, REACH / 3, 1.4 * REACH, (size, as_rules(rules).sides))
+        tens = np.where(tens > REACH, 2 * REACH - tens, tens).round().astype(np.int64)
         scores: Array = TRICK_VALUE * tens * (seed.random((size, 1)) > 0.4)
         return scores
 

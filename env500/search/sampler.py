@@ -9,7 +9,7 @@ import numpy as np
 
 from env500.engine.actions import FIRST_CARD
 from env500.engine.cards import CARDS, HAND_SIZE, KITTY_SIZE, holds, pack_of, suit_of
-from env500.engine.chance import below, draw, nth_bit
+from env500.engine.chance import below, draw, fraction, nth_bit
 from env500.engine.deal import open_auction
 from env500.engine.jit import batch_kernel, inline, kernel
 from env500.engine.native import Array, count, first_bit, local_array, overwrite
@@ -22,7 +22,6 @@ from env500.engine.views import call_count, discard_count, took_kitty
 _PILE = SEATS - 1
 _PLACES = SEATS
 _LARGEST_HAND = HAND_SIZE + KITTY_SIZE
-_UNIT = 2.0**-53
 
 
 def new_ways() -> Array:
@@ -31,7 +30,7 @@ def new_ways() -> Array:
 
 
 @inline
-def _unseen(view: State) -> int:
+def unseen_cards(view: State) -> int:
     seen = view.discards
     for seat in range(SEATS):
         seen |= view.hands[seat] | view.played[seat]
@@ -66,7 +65,7 @@ def _fits(view: State, place: int, card: int) -> bool:
 def count_ways(view: State, ways: Array) -> None:
     """Fill `ways[a, b, c, d]`: the ways to fill that much room with the lowest unseen cards."""
     cards = local_array(CARDS, np.int8)
-    unseen = _unseen(view)
+    unseen = unseen_cards(view)
     for index in range(count(unseen)):
         cards[index] = first_bit(unseen)
         unseen &= unseen - 1
@@ -85,6 +84,18 @@ def count_ways(view: State, ways: Array) -> None:
                     ways[a, b, c, d] = total
 
 
+def has_deals(views: Array) -> bool:
+    """Whether any deal fits one view."""
+    return _all_ways(views, new_ways()) > 0
+
+
+@kernel
+def _all_ways(views: Array, ways: Array) -> float:
+    view = views[0]
+    count_ways(view, ways)
+    return float(ways[_room(view, 0), _room(view, 1), _room(view, 2), _room(view, _PILE)])
+
+
 @kernel
 def sample(view: State, ways: Array, key: int, state: State) -> None:
     """Fill `state` with an all-seeing state that fits `view`, whose ways have been counted."""
@@ -94,11 +105,11 @@ def sample(view: State, ways: Array, key: int, state: State) -> None:
     room = local_array(_PLACES, np.int64)
     for place in range(_PLACES):
         room[place] = _room(view, place)
-    unseen, pile = _unseen(view), 0
+    unseen, pile = unseen_cards(view), 0
     for card in range(CARDS - 1, -1, -1):
         if not holds(unseen, card):
             continue
-        target = ((draw(key, card) >> 11) & ((1 << 53) - 1)) * _UNIT
+        target = fraction(draw(key, card))
         target *= ways[room[0], room[1], room[2], room[_PILE]]
         chosen = _PILE
         for place in range(_PLACES):

@@ -11,6 +11,7 @@ from env500 import Collector, MatchOdds, OutcomeTable, Rollout
 from env500.agents import Agent, mix
 from env500.encodings import Encoding
 from env500.game.rules import as_rules
+from env500.game.scenario import as_scenario
 from env500.training import critics
 from env500.training.arrays import Array, Columns
 from env500.training.networks import skills_of
@@ -69,11 +70,12 @@ class Iteration:
         """
         stage, seed = self.stage, int(self.random.integers(2**63))
         hands = stage.hands if hands is None else hands
+        scenario = as_scenario(stage.scenario or None)
         own: dict[str, Any] = {"rules": self.rules, "encoding": self.encoding}
         own |= {"must_bid": stage.must_bid, "trick_reward": stage.trick_reward}
-        own |= {"contracts": dict(stage.contracts)}
+        own |= {"contracts": dict(stage.contracts), "scenario": scenario}
         collector = Collector(hands, seed, **own | settings)
-        if stage.reward == "match":
+        if stage.reward == "match" and not (scenario and scenario.scores):
             scores = MatchOdds.likely_scores(hands, self.random, self.rules)
             collector.reset(options={"scores": scores})
         return collector

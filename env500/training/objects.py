@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import tomli_w
 
-from env500 import Rules
+from env500 import Rules, Scenario
 from env500.encodings import Encoding
 from env500.game.checks import shown
 from env500.training.stage import VERSION
@@ -44,6 +44,8 @@ def as_text(recipe: Mapping[str, Any]) -> tuple[str, Objects]:
             return {str(name): plain(name, entry) for name, entry in value.items()}
         if isinstance(value, list | tuple):
             return [plain(key, entry) for entry in value]
+        if isinstance(value, Scenario):
+            return str(value)
         if isinstance(value, Encoding):
             return value.name
         if isinstance(value, os.PathLike):

@@ -10,7 +10,7 @@ from typing import Any
 
 import tomli_w
 
-from env500 import Collector, encodings, records
+from env500 import Collector, OutcomeTable, encodings, records
 from env500.agents import AgentError, load
 from env500.agents.composite import no_partners
 from env500.agents.players.neural.weights import SHIPPED, Weights, load_weights
@@ -18,6 +18,7 @@ from env500.engine.seats import SEATS
 from env500.game.checks import as_path, shown, suggestion
 from env500.game.files import read_text
 from env500.game.rules import Rules, as_rules, rules_text
+from env500.game.scenario import as_scenario
 from env500.training.objects import is_given, is_reference
 from env500.training.schema import LONGEST_LIST, checked
 from env500.training.stage import FIELD_OF, LEARN, POOL, SELF, VERSION, Recipe, Share, Stage
@@ -107,7 +108,11 @@ def _check_whole(recipe: Recipe) -> None:
     starting_weights(recipe)
     for number, stage in enumerate(recipe.stage, 1):
         try:
-            Collector(1, rules=recipe.rules, contracts=dict(stage.contracts))
+            scenario, rules = stage.scenario or None, recipe.rules
+            has_table = stage.outcome_tables and scenario
+            table = OutcomeTable.compute(1, rules=rules, workers=1) if has_table else None
+            contracts = dict(stage.contracts)
+            Collector(1, rules=rules, contracts=contracts, scenario=scenario, outcomes=table)
             if stage.partners and players < SEATS:
                 raise no_partners("partners are given")
             for name in {*stage.agents} - {SELF, POOL}:
@@ -176,6 +181,11 @@ def _checked_value(key: str, kind: Any, value: object) -> Any:
         if not isinstance(value, dict):
             raise ValueError(f"contracts must be as {{misere = 0.1}}, not {shown(value)}")
         return tuple((name.lower(), checked(name, Share, share)) for name, share in value.items())
+    if key == "scenario":
+        try:
+            return str(as_scenario(value))  # type: ignore[arg-type]
+        except TypeError as error:
+            raise ValueError(str(error)) from None
     if key in ("method", "bidder") and word in (*_READS, SELF, "rules"):
         return word
     return checked(key, kind, value)

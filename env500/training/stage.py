@@ -59,6 +59,7 @@ class Stage:
     must_bid: bool = False
     trick_reward: Annotated[float, between(0, 500)] = 0.0
     contracts: tuple[tuple[str, float], ...] = ()
+    scenario: str = ""
     teacher: str = "rules"
     records: _Names = ()
 

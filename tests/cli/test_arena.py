@@ -40,7 +40,7 @@ def test_why_prints_tables_and_writes_files(cli, tmp_path):
     files = ["--report", tmp_path / "r.html", "--hands", tmp_path / "h.csv"]
     status, out, _ = cli("arena", "cautious", "rules", "--deals", 100, "--why", *files)
     assert status == 0
-    for text in ("points per hand", "wins the auction", "left on the table", "Largest swings"):
+    for text in ("points per hand", "wins the auction", "in hindsight", "Largest swings"):
         assert text in out
     assert max(map(len, out.splitlines())) <= 80
     assert len((tmp_path / "h.csv").read_text().splitlines()) == 201
@@ -65,7 +65,7 @@ def test_a_name_cannot_steer_the_terminal(cli, tmp_path):
     script.write_text("def choose(view): return view.legal_actions()[0]")
     _, out, _ = cli("arena", script, "rules", "--deals", 5, "--why")
     assert "\x1b" not in out
-    assert out.count(r"[red]\x1b[2J.py") == 4
+    assert out.count(r"[red]\x1b[2J.py") == 6
 
 
 @pytest.mark.parametrize("source", ["deals", "matches", "file"])
@@ -113,7 +113,7 @@ def test_bad_arguments_are_explained(cli, arguments, message):
 
 
 def test_open_misere_has_its_own_line(cli):
-    arguments = "arena", "aggressive", "rules", "--deals", 1000, "--why"
+    arguments = "arena", "aggressive", "rules", "--deals", 1000, "--why", "--regret", 0
     lines = {line.split()[0]: line.split() for line in cli(*arguments)[1].splitlines() if line}
     hands = compare("aggressive", "rules", deals=1000, keep_hands=True).hands()
     for contract in ("MISERE", "OPEN_MISERE"):

@@ -36,7 +36,7 @@ FEATURE = {"name": "seat", "width": 2, "meaning": "", "bits": len, "fill": None,
 FEATURE |= {"rows": ["a"], "read": sum, "phase": "play", "low": 0, "high": 1}
 OPTIONS = {"deal": DEAL, "scores": (10, -20)}
 EPISODES = {"rules": {"slam": False}, "episode": "hand", "reward": "win", "illegal": "raise"}
-EPISODES |= {"max_hands": 2, "outcomes": None}
+EPISODES |= {"max_hands": 2, "outcomes": None, "scenario": None}
 AIDS = {"encoding": "roles", "learn": "all", "fixed": "rules", "must_bid": True}
 AIDS |= {"trick_reward": 20, "contracts": {"ten": 0.1}, "skip_forced": True, "relative_state": True}
 SEATS = {"partner": "rules", "opponents": "rules", "fixed": "rules", "learn": "all", "seat": 1}
@@ -61,7 +61,7 @@ class Here(Executor):
 
 POOL = {"time_limit": 5.0, "workers": 1, "executor": Here(), "progress": stop}
 ARENA = {"deals": 2, "matches": None, "seed": 1, "first": 0, "rules": "basic", "max_hands": 2}
-ARENA |= {"judge": None, "keep_hands": False, **POOL}
+ARENA |= {"judge": None, "keep_hands": False, "scenario": "dealer=1", "regret": 0, **POOL}
 
 
 def first_legal(view):
@@ -246,7 +246,35 @@ CALLS = {
         {"game": play(discarding(), " ".join(DEAL.kitty[:2]))},
     ),
     "review": lambda: (search.review, {"hand": thrown_in().results[0]}),
-    "sample_games": lambda: (search.sample_games, {"view": late().view(), "count": 1, "seed": 0}),
+    "sample_games": lambda: (
+        search.sample_games,
+        {"view": late().view(), "count": 1, "seed": 0, "model": None, "slip": 0.1},
+    ),
+    "sample_games modelled": lambda: (
+        search.sample_games,
+        {"view": Game(seed=0).view(), "count": 1, "model": "rules"},
+    ),
+    "position": lambda: (
+        env500.position,
+        {"hand": DEAL.hands[0], "seat": 0, "dealer": 3, "moves": "7S P P P", "scores": (0, 10)}
+        | {"rules": "basic", "kitty": " ".join(DEAL.kitty), "open_hand": None},
+    ),
+    "advise": lambda: (
+        env500.advise,
+        {"view": Game(seed=0).view(), "model": "rules", "seed": 0, "samples": 32, "goal": "match"},
+    ),
+    "Scenario": lambda: (
+        env500.Scenario,
+        {"scores": (0, 10), "dealer": 3, "holds": {0: "HJ"}, "lengths": {1: {"S": (0, 2)}}}
+        | {"calls": "6S"},
+    ),
+    "optimist": lambda: (env500.agents.optimist, {"tricks": 0.5, "misere": -1}),
+    "sweep": lambda: (
+        env500.arena.sweep,
+        {"bidder": env500.agents.optimist, "against": "rules", "grid": {"tricks": [0]}}
+        | {"scenarios": [None], "rules": "basic", "deals": 2, "matches": None, "seed": 0}
+        | {"workers": 1, "executor": Here(), "progress": stop},
+    ),
     "weigh": lambda: (
         search.weigh,
         {"games": [discarding()] * 2, "seat": 0, "agent": load("rules"), "slip": 0.5},

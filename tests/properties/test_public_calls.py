@@ -23,6 +23,7 @@ from tests.properties.values import ODD, bad
 # The package returns these, and they only hold what they are given.
 HOLDERS = {"Move", "Trick", "Step", "HandResult", "Verdict", "Exploit"}
 HOLDERS |= {"Profile", "Result", "Swing", "Tournament", "Encoded", "Hands", "Rollout", "Iteration"}
+HOLDERS |= {"Advice", "Advice.__getitem__", "Choice", "Beliefs", "Samples", "Regret", "Sweep"}
 # Stable-Baselines3 or Gymnasium calls these, and sets what they take and raise.
 THEIRS = {"CardPolicy", "CardPolicy.load_state_dict", "SeatVectorEnv.close_extras"}
 THEIRS |= {f"SB3VecEnv.{name}" for name in ("env_method", "get_attr", "set_attr", "env_is_wrapped")}

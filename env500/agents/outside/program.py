@@ -93,6 +93,8 @@ class ProgramAgent(Agent):
     A copy of the agent, or the agent in a forked process, runs a program of its own.
     """
 
+    _is_quick = False
+
     def __init__(self, command: str) -> None:
         self.name, self._command = f"cmd:{command}", command
         try:

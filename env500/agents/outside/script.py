@@ -21,6 +21,10 @@ class _AtHome(Agent):
     _agent: Agent
     _folder: Folder
 
+    @functools.cached_property
+    def _is_quick(self) -> bool:
+        return self._agent._is_quick
+
     def act(self, views: Views) -> Array:
         with self._folder.visit():
             return self._agent.act(views)

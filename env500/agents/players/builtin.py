@@ -1,14 +1,13 @@
 """The agents that come with the package, by name."""
 
-import dataclasses
 from collections.abc import Callable
 
 import numpy as np
 
 from env500.agents.base import Agent, CompiledAgent
 from env500.agents.composite import Parts
-from env500.agents.players.club.judgement import TUNED, Judgement
-from env500.agents.players.club.player import choose_all
+from env500.agents.players.club.judgement import TUNED
+from env500.agents.players.club.player import club_player, optimist
 from env500.agents.players.field.counts import bid_by_count
 from env500.agents.players.field.signals import bid_with_signals
 from env500.agents.players.field.simulate import Simulator
@@ -33,15 +32,9 @@ def _pass(views: Array, actions: Array) -> None:
     np.copyto(actions, PASS)
 
 
-def club_player(name: str = "rules", judgement: Judgement = TUNED) -> Agent:
-    return CompiledAgent(name, choose_all, judgement.packed())
-
-
-def _optimist(name: str, tricks: float) -> Agent:
-    """`rules`, misjudging every hand of its own by the same amount."""
-    bases = ("suit_base", "no_trump_base", "misere_base")
-    shifted = {base: getattr(TUNED, base) + tricks for base in bases}
-    return club_player(name, dataclasses.replace(TUNED, **shifted))
+def _named(name: str, agent: Agent) -> Agent:
+    agent.name = name
+    return agent
 
 
 def _bidder(bidding: Agent) -> Agent:
@@ -63,8 +56,8 @@ BUILT_IN: dict[str, Callable[..., Agent]] = {
     "random": lambda: CompiledAgent("random", _choose_at_random),
     "rules": club_player,
     "always_pass": lambda: _bidder(CompiledAgent("always_pass", _pass)),
-    "cautious": lambda: _optimist("cautious", -0.8),
-    "aggressive": lambda: _optimist("aggressive", 0.8),
+    "cautious": lambda: _named("cautious", optimist(-0.8)),
+    "aggressive": lambda: _named("aggressive", optimist(0.8)),
     "point_count": lambda: _bidder(CompiledAgent("point_count", bid_by_count, False)),
     "losing_tricks": lambda: _bidder(CompiledAgent("losing_tricks", bid_by_count, True)),
     "signals": lambda: _bidder(CompiledAgent("signals", bid_with_signals, TUNED.packed())),

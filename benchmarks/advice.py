@@ -1,0 +1,133 @@
+"""How far the beliefs and the advice can be trusted, and what they cost.
+
+python benchmarks/advice.py
+"""
+
+import time
+from collections.abc import Iterator
+
+import numpy as np
+import typer
+from timing import machine
+
+import env500
+from env500 import Game, View
+from env500.agents import Agent, load, mix
+from env500.arena.stats import mean_interval
+from env500.search import sample_games
+
+SAMPLES, SEEDS = 500, 8
+FOLLOWERS_SAMPLES = 512
+BOWERS = ("SJ", "CJ", "DJ", "HJ")
+BINS = np.array([0, 0.05, 0.15, 0.3, 0.5, 0.7, 0.85, 0.95, 1.0001])
+
+
+def positions(player: Agent, phase: str, least: int, seed: int) -> Iterator[Game]:
+    """One from each real hand, with a choice to make after at least so many moves."""
+    random = np.random.default_rng(seed)
+    while True:
+        game, found = Game(seed=int(random.integers(2**62)), max_hands=1), []
+        while game.phase != "over":
+            if game.phase == phase and len(game.history) >= least and game.legal_actions()[1:]:
+                found.append(game.copy())
+            game.play(player.choose(game.view()))
+        if found:
+            yield found[random.integers(len(found))]
+
+
+def print_steadiness(count: int) -> None:
+    ranges, sizes = [], []
+    for _, game in zip(range(count), positions(load("rules"), "bid", 3, 1), strict=False):
+        runs = [sample_games(game.view(), SAMPLES, seed, "rules") for seed in range(SEEDS)]
+        beliefs = [samples.summary().chances for samples in runs]
+        unseen = [card for card in BOWERS if card in beliefs[0]]
+        ranges += [np.ptp([each[card]["partner"] for each in beliefs]) for card in unseen]
+        sizes += [samples.effective_size for samples in runs]
+    print(
+        f"Over {SEEDS} seeds, partner's chance of a bower ranges by {np.mean(ranges):.3f}. "
+        f"It is under 0.1 for {np.mean(np.less(ranges, 0.1)):.1%} of {len(ranges)} bowers, and at "
+        f"worst {max(ranges):.3f}. {SAMPLES} deals are worth {np.mean(sizes):.0f}.\n"
+    )
+
+
+def forecasts(game: Game, model: str | None) -> tuple[np.ndarray, np.ndarray]:
+    """By unseen card and place: its chance, and whether it is there."""
+    view = game.view()
+    table = sample_games(view, SAMPLES, 0, model).summary().to_frame()
+    turned = [game.hands[(view.seat + steps) % 4] for steps in (1, 2, 3)]
+    piles = dict(zip(("left", "partner", "right"), turned, strict=True))
+    piles |= {"kitty": game.deal.kitty, "discards": game.discards}
+    return table.to_numpy(), np.array([table.index.isin(piles[str(place)]) for place in table]).T
+
+
+def print_calibration(count: int, player: str, model: str, phase: str) -> None:
+    chances, truths, gains = [], [], []
+    for _, game in zip(range(count), positions(load(player), phase, 1, 2), strict=False):
+        (chance, truth), (even, there) = forecasts(game, model), forecasts(game, None)
+        gains.append(((even - there) ** 2).sum(1).mean() - ((chance - truth) ** 2).sum(1).mean())
+        chances.append(chance.ravel())
+        truths.append(truth.ravel())
+    chance, truth = np.concatenate(chances), np.concatenate(truths)
+    groups = np.digitize(chance, BINS)
+    pairs = (
+        f"{chance[groups == group].mean():.1%}: {truth[groups == group].mean():.1%}"
+        for group in np.unique(groups)
+    )
+    low, high = mean_interval(np.array(gains))
+    print(f"{count:,} positions of {player} ({phase}), with {model} as the model")
+    print(f"  forecast and outcome: {', '.join(pairs)}")
+    print(f"  Brier score gained on uniform deals: {np.mean(gains):.4f} [{low:.4f}, {high:.4f}]\n")
+
+
+def long_run(view: View) -> dict[str, float]:
+    advice = env500.advise(view, seed=10**6, samples=100_000)
+    return {choice.action: choice.points for choice in (*advice, *advice.rejected)}
+
+
+def print_coverage(count: int, seeds: int) -> None:
+    seconds, reaches, covered = [], [], []
+    env500.advise(Game(seed=0).view(), samples=32)  # compiles
+    for _, game in zip(range(count), positions(load("rules"), "bid", 0, 3), strict=False):
+        values = long_run(game.view())
+        for seed in range(seeds):
+            began = time.process_time()
+            best = env500.advise(game.view(), seed=seed)[0]
+            seconds.append(time.process_time() - began)
+            reaches.append(best.ci95[1] - best.points)
+            covered.append(best.ci95[0] <= values[best.action] <= best.ci95[1])
+    print(
+        f"Advice on a call takes {np.mean(seconds):.2f} CPU seconds, and {max(seconds):.2f} at "
+        f"worst. The best call's interval is ±{np.mean(reaches):.1f}, and ±{max(reaches):.1f} at "
+        f"worst. {np.mean(covered):.1%} of {len(covered)} cover the value on 100,000 other deals."
+    )
+
+
+def follower(view: View) -> str:
+    return env500.advise(view, samples=FOLLOWERS_SAMPLES)[0].action
+
+
+def print_follower(deals: int) -> None:
+    began = time.process_time()
+    result = env500.arena.compare(mix(bid=follower), "rules", deals=deals, workers=1)
+    print(f"{result}, at {(time.process_time() - began) / (2 * deals):.2f} CPU seconds a hand")
+
+
+def main(
+    steady: int = 50, calibrated: int = 1000, advised: int = 20, seeds: int = 10, followed: int = 0
+) -> None:
+    """Each option but `seeds` is a number of positions or deals, and 0 leaves that part out."""
+    print(f"{machine()}\n")
+    if steady:
+        print_steadiness(steady)
+    if calibrated:
+        print_calibration(calibrated, "rules", "rules", "bid")
+        print_calibration(calibrated, "rules", "rules", "play")
+        print_calibration(calibrated // 2, "point_count", "rules", "bid")
+    if advised:
+        print_coverage(advised, seeds)
+    if followed:
+        print_follower(followed)
+
+
+if __name__ == "__main__":
+    typer.run(main)

@@ -1,0 +1,144 @@
+"""What each move in a position is worth, on deals that fit what the seat has seen."""
+
+import math
+
+import numpy as np
+
+from env500.advice.choices import Advice, Choice
+from env500.agents.asking import ask
+from env500.agents.base import Agent, warn_of_unmet_rules
+from env500.agents.loading import AgentLike, lent
+from env500.agents.lookahead.models import as_model
+from env500.agents.lookahead.plans import Plan, plans_for
+from env500.agents.lookahead.trials import (
+    GOALS,
+    MADE,
+    MATCH,
+    POINTS,
+    Estimate,
+    Race,
+    results,
+    standard_errors,
+)
+from env500.engine.actions import PASS
+from env500.engine.moves import try_move
+from env500.engine.native import Array
+from env500.game.checks import integer, one_of, seed_or_random, shown
+from env500.game.game import Game
+from env500.game.notation import ACTIONS
+from env500.game.view import View, clone
+from env500.search.beliefs import DEFAULT_SLIP, believed, populations_in
+from env500.search.deals import unexplained_moves
+from env500.search.summary import beliefs_of
+
+DEFAULT_SAMPLES = 8192
+FEWEST_SAMPLES, MOST_SAMPLES = 32, 100_000
+_DROPPED_AT = 3.5  # standard errors behind the leader
+_WITHIN_REACH = (80.0, 0.08)  # by goal: how far behind a choice may be, and still be sensible
+_FEWEST_SHOWN, _MOST_SHOWN = 3, 8
+_DEALS_FOR_MAKING = 1024
+_NORMAL = 1.96  # standard errors in a 95% interval
+_ONLY_ROW = np.zeros(1, np.int64)
+
+
+def advise(
+    view: View,
+    model: AgentLike = "rules",
+    seed: int | None = None,
+    samples: int = DEFAULT_SAMPLES,
+    goal: str = "points",
+) -> Advice:
+    """The sensible calls, discards or cards, best first, each with what it is worth.
+
+    Args:
+        view: of the seat to act, from `env500.position` or `game.view()`.
+        model: how every seat is taken to have played so far, and to finish the hand.
+        seed: decides the deals. By default it is the view's own.
+        samples: the most deals to try a choice on. Four times as many halve the intervals.
+        goal: `"points"` on this hand, or the chance of winning the `"match"`.
+    """
+    if not isinstance(view, View):
+        raise TypeError(f"advice starts from a View, as env500.position gives, not {shown(view)}")
+    if view.to_act is None:
+        raise ValueError("there is nothing to advise: the game is over")
+    if view.to_act != view.seat:
+        raise ValueError(f"it is the turn of seat {view.to_act}, not of seat {view.seat}")
+    measure = GOALS.index(one_of("goal", goal, GOALS))
+    count = integer("samples", samples, FEWEST_SAMPLES, MOST_SAMPLES)
+    key = seed_or_random(view.seed if seed is None else seed)
+    with lent(model) as agent:
+        warn_of_unmet_rules([agent], view.rules)
+        others = as_model(agent, view.rules.players)
+        deals, worth = believed(view._packed, count, key, others, DEFAULT_SLIP)
+        usual = _usual_plan(view, deals, agent)
+        plans = list(dict.fromkeys([usual, *plans_for(view)]))
+        race = Race(view, deals, plans, agent, measure, _DROPPED_AT, _FEWEST_SHOWN)
+        gains = [race.gain(plan, race.leader).mean for plan in range(len(plans))]
+        order = sorted(range(len(plans)), key=lambda plan: (plan != race.leader, -gains[plan]))
+        sensible = [
+            plan
+            for place, plan in enumerate(order)
+            if place < _FEWEST_SHOWN
+            or plans[plan] == usual
+            or (place < _MOST_SHOWN and -gains[plan] < _WITHIN_REACH[measure])
+        ]
+        choices = {}
+        for plan in order:
+            tried = deals[: _DEALS_FOR_MAKING if plan in sensible else race.deals_of(plan)]
+            made = _make_chance(view, tried, race, plan, agent)
+            choices[plan] = _choice(race, plan, made, measure, math.sqrt(count / worth))
+        return Advice(
+            choices=tuple(choices[plan] for plan in sensible),
+            rejected=tuple(choices[plan] for plan in order if plan not in sensible),
+            goal=goal,
+            model=agent.name,
+            effective_size=worth,
+            unexplained=unexplained_moves(view, deals, others),
+            beliefs=beliefs_of(view, deals),
+        )
+
+
+def _usual_plan(view: View, deals: Array, agent: Agent) -> Plan:
+    """What the model itself would do."""
+    game = Game._of(clone(deals[:1]))
+    plan: list[int] = []
+    while not plan or (view.phase == game.phase == "discard"):
+        plan.append(int(ask(agent, game._packed, _ONLY_ROW, None)[0]))
+        try_move(game._packed, plan[-1])
+    return tuple(sorted(plan))
+
+
+def _make_chance(view: View, deals: Array, race: Race, plan: int, agent: Agent) -> float:
+    moves = race.plans[plan]
+    if view.phase != "bid" or moves == (PASS,):
+        return float(np.nanmean(race.results[MADE, plan]))
+    game = Game._of(clone(deals[:1]))
+    game.play(moves[0])
+    while game.phase == "bid":
+        game.play(PASS)
+        moves += (PASS,)
+    return float(results(view, deals, [moves], agent)[MADE].mean())
+
+
+def _choice(race: Race, plan: int, made: float, goal: int, widening: float) -> Choice:
+    populations = populations_in(race.results.shape[-1])
+
+    def interval(estimate: Estimate, values: Array) -> tuple[float, float]:
+        reach = max(standard_errors(values, populations), _NORMAL * widening) * estimate.error
+        return estimate.mean - reach, estimate.mean + reach
+
+    points = race.value(plan, POINTS)
+    behind = Estimate(0.0, 0.0) if plan == race.leader else race.gain(race.leader, plan)
+    gaps = race.results[goal, race.leader] - race.results[goal, plan]
+    moves = tuple(ACTIONS[action] for action in race.plans[plan])
+    return Choice(
+        action=moves[0],
+        moves=moves,
+        points=points.mean,
+        ci95=interval(points, race.results[POINTS, plan]),
+        make_chance=made,
+        win_chance=min(1.0, max(0.0, race.value(plan, MATCH).mean)),
+        behind=behind.mean,
+        behind_ci95=interval(behind, gaps),
+        deals=race.deals_of(plan),
+    )

@@ -1,0 +1,1 @@
+"""Looking ahead from a view: imagining the other seats, and trying moves on sampled deals."""

@@ -1,0 +1,185 @@
+"""Sweeps: one bidder over a grid of its parameters, scenarios and rules, on common deals."""
+
+import dataclasses
+import itertools
+import math
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import Executor
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from env500.agents.loading import AgentLike
+from env500.arena.results import Result
+from env500.arena.rows import Hands
+from env500.arena.running import DEFAULT_DEALS, Run, Settings
+from env500.arena.stats import mean_interval
+from env500.arena.tally import scores
+from env500.engine.native import Array
+from env500.game.checks import function_or_none, integer, require_extra, shown
+from env500.game.rules import Rules, RulesLike, as_rules, rules_text
+from env500.game.scenario import Scenario, ScenarioLike, as_scenario, conditions_of
+
+if TYPE_CHECKING:
+    import pandas
+    from matplotlib.figure import Figure
+
+_MOST_RUNS, _MOST_DEALS = 10_000, 10**7
+_FIGURES = ("low", "high", "behind", "behind_low", "behind_high", "best")
+_FRESH = ("fresh", "fresh_low", "fresh_high")
+_COLUMNS = ("rules", "scenario", "points_per_hand", "win_rate", *_FIGURES, *_FRESH)
+
+
+@dataclasses.dataclass(frozen=True, repr=False, eq=False)
+class Sweep:
+    """What `sweep` returns."""
+
+    table: "pandas.DataFrame"
+    """A row for each run."""
+    best: dict[str, Any]
+    """The winner's parameters, rules and scenario."""
+    confirmed: Result
+    """The winner again, on fresh deals. This is the figure to quote."""
+    _parameters: tuple[str, ...]
+
+    def plot(self) -> "Figure":
+        """Each run with its interval, and each winner's result on fresh deals."""
+        require_extra("a plot", "analysis", "matplotlib")
+        from env500.arena import charts
+
+        return charts.sweep(self.table, self._parameters)
+
+    def __repr__(self) -> str:
+        runs = self.table.drop(columns=list(_FRESH)).round(3).to_string(index=False)
+        return f"{runs}\nOn fresh deals, the best is {self.confirmed!r}"
+
+
+def sweep(
+    bidder: AgentLike | Callable[..., AgentLike],
+    against: AgentLike = "rules",
+    *,
+    grid: Mapping[str, Sequence[Any]] | None = None,
+    scenarios: Sequence[ScenarioLike] | None = None,
+    rules: RulesLike | Sequence[RulesLike] = "australian",
+    deals: int | None = None,
+    matches: int | None = None,
+    seed: int = 0,
+    workers: int | None = None,
+    executor: Executor | None = None,
+    progress: Callable[[float], None] | None = None,
+) -> Sweep:
+    """Compare a bidder with another agent in every combination, then confirm the winners.
+
+    With a grid, each scenario and rule set has a winner. Without one, the best of those wins.
+
+    Args:
+        bidder: with a grid, a function that makes an agent from one value of each parameter.
+            Without one, an agent.
+        against: its opponent.
+        grid: by parameter, the values to try.
+        scenarios: a list of them, in which None stands for ordinary deals.
+        rules: one rule set, or a list of them.
+        deals, matches, seed, workers, executor: as for `compare`, for each run.
+        progress: is told the share done.
+    """
+    require_extra("a sweep", "analysis", "pandas")
+    import pandas
+
+    function_or_none("progress", progress)
+    if grid is not None and not callable(bidder):
+        raise TypeError(f"with a grid, bidder is a function of its parameters, not {shown(bidder)}")
+    conditions = _conditions(rules if isinstance(rules, list | tuple) else [rules], scenarios)
+    points = _points({} if grid is None else grid, len(conditions))
+    make: Any = bidder
+    agents = [make if grid is None else _made(make, point) for point in points]
+    given = "deals" if matches is None else "matches", deals if matches is None else matches
+    count = integer(given[0], DEFAULT_DEALS if given[1] is None else given[1], 1, _MOST_DEALS)
+    shared = Settings(deals=deals, matches=matches, seed=seed, workers=workers, executor=executor)
+
+    runs = [(condition, index) for condition in conditions for index in range(len(points))]
+    rivals = len(runs) if grid is None else len(points)
+    rows: list[dict[str, Any]] = []
+    winners: list[tuple[float, dict[str, Any], Result]] = []
+    for start in range(0, len(runs), rivals):
+        group, measured = runs[start : start + rivals], []
+        for (house, scenario), index in group:
+            settings = shared | Settings(rules=house, scenario=scenario)
+            measured.append(_measure(agents[index], against, settings))
+            if progress:
+                progress((start + len(measured)) / len(runs))
+        best = int(np.argmax([result._mean for result, _ in measured]))
+        (house, scenario), index = group[best]
+        again = shared | Settings(rules=house, scenario=scenario, first=count)
+        fresh, _ = _measure(agents[index], against, again)
+        choice = points[index] | {"rules": house, "scenario": scenario}
+        winners.append((measured[best][0]._mean, choice, fresh))
+        for place, ((_, index), (result, samples)) in enumerate(zip(group, measured, strict=True)):
+            row = _row(result, measured[best][1] - samples, fresh if place == best else None)
+            rows.append(points[index] | row)
+    table = pandas.DataFrame(rows)
+    same = [name for name in ("rules", "scenario") if table[name].nunique() == 1]
+    _, choice, fresh = max(winners, key=lambda winner: winner[0])
+    return Sweep(table.drop(columns=same), choice, fresh, tuple(grid or ()))
+
+
+def _conditions(rules: object, scenarios: object) -> list[tuple[Rules, Scenario | None]]:
+    """All are checked before any is played."""
+    given: Any = [None] if scenarios is None else scenarios
+    houses = [as_rules(each) for each in _some("rules", rules)]
+    scenes = [as_scenario(each) for each in _some("scenarios", given)]
+    integer("the number of runs", len(houses) * len(scenes), 1, _MOST_RUNS)
+    conditions = list(itertools.product(houses, scenes))
+    for house, scenario in conditions:
+        conditions_of(scenario, house)
+    return conditions
+
+
+def _some(what: str, values: object) -> list[Any]:
+    if not isinstance(values, list | tuple | range | np.ndarray) or getattr(values, "ndim", 1) != 1:
+        raise TypeError(f"{what} must be a list, not {shown(values)}")
+    if not 0 < len(values[: _MOST_RUNS + 1]) <= _MOST_RUNS:
+        raise ValueError(f"{what} must have from 1 to {_MOST_RUNS:,} entries")
+    return values.tolist() if isinstance(values, np.ndarray) else list(values)
+
+
+def _points(grid: object, conditions: int) -> list[dict[str, Any]]:
+    if not isinstance(grid, Mapping):
+        raise TypeError(f"grid must be a dict of lists, not {shown(grid)}")
+    for name in grid:
+        if not isinstance(name, str) or name in _COLUMNS:
+            raise ValueError(
+                f"a parameter cannot be called {shown(name)}: the table needs the name"
+            )
+    values = [_some(f"the values of {name}", each) for name, each in grid.items()]
+    integer("the number of runs", conditions * math.prod(map(len, values)), 1, _MOST_RUNS)
+    return [dict(zip(grid, point, strict=True)) for point in itertools.product(*values)]
+
+
+def _made(make: Callable[..., AgentLike], point: dict[str, Any]) -> AgentLike:
+    try:
+        return make(**point)
+    except TypeError as error:
+        raise TypeError(f"bidder cannot make an agent from {shown(point)}: {error}") from error
+
+
+def _measure(agent: AgentLike, against: AgentLike, settings: Settings) -> tuple[Result, Array]:
+    """The result, and each deal's part in it."""
+    parts = []
+
+    def record(hands: Hands) -> None:
+        own, _ = scores(hands.played, settings.get("matches") is not None)
+        parts.append(own / hands.played.sides)
+
+    run = Run([agent, against], settings, None, record=record)
+    return run.finish(run.result), np.concatenate(parts)
+
+
+def _row(result: Result, gaps: Array, fresh: Result | None) -> dict[str, Any]:
+    figures = (*result.ci95, gaps.mean(), *mean_interval(gaps), fresh is not None)
+    confirmed = (math.nan,) * len(_FRESH) if fresh is None else (fresh._mean, *fresh.ci95)
+    return {
+        "rules": rules_text(result.rules),
+        "scenario": result.scenario or "any deal",
+        "win_rate" if result._matches else "points_per_hand": result._mean,
+        **dict(zip(_FIGURES + _FRESH, figures + confirmed, strict=True)),
+    }

@@ -1,0 +1,48 @@
+import pytest
+
+from env500.agents import optimist
+from env500.arena import compare, sweep
+
+QUICK = {"deals": 600, "workers": 1}
+
+
+def test_a_grid_is_played_on_common_deals_and_its_winner_on_fresh_ones():
+    found = sweep(optimist, grid={"tricks": [-3, 0.2, 3]}, **QUICK)
+    table = found.table
+    each = [compare(optimist(tricks), "rules", **QUICK).points_per_hand for tricks in table.tricks]
+    assert table.points_per_hand.tolist() == each
+    assert table.behind.tolist() == pytest.approx([each[1] - points for points in each])
+    assert table.best.tolist() == table.fresh.notna().tolist() == [False, True, False]
+    assert found.best["tricks"] == 0.2
+    assert found.confirmed == compare(optimist(0.2), "rules", first=600, **QUICK)
+    assert table.fresh[1] == found.confirmed.points_per_hand != each[1]
+    assert found.plot().axes[0].get_xlabel() == "tricks"
+
+
+def test_each_condition_has_its_own_winner():
+    conditions = {"scenarios": [None, "scores=400,0"], "rules": ["basic", "club"]}
+    table = sweep(optimist, grid={"tricks": [0, 3]}, matches=40, workers=1, **conditions).table
+    assert table.groupby(["rules", "scenario"]).best.sum().tolist() == [1] * 4
+    assert table[table.best].win_rate.tolist() == [0.5] * 4
+
+
+def test_an_agent_is_compared_over_rule_sets():
+    found = sweep("cautious", rules=["basic", "american"], **QUICK)
+    expected = compare("cautious", "rules", rules="american", **QUICK)
+    assert found.table.points_per_hand[1] == expected.points_per_hand
+    assert found.table.best.sum() == 1
+    assert len(found.plot().axes[0].get_yticks()) == 2
+
+
+@pytest.mark.parametrize(
+    ("settings", "cause"),
+    [
+        ({"grid": {"tricks": []}}, "from 1 to"),
+        ({"grid": {"low": [1]}}, "cannot be called 'low'"),
+        ({"grid": {"tricks": range(200), "misere": range(200)}}, "the number of runs"),
+        ({"grid": {}, "scenarios": [None, "dealer=3"], "rules": "american"}, "no seat 3"),
+    ],
+)
+def test_a_bad_sweep_is_refused_before_any_play(settings, cause):
+    with pytest.raises(ValueError, match=cause):
+        sweep(optimist, deals=10**7, **settings)
