@@ -133,7 +133,7 @@ def main(rounds: int) -> None:
 
 if __name__ == "__main__":
     try:
-        main(int(sys.argv[1]) if len(sys.argv) > 1 else 150)
+        main(int(sys.argv[1]) if len(sys.argv) > 1 else 200)
     except KeyboardInterrupt:
         gc.freeze()  # or Python spends seconds collecting torch's objects as it exits
         sys.exit("Stopped. This example saves nothing: `env500 train` keeps its work.")

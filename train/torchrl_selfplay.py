@@ -22,7 +22,7 @@ import env500
 from env500.agents import PolicyAgent, mix
 
 ROLES = env500.encodings.get("roles")
-HANDS_PER_ROUND, EPOCHS, MINIBATCH, LEARNING_RATE = 16, 2, 256, 2e-3
+HANDS_PER_ROUND, EPOCHS, MINIBATCH, LEARNING_RATE = 16, 2, 256, 4e-3
 ARENA_DEALS = 4000
 OBSERVATION = ("observation", "observation")
 
@@ -74,7 +74,7 @@ def main(rounds: int) -> None:
     )
     critic = ValueOperator(Network(1), in_keys=[OBSERVATION])
     # With so few hands to learn from, a move answers mostly for the next few tricks.
-    advantage = GAE(gamma=0.9, lmbda=0.9, value_network=critic)
+    advantage = GAE(gamma=0.97, lmbda=0.9, value_network=critic)
     ppo = ClipPPOLoss(actor, critic, entropy_coeff=0.01, normalize_advantage=True)
     optimiser = torch.optim.Adam(ppo.parameters())
 
@@ -109,7 +109,7 @@ def main(rounds: int) -> None:
 
 if __name__ == "__main__":
     try:
-        main(int(sys.argv[1]) if len(sys.argv) > 1 else 150)
+        main(int(sys.argv[1]) if len(sys.argv) > 1 else 400)
     except KeyboardInterrupt:
         gc.freeze()  # or Python spends seconds collecting torch's objects as it exits
         sys.exit("Stopped. This example saves nothing: `env500 train` keeps its work.")
