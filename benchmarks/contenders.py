@@ -5,14 +5,15 @@ import itertools
 import random
 from typing import Any
 
+import numpy as np
 import pettingzoo
 from timing import Clock, Contender
 
 import env500
 from env500.agents import load
-from env500.engine.chance import draw, match_key
+from env500.engine.chance import below, draw, match_key
 from env500.engine.deal import start_match
-from env500.engine.jit import kernel
+from env500.engine.jit import batch_kernel, kernel
 from env500.engine.moves import make_move, random_action
 from env500.engine.native import Array
 from env500.engine.state import OVER
@@ -118,22 +119,33 @@ def env500_playouts() -> Contender:
     )
 
 
+@batch_kernel
+def _choose_slots(masks: Array, key: int, slots: Array) -> None:
+    for row in range(len(masks)):
+        legal = 0
+        for slot in range(masks.shape[1]):
+            legal += masks[row, slot]
+            if masks[row, slot] and below(draw(draw(key, row), slot), legal) == 0:
+                slots[row] = slot
+
+
 def env500_batch(games: int, time_choice: bool, **settings: Any) -> Contender:
     batch, agent = env500.BatchEnv(games, seed=0, **settings), load("random")
-    batch.reset()
+    masks, slots = batch.reset().action_mask, np.empty(games, np.int64)
 
-    def choose(views: env500.Views) -> Array:
-        actions = agent.act(views)
+    def choose() -> Array:
         if batch.encoding.slots == env500.ACTIONS:
-            return actions
-        slots: Array = (views.encode(batch.encoding).actions == actions[:, None]).argmax(axis=1)
+            return agent.act(batch.views())
+        # Not by encoding the views: freeing such large arrays costs the next step its pages.
+        _choose_slots(masks, random.getrandbits(63), slots)
         return slots
 
     def burst(clock: Clock) -> int:
+        nonlocal masks
         for _ in range(_CALLS_PER_BURST):
             with contextlib.nullcontext() if time_choice else clock.paused():
-                actions = choose(batch.views())
-            batch.step(actions)
+                actions = choose()
+            masks = batch.step(actions).action_mask
         return _CALLS_PER_BURST * games
 
     told = ", ".join(f"{key}={value}" for key, value in settings.items())
