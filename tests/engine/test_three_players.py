@@ -8,7 +8,7 @@ from tests.support import deal_for_three, legal, play
 
 THREE = Rules(players=3)
 # Seat 0 cashes six hearts. Each defender has the top two of a black suit.
-SPLIT = deal_for_three(
+HANDS = (
     "JOKER HJ DJ HA HK HQ S7 S8 C7 C8",
     "SA SK C9 CT D7 D8 D9 HT H9 S9",
     "CA CK ST SJ DT DQ DK H8 H7 CJ",
@@ -18,10 +18,14 @@ LEFT_FIRST = "S7 SA ST SK SJ S8 C9 CA C7 CK C8 CT"  # seat 1 takes two, and then
 RIGHT_FIRST = "C7 C9 CA CK C8 CT ST S7 SA SK SJ S8"
 
 
+def split():
+    return deal_for_three(*HANDS)
+
+
 def finished(contract, ending=LEFT_FIRST, scores=(0, 0, 0), **options):
     """Seat 0 takes six tricks, and each defender two."""
-    game = Game(Rules(players=3, **options), 0, SPLIT, scores)
-    return play(game, f"{contract} PASS PASS {' '.join(SPLIT.kitty)} {SIX_HEARTS} {ending}")
+    game = Game(Rules(players=3, **options), 0, split(), scores)
+    return play(game, f"{contract} PASS PASS {' '.join(split().kitty)} {SIX_HEARTS} {ending}")
 
 
 def test_the_pack_is_seven_to_ace_and_the_joker():
@@ -44,20 +48,22 @@ def test_three_passes_throw_the_hand_in():
 
 
 def test_the_auction_ends_on_a_bid_and_two_passes():
-    game = play(Game(THREE, 0, SPLIT), "6S 6H PASS 7S")
+    game = play(Game(THREE, 0, split()), "6S 6H PASS 7S")
     assert (game.phase, game.seat) == ("bid", 1)
     assert (play(game, "PASS").phase, game.bidder) == ("discard", 0)
 
 
 def test_the_american_auction_has_one_round_and_misere_from_the_start():
-    game = Game("american", 0, SPLIT)
+    game = Game("american", 0, split())
     assert legal(game) & {"MISERE", "OPEN_MISERE"} == {"MISERE"}
     assert "OPEN_MISERE" not in legal(play(game, "7S"))
     assert (play(game, "7H MISERE").phase, game.bidder) == ("discard", 2)
 
 
 def test_nobody_sits_out_a_misere_which_ends_at_the_bidders_first_trick():
-    game = play(Game("american", 0, SPLIT), f"MISERE PASS PASS {' '.join(SPLIT.kitty)} S7 SA ST")
+    game = play(
+        Game("american", 0, split()), f"MISERE PASS PASS {' '.join(split().kitty)} S7 SA ST"
+    )
     assert ([move.seat for move in game.tricks[0].plays], game.tricks_won) == ([0, 1, 2], (0, 1, 0))
     assert play(game, "H9 H7 HQ").results[0].points == (-250, 0, 0)
 
@@ -113,6 +119,6 @@ def test_the_cap_holds_each_defender_by_their_own_score():
 
 
 def test_a_low_card_is_refused_as_not_in_the_pack():
-    game = play(Game(THREE, 0, SPLIT), "6H PASS PASS")
+    game = play(Game(THREE, 0, split()), "6H PASS PASS")
     with pytest.raises(IllegalActionError, match="only the cards from the seven up"):
         game.play("H5")
