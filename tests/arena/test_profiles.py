@@ -71,7 +71,7 @@ def left_on_table(auction, tricks):
         table[0, seat, OutcomeTable.columns.index(column)] = taken
     counts, zero = new_counts(2), np.zeros(1, np.int64)
     add_counts(counts, Played(game._finished[0], zero, zero, table))
-    costs = (profile("", own, True).left_on_table for own in counts)
+    costs = (profile("", own, True, None).left_on_table for own in counts)
     return [{kind: cost for kind, cost in own.items() if cost} for own in costs]
 
 
