@@ -1,22 +1,23 @@
 """A policy over arrays as an agent."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
 
 from env500 import encodings
-from env500.agents.base import Agent, turns_of
-from env500.encodings import Encoded, Encoding
+from env500.agents.base import Agent, many_views, turns_of
+from env500.encodings import Encoding
 from env500.engine.actions import ACTION_COUNT
 from env500.engine.jit import batch_kernel
 from env500.engine.moves import legal_set
-from env500.engine.native import Array, count
+from env500.engine.native import Array, count, first_bit
 from env500.game.checks import shown
-from env500.game.view import Views
+from env500.game.view import Views, take
 
 Policy = Callable[..., Any]
 _ROWS_AT_ONCE = 1024  # stays within the processor's cache
+_ASKED = -1
 
 
 def consult(policy: Policy, observation: Array, mask: Array, *more: Array) -> tuple[Array, Any]:
@@ -72,16 +73,22 @@ class PolicyAgent(Agent):
         self._policy, self._encoding, self.name = policy, encodings.get(encoding), name
 
     def act(self, views: Views) -> Array:
-        best = self._scored(views)[2]
-        return self._encoding._actions(views._packed, best)
+        actions = np.empty(len(many_views(views)), np.int64)
+        for rows, asked, _, _, best in self._scored(views, actions):
+            actions[rows] = self._encoding._actions(asked, best)
+        return actions
 
     def probabilities(self, views: Views) -> Array:
-        encoded, logits, _ = self._scored(views)
-        logits = np.where(encoded.action_mask, logits, -np.inf)
-        odds = np.exp(logits - logits.max(axis=1, keepdims=True))
-        rows, slots = np.nonzero(encoded.action_mask)
+        actions = np.empty(len(many_views(views)), np.int64)
         chances = np.zeros((len(views), ACTION_COUNT))
-        chances[rows, encoded.actions[rows, slots]] = odds[rows, slots] / odds.sum(axis=1)[rows]
+        for rows, asked, mask, logits, best in self._scored(views, actions):
+            at, slots = np.divmod(np.flatnonzero(mask != 0), mask.shape[1])
+            odds = np.exp(logits[at, slots].astype(float) - logits[at, best[at]])
+            moves = self._encoding._list_actions(asked)[at, slots]
+            chances[rows[at], moves] = odds / np.bincount(at, odds)[at]
+            actions[rows] = _ASKED
+        forced = np.flatnonzero(actions != _ASKED)
+        chances[forced, actions[forced]] = 1
         return chances
 
     def _require_players(self, players: int) -> None:
@@ -90,30 +97,33 @@ class PolicyAgent(Agent):
     def _logits(self, observation: Array, action_mask: Array) -> Any:
         return self._policy(observation, action_mask)
 
-    def _scored(self, views: Views) -> tuple[Encoded, Array, Array]:
-        """The views as numbers, their logits, and the best legal slot of each."""
+    def _scored(self, views: Views, actions: Array) -> Iterator[tuple[Array, ...]]:
+        """Fill in the forced moves, and yield the rest a few at a time.
+
+        Each part is their rows, views, masks and logits, and the best legal slot of each.
+        """
         packed = turns_of(views)
         self._encoding._require_table(packed, self.name)
-        encoded = views.encode(self._encoding)
-        mask, best = encoded.action_mask, np.empty(len(views), np.int64)
-        logits = np.zeros(mask.shape, np.float32)
         unforced = np.empty(len(views), np.int64)
-        unforced = unforced[: _find_unforced(packed, unforced)]
+        unforced = unforced[: _find_unforced(packed, actions, unforced)]
         for start in range(0, len(unforced), _ROWS_AT_ONCE):
             rows = unforced[start : start + _ROWS_AT_ONCE]
-            seen = encoded.observation.take(rows, axis=0), mask.take(rows, axis=0)
-            logits[rows], _ = consult(self._logits, *seen)
-        if (row := _find_best(logits, mask, best)) >= 0:
-            raise diverged(logits, mask, row)
-        return encoded, logits, best
+            asked, best = take(packed, rows), np.empty(len(rows), np.int64)
+            observation, mask = self._encoding._observe(asked, asked["viewer"])
+            logits, _ = consult(self._logits, observation, mask)
+            if (row := _find_best(logits, mask, best)) >= 0:
+                raise diverged(logits, mask, row)
+            yield rows, asked, mask, logits, best
 
 
 @batch_kernel
-def _find_unforced(views: Array, rows: Array) -> int:
+def _find_unforced(views: Array, actions: Array, rows: Array) -> int:
     found = 0
     for row in range(len(views)):
+        first, legal = legal_set(views[row])
+        actions[row] = first + first_bit(legal)
         rows[found] = row
-        found += count(legal_set(views[row])[1]) > 1
+        found += count(legal) > 1
     return found
 
 

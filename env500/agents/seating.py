@@ -48,12 +48,22 @@ class Seating:
         for rows, actions in self.turns(states, lineup_of):
             _move(states, rows, actions)
 
-    def turns(self, states: Array, lineup_of: Array) -> Iterator[tuple[Array, Array]]:
+    def finish_auctions(self, states: Array) -> None:
+        """Make every row's calls, under the first line-up."""
+        chart = self.chart.copy()
+        chart[:, :, DISCARD:] = VACANT
+        for rows, actions in self.turns(states, np.zeros(len(states), np.int64), chart):
+            _move(states, rows, actions)
+
+    def turns(
+        self, states: Array, lineup_of: Array, chart: Array | None = None
+    ) -> Iterator[tuple[Array, Array]]:
         """Yield (rows, legal actions) for the caller to apply, until no agent has a move."""
         found = np.empty(len(states), np.int64)
+        chart = self.chart if chart is None else chart
         idle = turn = 0
         while idle < len(self.agents):
-            rows = found[: _rows_of(states, self.chart, lineup_of, turn, found)]
+            rows = found[: _rows_of(states, chart, lineup_of, turn, found)]
             idle = 0 if len(rows) else idle + 1
             if len(rows):
                 yield rows, ask(self.agents[turn], states, rows, self._time_limit)

@@ -4,7 +4,7 @@ import numpy as np
 
 from env500.agents.base import Agent
 from env500.agents.players.club.player import club_player
-from env500.agents.playouts import finish_hands
+from env500.agents.playouts import finish_hands, finish_sharing
 from env500.engine.actions import ACTION_COUNT, PASS, is_misere
 from env500.engine.cards import HAND_SIZE
 from env500.engine.jit import batch_kernel, inline
@@ -13,7 +13,8 @@ from env500.engine.native import Array, local_array, overwrite
 from env500.engine.play import bidders_tricks, is_attacking, tricks_played
 from env500.engine.scoring import TARGET, margin, margin_from
 from env500.engine.seats import side_of
-from env500.engine.state import PLAY, State, empty_states
+from env500.engine.state import BID, PLAY, State, empty_states
+from env500.envs.ended import write_report
 from env500.envs.episodes import zero_sum
 from env500.game.view import clone, take
 from env500.outcomes import play_every_contract
@@ -91,6 +92,20 @@ def _blend_with_solver(
             if actions[row, slot] >= 0:
                 exact = _margin(state, solved[actions[row, slot]], bonus)
                 labels[row, slot] = (labels[row, slot] + exact) / 2
+
+
+def finish(states: Array, actions: Array, player: Agent, reports: Array) -> None:
+    """Make a move in each, let the player finish the hands, and report them."""
+    trials = empty_states(len(states))
+    _try_each(states, np.arange(len(states)), actions, trials)
+    finish_sharing(trials, states["phase"] == BID, states["key"] + states["hand_number"], player)
+    _report_all(trials, reports)
+
+
+@batch_kernel
+def _report_all(finished: Array, reports: Array) -> None:
+    for row in range(len(finished)):
+        write_report(finished[row], reports[row])
 
 
 def outcomes_by_playing(states: Array) -> Array:

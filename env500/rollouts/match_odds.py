@@ -7,6 +7,7 @@ import numpy as np
 from env500.agents.lookahead.odds import REACH, SIZE, chances, odds_from
 from env500.engine.native import Array
 from env500.engine.scoring import TRICK_VALUE
+from env500.engine.seats import TEAMS
 from env500.envs.ended import Hands
 from env500.game.checks import integer, seed_or_random, shown
 from env500.game.rules import RulesLike, as_rules
@@ -31,14 +32,20 @@ class MatchOdds:
             raise ValueError(f"table must have shape ({SIZE}, {SIZE}), not {self.table.shape}")
 
     @classmethod
-    def of(cls, hands: Hands, rules: RulesLike = "australian") -> Self:
+    def of(cls, hands: Hands, rules: RulesLike = "australian", side: int | None = None) -> Self:
         """The odds if every hand of a match went as one of these did, for any side.
 
         Args:
             hands: such as `rollout.hands`.
             rules: say how a match ends.
+            side: 0 to give team 0 its own results and the opponents theirs, so that the stronger
+                team is ahead at a level score. It needs four players.
         """
-        return cls(odds_from(_checked(hands).points, hands.bidder, as_rules(rules)))
+        if side is not None:
+            integer("side", side, 0, 0)
+            if _checked(hands).points.shape[1] != TEAMS:
+                raise ValueError("side is for two teams, but these hands had three players")
+        return cls(odds_from(_checked(hands).points, hands.bidder, as_rules(rules), side))
 
     def gains(self, hands: Hands) -> Array:
         """How far each hand moved each side's odds, shape (n, sides).

@@ -9,17 +9,21 @@ from env500.agents.playouts import plays_as_rules
 from env500.encodings import get
 from env500.encodings.encoding import EncodingLike
 from env500.engine.cards import HAND_SIZE
+from env500.engine.moves import first_illegal
 from env500.engine.native import Array
+from env500.engine.seats import SEATS, TEAMS
 from env500.engine.state import empty_states
 from env500.engine.threads import in_chunks
 from env500.engine.views import look_to_act
-from env500.game.checks import integer, real, shown
+from env500.envs.ended import REPORT, Hands
+from env500.game.checks import action_array, integer, real, shown
 from env500.game.game import Game
 from env500.game.view import Views, take
 from env500.outcomes import OutcomeTable, look_up
 from env500.rollouts import hindsight
 
 _AT_ONCE = 1024  # Ctrl-C waits for a kernel to return
+_FINISHED_AT_ONCE = 8192
 
 
 class Positions:
@@ -98,6 +102,34 @@ class Positions:
         # Each trick that is solved costs more.
         in_chunks(work, len(self), threads if plays_as_rules(agent) else 1, _AT_ONCE >> tricks)
         return labels
+
+    def finish(
+        self, slots: Array, player: AgentLike = "rules", encoding: EncodingLike = "roles"
+    ) -> Hands:
+        """How each hand ends after one chosen move. Repeat a position to try several moves in it.
+
+        Auctions on one deal that end with the same bidder and strain share one play of the cards,
+        which is quicker and keeps luck out of the differences between calls.
+
+        Args:
+            slots: a legal one for each position.
+            player: makes every later move. `by_seat` gives each seat its own.
+            encoding: numbers the slots.
+        """
+        states, agent = self._packed, load(player)
+        actions = get(encoding)._actions(states, action_array(slots, len(self)))
+        if (row := first_illegal(states, actions)) >= 0:
+            raise ValueError(f"slot {slots[row]} is not legal in position {row}")
+        order = np.argsort(states["key"], kind="stable")  # a deal's positions go together
+        reports = np.zeros(len(self), REPORT)
+        for start in range(0, len(self), _FINISHED_AT_ONCE):
+            rows = order[start : start + _FINISHED_AT_ONCE]
+            part = np.zeros(len(rows), REPORT)
+            hindsight.finish(take(states, rows), actions[rows], agent, part)
+            reports[rows] = part
+        reports["row"] = np.arange(len(self))
+        players = int(states["rules"]["players"].min(initial=SEATS))
+        return Hands._of([reports], TEAMS if players == SEATS else players)
 
     def outcomes(self, table: OutcomeTable | None = None) -> Array:
         """Each deal's outcome table: by seat, clockwise from the one to act, and by column.
