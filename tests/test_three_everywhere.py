@@ -189,7 +189,7 @@ MISMATCHES = {
     "has a partner": lambda: gymnasium.make(
         "env500/FiveHundred-v1", rules="american", partner="cautious"
     ),
-    "neural.*four": lambda: compare("neural", "rules", rules="american"),
+    "neural-1.*four": lambda: compare("neural-1", "rules", rules="american"),
     "four players": lambda: env500.env(rules="american", encoding="cards"),
     "table.*players": lambda: BatchEnv(1, rules="american", outcomes=OutcomeTable.compute(2)),
     "0 to 2": lambda: Game("american").view(3),

@@ -1,4 +1,4 @@
-"""A shipped network says so, once, when it plays under rules that it was not trained under."""
+"""`neural-1` says so, once, when it plays under rules that it was not trained under."""
 
 import pickle
 import warnings
@@ -21,28 +21,28 @@ def warnings_from(action):
     return [str(warning.message) for warning in caught if "never met" in str(warning.message)]
 
 
-@pytest.mark.parametrize("name", ["neural", "champion:2", "bid=neural", "rules+neural"])
+@pytest.mark.parametrize("name", ["neural-1", "bid=neural-1", "rules+neural-1"])
 def test_it_warns_once_and_names_the_options(name):
     (message,) = warnings_from(lambda: compare(name, "rules", deals=2, rules=UNMET))
     assert "slam=False, discard_tricks=3" in message
-    assert message.startswith("champion:2" if "champion" in name else "neural")
+    assert message.startswith("neural-1")
 
 
-@pytest.mark.parametrize(("name", "rules"), [("neural", "australian"), ("rules", UNMET)])
+@pytest.mark.parametrize(("name", "rules"), [("neural-1", "australian"), ("rules", UNMET)])
 def test_nothing_is_said_without_cause(name, rules):
     assert not warnings_from(lambda: compare(name, "rules", deals=2, rules=rules))
 
 
 def test_the_warning_changes_no_move_and_each_set_of_rules_gets_one():
     views = Views(Game(rules, seed).view() for rules in (UNMET, "basic") for seed in range(20))
-    agent, moves = load("neural"), []
+    agent, moves = load("neural-1"), []
     assert len(warnings_from(lambda: moves.extend(list(agent.act(views)) for _ in range(2)))) == 2
-    assert moves == [list(load(SHIPPED).act(views))] * 2
+    assert moves == [list(load(SHIPPED["neural-1"]).act(views))] * 2
 
 
 def test_it_warns_once_inside_an_environment():
     def play():
-        games = gymnasium.make_vec("env500/FiveHundred-v0", 4, opponents="neural", rules=UNMET)
+        games = gymnasium.make_vec("env500/FiveHundred-v0", 4, opponents="neural-1", rules=UNMET)
         _, info = games.reset(seed=0)
         for _ in range(5):
             *_, info = games.step(info["action_mask"].argmax(axis=1))
@@ -51,14 +51,14 @@ def test_it_warns_once_inside_an_environment():
 
 
 def test_a_copy_does_not_repeat_the_warning():
-    agent, view = load("neural"), Game(UNMET, seed=0).view()
+    agent, view = load("neural-1"), Game(UNMET, seed=0).view()
     assert warnings_from(lambda: agent.choose(view))
     assert not warnings_from(lambda: pickle.loads(pickle.dumps(agent)).choose(view))
 
 
 def test_a_run_warns_once_however_many_workers_play(tmp_path, capfd):
     wrapper = tmp_path / "mine.py"
-    wrapper.write_text("import env500\nagent = env500.agents.load('neural')")
+    wrapper.write_text("import env500\nagent = env500.agents.load('neural-1')")
     settings = {"deals": 260, "rules": UNMET, "workers": 2}
-    assert len(warnings_from(lambda: compare(wrapper, "bid=neural", **settings))) == 1
+    assert len(warnings_from(lambda: compare(wrapper, "bid=neural-1", **settings))) == 1
     assert "never met" not in capfd.readouterr().err

@@ -8,6 +8,7 @@ from env500.agents.base import Agent, CompiledAgent
 from env500.agents.composite import Parts
 from env500.agents.players.club.judgement import TUNED
 from env500.agents.players.club.player import club_player, optimist
+from env500.agents.players.field.conventions import Conventions
 from env500.agents.players.field.counts import bid_by_count
 from env500.agents.players.field.signals import bid_with_signals
 from env500.agents.players.field.simulate import Simulator
@@ -46,6 +47,10 @@ def _with_best_bidder(cards: Agent) -> Agent:
     return Parts(cards.name, Simulator(), cards, cards)
 
 
+def _network(name: str) -> Agent:
+    return load_weights(SHIPPED[name]).agent(name)
+
+
 def _ismcts(*simulations: int) -> Agent:
     from env500.openspiel.ismcts import Ismcts
 
@@ -61,10 +66,15 @@ BUILT_IN: dict[str, Callable[..., Agent]] = {
     "point_count": lambda: _bidder(CompiledAgent("point_count", bid_by_count, False)),
     "losing_tricks": lambda: _bidder(CompiledAgent("losing_tricks", bid_by_count, True)),
     "signals": lambda: _bidder(CompiledAgent("signals", bid_with_signals, TUNED.packed())),
+    "conventions": lambda: _bidder(Conventions()),
     "simulate": lambda *samples: _bidder(Simulator(*samples)),
     "search": lambda *samples: _with_best_bidder(Searcher(*samples)),
-    "neural": lambda: NeuralAgent("neural", load_weights(SHIPPED).networks)._shipped(),
-    "champion": lambda *samples: Champion(load_weights(SHIPPED).networks, *samples)._shipped(),
+    "neural": lambda: _network("neural"),
+    "natural": lambda: _network("natural"),
+    "neural-1": lambda: NeuralAgent(
+        "neural-1", load_weights(SHIPPED["neural-1"]).networks
+    )._shipped(),
+    "champion": lambda *samples: Champion(_network("neural"), *samples),
     "ismcts": _ismcts,
 }
 SAMPLING = ("simulate", "search", "champion", "ismcts")

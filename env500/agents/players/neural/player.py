@@ -120,7 +120,7 @@ class NeuralAgent(Agent):
     def act(self, views: Views) -> Array:
         actions = np.empty(len(self._turns_of(views)), np.int64)
         for skill, rows, encoded in decisions(views._packed, actions):
-            chosen = self._pick(skill, views, rows, encoded)
+            chosen = self._scores(skill, encoded).argmax(axis=1)
             actions[rows] = encoded.actions[np.arange(len(rows)), chosen]
         return actions
 
@@ -135,10 +135,6 @@ class NeuralAgent(Agent):
         unasked = np.flatnonzero(~chances.any(axis=1))
         chances[unasked, forced[unasked]] = 1
         return chances
-
-    def _pick(self, skill: str, views: Views, rows: Array, encoded: Encoded) -> Array:
-        chosen: Array = self._scores(skill, encoded).argmax(axis=1)
-        return chosen
 
     def _scores(self, skill: str, encoded: Encoded) -> Array:
         """Each choice's logit, or minus infinity where there is none."""

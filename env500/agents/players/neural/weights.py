@@ -10,14 +10,18 @@ import safetensors.numpy
 
 from env500 import encodings
 from env500.agents.base import Agent
+from env500.agents.players.neural.perceptrons import Perceptrons
 from env500.agents.players.neural.player import NeuralAgent
-from env500.agents.players.neural.shapes import Layers, Shape, forward
+from env500.agents.players.neural.shapes import Layers, Shape
 from env500.agents.policy import PolicyAgent
 from env500.engine.native import Array
 from env500.game.checks import shown
 from env500.game.files import read_tensors, write_atomically
 
-SHIPPED = Path(__file__).with_name("neural.safetensors")
+SHIPPED = {
+    name: Path(__file__).with_name(f"{name}.safetensors")
+    for name in ("neural", "natural", "neural-1")
+}
 INPUT_VERSION = "1"
 _FORMAT, _VERSION = "env500 weights", 2  # version 1 names no encoding, and is always of the first
 _FIRST_ENCODING = "neural-1"
@@ -30,26 +34,11 @@ class Weights(NamedTuple):
     def agent(self, name: str) -> Agent:
         if self.encoding == _FIRST_ENCODING:
             return NeuralAgent(name, self.networks)
-        agent = PolicyAgent(_Perceptrons(self), self.encoding, name)
+        agent = PolicyAgent(
+            Perceptrons(encodings.get(self.encoding), self.networks), self.encoding, name
+        )
         agent._built_in = True
         return agent
-
-
-class _Perceptrons:
-    """The two networks as one policy."""
-
-    def __init__(self, weights: Weights) -> None:
-        self._networks = weights.networks
-        self._shapes = Shape.of_both(encodings.get(weights.encoding))
-
-    def __call__(self, observation: Array, action_mask: Array) -> Array:
-        logits = np.zeros(action_mask.shape, np.float32)
-        for skill, shape in self._shapes.items():
-            rows = action_mask[:, shape.slots].any(axis=1)
-            logits[rows, shape.slots] = forward(
-                self._networks[skill], observation[rows, shape.inputs]
-            )
-        return logits
 
 
 def digest(arrays: dict[str, Array]) -> str:
