@@ -66,6 +66,8 @@ def first_of_each_kind(recipe: Recipe) -> dict[str, int]:
     for number, stage in enumerate(recipe.stage):
         if stage.method == "labels":
             found.setdefault("labels", number)
+        elif stage.method == "improve" and not stage.outcome_tables:
+            found.setdefault("improve", number)
         elif stage.method == "ppo" and stage.outcome_tables:
             found.setdefault("PPO on tables", number)
     return found

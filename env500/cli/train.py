@@ -29,7 +29,8 @@ Device = Annotated[str, Option(help="cpu, or cuda for a GPU.")]
 
 def train(
     recipe: Annotated[
-        str | None, Argument(help="quick (the default), neural, plain, sb3, or a TOML file.")
+        str | None,
+        Argument(help="quick (the default), neural, natural, neural-1, plain, sb3 or a file."),
     ] = None,
     out: Out = None,
     resume: Annotated[Path | None, Option(help="Go on with the run in this folder.")] = None,
@@ -128,7 +129,9 @@ def _print_results(before: Agent, after: Agent, deals: int, rules: str) -> None:
 def exploit(
     agent: Annotated[str, Argument(help="The agent to beat. It stays as it is.")],
     minutes: Annotated[float, Option(help="The budget for training.")] = 10,
-    start_from: Annotated[str, Option(help="neural, or a .safetensors agent.")] = "neural",
+    start_from: Annotated[
+        str, Option(help="neural, natural, neural-1 or a weights file.")
+    ] = "neural",
     out: Out = None,
     seed: Annotated[int, Option(min=0, max=2**32 - 1)] = 0,
     device: Device = "cpu",

@@ -9,6 +9,7 @@ require_extra("training", "train", *_LIBRARIES, "onnxscript", "tomli_w")
 from env500.envs.sb3 import SB3VecEnv  # noqa: TID251 (this is its public name)
 from env500.training.best_response import Exploit, exploit
 from env500.training.forking import use_one_thread_after_forks
+from env500.training.improve import Improve
 from env500.training.iteration import Iteration
 from env500.training.methods import PPO, Imitate, Labels, Method
 from env500.training.metrics import table_metrics
@@ -26,6 +27,7 @@ __all__ = [
     "CardPolicy",
     "Exploit",
     "Imitate",
+    "Improve",
     "Iteration",
     "Labels",
     "Method",

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 from torch import Tensor
 
@@ -10,3 +11,9 @@ Columns = dict[str, Array]
 """Arrays with a row for each decision."""
 Batch = dict[str, Tensor]
 """Some of those rows, as tensors."""
+
+
+def joined(parts: list[Columns]) -> Columns:
+    if len(parts) == 1:
+        return parts[0]
+    return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}

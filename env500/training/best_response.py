@@ -11,11 +11,14 @@ from env500.training.metrics import MOST_DEALS, measuring_saved
 from env500.training.ranks import require_one_rank
 from env500.training.trainer import Report, train
 
+_IMPROVE = {"method": "improve", "hands": 3072, "candidates": 5}
+# Most holes show in the auction: contracts that the target defends badly, or lets go too cheaply.
 _STAGES = (
-    {"learn": "bidding", "seconds": 2, "hands": 4096, "learning_rate": [1e-3, 2e-4]}
-    | {"minibatches": 4, "ent_coef": [0.04, 0.01]},
-    {"learn": "all", "seconds": 1, "hands": 2048, "learning_rate": [3e-4, 0]}
-    | {"minibatches": 4, "ent_coef": [0.01, 0], "play_ent_coef": 0, "play_learning_rate": 0.3},
+    _IMPROVE
+    | {"learn": "bidding", "seconds": 1, "temperature": [20, 10], "learning_rate": [8e-4, 4e-4]},
+    _IMPROVE
+    | {"learn": "all", "seconds": 2, "temperature": [10, 5], "learning_rate": [4e-4, 0]}
+    | {"play_share": 0.25, "play_learning_rate": 0.5},
 )
 
 
@@ -48,7 +51,7 @@ def exploit(
         target: the agent's name or file.
         folder: for the run, as for `train`.
         minutes: how long to train.
-        start_from: `"neural"`, or a weights file.
+        start_from: `"neural"`, `"natural"`, `"neural-1"`, or a weights file.
         deals: how many duplicate deals to measure on, before and after.
         seed: decides the training, and those deals.
         device: `"cpu"`, `"cuda"` or `"cuda:N"`, for the networks.
@@ -60,7 +63,7 @@ def exploit(
     as_path("start_from", start_from)
     minutes = real("minutes", minutes)
     stages = [stage | {"opponents": [target]} for stage in _STAGES]
-    recipe = {"start_from": start_from, "stage": stages}
+    recipe = {"version": 2, "start_from": start_from, "stage": stages}
     with load(target) as frozen:
         agent = train(recipe, folder, seed=seed, minutes=minutes, device=device, progress=progress)
         with measuring_saved(agent, os.fspath(target)):

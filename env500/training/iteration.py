@@ -128,7 +128,9 @@ class Iteration:
         last = rollout.following == _LAST_DECISION
         gae_lambda = stage.gae_lambda
         if stage.reward == "match":
-            gains = self._match_odds(rollout).gains(rollout.hands)
+            # The run keeps one table of odds, which is no good for several sets of rules.
+            odds = MatchOdds.of(rollout.hands, self.rules) if stage.rule_sets else None
+            gains = (odds or self._match_odds(rollout)).gains(rollout.hands)
             result = gains[rollout.hand, rollout.seat % gains.shape[1]]
             if self.encoding.name == "neural-1" and "cards" in stage.skills:
                 gae_lambda = 1.0  # its card critic cannot see the score

@@ -1,8 +1,10 @@
 """The networks and all else that changes in training, and one iteration of learning."""
 
 import copy
+import dataclasses
 import functools
 import itertools
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, cast
 
@@ -11,11 +13,14 @@ import torch
 from torch import Tensor, nn
 
 from env500 import Collector, MatchOdds, Rollout
-from env500.agents import Agent, PolicyAgent, load
+from env500.agents import Agent, PolicyAgent, load, mix
+from env500.agents.players.neural.perceptrons import Perceptrons
+from env500.agents.players.neural.shapes import Layers
 from env500.agents.players.neural.weights import Weights, save_weights
 from env500.game.checks import shown
 from env500.game.files import write_atomically
-from env500.training.arrays import Array, Batch, Columns
+from env500.game.rules import as_rules
+from env500.training.arrays import Array, Batch, Columns, joined
 from env500.training.critics import first_critics
 from env500.training.iteration import Iteration
 from env500.training.methods import Method
@@ -27,7 +32,7 @@ from env500.training.optimisers import Scheduled
 from env500.training.parts import first_policies, method_of
 from env500.training.ranks import Ranks
 from env500.training.run_folder import AGENT_FILE, ONNX_FILE
-from env500.training.stage import POOL, SELF, Recipe
+from env500.training.stage import POOL, SELF, Recipe, learners_parts
 
 _WARM_UP = 5  # iterations, while the optimiser's averages and a stage's critic settle
 _ODDS_EVERY = 100
@@ -66,6 +71,13 @@ class Learner:
         """Makes the best moves of these policies, or of its own, as they stand when it is asked."""
         return PolicyAgent(ArrayPolicy(policies or self.policies), self.encoding, "learner")
 
+    def _snapshot(self, policies: nn.ModuleDict) -> Callable[[Array, Array], tuple[Array, Array]]:
+        """Good until the policies next change. Our own networks run faster outside torch."""
+        if self._own is not None or self.encoding.name == "neural-1":
+            return ArrayPolicy(policies)
+        compiled = Perceptrons(self.encoding, _exported(policies))
+        return lambda seen, mask: (compiled(seen, mask), np.zeros(len(seen), np.float32))
+
     @property
     def agent_file(self) -> str:
         return AGENT_FILE if self._own is None else ONNX_FILE
@@ -77,8 +89,7 @@ class Learner:
             write_atomically(folder / ONNX_FILE, as_onnx(self._own.module, self.encoding))
 
     def weights(self) -> Weights:
-        networks = {skill: cast(Network, own).export() for skill, own in self.policies.items()}
-        return Weights(self.encoding.name, networks)
+        return Weights(self.encoding.name, _exported(self.policies))
 
     def arrays(self) -> Columns:
         """All that a checkpoint must hold."""
@@ -114,7 +125,17 @@ class Learner:
         random = np.random.default_rng([recipe.seed, stage_number, number, self._ranks.rank])
         self._keep_house(number)
         past = self._pool[int(random.integers(len(self._pool)))]
-        selves = {SELF: self.agent(), POOL: self.agent(past)}
+        policy = self._snapshot(self.policies)
+
+        @functools.cache
+        def agent(name: str) -> Agent:
+            if name in (SELF, POOL):
+                own = policy if name == SELF else self._snapshot(past)
+                return PolicyAgent(own, self.encoding, "learner")
+            if parts := learners_parts(name):
+                return mix(**{part: agent(member) for part, member in parts.items()})
+            return self._agent_named(name)
+
         iteration = Iteration(
             stage=recipe.stage[stage_number],
             number=number,
@@ -122,13 +143,14 @@ class Learner:
             random=random,
             encoding=self.encoding,
             rules=recipe.rules,
-            policy=ArrayPolicy(self.policies),
-            agent=lambda name: selves.get(name) or self._agent_named(name),
+            policy=policy,
+            agent=agent,
             _critics=self.critics,
             _match_odds=functools.partial(self._match_odds, number),
         )
         with seeded(int(random.integers(2**63))):
-            columns = _checked_columns(method, method.collect(iteration))
+            parts = map(method.collect, _under_each_set_of_rules(iteration))
+            columns = joined([_checked_columns(method, part) for part in parts])
             self.policies.train()
             try:
                 return self._update(method, iteration, columns)
@@ -202,6 +224,20 @@ class Learner:
         outputs = {"logits": torch.where(batch["action_mask"].bool(), logits, ILLEGAL)}
         outputs["bidding"] = torch.tensor(skill == "bid")
         return batch | outputs | ({} if values is None else {"values": values})
+
+
+def _exported(policies: nn.ModuleDict) -> dict[str, Layers]:
+    return {skill: cast(Network, own).export() for skill, own in policies.items()}
+
+
+def _under_each_set_of_rules(iteration: Iteration) -> Iterator[Iteration]:
+    stage = iteration.stage
+    if not stage.rule_sets:
+        yield iteration
+    for rules in stage.rule_sets:
+        hands = max(1, stage.hands // len(stage.rule_sets))
+        share = dataclasses.replace(stage.under(as_rules(rules)), hands=hands)
+        yield dataclasses.replace(iteration, stage=share, rules=rules)
 
 
 _CURES = (

@@ -12,13 +12,13 @@ from env500 import records
 from env500.agents import by_seat, mix
 from env500.agents.players.neural.shapes import LOGITS_PER_REWARD
 from env500.encodings import Encoding
-from env500.training.arrays import Array, Batch, Columns
+from env500.training.arrays import Array, Batch, Columns, joined
 from env500.training.iteration import Iteration
 from env500.training.stage import SELF
 
 Loss = Tensor | tuple[Tensor, dict[str, Tensor]]
 
-_TRICK_BONUS = 15  # points: a trick that changes no score here would have on a similar deal
+TRICK_BONUS = 15  # points: a trick that changes no score here would have on a similar deal
 _SPREAD = 0.3  # of the attention goes to all moves alike, the rest to the likely ones
 
 
@@ -87,8 +87,15 @@ class Imitate(Method):
             chosen = np.isin(moves["hand"], iteration.random.permutation(hands)[: stage.hands])
             return {name: column[chosen] for name, column in moves.items()}
         learn = "bidding" if stage.skills == ("bid",) else "all"
-        rollout = iteration.collector(learn=learn).collect(iteration.agent(stage.teacher))
-        return {name: getattr(rollout, name) for name in ("observation", "action_mask", "action")}
+        teacher = iteration.agent(stage.teacher)
+        rollout = iteration.collector(learn=learn).collect(teacher)
+        moves = {name: getattr(rollout, name) for name in ("observation", "action_mask", "action")}
+        if stage.soft:
+            views = rollout.positions.views()
+            actions = views.encode(iteration.encoding).actions
+            chances = np.take_along_axis(teacher.probabilities(views), actions, axis=1)
+            moves["chances"] = (chances * rollout.action_mask).astype(np.float32)
+        return moves
 
     @functools.cached_property
     def _recorded(self) -> Callable[[tuple[str, ...], Encoding], Columns]:
@@ -97,7 +104,9 @@ class Imitate(Method):
     def loss(self, batch: Batch, iteration: Iteration) -> Loss:
         logits, action = batch["logits"], batch["action"]
         agreement = (logits.argmax(1) == action).float().mean()
-        return nn.functional.cross_entropy(logits, action), {"agreement": agreement}
+        return nn.functional.cross_entropy(logits, batch.get("chances", action)), {
+            "agreement": agreement
+        }
 
 
 def _recorded_moves(files: tuple[str, ...], encoding: Encoding) -> Columns:
@@ -120,7 +129,7 @@ class Labels(Method):
             self._labelled(iteration, *lineup, iteration.stage.hands * count // len(lineups))
             for lineup, count in distinct.items()
         ]
-        return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+        return joined(parts)
 
     def _labelled(self, iteration: Iteration, partner: str, rival: str, hands: int) -> Columns:
         """Every seat's decisions teach, whoever made them."""
@@ -134,7 +143,7 @@ class Labels(Method):
         labels = rollout.positions[cards].playouts(
             iteration.encoding,
             iteration.agent(stage.teacher),
-            trick_bonus=_TRICK_BONUS,
+            trick_bonus=TRICK_BONUS,
             solver_tricks=stage.solver_tricks,
             threads=torch.get_num_threads(),
         )
@@ -142,17 +151,18 @@ class Labels(Method):
         return seen | {"labels": labels}
 
     def loss(self, batch: Batch, iteration: Iteration) -> Loss:
-        logits = batch["logits"]
-        labels = batch["labels"]
-        legal = batch["action_mask"].float()
-        evenly = legal / legal.sum(1, keepdim=True)
-        attention = (1 - _SPREAD) * logits.detach().softmax(1) + _SPREAD * evenly
-        error = (logits / LOGITS_PER_REWARD - labels) * legal
-        # Only the differences between labels matter, so errors are centred.
-        error = error - (attention * error).sum(1, keepdim=True)
-        best = labels.add(legal - 1, alpha=1e3).amax(1)
-        regret = best - labels.gather(1, logits.argmax(1, keepdim=True))[:, 0]
-        return (attention * error**2).sum(1).mean() * LOGITS_PER_REWARD, {"regret": regret.mean()}
+        return label_loss(batch, batch["action_mask"])
 
 
-BUILT_IN: dict[str, type[Method]] = {"imitate": Imitate, "labels": Labels, "ppo": PPO}
+def label_loss(batch: Batch, labelled: Tensor, focus: float = 1.0, spread: float = _SPREAD) -> Loss:
+    """Bring the logits to the labels, most of all for the moves that the network favours."""
+    logits, labels, known = batch["logits"], batch["labels"], labelled.float()
+    scores = torch.where(labelled.bool(), logits.detach(), -torch.inf)
+    evenly = known / known.sum(1, keepdim=True)
+    attention = (1 - spread) * (focus * scores).softmax(1) + spread * evenly
+    error = (logits / LOGITS_PER_REWARD - labels) * known
+    # Only the differences between labels matter, so errors are centred.
+    error = error - (attention * error).sum(1, keepdim=True)
+    best = labels.add(known - 1, alpha=1e3).amax(1)
+    regret = best - labels.gather(1, scores.argmax(1, keepdim=True))[:, 0]
+    return (attention * error**2).sum(1).mean() * LOGITS_PER_REWARD, {"regret": regret.mean()}

@@ -21,7 +21,7 @@ _BIDS = np.arange(_STRAINS * _LEVELS)
 _BID_VALUES = 40 + 20 * (_BIDS % _STRAINS) + 100 * (_BIDS // _STRAINS)
 CALL_PRIOR = np.array([1.5, *(-_BID_VALUES / 100), -2.5, -5.0], np.float32)
 """Logits that favour passes and cheap bids. Uniform bidding only ever reaches the ten level."""
-_PLACES, _RANKS = 4, 13
+PLACES, RANKS = 4, 13
 
 
 @contextlib.contextmanager
@@ -103,9 +103,9 @@ def _sums(encoding: Encoding, shape: Shape) -> Array:
         return np.vstack([own, bids.sum(axis=0), bids.sum(axis=1)])
     if encoding.slots != encodings.get("roles").slots:
         return own
-    ranks = np.arange(_RANKS)
-    traits = np.array([ranks >= 0, (ranks - 8) / 4, ranks >= _RANKS - 2])  # any, high, master
-    by_place = own[: _PLACES * _RANKS].reshape(_PLACES, _RANKS, -1)
+    ranks = np.arange(RANKS)
+    traits = np.array([ranks >= 0, (ranks - 8) / 4, ranks >= RANKS - 2])  # any, high, master
+    by_place = own[: PLACES * RANKS].reshape(PLACES, RANKS, -1)
     return np.vstack([own, *(traits @ place for place in by_place)])
 
 

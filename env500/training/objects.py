@@ -18,7 +18,8 @@ Objects = dict[str, Any]
 """By the name that stands for each in the recipe's text."""
 
 _GIVEN = "python:"
-_MAY_BE_OBJECTS = {"network", "optimiser", "method", "teacher", "bidder", "opponents", "partners"}
+_AGENTS = {"teacher", "bidder", "opponents", "partners", "anchor"}
+_MAY_BE_OBJECTS = {"network", "optimiser", "method", *_AGENTS}
 
 
 def is_given(name: str) -> bool:

@@ -5,12 +5,15 @@ from torch import nn
 from env500 import encodings
 from env500.encodings import Encoding
 from env500.game.checks import shown
-from env500.training.methods import BUILT_IN, Method, OnPolicyLoss
+from env500.training.improve import Improve
+from env500.training.methods import PPO, Imitate, Labels, Method, OnPolicyLoss
 from env500.training.modules import Checked
 from env500.training.networks import Network, seeded
 from env500.training.objects import Objects, resolve
 from env500.training.recipe import starting_weights
 from env500.training.stage import Recipe, Stage
+
+_BUILT_IN = {"imitate": Imitate, "improve": Improve, "labels": Labels, "ppo": PPO}
 
 
 def first_policies(recipe: Recipe, objects: Objects) -> tuple[Encoding, nn.ModuleDict]:
@@ -41,7 +44,7 @@ def first_policies(recipe: Recipe, objects: Objects) -> tuple[Encoding, nn.Modul
 
 
 def method_of(stage: Stage, objects: Objects) -> Method:
-    method = BUILT_IN.get(stage.method) or resolve(stage.method, objects)
+    method = _BUILT_IN.get(stage.method) or resolve(stage.method, objects)
     if isinstance(method, type) and issubclass(method, Method):
         return method()
     if isinstance(method, Method):

@@ -21,7 +21,18 @@ from env500.game.rules import Rules, as_rules, rules_text
 from env500.game.scenario import as_scenario
 from env500.training.objects import is_given, is_reference
 from env500.training.schema import LONGEST_LIST, checked
-from env500.training.stage import FIELD_OF, LEARN, POOL, SELF, VERSION, Recipe, Share, Stage
+from env500.training.stage import (
+    FIELD_OF,
+    LEARN,
+    POOL,
+    SELF,
+    VERSION,
+    Recipe,
+    Share,
+    Stage,
+    has_contract,
+    learners_parts,
+)
 
 _LARGEST_FILE = 2**20
 _QUOTED_OR_HARD_SPACE = re.compile(r"""("(?:\\.?|[^"\\])*+"?|'[^']*'?)|\xa0""")
@@ -30,7 +41,9 @@ _FOLDERS = (Path(__file__).with_name("recipes"), Path(__file__).parents[2] / "tr
 
 # By built-in method, the keys that it reads and another does not. A user's own may read any.
 _READS = {
-    "imitate": {"teacher", "records"},
+    "imitate": {"teacher", "records", "soft"},
+    "improve": {"opponents", "partners", "candidates", "temperature", "play_share", "match_share"}
+    | {"margin_at_zero", "rare_hands", "rare_share", "anchor", "anchor_weight"},
     "labels": {"opponents", "partners", "bidder", "teacher", "solver_tricks"},
     "ppo": {"opponents", "partners", "bidder", "entropy", "card_entropy", "clip", "trace"}
     | {"hints", "trick_reward"},
@@ -41,12 +54,14 @@ def starting_weights(recipe: Recipe) -> Weights | None:
     """The networks that `start_from` names, if any."""
     if not recipe.start_from:
         return None
+    name = recipe.start_from
+    if (name, recipe.version) == ("neural", 1):  # as it was when that version was written
+        name = "neural-1"
     try:
-        weights = load_weights(
-            SHIPPED if recipe.start_from == "neural" else Path(recipe.start_from)
-        )
+        weights = load_weights(SHIPPED.get(name, Path(name)))
     except (OSError, ValueError) as error:
-        raise ValueError(f'start_from takes "neural" or a weights file: {error}') from None
+        names = ", ".join(f'"{shipped}"' for shipped in SHIPPED)
+        raise ValueError(f"start_from takes {names} or a weights file: {error}") from None
     if recipe.encoding not in ("", weights.encoding):
         raise ValueError(f"start_from is for {weights.encoding}, not {shown(recipe.encoding)}")
     return weights
@@ -87,15 +102,16 @@ def under_rules(text: str, source: object, rules: Rules) -> str:
     """The text of the same recipe for other rules, without the contracts that they lack."""
     parse_recipe(text, source)
     table: dict[str, Any] = _read_toml(text) | {"rules": rules_text(rules)}
-    exists = {"misere": rules.misere, "open_misere": rules.misere and rules.open_misere}
-    for shares in (stage.get("contracts", {}) for stage in table["stage"]):
-        for kind in [kind for kind in shares if not exists.get(kind.lower(), True)]:
+    for stage in table["stage"]:
+        stage.pop("rule_sets", None)
+        shares = stage.get("contracts", {})
+        for kind in [kind for kind in shares if not has_contract(rules, kind)]:
             del shares[kind]
     return tomli_w.dumps(table)
 
 
 def _check_whole(recipe: Recipe) -> None:
-    players = as_rules(recipe.rules).players
+    as_rules(recipe.rules)
     if not recipe.stage:
         raise ValueError("it needs at least one [[stage]]")
     for key in ("network", "optimiser"):
@@ -108,18 +124,36 @@ def _check_whole(recipe: Recipe) -> None:
     starting_weights(recipe)
     for number, stage in enumerate(recipe.stage, 1):
         try:
-            scenario, rules = stage.scenario or None, recipe.rules
-            has_table = stage.outcome_tables and scenario
-            table = OutcomeTable.compute(1, rules=rules, workers=1) if has_table else None
-            contracts = dict(stage.contracts)
-            Collector(1, rules=rules, contracts=contracts, scenario=scenario, outcomes=table)
-            if stage.partners and players < SEATS:
-                raise no_partners("partners are given")
-            for name in {*stage.agents} - {SELF, POOL}:
-                if players < SEATS and not is_given(name):  # now, rather than when the stage begins
-                    Collector(1, rules=recipe.rules, opponents=name).close()
+            for rules in stage.rule_sets:
+                _check_table(stage.under(as_rules(rules)), rules)
+            if not stage.rule_sets:
+                _check_table(stage, recipe.rules)
         except ValueError as error:
             raise ValueError(f"stage {number}: {error}") from None
+
+
+def _check_table(stage: Stage, rules: str) -> None:
+    """Now, rather than when the stage begins."""
+    scenario = stage.scenario or None
+    has_table = stage.outcome_tables and scenario and stage.method != "improve"
+    table = OutcomeTable.compute(1, rules=rules, workers=1) if has_table else None
+    Collector(1, rules=rules, contracts=dict(stage.contracts), scenario=scenario, outcomes=table)
+    for rare in stage.rare_hands:
+        Collector(1, rules=rules, scenario=rare)
+    if as_rules(rules).players < SEATS:
+        if stage.partners:
+            raise no_partners("partners are given")
+        for name in filter(None, map(_loadable, {*stage.agents})):
+            Collector(1, rules=rules, opponents=name).close()
+
+
+def _loadable(name: str) -> str | None:
+    """What `load` can check of an agent's name."""
+    if name in (SELF, POOL) or is_given(name):
+        return None
+    parts = learners_parts(name).items()
+    others = (f"{part}={'rules' if agent in (SELF, POOL) else agent}" for part, agent in parts)
+    return ",".join(others) or name
 
 
 def _without_pasting_marks(text: str) -> str:
@@ -232,10 +266,11 @@ def _stage(number: int, table: dict[str, Any]) -> Stage:
 
 def _check_names(stage: Stage) -> None:
     named = {"opponents": stage.opponents, "partners": stage.partners}
-    for key, names in (named | {"bidder": [stage.bidder], "teacher": [stage.teacher]}).items():
-        for name in names:
+    named |= {"bidder": (stage.bidder,), "teacher": (stage.teacher,)}
+    for key, names in (named | {"anchor": (stage.anchor,) * bool(stage.anchor)}).items():
+        for name in map(_loadable, names):
             try:
-                if name not in (SELF, POOL) and not is_given(name):
+                if name is not None:
                     load(name).close()
             except (AgentError, OSError, ValueError) as error:
                 raise ValueError(f'{key} takes "{SELF}", "{POOL}" and agents: {error}') from None

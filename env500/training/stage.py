@@ -1,8 +1,9 @@
 """A recipe's settings, with their types, limits and defaults."""
 
 import dataclasses
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
+from env500 import Rules
 from env500.training.schema import SHORT, between
 
 VERSION = 2
@@ -13,6 +14,7 @@ Schedule = tuple[float, float]
 
 Share = Annotated[float, between(0, 1)]
 _Bonus = Annotated[float, between(0, 10)]
+_Points = Annotated[float, between(0.1, 1000)]
 _Names = Annotated[tuple[str, ...], SHORT]
 _Widths = Annotated[tuple[Annotated[int, between(1, 8192)], ...], SHORT]
 
@@ -30,6 +32,18 @@ FIELD_OF = {
 """By the key that the manual gives. A recipe may use either spelling."""
 LEARN = {"all": "both", "bidding": "bid", "play": "cards"}
 """Likewise for the values of `learn`."""
+
+
+def has_contract(rules: Rules, kind: str) -> bool:
+    exists = {"misere": rules.misere, "open_misere": rules.misere and rules.open_misere}
+    return exists.get(kind.lower(), True)
+
+
+def learners_parts(name: str) -> dict[str, str]:
+    """By part, for a name such as `bid=rules,play=self` in which the learner has one."""
+    pairs = (piece.partition("=") for piece in name.split(","))
+    parts = {part.strip(): agent.strip() for part, _, agent in pairs}
+    return parts if {SELF, POOL} & {*parts.values()} else {}
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -62,6 +76,17 @@ class Stage:
     scenario: str = ""
     teacher: str = "rules"
     records: _Names = ()
+    soft: bool = False
+    rule_sets: _Names = ()
+    candidates: Annotated[int, between(2, 100)] = 4
+    temperature: tuple[_Points, _Points] = (20.0, 10.0)
+    play_share: Share = 1.0
+    match_share: Share = 1.0
+    margin_at_zero: bool = False
+    rare_hands: _Names = ()
+    rare_share: Annotated[float, between(0, 0.9)] = 0.1
+    anchor: str = ""
+    anchor_weight: Annotated[float, between(0, 1000)] = 20.0
 
     @property
     def skills(self) -> tuple[str, ...]:
@@ -71,7 +96,14 @@ class Stage:
     @property
     def agents(self) -> tuple[str, ...]:
         """The names of all that take part."""
-        return (*self.opponents, *self.partners, self.bidder, self.teacher)
+        named = (*self.opponents, *self.partners, self.bidder, self.teacher, self.anchor)
+        return tuple(filter(None, named))
+
+    def under(self, rules: Rules) -> Self:
+        """Without the partners and contracts that these rules lack."""
+        contracts = tuple(pair for pair in self.contracts if has_contract(rules, pair[0]))
+        partners = self.partners if rules.players == 4 else ()
+        return dataclasses.replace(self, contracts=contracts, partners=partners)
 
     @property
     def outcome_tables(self) -> bool:

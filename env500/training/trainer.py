@@ -47,8 +47,8 @@ def train(
     """Train by a recipe, in a new folder. Returns the agent's file.
 
     Args:
-        recipe: a TOML file; `"quick"`, `"neural"` or `"plain"`; or a dict with the same keys, which
-            may hold your own network, optimiser, methods and agents.
+        recipe: a TOML file; the name of one of ours, such as `"quick"`; or a dict with the same
+            keys, which may hold your own network, optimiser, methods and agents.
         folder: must be empty or new. By default it is the first free of `runs/1`, `runs/2`...
         seed: in place of the recipe's.
         minutes: stretch or shrink a recipe whose stages are given in seconds.

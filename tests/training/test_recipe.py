@@ -45,7 +45,7 @@ BAD = {
     f'{STAGE}teacher = "rulez"': "teacher takes",
     f'{STAGE}records = ["gone.txt"]': "records takes files of games",
     f'network = "mlp"\n{STAGE}': "network is an object in a dict, or FILE.py:NAME",
-    f'encoding = "roles"\nstart_from = "neural"\n{STAGE}': "start_from is for neural-1",
+    f'encoding = "roles"\nstart_from = "neural-1"\n{STAGE}': "start_from is for neural-1",
     f"version = 3\nnovelty = 1\n{STAGE}": "upgrade env500",
     "": "at least one [[stage]]",
     "[stage]\niterations = 1": "under the heading [[stage]]",
@@ -65,7 +65,7 @@ def test_a_bad_recipe_is_refused_before_a_folder_is_made(text, message, tmp_path
 
 
 @pytest.mark.filterwarnings("error")
-@pytest.mark.parametrize("name", ["quick", "neural", "plain"])
+@pytest.mark.parametrize("name", ["quick", "neural", "natural", "neural-1", "plain"])
 def test_the_shipped_recipes_parse(name):
     assert parse_recipe(recipe_text(name)).stage
 
