@@ -1,6 +1,6 @@
 """Wall time and peak memory of `env500 arena`, for N deals and for ten times as many.
 
-Then the CPU time that given deals, a scenario and `--hands` add.
+Then the CPU time that given deals, a scenario and `--hands` add, and the speed of `neural`.
 
 python benchmarks/arena.py
 """
@@ -21,6 +21,7 @@ import psutil  # type: ignore[import-untyped, unused-ignore]
 import typer
 
 from env500 import Deal, Scenario
+from env500.agents import load
 from env500.arena import compare, read_deals
 from env500.arena.deal_file import SEAT_COLUMNS
 from env500.cli.arena import arena
@@ -102,10 +103,25 @@ def print_costs(a: str, b: str, deals: int, workers: int, rounds: int, folder: P
     print(f"\nReading those deals from a CSV file takes another {reading:.1f} CPU seconds.")
 
 
+def print_networks(deals: int, rounds: int) -> None:
+    """Each network at all four seats."""
+    agents = {name: load(name) for name in ("neural-1", "neural")}
+    runs = [functools.partial(compare, a, a, deals=deals, workers=1) for a in agents.values()]
+    for agent in agents.values():
+        compare(agent, agent, deals=2)  # compiles
+    seconds = [[cpu_seconds(run) for run in runs] for _ in range(rounds)]
+    print("\n| Agent | Hands a CPU second | Times the first |\n|---|--:|--:|")
+    for place, name in enumerate(agents):
+        spent = statistics.median(each[place] for each in seconds)
+        ratio = statistics.median(each[0] / each[place] for each in seconds)
+        print(f"| `{name}` | {2 * deals / spent:,.0f} | {ratio:.2f} |")
+
+
 def main(
     deals: Annotated[int, typer.Option(min=0, help="N: the smaller run; 0 for none.")] = 1_000_000,
     cost_deals: Annotated[int, typer.Option(min=0, help="For the costs; 0 for none.")] = 300_000,
-    rounds: Annotated[int, typer.Option(min=1, help="Of the costs.")] = 3,
+    network_deals: Annotated[int, typer.Option(min=0, help="For `neural`; 0 for none.")] = 8000,
+    rounds: Annotated[int, typer.Option(min=1, help="Of those two.")] = 3,
     a: str = "cautious",
     b: str = "rules",
     workers: Annotated[int, typer.Option(min=1)] = cores(),
@@ -116,6 +132,8 @@ def main(
     if cost_deals:
         with tempfile.TemporaryDirectory() as folder:
             print_costs(a, b, cost_deals, workers, rounds, Path(folder))
+    if network_deals:
+        print_networks(network_deals, rounds)
 
 
 if __name__ == "__main__":

@@ -5,11 +5,10 @@ import math
 import numpy as np
 
 from env500.advice.choices import Advice, Choice
-from env500.agents.asking import ask
 from env500.agents.base import Agent, warn_of_unmet_rules
 from env500.agents.loading import AgentLike, lent
 from env500.agents.lookahead.models import as_model
-from env500.agents.lookahead.plans import Plan, plans_for
+from env500.agents.lookahead.plans import Plan, plans_for, usual_plan
 from env500.agents.lookahead.trials import (
     GOALS,
     MADE,
@@ -21,7 +20,6 @@ from env500.agents.lookahead.trials import (
     standard_errors,
 )
 from env500.engine.actions import PASS
-from env500.engine.moves import try_move
 from env500.engine.native import Array
 from env500.game.checks import integer, one_of, seed_or_random, shown
 from env500.game.game import Game
@@ -38,7 +36,6 @@ _WITHIN_REACH = (80.0, 0.08)  # by goal: how far behind a choice may be, and sti
 _FEWEST_SHOWN, _MOST_SHOWN = 3, 8
 _DEALS_FOR_MAKING = 1024
 _NORMAL = 1.96  # standard errors in a 95% interval
-_ONLY_ROW = np.zeros(1, np.int64)
 
 
 def advise(
@@ -63,49 +60,48 @@ def advise(
         raise ValueError("there is nothing to advise: the game is over")
     if view.to_act != view.seat:
         raise ValueError(f"it is the turn of seat {view.to_act}, not of seat {view.seat}")
-    measure = GOALS.index(one_of("goal", goal, GOALS))
+    one_of("goal", goal, GOALS)
     count = integer("samples", samples, FEWEST_SAMPLES, MOST_SAMPLES)
     key = seed_or_random(view.seed if seed is None else seed)
     with lent(model) as agent:
         warn_of_unmet_rules([agent], view.rules)
-        others = as_model(agent, view.rules.players)
-        deals, worth = believed(view._packed, count, key, others, DEFAULT_SLIP)
-        usual = _usual_plan(view, deals, agent)
-        plans = list(dict.fromkeys([usual, *plans_for(view)]))
-        race = Race(view, deals, plans, agent, measure, _DROPPED_AT, _FEWEST_SHOWN)
-        gains = [race.gain(plan, race.leader).mean for plan in range(len(plans))]
-        order = sorted(range(len(plans)), key=lambda plan: (plan != race.leader, -gains[plan]))
-        sensible = [
-            plan
-            for place, plan in enumerate(order)
-            if place < _FEWEST_SHOWN
-            or plans[plan] == usual
-            or (place < _MOST_SHOWN and -gains[plan] < _WITHIN_REACH[measure])
-        ]
-        choices = {}
-        for plan in order:
-            tried = deals[: _DEALS_FOR_MAKING if plan in sensible else race.deals_of(plan)]
-            made = _make_chance(view, tried, race, plan, agent)
-            choices[plan] = _choice(race, plan, made, measure, math.sqrt(count / worth))
-        return Advice(
-            choices=tuple(choices[plan] for plan in sensible),
-            rejected=tuple(choices[plan] for plan in order if plan not in sensible),
-            goal=goal,
-            model=agent.name,
-            effective_size=worth,
-            unexplained=unexplained_moves(view, deals, others),
-            beliefs=beliefs_of(view, deals),
-        )
+        return advice_on(view, agent, key, count, goal)
 
 
-def _usual_plan(view: View, deals: Array, agent: Agent) -> Plan:
-    """What the model itself would do."""
-    game = Game._of(clone(deals[:1]))
-    plan: list[int] = []
-    while not plan or (view.phase == game.phase == "discard"):
-        plan.append(int(ask(agent, game._packed, _ONLY_ROW, None)[0]))
-        try_move(game._packed, plan[-1])
-    return tuple(sorted(plan))
+def advice_on(
+    view: View, agent: Agent, key: int, count: int, goal: str, made: Plan | None = None
+) -> Advice:
+    """A plan that was `made` is tried on every deal, and is always among the choices."""
+    measure = GOALS.index(goal)
+    others = as_model(agent, view.rules.players)
+    deals, worth = believed(view._packed, count, key, others, DEFAULT_SLIP)
+    usual = usual_plan(view, deals, agent)
+    plans = list(dict.fromkeys([usual, made or usual, *plans_for(view)]))
+    kept = [plans.index(made)] if made else []
+    race = Race(view, deals, plans, agent, measure, _DROPPED_AT, _FEWEST_SHOWN, kept)
+    gains = [race.gain(plan, race.leader).mean for plan in range(len(plans))]
+    order = sorted(range(len(plans)), key=lambda plan: (plan != race.leader, -gains[plan]))
+    sensible = [
+        plan
+        for place, plan in enumerate(order)
+        if place < _FEWEST_SHOWN
+        or plans[plan] in (usual, made)
+        or (place < _MOST_SHOWN and -gains[plan] < _WITHIN_REACH[measure])
+    ]
+    choices = {}
+    for plan in order:
+        tried = deals[: _DEALS_FOR_MAKING if plan in sensible else race.deals_of(plan)]
+        make_chance = _make_chance(view, tried, race, plan, agent)
+        choices[plan] = _choice(race, plan, make_chance, measure, math.sqrt(count / worth))
+    return Advice(
+        choices=tuple(choices[plan] for plan in sensible),
+        rejected=tuple(choices[plan] for plan in order if plan not in sensible),
+        goal=goal,
+        model=agent.name,
+        effective_size=worth,
+        unexplained=unexplained_moves(view, deals, others),
+        beliefs=beliefs_of(view, deals),
+    )
 
 
 def _make_chance(view: View, deals: Array, race: Race, plan: int, agent: Agent) -> float:

@@ -104,7 +104,7 @@ class Review:
         forced = (
             len(schedule.scenario.calls) if schedule.scenario and not hand["hand_number"] else 0
         )
-        game = _at_the_deal(take(played.hands, [row]))
+        game = at_the_deal(take(played.hands, [row]))
         for number, call in enumerate(hand["moves"].tolist()):
             if game._record["phase"] != BID:
                 break
@@ -118,7 +118,8 @@ class Review:
         ]
 
 
-def _at_the_deal(hand: Array) -> Game:
+def at_the_deal(hand: Array) -> Game:
+    """Rewinds a finished hand in place, so that its agents get the same seeds again."""
     hand["scores"] -= hand["points"]
     hand["match_winner"] = NOBODY
     rewind_all(hand)

@@ -9,26 +9,20 @@ import numpy as np
 from env500.agents.base import Agent
 from env500.agents.lookahead.odds import chances, usual_odds
 from env500.agents.lookahead.plans import Plan
-from env500.agents.players.club.cardplay import play_out
-from env500.agents.playouts import finish_hands, plays_as_rules
-from env500.agents.seating import VACANT, Seating
+from env500.agents.playouts import finish_sharing
 from env500.engine.actions import PASS
-from env500.engine.contracts import COLUMNS, column_of, settle
 from env500.engine.jit import batch_kernel
 from env500.engine.moves import make_move
-from env500.engine.native import Array, local_array, overwrite
-from env500.engine.play import bidders_tricks
+from env500.engine.native import Array, overwrite
 from env500.engine.scoring import margin
-from env500.engine.seats import SEATS, side_after, side_of
-from env500.engine.state import BID, DISCARD, empty_states
+from env500.engine.seats import side_of
+from env500.engine.state import empty_states
 from env500.game.view import View
 
 GOALS = ("points", "match")
 POINTS, MATCH, MADE = range(3)
 _BIG_SWING = (300.0, 0.3)  # by goal. One is imagined, or a run of ties would look like certainty.
 _FIRST_ROUND, _LONGEST_ROUND = 32, 1024
-_CELLS = SEATS * COLUMNS
-_UNPLAYED = -1
 _BY_CHANCE = 0.1
 
 
@@ -43,22 +37,13 @@ def results(view: View, deals: Array, plans: Sequence[Plan], player: Agent) -> A
     rules = view.rules
     hands = empty_states(len(plans) * len(deals))
     _try_all(deals, np.array(plans, np.int64), hands)
-    if view.phase == "bid":
-        _share_playouts(hands, len(deals), Seating([[player] * rules.players]))
-    finish_hands(hands, player)
+    sharing = np.full(len(hands), view.phase == "bid")
+    finish_sharing(hands, sharing, np.arange(len(hands)) % len(deals), player)
     found = np.empty((3, len(hands)))
     _read_all(hands, view.team, found)
     scores, winners = hands["scores"][:, : rules.sides], hands["match_winner"]
     found[MATCH] = chances(usual_odds(rules), scores, winners)[:, view.team]
     return found.reshape(3, len(plans), len(deals))
-
-
-def _share_playouts(hands: Array, deals: int, seating: Seating) -> None:
-    """`rules` heeds neither the calls nor the level, so one playout serves many auctions."""
-    if all(plays_as_rules(seating.agents[index]) for index in seating.chart[0, :, BID + 1 :].flat):
-        seating.chart[:, :, BID + 1 :] = VACANT
-        seating.finish_hands(hands, np.zeros(len(hands), np.int64))
-        _play_once_each(hands, deals)
 
 
 class Race:
@@ -147,25 +132,6 @@ def _try_all(deals: Array, plans: Array, hands: Array) -> None:
         overwrite(hands[row], deals[row % len(deals)])
         for action in plans[row // len(deals)]:
             make_move(hands[row], action)
-
-
-@batch_kernel
-def _play_once_each(hands: Array, deals: int) -> None:
-    tricks, lefts = local_array(_CELLS, np.int8), local_array(_CELLS, np.int8)
-    for deal in range(deals):
-        for cell in range(_CELLS):
-            tricks[cell] = _UNPLAYED
-        for row in range(deal, len(hands), deals):
-            hand = hands[row]
-            if hand.phase != DISCARD:
-                continue
-            cell = hand.bidder * COLUMNS + column_of(hand.contract)
-            if tricks[cell] == _UNPLAYED:
-                play_out(hand)
-                tricks[cell] = bidders_tricks(hand)
-                lefts[cell] = hand.tricks[side_after(hand.rules, hand.bidder, 1)]
-            else:
-                settle(hand, tricks[cell], lefts[cell])
 
 
 @batch_kernel

@@ -1,0 +1,195 @@
+"""What a player expects of the shipped agents. Each position stands for its kind."""
+
+import functools
+import itertools
+import random
+
+import numpy as np
+import pytest
+
+from env500 import ACTIONS, BatchEnv, Game, Scenario, Views, agents, position, search
+from env500.agents.lookahead.plans import distinct_plans
+from env500.agents.players.neural import champion
+from env500.arena import compare
+from tests.support import steered_positions
+
+load = functools.cache(agents.load)
+SAME_COLOUR = dict(zip("SCDH", "CSHD", strict=True))
+PACK = ACTIONS[28:71]
+every_agent = pytest.mark.parametrize("name", ["neural", "natural", "champion"])
+
+
+def calls(name, views):
+    return [ACTIONS[action] for action in load(name).act(Views(views))]
+
+
+def trumps(suit):
+    return ["JOKER", f"{suit}J", f"{SAME_COLOUR[suit]}J"] + [
+        card for card in reversed(PACK) if card[0] == suit and card[1] != "J"
+    ]
+
+
+def hands(seed, count, make):
+    rng = random.Random(seed)
+    suits = itertools.islice(itertools.cycle("SCDH"), count)
+    return [(suit, " ".join(make(rng, suit))) for suit in suits]
+
+
+def sure_tricks(rng, suit):
+    return trumps(suit)[:5] + rng.sample(trumps(suit)[5:], 5)
+
+
+def near_lay_down(rng, suit):
+    aces = [f"{other}A" for other in "SCDH" if other != suit]
+    return trumps(suit)[:4] + rng.sample(trumps(suit)[4:], 3) + aces
+
+
+def support_with_the_joker(rng, suit):
+    others = [card for card in PACK if card not in trumps(suit)]
+    return ["JOKER", *rng.sample(trumps(suit)[3:], 5), *rng.sample(others, 4)]
+
+
+@every_agent
+def test_ten_sure_trumps_are_bid_so_that_they_win_the_match(name):
+    cases = [("H", "JOKER HJ DJ HA HK HQ HT H9 H8 H7"), *hands(1, 8, sure_tricks)]
+    found = calls(name, [position(hand, moves="P P P", scores=(100, 400)) for _, hand in cases])
+    assert found[0][-1] == "H"
+    # The joker, ace and king draw the suit, so nine tricks are just as sure without trumps.
+    as_sure = ("6NT", "7NT", "8NT", "9NT")
+    for call, (suit, _) in zip(found, cases, strict=True):
+        assert call.lstrip("0123456789") == suit or call in as_sure
+
+
+@every_agent
+def test_a_near_lay_down_is_bid_to_nine_or_ten(name):
+    cases = [("H", "JOKER HJ DJ HA H6 H5 H4 SA CA DA"), *hands(2, 8, near_lay_down)]
+    found = calls(name, [position(hand, moves="P P P") for _, hand in cases])
+    assert {call.rstrip("SCDHNT") for call in found} <= {"9", "10"}
+
+
+def test_natural_raises_partner_and_never_pulls_to_no_trump():
+    view = position("JOKER SA SJ S7 HQ DK DQ D9 D7 D4", moves="6NT P 7D P")
+    assert calls("natural", [view])[0] in ("8D", "9D")
+    cases = hands(3, 200, support_with_the_joker)
+    found = calls("natural", [position(hand, moves=f"6NT P 7{suit} P") for suit, hand in cases])
+    assert np.mean([call[-1] == suit for call, (suit, _) in zip(found, cases, strict=True)]) > 0.9
+    assert not any(call.endswith("NT") for call in found)
+
+
+@pytest.mark.parametrize("name", ["natural", "conventions"])
+def test_opening_bids_mean_what_they_say(name):
+    assert calls(name, [position("S9 S8 S7 DJ D9 D6 HA H8 H7 H6")])[0][-1] != "C"
+    batch = BatchEnv(3000, seed=4)
+    batch.reset()
+    openings = list(zip(calls(name, batch.views()), batch.views(), strict=True))
+    suits = [(call[-1], view.hand) for call, view in openings if call[:-1].isdigit()]
+    assert np.mean([len({*trumps(suit)} & {*hand}) >= 3 for suit, hand in suits]) >= 0.97
+    assert np.mean(["JOKER" in view.hand for call, view in openings if call == "6NT"]) >= 0.9
+
+
+def ninth_leads(count, seed, fits):
+    """Games in no-trump with a seat on lead to the ninth trick, in which it can matter."""
+    scenario, player = Scenario(calls="6NT P P P"), load("rules")
+    batch = BatchEnv(count, seed=seed, scenario=scenario, episode="hand")
+    batch.reset()
+    rng = np.random.default_rng(seed)
+    for _ in range(3 + 8 * 4):  # the joker is often held back, as a careful player would
+        actions, masks = player.act(batch.views()), batch.views().action_mask
+        masks[:, 70:] = 0
+        is_held = (actions >= 70) & masks.any(axis=1) & (np.arange(count) % 2 == 0)
+        batch.step(np.where(is_held, (masks * rng.random(masks.shape)).argmax(axis=1), actions))
+    return [game for game in map(batch.game, range(count)) if fits(game.view())]
+
+
+def tricks_lost(name, games, right_lead):
+    """In the games where the leads differ with all hands open: those lost against the right one."""
+    results, lost = search.solve_many(games), []
+    for game, row in zip(games, results, strict=True):
+        sign = 1 if game.seat % 2 == game.bidder % 2 else -1
+        right = sign * row[ACTIONS.index(right_lead(game.view()))]
+        if right > min(sign * row[action] for action in game.legal_actions()):
+            lost.append(right > sign * row[load(name).choose(game.view())])
+    return lost
+
+
+def joker_naming_the_other_card(view):
+    return f"JOKER:{next(card for card in view.hand if card != 'JOKER')[0]}"
+
+
+def sure_winners(view):
+    """Own cards of a suit that all the others have shown out of, with the joker gone."""
+    others = [voids for seat, voids in enumerate(view.voids) if seat != view.seat]
+    is_gone = any(str(move.action).startswith("JOKER") for move in view.history)
+    return [c for c in view.hand if is_gone and all(c[0] in voids for voids in others)]
+
+
+def has_one_sure_winner(view):
+    return len(sure_winners(view)) == 1
+
+
+def holds_the_joker(view):
+    return "JOKER" in view.hand
+
+
+@pytest.mark.parametrize(
+    ("fits", "right_lead"),
+    [
+        (holds_the_joker, joker_naming_the_other_card),
+        (has_one_sure_winner, lambda view: sure_winners(view)[0]),
+    ],
+    ids=["the joker first", "the sure winner first"],
+)
+def test_no_trump_endings(fits, right_lead):
+    """Only search gets them all right."""
+    games = ninth_leads(4000, 5, fits)[:300]
+    by_rules = sum(tricks_lost("rules", games, right_lead))
+    assert by_rules >= 10
+    assert sum(tricks_lost("champion", games, right_lead)) == 0
+    for name in ("neural", "natural"):
+        assert sum(tricks_lost(name, games, right_lead)) < by_rules / 2
+
+
+@pytest.mark.parametrize("rules", ["australian", "basic", "club", "american"])
+@pytest.mark.parametrize("name", ["neural", "natural"])
+def test_one_agent_beats_rules_under_every_preset(name, rules):
+    assert compare(name, "rules", deals=1500, seed=6, rules=rules, workers=1).ci95[0] > 0
+
+
+def test_search_overrules_a_network_that_is_wrong_about_a_call():
+    class Timid(agents.Agent):
+        def act(self, views):
+            return load("rules").act(views)
+
+        def probabilities(self, views):
+            chances = load("rules").probabilities(views)
+            if views[0].calls[3:] or len(views) > 1:
+                return chances
+            return np.isin(ACTIONS, ["PASS", "10H"])[None] * np.linspace(0.6, 0.4, len(ACTIONS))
+
+    view = position("JOKER HJ DJ HA HK HQ HT H9 H8 H7", moves="P P P")
+    assert ACTIONS[champion.Champion(Timid()).choose(view)] == "10H"
+
+
+def test_champion_starts_no_round_that_it_has_no_time_for(monkeypatch):
+    rounds, population = [], champion.population
+    monkeypatch.setattr(champion, "population", lambda *a: rounds.append(a) or population(*a))
+    monkeypatch.setattr(champion, "_SETTLED", np.inf)
+    monkeypatch.setattr(champion, "_WITHIN_REACH", np.inf)
+    monkeypatch.setattr(champion, "_WORK", np.inf)
+    monkeypatch.setattr(
+        champion, "time", type("Slow", (), {"monotonic": lambda: 0.3 * len(rounds)})
+    )
+    load("champion").choose(Game(seed=0).view())
+    assert len(rounds) == 2
+
+
+def test_leaving_out_touching_cards_loses_no_result():
+    games = [game for game in steered_positions(3, 400) if game.phase == "play"]
+    games = [game for game in games if len(game.view().hand) <= 6]
+    merged = 0
+    for game, results in zip(games, search.solve_many(games), strict=True):
+        legal = game.legal_actions()
+        kept = [action for (action,) in distinct_plans(game.view(), (legal[0],))]
+        assert {*results[kept]} == {*results[legal]}
+        merged += len(legal) - len(kept)
+    assert merged > 20
