@@ -1,6 +1,7 @@
 """Measuring agents against each other on duplicate deals."""
 
 from env500.arena.deal_file import read_deals
+from env500.arena.ladders import Ladder, ladder
 from env500.arena.profiles import Profile
 from env500.arena.regret import Regret
 from env500.arena.results import Result, Swing, Tournament
@@ -11,6 +12,7 @@ from env500.arena.sweeps import Sweep, sweep
 __all__ = [
     "ArenaError",
     "Interrupted",
+    "Ladder",
     "Profile",
     "Regret",
     "Result",
@@ -19,6 +21,7 @@ __all__ = [
     "Swing",
     "Tournament",
     "compare",
+    "ladder",
     "read_deals",
     "round_robin",
     "sweep",

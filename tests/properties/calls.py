@@ -275,6 +275,11 @@ CALLS = {
         | {"scenarios": [None], "rules": "basic", "deals": 2, "matches": None, "seed": 0}
         | {"workers": 1, "executor": Here(), "progress": stop},
     ),
+    "ladder": lambda: (
+        env500.arena.ladder,
+        {"agent": "rules", "rules": ["basic"], "deals": 2, "matches": 2, "time_limit": 5.0}
+        | {"workers": 1, "progress": stop},
+    ),
     "weigh": lambda: (
         search.weigh,
         {"games": [discarding()] * 2, "seat": 0, "agent": load("rules"), "slip": 0.5},
@@ -332,6 +337,10 @@ CALLS = {
     "Positions.game": lambda: (last_positions().game, {"row": 1}),
     "Positions.hidden": lambda: (last_positions().hidden, {"encoding": "roles"}),
     "Positions.played_out": lambda: (last_positions().played_out, {"player": "rules"}),
+    "Positions.finish": lambda: (
+        last_positions().finish,
+        {"slots": rollout().action[-2:], "player": "rules", "encoding": "roles"},
+    ),
     "Positions.outcomes": lambda: (last_positions().outcomes, {"table": None}),
     "Positions.playouts": lambda: (
         last_positions().playouts,
@@ -344,7 +353,10 @@ CALLS = {
         },
     ),
     "MatchOdds": lambda: (env500.MatchOdds, {"table": None}),
-    "MatchOdds.of": lambda: (env500.MatchOdds.of, {"hands": rollout().hands, "rules": "basic"}),
+    "MatchOdds.of": lambda: (
+        env500.MatchOdds.of,
+        {"hands": rollout().hands, "rules": "basic", "side": 0},
+    ),
     "MatchOdds.gains": lambda: (env500.MatchOdds().gains, {"hands": rollout().hands}),
     "MatchOdds.likely_scores": lambda: (
         env500.MatchOdds.likely_scores,
@@ -361,6 +373,7 @@ CALLS = {
 
 # Every kind of agent has its own methods.
 KINDS = {"function": first_legal, "kernel": "rules", "parts": "always_pass", "network": "neural"}
+KINDS |= {"first network": "neural-1"}
 for kind, agent in KINDS.items():
     made = functools.cache(functools.partial(load, agent))
     CALLS[f"Agent.act {kind}"] = lambda made=made: (made().act, {"views": views()})

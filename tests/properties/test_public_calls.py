@@ -23,6 +23,7 @@ from tests.properties.values import ODD, bad
 # The package returns these, and they only hold what they are given.
 HOLDERS = {"Move", "Trick", "Step", "HandResult", "Verdict", "Exploit"}
 HOLDERS |= {"Profile", "Result", "Swing", "Tournament", "Encoded", "Hands", "Rollout", "Iteration"}
+HOLDERS |= {"Ladder"}
 HOLDERS |= {"Advice", "Advice.__getitem__", "Choice", "Beliefs", "Samples", "Regret", "Sweep"}
 # Stable-Baselines3 or Gymnasium calls these, and sets what they take and raise.
 THEIRS = {"CardPolicy", "CardPolicy.load_state_dict", "SeatVectorEnv.close_extras"}
@@ -30,7 +31,8 @@ THEIRS |= {f"SB3VecEnv.{name}" for name in ("env_method", "get_attr", "set_attr"
 # Torch or Numba checks what these take, or only the trainer calls them.
 HOOKS = THEIRS | {"Muon", "bar", "count", "one_hot"}
 HOOKS |= {f"Iteration.{name}" for name in ("collector", "scheduled")}
-HOOKS |= {f"{kind}.{n}" for kind in ("Method", "Imitate", "Labels") for n in ("collect", "loss")}
+METHODS = ("Method", "Imitate", "Labels", "Improve")
+HOOKS |= {f"{kind}.{name}" for kind in METHODS for name in ("collect", "loss")}
 HOOKS |= {"PPO.loss"}
 
 

@@ -93,9 +93,13 @@ def rewrite(source, target, arrays=(), **notes):
 
 
 def test_weights_must_be_finite_at_the_precision_that_they_run_in():
-    bias = safetensors.numpy.load_file(SHIPPED)["bid.0.bias"]
+    bias = safetensors.numpy.load_file(SHIPPED["neural"])["bid.0.bias"]
     with pytest.raises(ValueError, match="layer 0 of the bid network is not finite"):
-        load(rewrite(SHIPPED, "big.safetensors", {"bid.0.bias": np.full(bias.shape, 1e300)}))
+        load(
+            rewrite(
+                SHIPPED["neural"], "big.safetensors", {"bid.0.bias": np.full(bias.shape, 1e300)}
+            )
+        )
 
 
 def test_a_checkpoint_is_checked_beyond_its_checksum(tmp_path, monkeypatch):

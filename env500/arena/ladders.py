@@ -1,0 +1,166 @@
+"""The ladder: fixed opponents on fixed deals, so that results from anywhere can be compared."""
+
+import dataclasses
+import itertools
+import math
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+from env500.agents.asking import DEFAULT_TIME_LIMIT
+from env500.agents.base import Agent
+from env500.agents.loading import AgentLike, lent, load
+from env500.arena.figures import escaped, figure_text
+from env500.arena.running import Settings, compare
+from env500.arena.stats import Interval
+from env500.engine.seats import SEATS
+from env500.game.checks import each, function_or_none, integer, one_of
+from env500.game.rules import PRESETS
+
+# A change to any of these is a new version, beside this one. Every opponent's moves are frozen.
+VERSION = 1
+DEALS, MATCHES = 4000, 1000
+_PRESETS = ("australian", "basic", "club", "american")
+_OPPONENTS = (
+    "always_pass",
+    "cautious",
+    "aggressive",
+    "point_count",
+    "losing_tricks",
+    "signals",
+    "rules",
+    "neural-1",
+)
+_FOR_FOUR_ONLY = ("signals", "neural-1")
+_FIRST_SEED = 500_000
+_MOST = 10**9
+_MOST_NAMES = 20
+
+
+@dataclasses.dataclass(frozen=True)
+class Rung:
+    """The agent against one opponent under one preset."""
+
+    rules: str
+    opponent: str
+    points_per_hand: float
+    points_ci95: Interval
+    win_rate: float
+    win_ci95: Interval
+
+
+@dataclasses.dataclass(frozen=True, repr=False)
+class Ladder:
+    """One agent's results. They compare with others of the same version, deals and matches."""
+
+    agent: str
+    version: int
+    deals: int
+    matches: int
+    rungs: tuple[Rung, ...]
+
+    @property
+    def worst(self) -> Rung:
+        """The pairing with the fewest points per hand."""
+        return min(self.rungs, key=lambda rung: rung.points_per_hand)
+
+    @property
+    def ratings(self) -> dict[str, tuple[float, Interval]]:
+        """By preset: the mean points per hand over its opponents, and the 95% interval."""
+        presets = dict.fromkeys(rung.rules for rung in self.rungs)
+        return {name: _mean([r for r in self.rungs if r.rules == name]) for name in presets}
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `--json` prints."""
+        ratings = {name: {"mean": mean, "ci95": ci} for name, (mean, ci) in self.ratings.items()}
+        worst = dataclasses.asdict(self.worst)
+        return dataclasses.asdict(self) | {"ratings": ratings, "worst": worst}
+
+    def __repr__(self) -> str:
+        ratings = "; ".join(f"{name} {figure_text(*each)}" for name, each in self.ratings.items())
+        return escaped(f"<{self.agent} on ladder {self.version}: {ratings}>")
+
+
+def _mean(rungs: list[Rung]) -> tuple[float, Interval]:
+    """Each rung has deals of its own, so their errors are independent."""
+    mean = sum(rung.points_per_hand for rung in rungs) / len(rungs)
+    reach = math.hypot(*(r.points_ci95[1] - r.points_per_hand for r in rungs)) / len(rungs)
+    return mean, (mean - reach, mean + reach)
+
+
+def ladder(
+    agent: AgentLike,
+    rules: str | Sequence[str] | None = None,
+    *,
+    deals: int = DEALS,
+    matches: int = MATCHES,
+    time_limit: float | None = DEFAULT_TIME_LIMIT,
+    workers: int | None = None,
+    progress: Callable[[float], None] | None = None,
+) -> Ladder:
+    """Rate an agent against a fixed set of opponents, in points per hand and in matches won.
+
+    Args:
+        agent: as `agents.load` takes one.
+        rules: one preset or several. By default, all for which the agent has enough seats.
+        deals: duplicate deals against each opponent.
+        matches: against each opponent, from every side.
+        time_limit: seconds that your agent gets for one view, or for one batch.
+        workers: processes; by default all cores.
+        progress: is told the share done.
+    """
+    function_or_none("progress", progress)
+    with lent(agent) as climber:
+        presets = presets_for(climber, rules)
+        settings = Settings(time_limit=time_limit, workers=workers)
+        rungs = tuple(climb(climber, presets, deals, matches, settings, progress))
+    return Ladder(climber.name, VERSION, int(deals), int(matches), rungs)
+
+
+def presets_for(agent: Agent, rules: str | Sequence[str] | None) -> list[str]:
+    if rules is None:
+        return [name for name in _PRESETS if _can_sit(agent, PRESETS[name].players)]
+    named = [rules] if isinstance(rules, str) else each(rules, "rules names presets")
+    given = list(itertools.islice(named, _MOST_NAMES + 1))
+    if not 0 < len(given) <= _MOST_NAMES:
+        raise ValueError(f"rules must name at least one preset, and at most {_MOST_NAMES}")
+    names = (name.strip().lower() if isinstance(name, str) else name for name in given)
+    presets = list(dict.fromkeys(one_of("preset", name, _PRESETS) for name in names))
+    for name in presets:
+        agent._require_players(PRESETS[name].players)
+    return presets
+
+
+def _can_sit(agent: Agent, players: int) -> bool:
+    try:
+        agent._require_players(players)
+    except ValueError:
+        return False
+    return True
+
+
+def climb(
+    agent: Agent,
+    presets: list[str],
+    deals: int,
+    matches: int,
+    settings: Settings,
+    progress: Callable[[float], None] | None,
+) -> Iterator[Rung]:
+    integer("deals", deals, 2, _MOST)
+    integer("matches", matches, 2, _MOST)
+    pairings = [
+        (preset, name)
+        for preset in presets
+        for name in _OPPONENTS
+        if PRESETS[preset].players == SEATS or name not in _FOR_FOUR_ONLY
+    ]
+    for done, (preset, name) in enumerate(pairings, 1):
+        opponent = load(name)
+        opponent._meet(PRESETS[preset])  # it is meant to play under rules that it never met
+        seed = _FIRST_SEED + 100 * _PRESETS.index(preset) + _OPPONENTS.index(name)
+        table = settings | Settings(rules=preset, seed=seed)
+        hands = compare(agent, opponent, **table | Settings(deals=deals))
+        wins = compare(agent, opponent, **table | Settings(matches=matches))
+        yield Rung(preset, name, hands._mean, hands.ci95, wins._mean, wins.ci95)
+        if progress:
+            progress(done / len(pairings))

@@ -1,0 +1,55 @@
+import json
+
+import pytest
+
+from env500.arena import compare, ladder
+
+SMALL = {"deals": 30, "matches": 3, "workers": 1}
+
+
+def test_version_1_is_these_opponents_on_these_deals():
+    found = ladder("cautious", ["club", "american"], **SMALL)
+    field = ["always_pass", "cautious", "aggressive", "point_count", "losing_tricks"]
+    assert [(rung.rules, rung.opponent) for rung in found.rungs] == [
+        *(("club", name) for name in [*field, "signals", "rules", "neural-1"]),
+        *(("american", name) for name in [*field, "rules"]),
+    ]
+    rung, settings = found.rungs[6], {"rules": "club", "seed": 500_206, "workers": 1}
+    assert rung.points_ci95 == compare("cautious", "rules", deals=30, **settings).ci95
+    assert rung.win_ci95 == compare("cautious", "rules", matches=3, **settings).ci95
+    assert (found.version, found.rungs[1].points_per_hand) == (1, 0)
+    assert found.worst.points_per_hand == min(rung.points_per_hand for rung in found.rungs)
+
+
+def test_a_rating_is_the_mean_of_independent_rungs():
+    found = ladder("rules", "American", **SMALL)
+    mean, (_, high) = found.ratings["american"]
+    reaches = [rung.points_ci95[1] - rung.points_per_hand for rung in found.rungs]
+    assert mean == pytest.approx(sum(rung.points_per_hand for rung in found.rungs) / 6)
+    assert (6 * (high - mean)) ** 2 == pytest.approx(sum(reach**2 for reach in reaches))
+
+
+def test_an_agent_for_four_skips_the_game_for_three_unless_it_is_asked_for():
+    assert [*ladder("bid=neural-1", deals=2, matches=2).ratings] == ["australian", "basic", "club"]
+    with pytest.raises(ValueError, match=r"neural-1.*four"):
+        ladder("neural-1", ["basic", "american"], progress=pytest.fail)
+    with pytest.raises(ValueError, match="unknown preset 'basic,slam=yes'"):
+        ladder("rules", "basic,slam=yes")
+
+
+def test_the_command_prints_tables_or_json_and_no_warning(cli, recwarn):
+    command = ("ladder", "rules", "--rules", "basic", "--deals", 30, "--matches", 3, "--workers", 1)
+    found = ladder("rules", "basic", **SMALL)
+    assert f"worst pairing is {found.worst.opponent} under basic" in cli(*command)[1]
+    assert json.loads(cli(*command, "--json")[1]) == json.loads(json.dumps(found.to_dict()))
+    assert not recwarn
+
+
+def test_a_failure_keeps_the_rungs_that_were_finished(cli, tmp_path):
+    bot = tmp_path / "bot.py"
+    bot.write_text(
+        "def choose(view):\n    assert view.rules.slam\n    return view.legal_actions()[0]"
+    )
+    status, out, err = cli("ladder", bot, "--deals", 2, "--matches", 2, "--workers", 1)
+    assert (status, "AssertionError" in err, "Ratings" in out) == (1, True, False)
+    assert "Under australian" in err
