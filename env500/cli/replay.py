@@ -6,24 +6,22 @@ import webbrowser
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Context, Option
+from typer import Argument, Option
 
 from env500 import viewer
 from env500.agents import load
 from env500.agents.workers import interruptible
-from env500.cli.options import ForceOption, was_given
+from env500.cli.options import ForceOption
 from env500.cli.output import printable
 from env500.cli.overwriting import check_output
-from env500.engine.seats import SEATS
 from env500.game import records
 from env500.viewer.page import is_replay
 
 
 def replay(
-    context: Context,
     file: Annotated[Path, Argument(help="A record.")],
     out: Annotated[Path | None, Option(help="The page to write; by default FILE.html.")] = None,
-    agent: Annotated[str, Option(help="Whose probabilities to show; rules for three.")] = "neural",
+    agent: Annotated[str, Option(help="Whose probabilities to show.")] = "neural",
     game: Annotated[int, Option(min=1, max=10**9, help="Which of the file's games.")] = 1,
     browser: Annotated[bool, Option(help="From a terminal, open the page.")] = True,
     force: ForceOption = False,
@@ -41,8 +39,6 @@ def replay(
         more = " The file has more games: choose with --game." if next(games, None) else ""
     except records.RecordError as error:
         more = f" The next game in the file does not load: {error}"
-    if chosen.rules.players < SEATS and not was_given(context, "agent"):
-        agent = "rules"
     with load(agent) as adviser, interruptible(viewer.replay) as build:
         build(chosen, adviser).save(page)
     print(printable(f"Wrote {page}.{more}"))

@@ -9,8 +9,7 @@ from typing import Any
 from env500.agents import Agent, load
 from env500.agents.asking import ask_probabilities
 from env500.agents.loading import AgentLike
-from env500.engine.seats import SEATS
-from env500.game.checks import as_path, shown, unsaid
+from env500.game.checks import as_path, shown
 from env500.game.files import write_atomically
 from env500.game.game import Game, HandResult
 from env500.game.notation import ACTIONS
@@ -29,7 +28,6 @@ _SIGNATURE = (
 )
 _UNLIKELY = 0.005  # calls below this are left off the list
 _FRAME_HEIGHT = 640
-_USUAL_ADVISER = unsaid("neural")
 
 
 class Replay:
@@ -67,13 +65,12 @@ def is_replay(path: Path) -> bool:
     return start.startswith(b"<!doctype html>") and _SIGNATURE in start
 
 
-def replay(game: Game | HandResult, agent: AgentLike = _USUAL_ADVISER) -> Replay:
+def replay(game: Game | HandResult, agent: AgentLike = "neural") -> Replay:
     """A page that steps through the moves, with the solver's verdicts.
 
     Args:
         game: a `Game`, or one of its results.
-        agent: whose probabilities to show beside each move. For three players it is `rules`,
-            unless you name one.
+        agent: whose probabilities to show beside each move.
     """
     if not isinstance(game, Game | HandResult):
         raise TypeError(f"replay takes a Game or one of its results, not {shown(game)}")
@@ -84,7 +81,7 @@ def replay(game: Game | HandResult, agent: AgentLike = _USUAL_ADVISER) -> Replay
         raise ValueError(f"a replay holds up to {MOST_HANDS} hands, not {len(hands):,}")
     drawings = _Drawings(game.names if isinstance(game, Game) else None)
     players = game.rules.players
-    with load("rules" if agent is _USUAL_ADVISER and players < SEATS else agent) as adviser:
+    with load(agent) as adviser:
         adviser._require_players(players)
         described = [_hand(hand, adviser, drawings) for hand in hands]
     content = {

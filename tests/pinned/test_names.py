@@ -15,6 +15,9 @@ from env500 import agents
 from tests.pinned import names, traces
 from tests.pinned.samples import RELEASES, cases, lost, notes
 
+# Changed on purpose, by release and command. A person gets the agent that suits a person best.
+NEW_DEFAULTS = {("0.1.0", "play"): dict.fromkeys(["--partner", "--adviser"], "value 'natural'")}
+
 
 def words(topic):
     found = {word for release in RELEASES for word in notes(release, "words")[topic]}
@@ -67,7 +70,8 @@ def test_the_arena_keeps_its_settings_and_their_defaults(release, function, runs
 
 @pytest.mark.parametrize(("release", "command", "flags"), cases("commands"))
 def test_a_command_keeps_its_flags_and_their_defaults(release, command, flags):
-    assert names.broken(flags, names.commands()[command]) == []
+    wanted = flags | NEW_DEFAULTS.get((release.name, command), {})
+    assert names.broken(wanted, names.commands()[command]) == []
 
 
 @words("saved paths")

@@ -1,4 +1,4 @@
-"""The file that `env500 play` keeps a match in. It never replaces somebody else's."""
+"""The file that a match is kept in. It never replaces somebody else's."""
 
 import contextlib
 import itertools
@@ -9,15 +9,25 @@ from env500.game import records
 from env500.game.files import write_atomically
 from env500.game.game import Game
 from env500.game.record_editing import TypedRecord
+from env500.table.duplicate import path_beside
 
 
 def claim_file(path: Path | None, force: bool = False) -> Path:
-    """Create an empty file: the one named, or the first free of match-1.txt, match-2.txt..."""
+    """Create an empty file: the one named, or the first free of match-1.txt, match-2.txt...
+
+    A name is not free while an earlier match's duplicate scores are beside it.
+    """
+    if path and force:
+        path.touch()
+        path_beside(path).unlink(missing_ok=True)
+        return path
     for candidate in [path] if path else (Path(f"match-{n}.txt") for n in itertools.count(1)):
-        with contextlib.suppress(FileExistsError):
-            candidate.touch(exist_ok=force and path is not None)
-            return candidate
-    raise FileExistsError(f"{path} exists: name another file, or pass --force to replace it")
+        if not path_beside(candidate).exists():
+            with contextlib.suppress(FileExistsError):
+                candidate.touch(exist_ok=False)
+                return candidate
+    taken = candidate if candidate.exists() else path_beside(candidate)
+    raise FileExistsError(f"{taken} exists: name another file, or pass --force to replace it")
 
 
 class MatchFile:
@@ -26,6 +36,10 @@ class MatchFile:
     def __init__(self, path: Path, typed: TypedRecord | None, in_place: bool) -> None:
         self.path, self._typed, self._in_place = path, typed, in_place
         self._on_disk = typed.content if typed and in_place else path.read_bytes()
+
+    @property
+    def is_resumed(self) -> bool:
+        return self._typed is not None
 
     def save(self, game: Game, names: Sequence[str], played: bool) -> None:
         """Write the game if it has changed. If the file has too, move to a new one.
