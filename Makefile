@@ -22,6 +22,7 @@ bench: .venv/with-bench
 	$(BIN)/python benchmarks/solver.py
 	$(BIN)/python benchmarks/arena.py
 	$(BIN)/python benchmarks/advice.py
+	$(BIN)/python benchmarks/table.py
 	OMP_NUM_THREADS=1 $(BIN)/python benchmarks/trainer.py
 
 soak: .venv/with-dev

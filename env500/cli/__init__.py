@@ -10,11 +10,13 @@ from env500 import __version__
 from env500.agents import AgentError
 from env500.cli.advise import advise
 from env500.cli.arena import arena
+from env500.cli.ladder import ladder
 from env500.cli.output import printable, spell_out_unprintable
 from env500.cli.play import play
 from env500.cli.replay import replay
 from env500.cli.signals import stop_as_on_ctrl_c
 from env500.cli.solve import solve
+from env500.cli.table import table
 from env500.cli.tables import tables
 from env500.cli.train import exploit, train
 
@@ -26,9 +28,11 @@ app = typer.Typer(
 )
 app.command()(advise)
 app.command()(arena)
+app.command()(ladder)
 app.command()(play)
 app.command()(replay)
 app.command()(solve)
+app.command()(table)
 app.command()(tables)
 app.command()(train)
 app.command()(exploit)

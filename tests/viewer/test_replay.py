@@ -1,6 +1,3 @@
-import os
-import shutil
-
 import pytest
 
 import env500
@@ -20,20 +17,6 @@ def game():
     play(game, "PASS PASS PASS PASS 6S")
     game.names = (NAME, "b", "c", "d")
     return game
-
-
-@pytest.fixture(scope="module")
-def browser():
-    program = (
-        os.environ.get("CHROMIUM") or shutil.which("chromium") or shutil.which("google-chrome")
-    )
-    if program is None:
-        assert not os.environ.get("CI"), "CI must have chromium"
-        pytest.skip("needs chromium on PATH, or its path in CHROMIUM")
-    from playwright.sync_api import sync_playwright
-
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program)
 
 
 def faces(page):

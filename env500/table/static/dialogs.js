@@ -1,0 +1,53 @@
+// The rules, and the choices for a new match.
+
+import { ask } from "./api.js";
+import { $, el, fill, suited } from "./dom.js";
+
+const PLACES = { 3: ["Left", "Right"], 4: ["Left", "Partner", "Right"] };
+
+export async function showRules() {
+  const { primer } = await ask("choices");
+  fill($("primer"), Object.entries(primer).map(([heading, sentences]) => [
+    el("h3", {}, heading), el("p", {}, suited(sentences.join(" "))),
+  ]));
+  $("rules").showModal();
+}
+
+function field(label, id, options, chosen) {
+  const select = el("select", { id }, options.map(text => el("option", {}, text)));
+  select.selectedIndex = Math.min(chosen, options.length - 1);
+  return el("label", {}, label, select);
+}
+
+// `begin` is given the places of the choices, and may throw a refusal.
+export async function showSetup(begin) {
+  const { agents, rules, chosen, adviser } = await ask("choices");
+  const seated = { Partner: adviser };
+  PLACES[chosen.agents.length + 1].forEach((place, at) => (seated[place] = chosen.agents[at]));
+  const value = id => $(id).selectedIndex;
+  const places = () => PLACES[rules[value("new-rules")].players];
+
+  const seats = el("div");
+  const drawSeats = () => fill(seats,
+    field("Your seat", "new-seat", ["You", ...places()].map((_, seat) => `${seat}`), chosen.seat),
+    places().map(place => field(place, `new-${place}`, agents, seated[place])));
+  const names = rules.map(each => `${each.name} (${each.players} players)`);
+  fill($("fields"),
+    field("Rules", "new-rules", names, chosen.rules),
+    seats,
+    field("Duplicate", "new-rival", ["off", ...agents], (chosen.rival ?? -1) + 1));
+  drawSeats();
+  $("new-rules").onchange = drawSeats;
+  $("cancel-setup").onclick = () => $("setup").close();
+  $("setup-form").onsubmit = event => {
+    event.preventDefault();
+    begin({
+      rules: value("new-rules"),
+      seat: value("new-seat"),
+      agents: places().map(place => value(`new-${place}`)),
+      rival: value("new-rival") ? value("new-rival") - 1 : null,
+    }).then(() => $("setup").close(), error => fill($("setup-fault"), error.message));
+  };
+  fill($("setup-fault"));
+  $("setup").showModal();
+}

@@ -1,0 +1,81 @@
+"""A real server in a thread, and a client that keeps all that it is sent."""
+
+import contextlib
+import http.client
+import json
+import threading
+
+from env500 import ACTIONS
+from env500.agents import load
+from env500.table import server
+from env500.table.cast import Cast
+from env500.table.duplicate import Duplicate
+from env500.table.host import Host
+from env500.table.match import Match
+from env500.table.match_file import MatchFile, claim_file
+
+
+class Client:
+    def __init__(self, port, host=None):
+        self.port, self.host, self.received = port, host, []
+        self.address = f"http://127.0.0.1:{port}"
+
+    def send(self, path, body=None, **headers):
+        """The status and the body. A header that is None is left out."""
+        headers = {"Origin": self.address} | headers
+        headers = {k.replace("_", "-"): v for k, v in headers.items() if v is not None}
+        content = json.dumps(body) if isinstance(body, dict) else body
+        with contextlib.closing(http.client.HTTPConnection("127.0.0.1", self.port)) as connection:
+            connection.request("GET" if body is None else "POST", path, content, headers)
+            response = connection.getresponse()
+            answer = response.read()
+        self.headers = {name: value for name, value in response.getheaders() if name != "date"}
+        self.received.append((path, response.status, self.headers, answer))
+        is_json = self.headers["content-type"] == "application/json"
+        return response.status, json.loads(answer) if is_json else answer.decode()
+
+    @property
+    def scene(self):
+        return self.send("/api/table")[1]
+
+    def act(self, name, **more):
+        return self.send(f"/api/{name}", {"turn": self.scene["turn"]} | more)
+
+    def wait_for_turn(self):
+        while (scene := self.scene)["awaits_agent"]:
+            assert self.act("step")[0] == 200
+        return scene
+
+    def play_hand(self, agent="rules"):
+        player = load(agent)
+        while self.wait_for_turn()["phase"] != "over":
+            action = ACTIONS[player.choose(self.host.match.game.view())]
+            assert self.act("move", actions=[action])[0] == 200
+        return self.scene
+
+
+@contextlib.contextmanager
+def serving(game, others="rules", seat=0, rival=None, time_limit=30.0):
+    cast = Cast([others])
+    agents = [cast[others]] * game.rules.players
+    agents[seat] = cast["rules"]
+    duplicate = rival and Duplicate.begin(game, seat, rival)
+    match = Match(game, seat, agents, MatchFile(claim_file(None), None, False), duplicate)
+    host = Host(match, cast, cast["rules"], time_limit)
+    host.turn = 0
+    host.save()
+    with server.listen(0) as listener, contextlib.closing(cast):
+        port, running = listener.getsockname()[1], server.server_for(host, listener)
+        thread = threading.Thread(target=running.run, args=([listener],))
+        thread.start()
+        try:
+            yield Client(port, host)
+        finally:
+            running.should_exit = True
+            thread.join()
+
+
+def with_calls(game, calls):
+    for call in calls.split():
+        game.play(call)
+    return game
