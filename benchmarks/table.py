@@ -27,6 +27,9 @@ class Page:
         self._connection.request("POST" if body else "GET", f"/api/{name}", content, self._headers)
         return json.load(self._connection.getresponse())
 
+    def hang_up(self) -> None:
+        self._connection.close()
+
     def until_own_turn(self, scene: Any) -> Any:
         while scene["awaits_agent"]:
             scene = self.ask("step", turn=scene["turn"])
@@ -62,6 +65,7 @@ def play(page: Page, port: int, with_hints: bool) -> list[float]:
             waits.append(time.perf_counter() - began)
             for hint in hints:
                 hint.join()
+                page.hang_up()  # as the server will have, if the hint had to compile
     return waits
 
 

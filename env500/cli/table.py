@@ -1,6 +1,7 @@
 """`env500 table`: a match in the browser."""
 
 import contextlib
+import gc
 import threading
 import webbrowser
 from typing import Annotated
@@ -55,6 +56,7 @@ def table(
         _as_recorded(context, opened, cast, agents)
         scores = _duplicate(opened, cast, cast[duplicate] if duplicate else None)
         rehearse(opened.game.rules, agents)
+        gc.freeze()  # or a full collection of all that is loaded would now and then hold up a move
         match = Match(opened.game, opened.seat, agents, opened.file(), scores)
         host = Host(match, cast, cast[adviser], limit)
         host.save()
