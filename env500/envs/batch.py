@@ -20,7 +20,15 @@ from env500.envs.episodes import DEFAULT_MAX_HANDS, Setup
 from env500.envs.matches import Matches
 from env500.envs.refusing import checked_actions
 from env500.envs.settings import check_settings, reset_options
-from env500.envs.stepping import RUNNING, TERMINATED, TRUNCATED, advance, allowed_set, restart
+from env500.envs.stepping import (
+    RUNNING,
+    TERMINATED,
+    TRUNCATED,
+    Staging,
+    advance,
+    allowed_set,
+    restart,
+)
 from env500.envs.tables import Lineup, Tables
 from env500.game.checks import action_array, flag, integer
 from env500.game.game import Game
@@ -272,7 +280,7 @@ def _step(
     stop: int,
     setups: Array,
     outcomes: Array,
-    conditions: Array,
+    staging: Staging,
     states: Array,
     finals: Array,
     streams: Array,
@@ -289,10 +297,10 @@ def _step(
     for row in range(start, stop):
         state = states[row]
         reports[row].fresh = False
-        ending = advance(setup, outcomes, state, actions[row], rewards[row], reports[row])
+        ending = advance(setup, outcomes, staging, state, actions[row], rewards[row], reports[row])
         terminated[row] = ending == TERMINATED
         truncated[row] = ending == TRUNCATED
         if ending != RUNNING:
             overwrite(finals[row], state)
-            restart(setup, outcomes, conditions, state, streams[row])
+            restart(setup, outcomes, staging, state, streams[row])
         seats[row] = _note_turn(setup, state, legal[row])

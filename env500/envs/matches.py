@@ -18,12 +18,13 @@ from env500.engine.layouts import current
 from env500.engine.native import Array
 from env500.engine.seats import MOST_SIDES, SEATS
 from env500.engine.state import BID, STATE
+from env500.envs.curriculum import deal_into_contract
 from env500.envs.ended import REPORT
 from env500.envs.episodes import SETUP
 from env500.envs.refusing import forbid_throw_ins
 from env500.envs.settings import Settings, refuse_deal
 from env500.envs.spaces import state_space
-from env500.envs.stepping import STREAM, restart, steer
+from env500.envs.stepping import STREAM, Staging, restart
 from env500.game.checks import integer, seed_or_random
 from env500.game.deal import pack_deals
 from env500.game.rules import Rules, starting_scores, stored_scores
@@ -90,9 +91,14 @@ class Matches:
         """Held around every use, since kernels let other threads run and trust what they read."""
 
     @property
-    def arrays(self) -> tuple[Array, ...]:
+    def _staging(self) -> Staging:
+        is_staged = len(self.conditions) or self.setup["contract_limits"][0, -1]
+        return self.conditions if is_staged else None
+
+    @property
+    def arrays(self) -> tuple[Any, ...]:
         """What a stepping kernel works on."""
-        given = self.setup, self.outcomes, self.conditions
+        given = self.setup, self.outcomes, self._staging
         return *given, self.states, self.finals, self.streams, self.reports
 
     def observe_into(self, states: Array, seats: Array, out: Array, masks: Array) -> None:
@@ -142,7 +148,7 @@ class Matches:
 
         self.finals["phase"][rows] = BID  # no episode has ended since
         self.reports["fresh"] = False
-        _restart_rows(self.setup, self.outcomes, self.conditions, self.states, self.streams, rows)
+        _restart_rows(self.setup, self.outcomes, self._staging, self.states, self.streams, rows)
         if deals is not None:
             fresh = take(self.states, rows)
             place_deals(fresh, *(part[rows] for part in deals))
@@ -210,13 +216,13 @@ def _open_streams(streams: Array, seed: int, rows: Array) -> None:
 
 @batch_kernel
 def _restart_rows(
-    setups: Array, outcomes: Array, conditions: Array, states: Array, streams: Array, rows: Array
+    setups: Array, outcomes: Array, staging: Staging, states: Array, streams: Array, rows: Array
 ) -> None:
     for row in rows:
-        restart(setups[0], outcomes, conditions, states[row], streams[row])
+        restart(setups[0], outcomes, staging, states[row], streams[row])
 
 
 @batch_kernel
 def _steer_all(setups: Array, states: Array) -> None:
     for row in range(len(states)):
-        steer(setups[0], states[row])
+        deal_into_contract(states[row], setups[0].contract_limits)

@@ -6,6 +6,7 @@ import numpy as np
 
 from env500.agents.asking import ask
 from env500.agents.base import Agent
+from env500.engine.conditions import NO_CONDITIONS
 from env500.engine.jit import kernel
 from env500.engine.native import Array
 from env500.engine.seats import NOBODY
@@ -25,8 +26,8 @@ def _allows(setups: Array, states: Array, action: int) -> bool:
 
 
 @kernel
-def _begin(setups: Array, outcomes: Array, states: Array) -> None:
-    begin_hand(setups[0], outcomes, states[0])
+def _begin(setups: Array, outcomes: Array, conditions: Array, states: Array) -> None:
+    begin_hand(setups[0], outcomes, conditions, states[0])
 
 
 @kernel
@@ -86,7 +87,7 @@ class Dealer:
     def _make(self, game: Game, action: int) -> None:
         hand_over = _move(self._setup, self._outcomes, game._packed, action, self._unpaid)
         if hand_over and game._close_hand() != NOBODY:
-            _begin(self._setup, self._outcomes, game._packed)
+            _begin(self._setup, self._outcomes, NO_CONDITIONS, game._packed)
 
     def close(self) -> None:
         if self._fixed is not None:

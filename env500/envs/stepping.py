@@ -21,6 +21,10 @@ from env500.outcomes import deal_from_table, settle_from_table
 
 RUNNING, TERMINATED, TRUNCATED = range(3)
 
+Staging = Array | None
+"""A scenario's conditions, in one row or none. Where `contracts` stages no hand either it may be
+None, and then neither is compiled, which halves the first start."""
+
 
 class Stream:
     """Where a row's deals come from."""
@@ -46,34 +50,31 @@ def is_allowed(setup: Setup, state: State, action: int) -> bool:
 
 
 @inline
-def steer(setup: Setup, state: State) -> None:
-    if setup.contract_limits[-1]:
+def begin_hand(setup: Setup, outcomes: Array, staging: Staging, state: State) -> None:
+    """What the setup does to a hand that has just been dealt."""
+    deal_from_table(state, outcomes)
+    if staging is not None:
         deal_into_contract(state, setup.contract_limits)
 
 
 @inline
-def begin_hand(setup: Setup, outcomes: Array, state: State) -> None:
-    """What the setup does to a hand that has just been dealt."""
-    deal_from_table(state, outcomes)
-    steer(setup, state)
-
-
-@inline
-def begin_match(setup: Setup, outcomes: Array, conditions: Array, state: State) -> None:
+def begin_match(setup: Setup, outcomes: Array, staging: Staging, state: State) -> None:
     """The same for an episode's first hand, which may have a scenario."""
-    if len(conditions):
-        set_scene(conditions[0], state)
-    begin_hand(setup, outcomes, state)
-    if len(conditions):
-        force_calls(conditions[0], state)
+    if staging is not None:
+        for conditions in staging:
+            set_scene(conditions, state)
+    begin_hand(setup, outcomes, staging, state)
+    if staging is not None:
+        for conditions in staging:
+            force_calls(conditions, state)
 
 
 @inline
-def restart(setup: Setup, outcomes: Array, conditions: Array, state: State, stream: Stream) -> None:
+def restart(setup: Setup, outcomes: Array, staging: Staging, state: State, stream: Stream) -> None:
     stream.episode += 1
     overwrite(state.rules, setup.rules)
     start_match(state, draw(stream.key, stream.episode))
-    begin_match(setup, outcomes, conditions, state)
+    begin_match(setup, outcomes, staging, state)
 
 
 @kernel
@@ -111,7 +112,13 @@ def pay_hand(setup: Setup, state: State, rewards: Array) -> None:
 
 @inline
 def advance(
-    setup: Setup, outcomes: Array, state: State, action: int, rewards: Array, report: Report
+    setup: Setup,
+    outcomes: Array,
+    staging: Staging,
+    state: State,
+    action: int,
+    rewards: Array,
+    report: Report,
 ) -> int:
     """Make a move, add what it pays to each seat's reward, and say whether the episode ended.
 
@@ -120,16 +127,20 @@ def advance(
     if setup.forfeits and not is_allowed(setup, state, action):
         return forfeit(setup, state, rewards)
     play_move(setup, outcomes, state, action, rewards)
-    return RUNNING if state.phase != OVER else _close_hand(setup, outcomes, state, rewards, report)
+    if state.phase != OVER:
+        return RUNNING
+    return _close_hand(setup, outcomes, staging, state, rewards, report)
 
 
 @kernel
-def _close_hand(setup: Setup, outcomes: Array, state: State, rewards: Array, report: Report) -> int:
+def _close_hand(
+    setup: Setup, outcomes: Array, staging: Staging, state: State, rewards: Array, report: Report
+) -> int:
     pay_hand(setup, state, rewards)
     write_report(state, report)
     if has_next_hand(state, setup.max_hands):
         next_hand(state)
-        begin_hand(setup, outcomes, state)
+        begin_hand(setup, outcomes, staging, state)
         return RUNNING
     return TRUNCATED if is_truncated(setup, state) else TERMINATED
 

@@ -13,7 +13,7 @@ from env500.envs.curriculum import unless_thrown_in
 from env500.envs.ended import REPORT, Hands
 from env500.envs.matches import Matches, Seeds
 from env500.envs.settings import LEARNED_PHASES
-from env500.envs.stepping import RUNNING, advance, restart
+from env500.envs.stepping import RUNNING, Staging, advance, restart
 
 MOST_EMPTY_HANDS = 2_000
 _RESTING = -1  # in place of an ending, where the learner made no move
@@ -115,7 +115,7 @@ def _move(
     by_agents: bool,
     setups: Array,
     outcomes: Array,
-    conditions: Array,
+    staging: Staging,
     states: Array,
     finals: Array,
     streams: Array,
@@ -139,7 +139,7 @@ def _move(
         if by_agents and setup.must_bid:
             action = unless_thrown_in(states[row], action)
         report.fresh = False
-        ending = advance(setup, outcomes, states[row], action, unpaid[row], report)
+        ending = advance(setup, outcomes, staging, states[row], action, unpaid[row], report)
         if report.fresh:
             report.row = row
             ended += 1
@@ -154,7 +154,7 @@ def _move(
                 rewards[row, seat] = unpaid[row, seat]
         for seat in range(unpaid.shape[1]):
             unpaid[row, seat] = 0
-        restart(setup, outcomes, conditions, states[row], streams[row])
+        restart(setup, outcomes, staging, states[row], streams[row])
     return -1 if stuck else ended
 
 
