@@ -82,9 +82,10 @@ class _Table:
 
     def label(self, rollout: Rollout, wanted: Array, odds: MatchOdds) -> Columns:
         iteration, stage = self._iteration, self._iteration.stage
-        cards = (iteration.random.random(len(rollout)) < stage.play_share) & (
-            "cards" in stage.skills
-        )
+        cards = iteration.random.random(len(rollout)) < stage.play_share
+        if stage.ending_tricks:
+            cards |= _tricks_left(rollout.positions) <= stage.ending_tricks
+        cards &= "cards" in stage.skills
         rows = np.flatnonzero(wanted & np.where(rollout.bidding, "bid" in stage.skills, cards))
         stands_for = _equals(iteration.encoding, rollout.action_mask[rows])
         distinct = (stands_for == np.arange(stands_for.shape[1])) & (rollout.action_mask[rows] != 0)
@@ -147,6 +148,13 @@ def _candidates(iteration: Iteration, logits: Array, allowed: Array, bidding: Ar
     count = min(iteration.stage.candidates, scores.shape[1])
     chosen: Array = allowed & (scores >= np.partition(scores, -count)[:, -count, None])
     return chosen
+
+
+def _tricks_left(positions: Positions) -> Array:
+    roles = encodings.get("roles")
+    bars = positions.views().encode(roles).observation[:, roles.slices["tricks_left"]]
+    tricks: Array = bars.sum(axis=1)
+    return tricks
 
 
 def _tricks(hands: Hands, sides: Array) -> Array:

@@ -43,7 +43,7 @@ _FOLDERS = (Path(__file__).with_name("recipes"), Path(__file__).parents[2] / "tr
 _READS = {
     "imitate": {"teacher", "records", "soft"},
     "improve": {"opponents", "partners", "candidates", "temperature", "play_share", "match_share"}
-    | {"margin_at_zero", "rare_hands", "rare_share", "anchor", "anchor_weight"},
+    | {"margin_at_zero", "rare_hands", "rare_share", "anchor", "anchor_weight", "ending_tricks"},
     "labels": {"opponents", "partners", "bidder", "teacher", "solver_tricks"},
     "ppo": {"opponents", "partners", "bidder", "entropy", "card_entropy", "clip", "trace"}
     | {"hints", "trick_reward"},

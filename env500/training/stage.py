@@ -87,6 +87,7 @@ class Stage:
     rare_share: Annotated[float, between(0, 0.9)] = 0.1
     anchor: str = ""
     anchor_weight: Annotated[float, between(0, 1000)] = 20.0
+    ending_tricks: Annotated[int, between(0, 10)] = 0
 
     @property
     def skills(self) -> tuple[str, ...]:

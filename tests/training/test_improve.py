@@ -37,6 +37,16 @@ def test_margin_at_zero_leaves_the_match_out_only_at_zero(scores, is_margin):
     assert np.allclose(found, margin if is_margin else match)
 
 
+def test_every_decision_in_the_last_tricks_is_labelled():
+    def labelled(stage):
+        seen = collected(f'learn = "play"\n{stage}')["observation"]
+        return np.bincount(seen[:, ROLES.slices["tricks_left"]].sum(axis=1).astype(int))
+
+    every, some = labelled("play_share = 1"), labelled("play_share = 0.2\nending_tricks = 3")
+    assert list(some[2:4]) == list(every[2:4])
+    assert 0 < some[4] < every[4] / 2
+
+
 def test_it_learns_to_bid_against_a_team_that_always_passes():
     learner = learner_of(f"""{IMPROVE}
         learn = "bidding"
