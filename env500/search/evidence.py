@@ -17,6 +17,7 @@ from env500.engine.views import call_count, discard_count, look
 from env500.search.sampler import rewind
 
 EVERY_SEAT = (1 << SEATS) - 1
+NOT_ASKED = -1
 _CARD_SLIPS = 3  # cards are often as good as each other, so a model misses more of them than calls
 
 # A call that the model would not make is likelier the nearer it is to one that it would.
@@ -30,7 +31,7 @@ class Model(NamedTuple):
     """How the seats are taken to play."""
 
     chart: Array
-    """By seat and phase: an index into `players`."""
+    """By seat and phase: an index into `players`, or NOT_ASKED where the moves are no evidence."""
     players: Sequence[Callable[[Array], Array]]
     """From views, each gives an action for each, or each action's probability."""
 

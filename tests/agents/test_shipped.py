@@ -16,6 +16,7 @@ from tests.support import steered_positions
 load = functools.cache(agents.load)
 SAME_COLOUR = dict(zip("SCDH", "CSHD", strict=True))
 PACK = ACTIONS[28:71]
+TOSS_UP = 0.3  # tricks, or the three points that `champion` does not search on for
 every_agent = pytest.mark.parametrize("name", ["neural", "natural", "champion"])
 
 
@@ -101,15 +102,25 @@ def ninth_leads(count, seed, fits):
     return [game for game in map(batch.game, range(count)) if fits(game.view())]
 
 
-def tricks_lost(name, games, right_lead):
-    """In the games where the leads differ with all hands open: those lost against the right one."""
-    results, lost = search.solve_many(games), []
-    for game, row in zip(games, results, strict=True):
-        sign = 1 if game.seat % 2 == game.bidder % 2 else -1
-        right = sign * row[ACTIONS.index(right_lead(game.view()))]
-        if right > min(sign * row[action] for action in game.legal_actions()):
-            lost.append(right > sign * row[load(name).choose(game.view())])
-    return lost
+def tricks_by_lead(games):
+    """With all hands open, and counted so that more is better for the seat on lead."""
+    signs = [1 if game.seat % 2 == game.bidder % 2 else -1 for game in games]
+    return np.array(signs)[:, None] * search.solve_many(games)
+
+
+def misleads(name, games, right_lead):
+    """For each lead that lost a trick to the right one: the tricks that it loses on average,
+    over the deals that the seat cannot tell apart."""
+    costs = []
+    for game, tricks in zip(games, tricks_by_lead(games), strict=True):
+        view = game.view()
+        right = ACTIONS.index(right_lead(view))
+        if tricks[right] > tricks[game.legal_actions()].min():
+            chosen = load(name).choose(view)
+            if tricks[right] > tricks[chosen]:
+                possible = tricks_by_lead(search.sample_games(view, 1000, seed=0))
+                costs.append((possible[:, right] - possible[:, chosen]).mean())
+    return costs
 
 
 def joker_naming_the_other_card(view):
@@ -140,13 +151,13 @@ def holds_the_joker(view):
     ids=["the joker first", "the sure winner first"],
 )
 def test_no_trump_endings(fits, right_lead):
-    """Only search gets them all right."""
+    """Search misses only toss-ups, as when the joker might as well draw partner's winner."""
     games = ninth_leads(4000, 5, fits)[:300]
-    by_rules = sum(tricks_lost("rules", games, right_lead))
-    assert by_rules >= 10
-    assert sum(tricks_lost("champion", games, right_lead)) == 0
+    by_rules = misleads("rules", games, right_lead)
+    assert sum(cost > TOSS_UP for cost in by_rules) >= 10
+    assert not any(cost > TOSS_UP for cost in misleads("champion", games, right_lead))
     for name in ("neural", "natural"):
-        assert sum(tricks_lost(name, games, right_lead)) < by_rules / 2
+        assert len(misleads(name, games, right_lead)) < len(by_rules) / 2
 
 
 @pytest.mark.parametrize("rules", ["australian", "basic", "club", "american"])
