@@ -14,18 +14,23 @@ import threading
 import time
 from typing import Any
 
-HANDS = 12
+HANDS, HINTED_HANDS = 12, 3
+Wait = list[float]  # the seconds to answer the person's move, and then each agent's that follows
 
 
 class Page:
     def __init__(self, port: int) -> None:
         self._connection = http.client.HTTPConnection("127.0.0.1", port)
         self._headers = {"Origin": f"http://127.0.0.1:{port}"}
+        self.seconds: Wait = []
 
     def ask(self, name: str, **body: Any) -> Any:
         content = json.dumps(body).encode() if body else None
+        began = time.perf_counter()
         self._connection.request("POST" if body else "GET", f"/api/{name}", content, self._headers)
-        return json.load(self._connection.getresponse())
+        answer = json.load(self._connection.getresponse())
+        self.seconds.append(time.perf_counter() - began)
+        return answer
 
     def hang_up(self) -> None:
         self._connection.close()
@@ -43,10 +48,9 @@ def some_move(scene: Any) -> list[str]:
     return plays[-(scene["to_discard"] or 1) :]
 
 
-def play(page: Page, port: int, with_hints: bool) -> list[float]:
-    """The seconds from each move until the agents have all replied."""
+def play(page: Page, port: int, with_hints: bool) -> list[Wait]:
     scene, waits, hints = page.ask("table"), [], []
-    for _ in range(1 if with_hints else HANDS):
+    for _ in range(HINTED_HANDS if with_hints else HANDS):
         if scene["is_over"]:
             scene = page.ask("new", turn=scene["turn"], **page.ask("choices")["chosen"])
         elif scene["phase"] == "over":
@@ -58,23 +62,34 @@ def play(page: Page, port: int, with_hints: bool) -> list[float]:
                 hints.append(threading.Thread(target=Page(port).ask, args=["hint"], kwargs=turn))
                 hints[-1].start()
                 time.sleep(0.2)
-            began = time.perf_counter()
+            page.seconds.clear()
             scene = page.until_own_turn(
                 page.ask("move", turn=scene["turn"], actions=some_move(scene))
             )
-            waits.append(time.perf_counter() - began)
+            waits.append(page.seconds.copy())
             for hint in hints:
                 hint.join()
                 page.hang_up()  # as the server will have, if the hint had to compile
     return waits
 
 
-def report(label: str, waits: list[float], peer: float) -> None:
+def summary(seconds: list[float]) -> str:
     first, median, worst = (
-        1000 * wait for wait in (waits[0], statistics.median(waits), max(waits))
+        1000 * s for s in (seconds[0], statistics.median(seconds), max(seconds))
     )
-    print(f"{label}: first {first:.0f} ms, median {median:.0f} ms, worst {worst:.0f} ms", end=" ")
-    print(f"over {len(waits)} moves; the median is {median / 1000 / peer:.0f} bare requests")
+    return (
+        f"{len(seconds)} times, first {first:.0f} ms, median {median:.0f} ms, worst {worst:.0f} ms"
+    )
+
+
+def report(label: str, waits: list[Wait], peer: float) -> None:
+    answers = [seconds for wait in waits for seconds in wait]
+    in_peers = statistics.median(answers) / peer
+    rounds = [sum(wait) for wait in waits]
+    slowest = waits[rounds.index(max(rounds))]
+    print(label)
+    print(f"  One move: {summary(answers)}; the median is {in_peers:.0f} bare requests")
+    print(f"  A move and all replies: {summary(rounds)}; the worst had {len(slowest)} moves")
 
 
 def main() -> None:
@@ -96,8 +111,8 @@ def main() -> None:
             peer = (time.perf_counter() - began) / 200
         finally:
             server.kill()
-    report("A move and its replies", alone, peer)
-    report("The same during a hint", beside_hints, peer)
+    report("In ordinary play", alone, peer)
+    report("While a hint is being worked out", beside_hints, peer)
 
 
 if __name__ == "__main__":
