@@ -127,7 +127,7 @@ def sweep(table: Any, parameters: Sequence[str]) -> Figure:
     ]
     best = table[table.best]
     fresh: dict[str, Any] = {"fmt": "D", "color": "black", "markerfacecolor": "white"}
-    reach = best.fresh - best.fresh_low, best.fresh_high - best.fresh
+    reach = np.array([best.fresh - best.fresh_low, best.fresh_high - best.fresh])
     figure, (axes,) = new_figure(3.6 if along else 1.3 + 0.3 * len(table))
     if along:
         for name, runs in table.assign(_name=names).sort_values(along).groupby("_name", sort=False):

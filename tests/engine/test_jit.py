@@ -4,6 +4,7 @@ import shutil
 import subprocess
 import sys
 
+import numba
 import pytest
 
 from env500.engine import jit
@@ -95,6 +96,7 @@ def test_damaged_cache_is_compiled_again_and_mended(package):
     assert run(package) == (20, "")
 
 
+@pytest.mark.skipif(numba.__version__.startswith("0.61."), reason="it compiles them regardless")
 def test_disabling_the_jit_is_named_as_the_cause(package):
     (package / "engine/constants.py").write_text("import numpy as np\nSTEP = np.arange(3)\n")
     callee = package / "engine/callee.py"
