@@ -31,6 +31,13 @@ _TIME_TO_TIDY = 0.75
 _TIME_TO_CLOSE = 30.0  # for the agents of a run that has finished
 _TIME_TO_BE_KILLED = 3.0
 
+_WORKER_ENVIRONMENT = {
+    "OMP_NUM_THREADS": "1",
+    "OPENBLAS_NUM_THREADS": "1",
+    # loky would take a loaded network for a leak, and restart the worker with its agents open.
+    "LOKY_MAX_MEMORY_LEAK_SIZE": "1e18",
+}
+
 
 @contextlib.contextmanager
 def uninterrupted() -> Iterator[None]:
@@ -187,7 +194,7 @@ def local_pool(count: int) -> Iterator[Any]:
                 count,
                 initializer=_start_worker,
                 initargs=(run_ends, patience_ends, tidying),
-                env=dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1"),
+                env=_WORKER_ENVIRONMENT,
             )
             tidy.callback(stop)
             if os.name == "posix":  # starting a tracker unblocks signals, so it comes first

@@ -1,8 +1,10 @@
 """What workers keep, what they are sent, and how they stop."""
 
 import multiprocessing
+import os
 import pickle
 import threading
+import time
 import uuid
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 
@@ -10,6 +12,7 @@ import numpy as np
 import pytest
 
 from env500.agents import Agent, mix
+from env500.agents.workers import local_pool
 from env500.arena import compare
 from tests.support import make_deal
 
@@ -42,6 +45,16 @@ def diaries(folder):
 def test_a_worker_keeps_its_agents_until_the_run_ends(workers, tmp_path):
     compare(mix(bid=Diarist(tmp_path)), "rules", deals=40, workers=workers)
     assert diaries(tmp_path) in (["closed"], ["closed"] * workers)
+
+
+def test_a_worker_that_loads_a_large_agent_is_not_restarted_as_leaking():
+    def load():
+        np.large_agent = np.ones(400_000_000, np.uint8)  # kept, as an import of torch is
+        time.sleep(1.1)  # loky looks at a worker's memory once a second
+        return os.getpid()
+
+    with local_pool(1) as pool:
+        assert pool.submit(load).result() == pool.submit(os.getpid).result()
 
 
 def test_an_executors_threads_keep_their_agents_until_the_run_ends(tmp_path):
