@@ -25,7 +25,7 @@ from env500.agents import load
 from env500.arena import compare, read_deals
 from env500.arena.deal_file import SEAT_COLUMNS
 from env500.cli.arena import arena
-from env500.engine.threads import cores
+from env500.support.threads import cores
 
 RARE = Scenario(holds={0: "JOKER HJ DJ"})
 _GLANCE = 0.1  # seconds between readings of memory

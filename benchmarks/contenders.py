@@ -17,7 +17,7 @@ from env500.engine.jit import batch_kernel, kernel
 from env500.engine.moves import make_move, random_action
 from env500.engine.native import Array
 from env500.engine.state import OVER
-from env500.engine.threads import in_parts
+from env500.support.threads import in_parts
 
 _CALLS_PER_BURST = 50
 _EPISODES_PER_BURST = 10
@@ -113,7 +113,7 @@ def _play_hands(states: Array, first: int, hands: int) -> int:
 
 
 def env500_playouts() -> Contender:
-    states, firsts = env500.Game()._packed, itertools.count(step=_HANDS_PER_BURST)
+    states, firsts = env500.Game().states, itertools.count(step=_HANDS_PER_BURST)
     return Contender(
         "env500 engine", 0, lambda _: _play_hands(states, next(firsts), _HANDS_PER_BURST)
     )

@@ -11,7 +11,7 @@ import contenders
 import typer
 from timing import compare, machine
 
-from env500.engine.threads import cores
+from env500.support.threads import cores
 
 METHOD = (
     "The peers play other games. A step includes its observation, mask and any reset; a playout "

@@ -37,7 +37,7 @@ def errors(table: env500.OutcomeTable, agent: Agent) -> Array:
 
 
 def margin(rules: env500.Rules, contract: str, tricks: int) -> int:
-    return _margin(rules._pack().reshape(1), env500.ACTIONS.index(contract), tricks)
+    return _margin(rules.packed().reshape(1), env500.ACTIONS.index(contract), tricks)
 
 
 @kernel

@@ -12,7 +12,7 @@ import numpy as np
 from rich.console import Console
 from rich.table import Table
 
-from env500.engine.threads import cores
+from env500.support.threads import cores
 
 Now = Callable[[], float]
 

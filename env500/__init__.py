@@ -6,27 +6,29 @@ import gymnasium as _gymnasium
 import pettingzoo as _pettingzoo
 
 from env500 import agents, arena, encodings, records, search
-from env500.advice import Advice, Choice, advise, position
+from env500 import builtin as _builtin  # noqa: F401 (it names the agents)
 from env500.encodings.cards import OBSERVATION_SIZE, OBSERVATION_SLICES, decode_observation
 from env500.envs.aec import env
 from env500.envs.batch import BatchEnv, Step
-from env500.envs.ended import Hands
-from env500.game.checks import IllegalActionError, NotationError
+from env500.envs.collector import Collector
+from env500.envs.rollout import Rollout
 from env500.game.deal import Deal
 from env500.game.game import Game, HandResult
-from env500.game.notation import ACTIONS
+from env500.game.hands import Hands
+from env500.game.notation import ACTIONS, IllegalActionError, NotationError
 from env500.game.position import Move, Trick
 from env500.game.rules import Rules
 from env500.game.scenario import Scenario
 from env500.game.view import View, Views
-from env500.moved import keep_old_paths as _keep_old_paths
-from env500.outcomes import OutcomeTable
-from env500.rollouts.collector import Collector
-from env500.rollouts.match_odds import MatchOdds
-from env500.rollouts.positions import Positions
-from env500.rollouts.rollout import Rollout
+from env500.legacy.paths import find_old_paths as _find_old_paths
+from env500.lookahead.advice import advise
+from env500.lookahead.choices import Advice, Choice
+from env500.lookahead.odds import MatchOdds
+from env500.lookahead.outcomes import OutcomeTable
+from env500.lookahead.positions import Positions
+from env500.render.replay import replay
 from env500.search import solve
-from env500.viewer import replay
+from env500.search.typed_position import position
 
 __version__ = _version("env500")
 __all__ = [
@@ -67,7 +69,7 @@ __all__ = [
     "solve",
 ]
 
-_keep_old_paths()
+_find_old_paths()
 for _name, _settings in {"v0": {"encoding": "cards"}, "v1": {"encoding": "roles"}}.items():
     _id = f"env500/FiveHundred-{_name}"
     _pettingzoo.register("aec", _id, "env500.envs.aec:env", kwargs=_settings)

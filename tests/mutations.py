@@ -15,7 +15,7 @@ import tempfile
 from pathlib import Path
 from typing import NamedTuple
 
-from tests.support import ROOT, copy_sources, variables_for
+from tests.helpers import ROOT, copy_sources, variables_for
 
 RULE_TESTS = [
     "tests/engine/test_auction.py",

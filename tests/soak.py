@@ -35,9 +35,9 @@ from env500.engine.jit import batch_kernel, inline
 from env500.engine.native import count, first_bit
 from env500.engine.play import is_attacking
 from env500.engine.state import BID, DISCARD, MAX_MOVES
-from env500.engine.threads import cores
+from env500.support.threads import cores
+from tests.helpers import OPTION_SETS, ROOT, random_scores
 from tests.referee import Referee
-from tests.support import OPTION_SETS, ROOT, random_scores
 
 AUDITED_GAMES, REFEREED_GAMES = 256, 48
 MAX_HANDS = 12

@@ -19,7 +19,7 @@ import pytest
 from stable_baselines3.common.vec_env import DummyVecEnv, SubprocVecEnv
 
 import env500
-from tests.support import ROOT, copy_sources, variables_for
+from tests.helpers import ROOT, copy_sources, variables_for
 
 PATIENCE = 600  # seconds, only so that a deadlock fails instead of hanging
 TWO_THREADS_OF_GAMES = 8192
@@ -166,7 +166,7 @@ def finish(process):
 def test_thread_that_outlives_the_main_one_can_still_share_out_work():
     script = """
 import threading
-from env500.engine.threads import in_parts
+from env500.support.threads import in_parts
 def late():
     threading.main_thread().join()
     print(sum(in_parts(lambda start, stop: sum(range(start, stop)), 10, 2)))

@@ -12,7 +12,7 @@ from env500 import ACTIONS, BatchEnv, Collector, Game, OutcomeTable, Rules, View
 from env500.agents import load
 from env500.agents.outside.protocol import Requests
 from env500.arena import compare, read_deals, round_robin
-from tests.support import FOR_THREE, deal_for_three, make_deal, steered_moves, steered_positions
+from tests.helpers import FOR_THREE, deal_for_three, make_deal, steered_moves, steered_positions
 
 BIDDERS = ["rules", "cautious", "aggressive", "point_count", "losing_tricks", "signals"]
 

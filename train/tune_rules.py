@@ -20,8 +20,8 @@ from rich.progress import track
 
 from env500 import Collector, OutcomeTable, Rules
 from env500.agents import Agent, by_seat, load
-from env500.agents.players.club.judgement import FOR_ONE_ROUND, FOR_THREE, TUNED, Judgement
-from env500.agents.players.club.player import club_player
+from env500.agents.players.rules.judgement import FOR_ONE_ROUND, FOR_THREE, TUNED, Judgement
+from env500.agents.players.rules.player import rules_player
 from env500.game.rules import as_rules
 
 FIELD = ("cautious", "aggressive", "aggressive", "point_count", "losing_tricks", "signals")
@@ -68,7 +68,9 @@ def tune(steps: int, table_deals: int = TABLE_DEALS, table: str = "four") -> Jud
     try:
         for step in track(range(steps), "Tuning"):
             nudge = random.choice((-1, 1), len(weights)) * NUDGES
-            up, down = (club_player("", Judgement(*(weights - shift + n))) for n in (nudge, -nudge))
+            up, down = (
+                rules_player("", Judgement(*(weights - shift + n))) for n in (nudge, -nudge)
+            )
             setting = rule_sets[step // 2 % len(rule_sets)], outcomes, step, price
             if step % 2:
                 gain, make_rate = duel(up, down, *setting)

@@ -2,7 +2,7 @@
 
 from env500.agents.base import Agent, AgentError
 from env500.agents.loading import by_seat, load, mix
-from env500.agents.players.club.player import optimist
+from env500.agents.players.rules.player import optimist
 from env500.agents.policy import PolicyAgent
 
 __all__ = ["Agent", "AgentError", "PolicyAgent", "by_seat", "load", "mix", "optimist"]

@@ -17,9 +17,10 @@ from env500.engine.moves import first_illegal
 from env500.engine.native import Array
 from env500.engine.state import empty_states
 from env500.engine.views import look_to_act
-from env500.game.checks import action_array, real, shown
+from env500.game.notation import action_array
 from env500.game.refusals import refusal
-from env500.game.view import View, Views, take
+from env500.game.view import View, Views, take, views_of
+from env500.support.checks import real, shown
 
 DEFAULT_TIME_LIMIT = 30.0
 _PACKAGE = Path(__file__).parents[1]
@@ -57,7 +58,7 @@ def ask(agent: Agent, states: Array, rows: Array, time_limit: float | None) -> A
     """The agent's actions in these rows, each checked to be legal."""
     packed = empty_states(len(rows))
     look_to_act(states, rows, packed)
-    views = Views._of(packed)
+    views = views_of(packed)
     try:
         actions = _act(agent, views, time_limit)
     except _Hung:
@@ -128,7 +129,7 @@ def _first_to_fail(
 
 
 def _act(agent: Agent, views: Views, time_limit: float | None) -> Array:
-    if time_limit is None or agent._built_in:
+    if time_limit is None or agent.built_in:
         return action_array(agent.act(views), len(views))
     return action_array(_act_in_time(agent, views, time_limit), len(views))
 

@@ -12,11 +12,11 @@ from env500.engine.jit import batch_kernel
 from env500.engine.moves import first_illegal
 from env500.engine.native import Array
 from env500.engine.state import OVER
-from env500.game.checks import action_array, shown
-from env500.game.notation import read_action
+from env500.game.notation import action_array, read_action
 from env500.game.refusals import refusal
 from env500.game.rules import Rules
 from env500.game.view import View, Views
+from env500.support.checks import shown
 
 
 class AgentError(RuntimeError):
@@ -36,8 +36,8 @@ class Agent:
     """
 
     _name: str | None = None
-    _built_in = False  # ours, and so under no time limit
-    _deals_per_task = 128  # about a second's work
+    built_in = False  # ours, and so under no time limit
+    deals_per_task = 128  # about a second's work
 
     @property
     def name(self) -> str:
@@ -58,7 +58,7 @@ class Agent:
         for row, view in enumerate(views):
             views._asking = row
             try:
-                actions[row] = read_action(self.choose(view), view._bidding)
+                actions[row] = read_action(self.choose(view), view.bidding)
             except AgentError:
                 raise
             except (Exception, SystemExit) as error:
@@ -83,7 +83,7 @@ class Agent:
         packed = turns_of(views)
         actions = action_array(self.act(views), len(views))
         if (row := first_illegal(packed, actions)) >= 0:
-            why = refusal(views[row]._packed, int(actions[row]))
+            why = refusal(views[row].states, int(actions[row]))
             raise AgentError(str(why), views[row])
         chances: Array = np.eye(ACTION_COUNT)[actions]
         return chances
@@ -92,18 +92,18 @@ class Agent:
         """Release what the agent holds, such as a process. It may still be used afterwards."""
 
     @functools.cached_property
-    def _is_quick(self) -> bool:
+    def is_quick(self) -> bool:
         """Whether it can be asked about thousands of imagined deals for each real decision."""
         return type(self).act is not Agent.act
 
-    def _deputy(self, seat: int, phase: int) -> "Agent":
+    def agent_for(self, seat: int, phase: int) -> "Agent":
         """The agent that really makes this seat's moves in this phase."""
         return self
 
-    def _require_players(self, players: int) -> None:
+    def check_players(self, players: int) -> None:
         """Refuse, before any work, a table that it cannot play at."""
 
-    def _meet(self, rules: Rules) -> list[str]:
+    def warnings_for(self, rules: Rules) -> list[str]:
         """Any warnings about playing under these rules. It gives each only once."""
         return []
 
@@ -125,8 +125,8 @@ def warn_of_unmet_rules(agents: Iterable[Agent | None], rules: Rules) -> None:
     """Call it before the agents are copied to workers, so that the copies have nothing to say."""
     messages = []
     for agent in (agent for agent in agents if agent is not None):
-        agent._require_players(rules.players)
-        messages += agent._meet(rules)
+        agent.check_players(rules.players)
+        messages += agent.warnings_for(rules)
     for message in dict.fromkeys(messages):
         warnings.warn(message, stacklevel=1)
 
@@ -141,7 +141,7 @@ def _first_waiting(views: Array) -> int:
 
 def turns_of(views: object) -> Array:
     """The records of views that each have a move to make."""
-    packed = many_views(views)._packed
+    packed = many_views(views).states
     if (row := _first_waiting(packed)) >= 0:
         why = "the game is over" if packed["phase"][row] == OVER else "it is not this seat's turn"
         raise ValueError(f"view {row} has no move to make: {why}")
@@ -163,8 +163,8 @@ def one_view(view: object) -> View:
 class CompiledAgent(Agent):
     """A kernel `(views, actions, *settings)` that fills in an action for each view."""
 
-    _built_in = True
-    _deals_per_task = 2048
+    built_in = True
+    deals_per_task = 2048
 
     def __init__(self, name: str, kernel: Callable[..., None], *settings: Any) -> None:
         self.name, self._kernel, self._settings = name, kernel, settings

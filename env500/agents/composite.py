@@ -9,7 +9,7 @@ from env500.engine.actions import ACTION_COUNT
 from env500.engine.native import Array
 from env500.engine.seats import SEATS, TEAMS
 from env500.engine.state import PLAY
-from env500.game.checks import action_array
+from env500.game.notation import action_array
 from env500.game.rules import Rules
 from env500.game.view import Views
 
@@ -22,8 +22,8 @@ class _Composite(Agent):
         """Each deputy that has moves to make, with its rows."""
         packed = turns_of(views)
         for players in set(packed["rules"]["players"].tolist()):
-            self._require_players(players)
-        deputies = [self._deputy(seat, phase) for seat, phase in np.ndindex(SEATS, PLAY + 1)]
+            self.check_players(players)
+        deputies = [self.agent_for(seat, phase) for seat, phase in np.ndindex(SEATS, PLAY + 1)]
         first_of = np.array([deputies.index(deputy) for deputy in deputies]).reshape(SEATS, -1)
         asked = first_of[packed["viewer"], packed["phase"]]
         for index in np.unique(asked).tolist():
@@ -45,46 +45,46 @@ class _Composite(Agent):
         for agent in self._members:
             agent.close()
 
-    def _require_players(self, players: int) -> None:
+    def check_players(self, players: int) -> None:
         for agent in self._members:
-            agent._require_players(players)
+            agent.check_players(players)
 
-    def _meet(self, rules: Rules) -> list[str]:
-        return [message for agent in self._members for message in agent._meet(rules)]
+    def warnings_for(self, rules: Rules) -> list[str]:
+        return [message for agent in self._members for message in agent.warnings_for(rules)]
 
 
 class Parts(_Composite):
     """Three members: one bids, one discards and one plays the cards."""
 
-    def _deputy(self, seat: int, phase: int) -> Agent:
-        return self._members[phase]._deputy(seat, phase)
+    def agent_for(self, seat: int, phase: int) -> Agent:
+        return self._members[phase].agent_for(seat, phase)
 
 
 class Seats(_Composite):
     """A member for each seat."""
 
-    def _deputy(self, seat: int, phase: int) -> Agent:
-        return self._members[seat % len(self._members)]._deputy(seat, phase)
+    def agent_for(self, seat: int, phase: int) -> Agent:
+        return self._members[seat % len(self._members)].agent_for(seat, phase)
 
-    def _require_players(self, players: int) -> None:
+    def check_players(self, players: int) -> None:
         if players != len(self._members):
             raise ValueError(
                 f"by_seat was given {len(self._members)} agents, "
                 f"but the rules are for {players} players"
             )
-        super()._require_players(players)
+        super().check_players(players)
 
 
 class Partners(_Composite):
     """Two members as a team: the first sits at seat 0 or 1, the second opposite."""
 
-    def _deputy(self, seat: int, phase: int) -> Agent:
-        return self._members[seat // TEAMS]._deputy(seat, phase)
+    def agent_for(self, seat: int, phase: int) -> Agent:
+        return self._members[seat // TEAMS].agent_for(seat, phase)
 
-    def _require_players(self, players: int) -> None:
+    def check_players(self, players: int) -> None:
         if players != SEATS:
             raise no_partners(f"{self.name} names two partners")
-        super()._require_players(players)
+        super().check_players(players)
 
 
 def no_partners(fault: str) -> ValueError:

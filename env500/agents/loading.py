@@ -12,12 +12,16 @@ from env500.agents.composite import Partners, Parts, Seats
 from env500.agents.outside.onnx_file import load_onnx
 from env500.agents.outside.program import ProgramAgent
 from env500.agents.outside.script import ScriptAgent
-from env500.agents.players.builtin import BUILT_IN, SAMPLING
 from env500.agents.players.neural.weights import load_weights
-from env500.game.checks import as_path, one_of, shown, suggestion
 from env500.game.view import View
+from env500.support.checks import as_path, one_of, shown, suggestion
 
 AgentLike = Agent | str | os.PathLike[str] | Callable[[View], int | str] | tuple[Any, Any]
+
+BUILT_IN: dict[str, Callable[..., Agent]] = {}
+"""What makes each of our agents. `builtin.py` fills it, since some are built on this package."""
+SAMPLING: set[str] = set()
+"""Those that take a number of samples, as in `simulate:200`."""
 
 _PROGRAM = "cmd:"
 _FILES = (".py", ".onnx", ".safetensors", ".zip")
@@ -49,7 +53,7 @@ def load(agent: AgentLike) -> Agent:
     return _from_name(agent.strip())
 
 
-def lent(agent: AgentLike) -> contextlib.AbstractContextManager[Agent]:
+def opened(agent: AgentLike) -> contextlib.AbstractContextManager[Agent]:
     """An agent for the length of a call. One that the caller loaded is left open."""
     return contextlib.nullcontext(agent) if isinstance(agent, Agent) else load(agent)
 
@@ -135,6 +139,6 @@ def _from_file(path: Path) -> Agent:
         return load_onnx(path)
     if kind == ".safetensors":
         return load_weights(path).agent(str(path))
-    from env500.training.sb3.agent import load_sb3
+    from env500.agents.outside.sb3_file import load_sb3
 
     return load_sb3(path)

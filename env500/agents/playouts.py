@@ -3,8 +3,8 @@
 import numpy as np
 
 from env500.agents.base import Agent, CompiledAgent
-from env500.agents.players.club.cardplay import play_out
-from env500.agents.players.club.player import choose_all
+from env500.agents.players.rules.cardplay import play_out
+from env500.agents.players.rules.player import choose_all
 from env500.agents.seating import Seating
 from env500.engine.actions import CALLS, MISERE, STRAIN
 from env500.engine.cards import STRAINS

@@ -12,8 +12,8 @@ from env500.engine.actions import ACTION_COUNT
 from env500.engine.jit import batch_kernel
 from env500.engine.moves import legal_set
 from env500.engine.native import Array, count, first_bit
-from env500.game.checks import shown
 from env500.game.view import Views, take
+from env500.support.checks import shown
 
 Policy = Callable[..., Any]
 _ROWS_AT_ONCE = 1024  # stays within the processor's cache
@@ -61,7 +61,7 @@ class PolicyAgent(Agent):
         name: what tables of results call it.
     """
 
-    _deals_per_task = 512
+    deals_per_task = 512
 
     def __init__(
         self, policy: Policy, encoding: Encoding | str = "roles", name: str = "policy"
@@ -91,8 +91,8 @@ class PolicyAgent(Agent):
         chances[forced, actions[forced]] = 1
         return chances
 
-    def _require_players(self, players: int) -> None:
-        self._encoding._require_players(players, self.name)
+    def check_players(self, players: int) -> None:
+        self._encoding.check_players(players, self.name)
 
     def _logits(self, observation: Array, action_mask: Array) -> Any:
         return self._policy(observation, action_mask)

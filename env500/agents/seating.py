@@ -24,12 +24,12 @@ class Seating:
         self.agents: list[Agent] = []
         players = len(lineups[0])
         for agent in itertools.chain(*lineups):
-            agent._require_players(players)
+            agent.check_players(players)
         self.chart = np.empty((len(lineups), players, len(PHASES_WITH_MOVES)), np.int64)
         """By line-up, seat and phase: an index into `agents`, or VACANT for the caller's moves."""
         places: dict[int, int] = {}
         for lineup, seat, phase in np.ndindex(self.chart.shape):
-            agent = lineups[lineup][seat]._deputy(seat, phase)
+            agent = lineups[lineup][seat].agent_for(seat, phase)
             if id(agent) not in places:
                 places[id(agent)] = len(self.agents)
                 self.agents.append(agent)
@@ -37,7 +37,7 @@ class Seating:
 
     @property
     def deals_per_task(self) -> int:
-        return min(agent._deals_per_task for agent in self.agents)
+        return min(agent.deals_per_task for agent in self.agents)
 
     def close(self) -> None:
         for agent in self.agents:

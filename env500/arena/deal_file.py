@@ -8,10 +8,10 @@ from collections.abc import Iterator
 
 from env500.engine.cards import HAND_SIZE
 from env500.engine.seats import SEATS
-from env500.game.checks import NotationError, as_path, shown
 from env500.game.deal import Deal
-from env500.game.files import read_text
-from env500.game.notation import read_card
+from env500.game.notation import NotationError, read_card
+from env500.support.checks import as_path, shown
+from env500.support.text import read_text
 
 FORMAT_VERSION = 2  # a row of three hands. One of four is written as version 1.
 SEAT_COLUMNS = tuple(f"seat_{seat}" for seat in range(SEATS))

@@ -6,11 +6,11 @@ from typing import Any, NamedTuple
 from env500.arena.profiles import Profile
 from env500.arena.schedule import Played
 from env500.arena.stats import Interval
-from env500.engine.layouts import current
 from env500.engine.seats import TEAMS
 from env500.engine.state import STATE
 from env500.game.game import HandResult
 from env500.game.rules import Rules
+from env500.legacy.layouts import current
 
 
 class CurvePoint(NamedTuple):

@@ -11,9 +11,9 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, BinaryIO, Self
 
-from env500.agents.workers import uninterrupted
 from env500.arena.rows import COLUMNS, TEXT_COLUMNS, Columns, Hands, columns, frame
-from env500.game.checks import require_extra
+from env500.support.checks import require_extra
+from env500.support.workers import uninterrupted
 
 Span = tuple[int, int]
 """A stretch of a file: bytes of CSV, or rows of Parquet."""

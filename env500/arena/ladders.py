@@ -8,13 +8,13 @@ from typing import Any
 
 from env500.agents.asking import DEFAULT_TIME_LIMIT
 from env500.agents.base import Agent
-from env500.agents.loading import AgentLike, lent, load
+from env500.agents.loading import AgentLike, load, opened
 from env500.arena.figures import escaped, figure_text
 from env500.arena.running import Settings, compare
 from env500.arena.stats import Interval
 from env500.engine.seats import SEATS
-from env500.game.checks import each, function_or_none, integer, one_of
 from env500.game.rules import PRESETS
+from env500.support.checks import each, function_or_none, integer, one_of
 
 # A change to any of these is a new version, beside this one. Every opponent's moves are frozen.
 VERSION = 1
@@ -109,7 +109,7 @@ def ladder(
         progress: is told the share done.
     """
     function_or_none("progress", progress)
-    with lent(agent) as climber:
+    with opened(agent) as climber:
         presets = presets_for(climber, rules)
         settings = Settings(time_limit=time_limit, workers=workers)
         rungs = tuple(climb(climber, presets, deals, matches, settings, progress))
@@ -126,13 +126,13 @@ def presets_for(agent: Agent, rules: str | Sequence[str] | None) -> list[str]:
     names = (name.strip().lower() if isinstance(name, str) else name for name in given)
     presets = list(dict.fromkeys(one_of("preset", name, _PRESETS) for name in names))
     for name in presets:
-        agent._require_players(PRESETS[name].players)
+        agent.check_players(PRESETS[name].players)
     return presets
 
 
 def _can_sit(agent: Agent, players: int) -> bool:
     try:
-        agent._require_players(players)
+        agent.check_players(players)
     except ValueError:
         return False
     return True
@@ -156,7 +156,7 @@ def climb(
     ]
     for done, (preset, name) in enumerate(pairings, 1):
         opponent = load(name)
-        opponent._meet(PRESETS[preset])  # it is meant to play under rules that it never met
+        opponent.warnings_for(PRESETS[preset])  # it is meant to play under rules that it never met
         seed = _FIRST_SEED + 100 * _PRESETS.index(preset) + _OPPONENTS.index(name)
         table = settings | Settings(rules=preset, seed=seed)
         hands = compare(agent, opponent, **table | Settings(deals=deals))

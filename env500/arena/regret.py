@@ -12,21 +12,21 @@ from typing import NamedTuple
 import numpy as np
 
 from env500.agents.base import Agent
-from env500.agents.lookahead.calls import better_call, quick_deals
-from env500.agents.lookahead.models import likeness
-from env500.agents.lookahead.trials import MADE, MATCH, POINTS, results, standard_errors
 from env500.arena.schedule import Played, Schedule
 from env500.arena.stats import Interval, mean_interval
 from env500.engine.actions import MISERE, PASS, STRAIN
 from env500.engine.chance import draw
+from env500.engine.deal import rewind_all
 from env500.engine.native import Array
 from env500.engine.seats import NOBODY
 from env500.engine.state import BID
-from env500.game.game import Game
+from env500.game.game import Game, game_of
 from env500.game.notation import ACTIONS
 from env500.game.view import View, take
+from env500.lookahead.simulator import better_call, quick_deals
+from env500.lookahead.trials import MADE, MATCH, POINTS, results, standard_errors
 from env500.search.beliefs import in_turn
-from env500.search.sampler import rewind_all
+from env500.search.models import quick_lineup
 
 KINDS = ("too high", "too low", "wrong strain", "missed sacrifice")
 _TOO_HIGH, _TOO_LOW, _WRONG_STRAIN, _MISSED_SACRIFICE = KINDS
@@ -96,7 +96,7 @@ class Review:
         schedule, rules, deal = self.schedule, self.schedule.rules, int(played.deal[row])
         owners = [pair[side != int(played.side[row])] for side in range(rules.sides)]
         seated = [schedule.agents[owners[seat % rules.sides]] for seat in range(rules.players)]
-        table = likeness(seated, schedule.judge)
+        table = quick_lineup(seated, schedule.judge)
         goal = POINTS if schedule.max_hands is None else MATCH
         calls = [0] * rules.sides
         lapses: list[list[tuple[float, Lapse]]] = [[] for _ in owners]
@@ -106,7 +106,7 @@ class Review:
         )
         game = at_the_deal(take(played.hands, [row]))
         for number, call in enumerate(hand["moves"].tolist()):
-            if game._record["phase"] != BID:
+            if game.state["phase"] != BID:
                 break
             view = game.view()
             if number >= forced and len(view.legal_actions()) > 1:
@@ -123,7 +123,7 @@ def at_the_deal(hand: Array) -> Game:
     hand["scores"] -= hand["points"]
     hand["match_winner"] = NOBODY
     rewind_all(hand)
-    return Game._of(hand, max_hands=1)
+    return game_of(hand, max_hands=1)
 
 
 def _lapses(view: View, call: int, table: Agent, goal: int, deal: int) -> list[tuple[float, Lapse]]:

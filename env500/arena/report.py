@@ -10,11 +10,11 @@ from env500.arena import summary
 from env500.arena.figures import Pairing, Standings, escaped
 from env500.engine.cards import KITTY_SIZE
 from env500.engine.seats import SEATS
-from env500.game.checks import require_extra
-from env500.game.files import write_atomically
 from env500.game.game import HandResult
 from env500.game.rules import Rules
 from env500.render.text import SYMBOLS, result_text
+from env500.support.checks import require_extra
+from env500.support.files import write_file
 
 _SWINGS_SHOWN = 10
 _OPENING = 2**16  # bytes
@@ -62,7 +62,7 @@ def save_report(outcome: Any, path: Path) -> None:
         mistakes_chart=charts.left_on_table(profiles) if profiles[0].left_on_table else None,
         swings=sorted(swings, key=lambda pair: -abs(pair[1].points))[:_SWINGS_SHOWN],
     )
-    write_atomically(path, page.encode("utf-8", "replace"))
+    write_file(path, page.encode("utf-8", "replace"))
 
 
 def _chart(figure: Any) -> str:

@@ -12,7 +12,7 @@ from env500.arena.notebook import as_html
 from env500.arena.profiles import Contracts
 from env500.arena.regret import Cost
 from env500.arena.report import save_report
-from env500.game.checks import as_path, require_extra
+from env500.support.checks import as_path, require_extra
 
 if TYPE_CHECKING:
     import pandas

@@ -14,9 +14,9 @@ from env500.engine.native import Array, first_bit, local_array
 from env500.engine.seats import SEATS, TEAMS
 from env500.engine.state import MAX_MOVES
 from env500.engine.views import call_count
-from env500.game.checks import require_extra
 from env500.game.notation import ACTIONS, CARD_NAMES, card_names
 from env500.game.view import join
+from env500.support.checks import require_extra
 
 if TYPE_CHECKING:
     import pandas

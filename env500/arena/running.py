@@ -13,8 +13,6 @@ import numpy as np
 from env500.agents.asking import DEFAULT_TIME_LIMIT, checked_time_limit
 from env500.agents.base import Agent, AgentError, warn_of_unmet_rules
 from env500.agents.loading import AgentLike, load
-from env500.agents.parallel import spread
-from env500.agents.workers import uninterrupted
 from env500.arena.deal_file import read_deals
 from env500.arena.figures import Rating, escaped
 from env500.arena.given import GivenDeals
@@ -27,11 +25,13 @@ from env500.arena.stats import SequentialTest
 from env500.arena.tally import Score, Tally, over_par, scores
 from env500.engine.seats import TEAMS
 from env500.envs.episodes import DEFAULT_MAX_HANDS, MOST_HANDS
-from env500.game.checks import flag, function_or_none, integer, one_of, seed_or_random, shown
 from env500.game.deal import Deal
 from env500.game.rules import RulesLike, as_rules
 from env500.game.scenario import Scenario, ScenarioLike, as_scenario, conditions_of
-from env500.outcomes import load_player
+from env500.lookahead.outcomes import load_player
+from env500.support.checks import flag, function_or_none, integer, one_of, seed_or_random, shown
+from env500.support.parallel import spread
+from env500.support.workers import uninterrupted
 
 Outcome = TypeVar("Outcome", Result, Tournament)
 

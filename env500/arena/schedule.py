@@ -13,16 +13,22 @@ from env500.agents.asking import SeatFailure
 from env500.agents.base import Agent
 from env500.agents.seating import Seating
 from env500.engine.conditions import arrange_all
-from env500.engine.deal import ARENA_STREAM, has_next_hand, next_hand, place_deals, start_numbered
+from env500.engine.deal import (
+    ARENA_STREAM,
+    has_next_hand,
+    next_hand,
+    place_deals,
+    rewind_all,
+    start_numbered,
+)
 from env500.engine.jit import batch_kernel
 from env500.engine.native import Array
 from env500.engine.state import STATE
 from env500.game.deal import Deal, dealt
-from env500.game.rules import Rules
+from env500.game.rules import Rules, rules_of
 from env500.game.scenario import Scenario, conditions_of
 from env500.game.view import View, clone, join, take
-from env500.outcomes import play_every_contract
-from env500.search.sampler import rewind_all
+from env500.lookahead.outcomes import play_every_contract
 
 _HANDS_IN_A_MATCH = 4  # roughly
 
@@ -43,7 +49,7 @@ class Played(NamedTuple):
 
     @property
     def sides(self) -> int:
-        return Rules._unpack(self.hands["rules"][0]).sides
+        return rules_of(self.hands["rules"][0]).sides
 
     def before(self, deal: int) -> "Played":
         return self.between(0, deal)
@@ -107,7 +113,7 @@ class Schedule:
         seated = Seating(
             [[agent] * self.rules.players for agent in (*self.agents, self.judge) if agent]
         )
-        return [agent for agent in seated.agents if not agent._built_in]
+        return [agent for agent in seated.agents if not agent.built_in]
 
     def __call__(self, start: int, stop: int, given: Given | None = None) -> Piece:
         failure = None
@@ -132,7 +138,7 @@ class Schedule:
         seating = Seating(lineups, self.time_limit)
         tables = np.arange(sides * start, sides * stop)
         states = np.zeros(len(tables), STATE)
-        states["rules"] = self.rules._pack()
+        states["rules"] = self.rules.packed()
         start_numbered(states, self.seed, ARENA_STREAM, tables // sides)
         if given is not None:
             place_deals(states, *(part[tables // sides - start] for part in given))

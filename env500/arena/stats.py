@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from env500.engine.native import Array
-from env500.game.checks import real, shown
+from env500.support.checks import real, shown
 
 Interval = tuple[float, float]
 ALPHA = 0.05

@@ -16,9 +16,9 @@ from env500.arena.running import DEFAULT_DEALS, Run, Settings
 from env500.arena.stats import mean_interval
 from env500.arena.tally import scores
 from env500.engine.native import Array
-from env500.game.checks import function_or_none, integer, require_extra, shown
 from env500.game.rules import Rules, RulesLike, as_rules, rules_text
 from env500.game.scenario import Scenario, ScenarioLike, as_scenario, conditions_of
+from env500.support.checks import function_or_none, integer, require_extra, shown
 
 if TYPE_CHECKING:
     import pandas

@@ -8,10 +8,10 @@ from typing import Annotated
 from typer import Argument, Option
 
 import env500
-from env500.advice.advising import DEFAULT_SAMPLES
-from env500.agents.workers import interruptible
 from env500.cli.options import RulesOption
 from env500.cli.output import printable
+from env500.lookahead.advice import DEFAULT_SAMPLES
+from env500.support.workers import interruptible
 
 
 def advise(

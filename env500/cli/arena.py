@@ -23,8 +23,8 @@ from env500.cli.options import RulesOption, SeedOption, TimeLimitOption, Workers
 from env500.cli.output import print_table, printable, progress_bar
 from env500.cli.overwriting import check_output
 from env500.envs.episodes import DEFAULT_MAX_HANDS
-from env500.game.checks import integer
 from env500.game.deal import Deal
+from env500.support.checks import integer
 
 _INTERRUPTED = 130
 _AGENTS_HELP = "Two or more: built-in names, files, cmd:PROGRAM, bid=X,play=Y, or partners X+Y."

@@ -11,9 +11,9 @@ from env500.agents.composite import no_partners
 from env500.cli.options import RULES_HELP, was_given
 from env500.cli.overwriting import check_unused
 from env500.engine.seats import SEATS
-from env500.game.checks import integer
 from env500.game.game import Game
 from env500.game.record_editing import TypedRecord
+from env500.support.checks import integer
 from env500.table.duplicate import Duplicate
 from env500.table.match import YOU
 from env500.table.match_file import MatchFile, claim_file
@@ -76,7 +76,7 @@ class Opening:
         agents = [partner if self.is_partner(seat) else opponents for seat in range(players)]
         agents[self.seat] = adviser
         for agent in agents:
-            agent._require_players(players)
+            agent.check_players(players)
         return agents
 
     def file(self) -> MatchFile:

@@ -6,7 +6,7 @@ from env500.agents import load
 from env500.cli import opening
 from env500.cli.opening import NATURAL, Opening
 from env500.cli.options import ForceOption
-from env500.cli.sitting import Sitting
+from env500.cli.terminal import Sitting
 from env500.table.match import Match
 
 

@@ -8,14 +8,14 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from env500 import viewer
 from env500.agents import load
-from env500.agents.workers import interruptible
 from env500.cli.options import ForceOption
 from env500.cli.output import printable
 from env500.cli.overwriting import check_output
 from env500.game import records
-from env500.viewer.page import is_replay
+from env500.render.replay import is_replay
+from env500.render.replay import replay as replay_page
+from env500.support.workers import interruptible
 
 
 def replay(
@@ -39,7 +39,7 @@ def replay(
         more = " The file has more games: choose with --game." if next(games, None) else ""
     except records.RecordError as error:
         more = f" The next game in the file does not load: {error}"
-    with load(agent) as adviser, interruptible(viewer.replay) as build:
+    with load(agent) as adviser, interruptible(replay_page) as build:
         build(chosen, adviser).save(page)
     print(printable(f"Wrote {page}.{more}"))
     if browser and sys.stdout.isatty():

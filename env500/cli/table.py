@@ -15,8 +15,8 @@ from env500.cli.opening import NATURAL, Opening
 from env500.cli.options import ForceOption, TimeLimitOption, was_given
 from env500.cli.output import printable
 from env500.game import records
-from env500.game.checks import require_extra
-from env500.table.cast import Cast
+from env500.support.checks import require_extra
+from env500.table.choices import Cast
 from env500.table.duplicate import Duplicate
 from env500.table.match import Match, name_of
 from env500.table.rehearsal import rehearse
@@ -76,7 +76,7 @@ def _as_recorded(context: Context, opened: Opening, cast: Cast, agents: list[Age
         if seat == opened.seat or was_given(context, flag):
             continue
         if recorded := cast.recorded_as(name):
-            recorded._require_players(len(agents))
+            recorded.check_players(len(agents))
             agents[seat] = recorded
         else:
             stand_in = f"{agents[seat].name} takes seat {seat}"
@@ -89,7 +89,7 @@ def _duplicate(opened: Opening, cast: Cast, rival: Agent | None) -> Duplicate | 
         if saved and not cast.recorded_as(saved.rival):
             raise ValueError(f"this match is measured by {saved.rival}: give it as --duplicate")
         return saved
-    rival._require_players(opened.game.rules.players)
+    rival.check_players(opened.game.rules.players)
     if saved and saved.rival != name_of(rival):
         raise ValueError(f"this match is measured by {saved.rival}, not by {rival.name}")
     return saved or Duplicate.begin(opened.game, opened.seat, name_of(rival))

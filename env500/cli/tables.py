@@ -9,12 +9,12 @@ from typing import Annotated
 from typer import Argument, Option
 
 from env500.agents.asking import DEFAULT_TIME_LIMIT
-from env500.agents.workers import uninterrupted
 from env500.cli.memory import spare_memory
 from env500.cli.options import ForceOption, RulesOption, SeedOption, TimeLimitOption, WorkersOption
 from env500.cli.output import printable, progress_bar
 from env500.cli.overwriting import check_unused
-from env500.outcomes import OutcomeTable, TableInterrupted
+from env500.lookahead.outcomes import OutcomeTable, TableInterrupted
+from env500.support.workers import uninterrupted
 
 _BYTES_PER_DEAL = 330  # the table, the three copies that saving makes, and a little over
 

@@ -17,8 +17,8 @@ from env500.agents import Agent, load
 from env500.arena.figures import figure_text, size_text
 from env500.cli.options import RULES_HELP
 from env500.cli.output import print_table, printable, progress_bar
-from env500.game.checks import integer
 from env500.game.notation import STRAIN_NAMES
+from env500.support.checks import integer
 
 _SB3 = "sb3"
 _LABELS = {"whole": "whole agent", "bidding": "bidding alone", "cards": "card play alone"}

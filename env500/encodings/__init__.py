@@ -3,7 +3,6 @@
 from env500.encodings import cards, roles, tokens  # noqa: F401 (each registers itself)
 from env500.encodings.encoding import Encoding, get, names
 from env500.encodings.feature import Feature
-from env500.encodings.neural_1 import encoding as _neural_1  # noqa: F401
 from env500.engine.actions import CALLS as _CALLS
 from env500.engine.bits import bar, count, one_hot
 from env500.game.encoders import Encoded

@@ -20,9 +20,9 @@ from env500.engine.native import Array
 from env500.engine.seats import SEATS
 from env500.engine.state import empty_states
 from env500.engine.views import look_as_each
-from env500.game.checks import each, flag, one_of, shown
 from env500.game.encoders import BY_NAME, Encoded, Encoder, encoder
-from env500.game.view import Views
+from env500.game.view import Views, views_of
+from env500.support.checks import each, flag, one_of, shown
 
 _LAYOUTS = {"cards": PLAIN_SLOTS, "roles": ROLE_SLOTS}
 _MADE = itertools.count()
@@ -40,7 +40,7 @@ class Encoding(Encoder):
             `"float32"`.
     """
 
-    _built_in = False
+    built_in = False
     _only_four = False
 
     def __init__(
@@ -48,7 +48,7 @@ class Encoding(Encoder):
     ) -> None:
         if not (isinstance(name, str) and re.fullmatch(r"[\w.-]{1,100}", name, re.ASCII)):
             raise ValueError(f"an encoding's name is letters, digits, . - and _, not {shown(name)}")
-        if getattr(BY_NAME.get(name), "_built_in", False):
+        if getattr(BY_NAME.get(name), "built_in", False):
             raise ValueError(f"{name} is a built-in encoding: choose another name")
         slots = _LAYOUTS[one_of("layout of actions", actions, _LAYOUTS)]
         self._arguments = name, _checked(features), actions, one_of("dtype", dtype, _DTYPES)
@@ -66,7 +66,7 @@ class Encoding(Encoder):
         only_four: bool = False,
     ) -> Self:
         encoding = cls.__new__(cls)
-        encoding._built_in, encoding._only_four = True, only_four
+        encoding.built_in, encoding._only_four = True, only_four
         encoding._begin(name, kernels, hidden, dtype)
         return encoding
 
@@ -156,7 +156,7 @@ class Encoding(Encoder):
             lines.append(f"| {' | '.join(map(str, cells))} |")
         return "\n".join(lines)
 
-    def _require_players(self, players: int, user: str = "") -> None:
+    def check_players(self, players: int, user: str = "") -> None:
         """`user` is an agent that reads this encoding."""
         if players == SEATS or not self._only_four:
             return
@@ -168,7 +168,7 @@ class Encoding(Encoder):
 
     def _require_table(self, states: Array, user: str = "") -> None:
         if self._only_four:
-            self._require_players(states["rules"]["players"].min(initial=SEATS), user)
+            self.check_players(states["rules"]["players"].min(initial=SEATS), user)
 
     def _empty(self, rows: int) -> tuple[Array, Array]:
         return np.empty((rows, self.size), self.dtype), np.empty((rows, len(self.slots)), np.int8)
@@ -193,7 +193,7 @@ class Encoding(Encoder):
             views = empty_states(len(states))
             look_as_each(states, seats, views)
             for feature in self._computed:
-                out[:, self.slices[feature.name]] = _computed(feature, Views._of(views), self.dtype)
+                out[:, self.slices[feature.name]] = _computed(feature, views_of(views), self.dtype)
 
     def _hidden_cards(self, states: Array, seats: Array) -> Array:
         self._require_table(states)
@@ -230,7 +230,7 @@ class Encoding(Encoder):
         return slots
 
     def __reduce__(self) -> Any:
-        return (get, (self.name,)) if self._built_in else (type(self), self._arguments)
+        return (get, (self.name,)) if self.built_in else (type(self), self._arguments)
 
     def __deepcopy__(self, _: object) -> Self:
         return self  # it never changes, and a copy would compile again
@@ -251,11 +251,9 @@ def get(encoding: EncodingLike) -> Encoding:
     return cast(Encoding, encoder(encoding))
 
 
-def for_players(encoding: EncodingLike | None, players: int) -> Encoding:
-    """With none named: version 0 for four players, and version 1 for three."""
-    if encoding is None:
-        encoding = "cards" if players == SEATS else "roles"
-    get(encoding)._require_players(players)
+def for_players(encoding: EncodingLike, players: int) -> Encoding:
+    """An encoding that is known to suit so many players."""
+    get(encoding).check_players(players)
     return get(encoding)
 
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from env500.engine.native import Array
-from env500.game.checks import function_or_none, integer, one_of, real, shown
+from env500.support.checks import function_or_none, integer, one_of, real, shown
 
 MOST_BITS = 63
 _WIDEST = 100_000

@@ -112,3 +112,19 @@ def place_deals(states: Array, cards: Array, dealers: Array) -> None:
         state.kitty = cards[row, SEATS]
         state.dealer = dealers[row]
         open_auction(state)
+
+
+@kernel
+def rewind(state: State) -> None:
+    """Take an all-seeing state back to its deal."""
+    for seat in range(SEATS):
+        state.hands[seat] |= state.played[seat]
+    if state.bidder != NOBODY:
+        state.hands[state.bidder] = (state.hands[state.bidder] | state.discards) & ~state.kitty
+    open_auction(state)
+
+
+@batch_kernel
+def rewind_all(states: Array) -> None:
+    for row in range(len(states)):
+        rewind(states[row])

@@ -138,3 +138,9 @@ def margin_from(state: State, side: int, bidder: int, contract: int, tricks: int
         own += points * (each == side)
         total += points
     return own - (total - own) / (sides - 1)
+
+
+@inline
+def zero_sum(state: State, amount: float, is_paid: bool) -> float:
+    """One side is paid an amount, and the other sides share the cost."""
+    return amount if is_paid else -amount / (side_count(state.rules) - 1)

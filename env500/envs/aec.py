@@ -15,7 +15,6 @@ from env500.encodings.cards import BY_CARD
 from env500.encodings.encoding import EncodingLike
 from env500.engine.conditions import CONDITIONS, NO_CONDITIONS
 from env500.engine.jit import unchecked
-from env500.engine.layouts import current
 from env500.engine.moves import ILLEGAL, try_move
 from env500.engine.native import Array
 from env500.engine.seats import NOBODY, SEATS, TEAMS
@@ -28,11 +27,12 @@ from env500.envs.refusing import read_slot, refused_slot
 from env500.envs.rendering import RENDER_MODES, checked_render_mode, rendered
 from env500.envs.settings import check_settings, refuse_deal, reset_options
 from env500.envs.tables import MOST_EMPTY_HANDS, no_decision
-from env500.game.checks import integer, one_of, seed_or_random, shown
 from env500.game.game import Game
 from env500.game.rules import RulesLike, starting_scores
 from env500.game.scenario import ScenarioLike
-from env500.outcomes import OUTCOME, OutcomesLike
+from env500.legacy.layouts import current
+from env500.lookahead.outcomes import OUTCOME, OutcomesLike
+from env500.support.checks import integer, one_of, seed_or_random, shown
 
 PLAYERS = tuple(f"player_{seat}" for seat in range(SEATS))
 _SEAT_OF = {player: seat for seat, player in enumerate(PLAYERS)}
@@ -147,17 +147,17 @@ class FiveHundredEnv(AECEnv):  # type: ignore[misc]
             given = None if options.get("scores") is None else scores
         empty_hands = 0
         while self._dealer is not None and not self._dealer.begin(game, self._conditions, given):
-            empty_hands += len(game._finished)
+            empty_hands += len(game.finished)
             if empty_hands > MOST_EMPTY_HANDS:
                 raise no_decision()
             stream, given = (stream[0], stream[1] + 1), None
             game = self._new_game(*stream)
 
         self._seed, self._episode = stream
-        self._game, self._packed = game, game._packed
+        self._game, self.states = game, game.states
         self._live, self._paid = True, False
         self.agents = list(self._players)
-        self.agent_selection = PLAYERS[game._packed["seat"].item()]
+        self.agent_selection = PLAYERS[game.states["seat"].item()]
         self.rewards = dict.fromkeys(self._players, 0.0)
         self._cumulative_rewards = self.rewards.copy()
         self.terminations = dict.fromkeys(self._players, False)
@@ -178,9 +178,9 @@ class FiveHundredEnv(AECEnv):  # type: ignore[misc]
             agent: one of `possible_agents`.
         """
         try:
-            seat, packed = self._seat_of[agent], self._packed
+            seat, packed = self._seat_of[agent], self.states
         except (KeyError, TypeError, AttributeError):
-            seat, packed = _SEAT_OF[one_of("agent", agent, self._players)], self.game._packed
+            seat, packed = _SEAT_OF[one_of("agent", agent, self._players)], self.game.states
         write, size, dtype, slots = self._observer
         observation, mask = _empty(size, dtype), _empty(slots, _INT8)
         write(packed, seat, observation, mask)
@@ -193,7 +193,7 @@ class FiveHundredEnv(AECEnv):  # type: ignore[misc]
         def write(packed: Array, seat: int, observation: Array, mask: Array) -> None:
             observe_into(setup, encoding, packed, np.array([seat]), observation[None], mask[None])
 
-        direct = encoding._built_in and encoding._all_in_kernels and not setup["must_bid"][0]
+        direct = encoding.built_in and encoding._all_in_kernels and not setup["must_bid"][0]
         fastest = encoding._kernels.observe_one if direct else write
         return fastest, encoding.size, encoding.dtype, len(encoding.slots)
 
@@ -252,17 +252,17 @@ class FiveHundredEnv(AECEnv):  # type: ignore[misc]
                 self._was_dead_step(action)
                 self._live = bool(self.agents)
                 return
-            action, numbering = read_slot(numbering, action, self.game._bidding)
+            action, numbering = read_slot(numbering, action, self.game.bidding)
             action_in = None if numbering is BY_CARD else action_in
         slot = action
         if action_in is not None:
-            action = action_in(self._packed, slot)
+            action = action_in(self.states, slot)
 
         if self._dealer is not None and self._dealer.allows(self.game, int(action)):
             self._move_by_dealer(self._dealer, int(action))
-        elif self._dealer is not None or (seat := make_move(self._packed, action)) == ILLEGAL:
+        elif self._dealer is not None or (seat := make_move(self.states, action)) == ILLEGAL:
             if not self._setup["forfeits"]:
-                raise refused_slot(numbering, self._packed, int(slot))
+                raise refused_slot(numbering, self.states, int(slot))
             self._forfeit()
         elif seat >= 0:
             self._cumulative_rewards[self.agent_selection] = 0.0
@@ -280,7 +280,7 @@ class FiveHundredEnv(AECEnv):  # type: ignore[misc]
         self.agents, self._live = agents, True
         self._pay(dealer.pay())
         if (seat := self.game.seat) is None:
-            self._end(truncated=hand_outcome(self._setup, self._packed)[1])
+            self._end(truncated=hand_outcome(self._setup, self.states)[1])
         else:
             self.agent_selection = PLAYERS[seat]
 
@@ -297,7 +297,7 @@ class FiveHundredEnv(AECEnv):  # type: ignore[misc]
         self.agent_selection = self.agents[0] if self.agents else PLAYERS[0]
 
     def _close_hand(self) -> None:
-        by_side, truncated = hand_outcome(self._setup, self._packed)
+        by_side, truncated = hand_outcome(self._setup, self.states)
         self._pay(self._by_seat(by_side))
         seat = self.game._close_hand()
         if seat == NOBODY:
@@ -306,11 +306,11 @@ class FiveHundredEnv(AECEnv):  # type: ignore[misc]
             self.agent_selection = PLAYERS[seat]
 
     def _forfeit(self) -> None:
-        rewards = self._by_seat(forfeit_outcome(self._setup, self._packed))
+        rewards = self._by_seat(forfeit_outcome(self._setup, self.states))
         if self._dealer is not None:
             rewards = np.add(rewards, self._dealer.pay()).tolist()
         self._pay(rewards)
-        self._packed["phase"], self._packed["seat"] = OVER, NOBODY
+        self.states["phase"], self.states["seat"] = OVER, NOBODY
         self._end(truncated=False)
 
     def _by_seat(self, by_side: BySide) -> Sequence[float]:
@@ -336,7 +336,7 @@ class FiveHundredEnv(AECEnv):  # type: ignore[misc]
 
     def state(self) -> Array:
         """Everything, hidden cards included, for a centralised critic."""
-        packed, seat = self.game._packed, np.array([_SEAT_OF[self.agent_selection]])
+        packed, seat = self.game.states, np.array([_SEAT_OF[self.agent_selection]])
         return state_of(self.encoding, self._relative_state, packed, seat).reshape(-1)
 
     def render(self) -> str | Array | None:
@@ -358,7 +358,7 @@ class FiveHundredEnv(AECEnv):  # type: ignore[misc]
             dealer = Dealer(self._setup, self._outcomes, None, "all")
             self._dealer = dealer if len(self._outcomes) else None
         if self._game is not None:
-            self._packed = self._game._packed
+            self.states = self._game.states
 
     def __copy__(self) -> Self:
         # A shallow copy would share the game, and moves in one would corrupt the other.
@@ -374,7 +374,7 @@ def env(
     max_hands: int = DEFAULT_MAX_HANDS,
     outcomes: OutcomesLike = None,
     *,
-    encoding: EncodingLike | None = None,
+    encoding: EncodingLike = "roles",
     learn: str = "all",
     fixed: AgentLike = "rules",
     must_bid: bool = False,

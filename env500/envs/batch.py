@@ -13,9 +13,7 @@ from env500.engine.jit import batch_kernel, inline
 from env500.engine.moves import in_set
 from env500.engine.native import Array, overwrite
 from env500.engine.state import OVER, State, empty_states
-from env500.engine.threads import cores, in_chunks
 from env500.engine.views import look_to_act
-from env500.envs.ended import Hands
 from env500.envs.episodes import DEFAULT_MAX_HANDS, Setup
 from env500.envs.matches import Matches
 from env500.envs.refusing import checked_actions
@@ -30,12 +28,15 @@ from env500.envs.stepping import (
     restart,
 )
 from env500.envs.tables import Lineup, Tables
-from env500.game.checks import action_array, flag, integer
-from env500.game.game import Game
+from env500.game.game import Game, game_of
+from env500.game.hands import Hands, hands_from
+from env500.game.notation import action_array
 from env500.game.rules import RulesLike
 from env500.game.scenario import ScenarioLike
-from env500.game.view import Views, take
-from env500.outcomes import OutcomesLike
+from env500.game.view import Views, take, views_of
+from env500.lookahead.outcomes import OutcomesLike
+from env500.support.checks import flag, integer
+from env500.support.threads import cores, in_chunks
 
 _GAMES_PER_THREAD = 4096  # fewer do not repay waking a thread
 _CHUNK = 2048
@@ -85,7 +86,7 @@ class BatchEnv:
         outcomes: OutcomesLike = None,
         threads: int | None = None,
         copy: bool = True,
-        encoding: EncodingLike | None = None,
+        encoding: EncodingLike = "roles",
         learn: str = "all",
         fixed: AgentLike = "rules",
         must_bid: bool = False,
@@ -199,7 +200,7 @@ class BatchEnv:
             rows = np.flatnonzero(self._matches.reports["fresh"])
             reports = self._matches.reports[rows]
         reports["row"] = rows
-        return Hands._of([reports], self._matches.rules.sides)
+        return hands_from([reports], self._matches.rules)
 
     def views(self) -> Views:
         """The view of the seat to act in every game, to hand to an agent."""
@@ -207,7 +208,7 @@ class BatchEnv:
         views = empty_states(len(self))
         with self._matches.lock:
             look_to_act(self._matches.states, np.arange(len(self)), views)
-        return Views._of(views)
+        return views_of(views)
 
     def state(self) -> Array:
         """Every game's all-seeing state, as the AEC environment's `state()` gives it."""
@@ -225,7 +226,7 @@ class BatchEnv:
         self._matches.require_started()
         with self._matches.lock:
             packed = take(self._matches.states, [integer("row", row, 0, len(self) - 1)])
-        return Game._of(packed, self._matches.setup["max_hands"].item())
+        return game_of(packed, self._matches.setup["max_hands"].item())
 
     def final_observation(self, row: int) -> Array:
         """What each seat saw when a game's last episode ended: a row for each seat.

@@ -22,8 +22,8 @@ from env500.engine.moves import is_legal, make_move
 from env500.engine.native import Array, count, first_bit
 from env500.engine.seats import clockwise
 from env500.engine.state import BID, State
-from env500.game.checks import one_of, real, shown
 from env500.game.rules import Rules
+from env500.support.checks import one_of, real, shown
 
 KINDS = ("misere", "open_misere", "no_trump", "ten")
 _MISERE, _OPEN_MISERE, _NO_TRUMP, _TEN = range(len(KINDS))

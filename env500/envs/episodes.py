@@ -9,13 +9,13 @@ from env500.engine.cards import HAND_SIZE
 from env500.engine.jit import inline, kernel
 from env500.engine.native import Array, record_dtype
 from env500.engine.rule_set import RULE_SET, RuleSet
-from env500.engine.scoring import TARGET, TRICK_VALUE, margin
-from env500.engine.seats import NOBODY, side_count, side_of
+from env500.engine.scoring import TARGET, TRICK_VALUE, margin, zero_sum
+from env500.engine.seats import NOBODY, side_of
 from env500.engine.state import Flag, Small, State
 from env500.engine.values import highest_value
 from env500.envs.curriculum import KINDS, contract_limits
-from env500.game.checks import flag, integer, one_of, real, shown
 from env500.game.rules import RulesLike, as_rules
+from env500.support.checks import flag, integer, one_of, real, shown
 
 REWARDS = ("win", "margin", "points")
 WIN, MARGIN, POINTS = range(len(REWARDS))
@@ -58,7 +58,7 @@ def pack_setup(
     max_hands = integer("max_hands", max_hands, 1, MOST_HANDS)
     setup = np.zeros(1, SETUP)
     setup["max_hands"] = 1 if single_hand else max_hands
-    setup["rules"] = as_rules(rules)._pack()
+    setup["rules"] = as_rules(rules).packed()
     setup["reward"] = REWARDS.index(one_of("reward", reward, REWARDS))
     setup["single_hand"] = single_hand
     setup["forfeits"] = one_of("illegal", illegal, ("raise", "forfeit")) == "forfeit"
@@ -73,12 +73,6 @@ def _trick_points(points: object) -> float:
     if not 0 <= (checked := real("trick_reward", points)) <= TARGET:
         raise ValueError(f"trick_reward must be from 0 to {TARGET} points, not {shown(points)}")
     return checked
-
-
-@inline
-def zero_sum(state: State, amount: float, is_paid: bool) -> float:
-    """One side is paid an amount, and the other sides share the cost."""
-    return amount if is_paid else -amount / (side_count(state.rules) - 1)
 
 
 @inline

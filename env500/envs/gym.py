@@ -10,14 +10,14 @@ from gymnasium.vector.utils import batch_space
 
 from env500.encodings import Encoding
 from env500.engine.native import Array
-from env500.envs.ended import Hands
 from env500.envs.matches import Seeds
 from env500.envs.refusing import read_slot
 from env500.envs.rendering import RENDER_MODES, checked_render_mode, rendered
 from env500.envs.seat import SeatBatch, SeatStep
 from env500.envs.settings import reset_options
-from env500.game.checks import one_of, seed_or_random, shown
+from env500.game.hands import Hands
 from env500.game.view import View
+from env500.support.checks import one_of, seed_or_random, shown
 
 Info = dict[str, Any]
 _ONLY_ROW = np.zeros(1, np.int64)
@@ -95,7 +95,7 @@ class SeatEnv(gymnasium.Env[Array, np.int64]):
         """
         if self._over:
             raise RuntimeError("the episode is over: call reset() first")
-        bidding = isinstance(action, str) and self.view._bidding
+        bidding = isinstance(action, str) and self.view.bidding
         slot, numbering = read_slot(self.encoding, action, bidding)
         step = self._batch.step([slot], named=numbering is not self.encoding)
         terminated, truncated = bool(step.terminated[0]), bool(step.truncated[0])

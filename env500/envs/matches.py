@@ -14,22 +14,22 @@ from env500.engine.chance import stream_key
 from env500.engine.conditions import CONDITIONS, NO_CONDITIONS
 from env500.engine.deal import place_deals
 from env500.engine.jit import batch_kernel
-from env500.engine.layouts import current
 from env500.engine.native import Array
 from env500.engine.seats import MOST_SIDES, SEATS
 from env500.engine.state import BID, STATE
 from env500.envs.curriculum import deal_into_contract
-from env500.envs.ended import REPORT
 from env500.envs.episodes import SETUP
 from env500.envs.refusing import forbid_throw_ins
 from env500.envs.settings import Settings, refuse_deal
 from env500.envs.spaces import state_space
 from env500.envs.stepping import STREAM, Staging, restart
-from env500.game.checks import integer, seed_or_random
 from env500.game.deal import pack_deals
-from env500.game.rules import Rules, starting_scores, stored_scores
+from env500.game.hands import REPORT
+from env500.game.rules import rules_of, starting_scores, stored_scores
 from env500.game.view import take
-from env500.outcomes import OUTCOME
+from env500.legacy.layouts import current
+from env500.lookahead.outcomes import OUTCOME
+from env500.support.checks import integer, seed_or_random
 
 MOST_GAMES = 10_000_000
 _BYTES_PER_GAME = 750  # two states, and the small arrays of two steps
@@ -175,7 +175,7 @@ class Matches:
         arrays = {name: current(state[name], layout) for name, layout in layouts.items()}
         arrays["conditions"] = current(state.get("conditions", NO_CONDITIONS), CONDITIONS)
         vars(self).update(state | arrays, lock=threading.RLock())
-        self.rules = Rules._unpack(self.setup["rules"][0])
+        self.rules = rules_of(self.setup["rules"][0])
         if episodes is not None:  # pickled when all rows shared one seed
             self.streams = np.zeros(self.size, STREAM)
             _open_streams(self.streams, state["setup"]["seed"].item(), np.arange(self.size))

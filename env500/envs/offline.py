@@ -8,6 +8,7 @@ import numpy as np
 
 from env500.encodings import Encoding
 from env500.encodings.encoding import EncodingLike, for_players
+from env500.engine.deal import rewind
 from env500.engine.jit import kernel
 from env500.engine.moves import make_move
 from env500.engine.native import Array, local_copy, overwrite
@@ -15,12 +16,11 @@ from env500.engine.seats import MOST_SIDES, NOBODY
 from env500.engine.state import OVER, STATE
 from env500.engine.views import look_as_each
 from env500.envs.episodes import REWARDS, hand_outcome, pack_setup
-from env500.game.checks import one_of
-from env500.game.game import Game
+from env500.game.game import Game, game_of
 from env500.game.record_writer import Recordable, as_game, hands_of
 from env500.game.records import each_game
 from env500.game.rules import Rules
-from env500.search.sampler import rewind
+from env500.support.checks import one_of
 
 
 @kernel
@@ -41,7 +41,7 @@ def to_arrays(
     games: Recordable | Iterable[Recordable],
     reward: str = "margin",
     episode: str | None = None,
-    encoding: EncodingLike | None = None,
+    encoding: EncodingLike = "roles",
 ) -> dict[str, Array]:
     """One row for each move: what the seat saw, what it did, and what its side went on to earn.
 
@@ -64,7 +64,7 @@ def to_arrays(
     first = list(itertools.islice(recorded, 1))
     rules = first[0].rules if first else Rules()
     rows_of = functools.partial(_rows, for_players(encoding, rules.players))
-    no_moves = Game(rules, seed=0)._packed
+    no_moves = Game(rules, seed=0).states
     parts = [rows_of(no_moves, np.zeros(rules.sides), 0, False)]  # no rows, but their shapes
     number = 0
     for game in itertools.chain(first, recorded):
@@ -80,7 +80,7 @@ def to_arrays(
 
 def _rewards(setup: Array, hand: Array) -> tuple[float, ...]:
     """Each side's reward for a hand. One in progress has no points and no winner, so gives 0."""
-    return hand_outcome(setup, hand)[0][: Game._of(hand).rules.sides]
+    return hand_outcome(setup, hand)[0][: game_of(hand).rules.sides]
 
 
 def _rows(

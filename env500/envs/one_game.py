@@ -55,18 +55,18 @@ class Dealer:
         self._phases = LEARNED_PHASES[learn]
         self._unpaid = np.zeros(setup["rules"]["players"].item())
         if fixed is not None:
-            fixed._require_players(len(self._unpaid))
+            fixed.check_players(len(self._unpaid))
 
     def begin(self, game: Game, conditions: Array, scores: tuple[int, ...] | None) -> bool:
         """Go on to a new game's first decision. Returns whether it has one."""
         self._unpaid = np.zeros_like(self._unpaid)
-        _begin_match(self._setup, self._outcomes, conditions, game._packed)
+        _begin_match(self._setup, self._outcomes, conditions, game.states)
         if scores is not None:  # in place of a scenario's
-            game._packed["scores"] = stored_scores(scores)
+            game.states["scores"] = stored_scores(scores)
         return self._play_on(game)
 
     def allows(self, game: Game, action: int) -> bool:
-        return _allows(self._setup, game._packed, action)
+        return _allows(self._setup, game.states, action)
 
     def move(self, game: Game, action: int) -> None:
         """Make an allowed move, and go on to the next decision or to the end."""
@@ -79,15 +79,15 @@ class Dealer:
         return rewards
 
     def _play_on(self, game: Game) -> bool:
-        packed = game._packed
+        packed = game.states
         while self._fixed is not None and packed["phase"].item() not in (*self._phases, OVER):
             self._make(game, ask(self._fixed, packed, _ONLY_ROW, None).item())
         return game.seat is not None
 
     def _make(self, game: Game, action: int) -> None:
-        hand_over = _move(self._setup, self._outcomes, game._packed, action, self._unpaid)
+        hand_over = _move(self._setup, self._outcomes, game.states, action, self._unpaid)
         if hand_over and game._close_hand() != NOBODY:
-            _begin(self._setup, self._outcomes, NO_CONDITIONS, game._packed)
+            _begin(self._setup, self._outcomes, NO_CONDITIONS, game.states)
 
     def close(self) -> None:
         if self._fixed is not None:

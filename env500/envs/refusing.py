@@ -12,10 +12,10 @@ from env500.engine.native import Array
 from env500.engine.state import BID
 from env500.envs.curriculum import is_last_chance
 from env500.envs.stepping import is_allowed
-from env500.game.checks import IllegalActionError, NotationError, is_integer, shown
-from env500.game.notation import read_action
+from env500.game.notation import IllegalActionError, NotationError, read_action
 from env500.game.refusals import refusal
 from env500.game.view import take
+from env500.support.checks import is_integer, shown
 
 _CURE = (
     "Choose within the action mask, or, for a checker that ignores it (check_env, RLlib), "

@@ -3,10 +3,10 @@
 import gymnasium
 
 from env500.engine.native import Array
-from env500.game.checks import one_of, require_extra
 from env500.game.game import Game
 from env500.game.view import View
-from env500.render.table import game_picture, view_picture
+from env500.render.layout import game_picture, view_picture
+from env500.support.checks import one_of, require_extra
 
 RENDER_MODES = ["ansi", "human", "rgb_array"]
 

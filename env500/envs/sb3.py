@@ -9,12 +9,12 @@ from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices,
 
 from env500.encodings import Encoding
 from env500.engine.native import Array
-from env500.envs.ended import Hands
 from env500.envs.seat import SeatBatch, SeatStep
 from env500.envs.settings import reset_options
-from env500.game.checks import seed_or_random
 from env500.game.deal import check_deals
+from env500.game.hands import Hands
 from env500.game.rules import starting_scores
+from env500.support.checks import seed_or_random
 
 
 class SB3VecEnv(VecEnv):

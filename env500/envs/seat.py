@@ -15,9 +15,10 @@ from env500.envs.refusing import checked_actions
 from env500.envs.settings import LEARNED_PHASES, check_settings
 from env500.envs.stepping import TERMINATED, TRUNCATED
 from env500.envs.tables import Lineup, Tables
-from env500.game.checks import action_array, integer, one_of, shown
-from env500.game.game import Game
+from env500.game.game import game_of
+from env500.game.notation import action_array
 from env500.game.view import View, take
+from env500.support.checks import integer, one_of, shown
 
 
 class SeatStep(NamedTuple):
@@ -109,7 +110,7 @@ class SeatBatch(Tables):
         return self.matches.state(self._states(rows, final), np.full(len(rows), self.seat))
 
     def view(self, row: int, final: bool = False) -> View:
-        return Game._of(self._states([row], final)).view(self.seat)
+        return game_of(self._states([row], final)).view(self.seat)
 
     def _states(self, rows: Sequence[int] | Array, final: bool) -> Array:
         self.matches.require_started()

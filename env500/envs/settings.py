@@ -9,10 +9,10 @@ from env500.encodings.encoding import EncodingLike, for_players
 from env500.engine.native import Array
 from env500.engine.state import BID, DISCARD, PLAY
 from env500.envs.episodes import DEFAULT_MAX_HANDS, pack_setup
-from env500.game.checks import flag, one_of, shown, suggestion
 from env500.game.rules import Rules, RulesLike, as_rules
 from env500.game.scenario import ScenarioLike, as_scenario, conditions_of
-from env500.outcomes import OutcomesLike, refuse_deal_with_table, table_rows
+from env500.lookahead.outcomes import OutcomesLike, refuse_deal_with_table, table_rows
+from env500.support.checks import flag, one_of, shown, suggestion
 
 LEARNED_PHASES = {"all": (BID, DISCARD, PLAY), "bidding": (BID,), "play": (DISCARD, PLAY)}
 
@@ -35,7 +35,7 @@ def check_settings(
     illegal: str = "raise",
     max_hands: int = DEFAULT_MAX_HANDS,
     outcomes: OutcomesLike = None,
-    encoding: EncodingLike | None = None,
+    encoding: EncodingLike = "roles",
     learn: str = "all",
     fixed: AgentLike = "rules",
     must_bid: bool = False,

@@ -12,12 +12,13 @@ from env500.engine.jit import inline, kernel
 from env500.engine.moves import in_set, legal_set, make_move
 from env500.engine.native import Array, count, first_bit, overwrite, record_dtype
 from env500.engine.play import bidders_tricks, is_attacking, tricks_played
+from env500.engine.scoring import zero_sum
 from env500.engine.seats import NOBODY, side_of
 from env500.engine.state import OVER, State
 from env500.envs.curriculum import deal_into_contract, is_last_chance
-from env500.envs.ended import Report, write_report
-from env500.envs.episodes import Setup, forfeit_reward, hand_reward, is_truncated, zero_sum
-from env500.outcomes import deal_from_table, settle_from_table
+from env500.envs.episodes import Setup, forfeit_reward, hand_reward, is_truncated
+from env500.game.hands import Report, write_report
+from env500.lookahead.outcomes import deal_from_table, settle_from_table
 
 RUNNING, TERMINATED, TRUNCATED = range(3)
 

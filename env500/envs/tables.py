@@ -10,10 +10,10 @@ from env500.agents.seating import VACANT, Seating
 from env500.engine.jit import batch_kernel
 from env500.engine.native import Array, overwrite
 from env500.envs.curriculum import unless_thrown_in
-from env500.envs.ended import REPORT, Hands
 from env500.envs.matches import Matches, Seeds
 from env500.envs.settings import LEARNED_PHASES
 from env500.envs.stepping import RUNNING, Staging, advance, restart
+from env500.game.hands import REPORT, Hands, hands_from
 
 MOST_EMPTY_HANDS = 2_000
 _RESTING = -1  # in place of an ending, where the learner made no move
@@ -98,7 +98,7 @@ class Tables:
         return rewards, endings
 
     def ended_hands(self) -> Hands:
-        return Hands._of(self.reports, self.matches.rules.sides)
+        return hands_from(self.reports, self.matches.rules)
 
     def forget_unpaid(self) -> None:
         """Drop what new episodes earned before their first decisions."""

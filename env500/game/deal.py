@@ -5,7 +5,7 @@ import dataclasses
 import itertools
 import re
 from collections.abc import Iterable, Sequence
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
@@ -13,10 +13,9 @@ from env500.engine.cards import HAND_SIZE, KITTY_SIZE, PACK, SHORT_PACK
 from env500.engine.native import Array
 from env500.engine.rule_set import OPTIONS
 from env500.engine.seats import SEATS
-from env500.game.checks import NotationError, each, integer, shown, unsaid
-from env500.game.notation import CARD_NAMES, card_names, members, read_card
+from env500.game.notation import CARD_NAMES, NotationError, card_names, members, read_card
+from env500.support.checks import each, integer, shown
 
-_LAST_SEAT = unsaid(SEATS - 1)
 _KITTY = "the kitty"
 _MOST_ITEMS = 1000
 
@@ -37,7 +36,7 @@ class Deal:
     dealer: int
 
     def __init__(
-        self, hands: Iterable[Iterable[str]], kitty: Iterable[str], dealer: int = _LAST_SEAT
+        self, hands: Iterable[Iterable[str]], kitty: Iterable[str], dealer: int | None = None
     ) -> None:
         given = _few(hands, "hands must be a list of 3 or 4 hands")
         if len(given) not in OPTIONS["players"]:
@@ -46,7 +45,7 @@ class Deal:
         piles = {place: _read_pile(place, pile) for place, pile in places.items()}
         _check_pack(piles)
         last = len(given) - 1
-        dealer = last if dealer is _LAST_SEAT else integer("dealer", dealer, 0, last)
+        dealer = last if dealer is None else integer("dealer", dealer, 0, last)
         self._fill([sum(1 << card for card in pile) for pile in piles.values()], dealer)
 
     def _fill(self, sets: Sequence[int], dealer: int) -> None:
@@ -55,21 +54,15 @@ class Deal:
         object.__setattr__(self, "kitty", card_names(kitty))
         object.__setattr__(self, "dealer", dealer)
 
-    @classmethod
-    def _from_sets(cls, sets: Sequence[int], dealer: int) -> Self:
-        deal = cls.__new__(cls)
-        deal._fill(sets, int(dealer))
-        return deal
-
-    def _sets(self) -> list[int]:
+    def card_sets(self) -> list[int]:
         """For each of four seats, then the kitty."""
         piles = (*self.hands, *[()] * (SEATS - len(self.hands)), self.kitty)
         return [sum(1 << CARD_NAMES.index(card) for card in pile) for pile in piles]
 
     def _repr_svg_(self) -> str:
-        from env500.render import svg, table
+        from env500.render import layout, svg
 
-        return svg.svg(table.deal_picture(self))
+        return svg.svg(layout.deal_picture(self))
 
     def __repr__(self) -> str:
         hands = [" ".join(hand) for hand in self.hands]
@@ -125,12 +118,19 @@ def _check_pack(piles: dict[str, list[int]]) -> None:
         raise ValueError(f"not a deal: {'; '.join(faults)}")
 
 
+def deal_of(sets: Sequence[int], dealer: int) -> Deal:
+    """The reverse of `Deal.card_sets`, unchecked."""
+    deal = Deal.__new__(Deal)
+    deal._fill(sets, int(dealer))
+    return deal
+
+
 def dealt(record: np.void) -> Deal:
     """The deal behind an all-seeing state."""
     hands = record["hands"] | record["played"]
     if record["bidder"] >= 0:
         hands[record["bidder"]] = (hands[record["bidder"]] | record["discards"]) & ~record["kitty"]
-    return Deal._from_sets([*hands, record["kitty"]], record["dealer"])
+    return deal_of([*hands, record["kitty"]], record["dealer"])
 
 
 def check_deals(deals: Sequence[Any], players: int) -> None:
@@ -147,5 +147,5 @@ def check_deals(deals: Sequence[Any], players: int) -> None:
 def pack_deals(deals: Sequence[Any], players: int) -> tuple[Array, Array]:
     """Card sets, shape (n, 5), and dealers."""
     check_deals(deals, players)
-    cards = np.array([deal._sets() for deal in deals], np.int64).reshape(-1, SEATS + 1)
+    cards = np.array([deal.card_sets() for deal in deals], np.int64).reshape(-1, SEATS + 1)
     return cards, np.array([deal.dealer for deal in deals], np.int64)

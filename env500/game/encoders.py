@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import cached_property
 
 from env500.engine.native import Array
-from env500.game.checks import one_of
+from env500.support.checks import one_of
 
 
 class Encoded:

@@ -2,28 +2,27 @@
 
 import dataclasses
 from collections.abc import Sequence
-from typing import Any, Self
+from typing import Any
 
 from env500.engine.actions import CALLS
 from env500.engine.chance import match_key
 from env500.engine.deal import has_next_hand, next_hand, place_deals, start_match
 from env500.engine.jit import kernel
-from env500.engine.layouts import current
 from env500.engine.moves import ILLEGAL, try_move
 from env500.engine.native import Array, overwrite
 from env500.engine.seats import NOBODY
 from env500.engine.state import STATE, one_state
 from env500.engine.views import look_as
-from env500.game.checks import integer, seed_or_random, unsaid
 from env500.game.deal import Deal, dealt, pack_deals
 from env500.game.notation import ACTIONS, card_names, read_action
 from env500.game.position import Move, Position, seat_or_none
 from env500.game.refusals import refusal
 from env500.game.rules import Rules, RulesLike, as_rules, starting_scores
-from env500.game.view import View, clone
+from env500.game.view import View, clone, view_of
+from env500.legacy.layouts import current
+from env500.support.checks import integer, seed_or_random
 
 NO_LIMIT = 2**31 - 1
-_NOUGHT_ALL = unsaid((0, 0))
 
 
 @dataclasses.dataclass(frozen=True)
@@ -51,7 +50,7 @@ class HandResult:
         return self.bidder is not None and self.points[self.bidder % self.rules.sides] > 0
 
     @property
-    def _scores_before(self) -> tuple[int, ...]:
+    def scores_before(self) -> tuple[int, ...]:
         return tuple(score - points for score, points in zip(self.scores, self.points, strict=True))
 
 
@@ -89,13 +88,13 @@ class Game(Position):
         rules: RulesLike = "australian",
         seed: int | None = None,
         deal: Deal | None = None,
-        scores: Sequence[int] = _NOUGHT_ALL,
+        scores: Sequence[int] | None = None,
         max_hands: int | None = None,
     ) -> None:
         checked = as_rules(rules)
         limit = NO_LIMIT if max_hands is None else integer("max_hands", max_hands, 1, NO_LIMIT)
-        self._begin(checked._pack().reshape(1), seed_or_random(seed), 0, limit)
-        self._arrange(deal, starting_scores(None if scores is _NOUGHT_ALL else scores, checked))
+        self._begin(checked.packed().reshape(1), seed_or_random(seed), 0, limit)
+        self._arrange(deal, starting_scores(scores, checked))
 
     def _begin(self, rules: Array, seed: int, episode: int, max_hands: int) -> None:
         packed = one_state()
@@ -104,45 +103,39 @@ class Game(Position):
 
     def _arrange(self, deal: Deal | None, scores: tuple[int, ...]) -> None:
         if deal is not None:
-            place_deals(self._packed, *pack_deals([deal], self._players))
-        self._packed["scores"][0, : len(scores)] = scores
+            place_deals(self.states, *pack_deals([deal], self.players))
+        self.states["scores"][0, : len(scores)] = scores
 
     def _adopt(self, packed: Array, max_hands: int) -> None:
-        self._packed = packed
-        self._max_hands = max_hands
-        self._finished: list[Array] = []
+        self.states = packed
+        self.max_hands = max_hands
+        self.finished: list[Array] = []
         self._results: list[HandResult] = []  # built from `_finished` when asked for
-
-    @classmethod
-    def _of(cls, packed: Array, max_hands: int = NO_LIMIT) -> Self:
-        game = cls.__new__(cls)
-        game._adopt(packed, max_hands)
-        return game
 
     @property
     def seat(self) -> int | None:
         """The seat to act, or None when the game is over."""
-        return seat_or_none(self._record["seat"])
+        return seat_or_none(self.state["seat"])
 
     @property
     def deal(self) -> Deal:
         """The current hand as it was dealt."""
-        return dealt(self._record)
+        return dealt(self.state)
 
     @property
     def hands(self) -> tuple[tuple[str, ...], ...]:
         """The cards that each seat holds now."""
-        hands = self._record["hands"][: self._players]
-        return tuple(card_names(hand, self._record["trump"]) for hand in hands)
+        hands = self.state["hands"][: self.players]
+        return tuple(card_names(hand, self.state["trump"]) for hand in hands)
 
     @property
     def discards(self) -> tuple[str, ...]:
-        return card_names(self._record["discards"], self._record["trump"])
+        return card_names(self.state["discards"], self.state["trump"])
 
     @property
     def results(self) -> tuple[HandResult, ...]:
         """The finished hands, thrown in or played."""
-        self._results += [hand_result(packed) for packed in self._finished[len(self._results) :]]
+        self._results += [hand_result(packed) for packed in self.finished[len(self._results) :]]
         return tuple(self._results)
 
     def legal_actions(self) -> list[int]:
@@ -158,18 +151,18 @@ class Game(Position):
         Args:
             action: an index into `ACTIONS`, or text, which is read in the light of the phase.
         """
-        index = read_action(action, isinstance(action, str) and self._bidding)
-        seat = try_move(self._packed, index)
+        index = read_action(action, isinstance(action, str) and self.bidding)
+        seat = try_move(self.states, index)
         if seat == ILLEGAL:
-            raise refusal(self._packed, index)
+            raise refusal(self.states, index)
         if seat == NOBODY:
             self._close_hand()
 
     def _close_hand(self) -> int:
         """File the hand just scored and deal the next, if any. Returns the seat to act."""
         finished = one_state()
-        seat = _close_hand(self._packed, finished, self._max_hands)
-        self._finished.append(finished)
+        seat = _close_hand(self.states, finished, self.max_hands)
+        self.finished.append(finished)
         return seat
 
     def view(self, seat: int | None = None) -> View:
@@ -180,15 +173,15 @@ class Game(Position):
         """
         if seat is None and self.seat is None:
             raise ValueError("the game is over and nobody is to act: name a seat")
-        viewer = integer("seat", self.seat if seat is None else seat, 0, self._players - 1)
+        viewer = integer("seat", self.seat if seat is None else seat, 0, self.players - 1)
         packed = one_state()
-        look_as(self._packed, viewer, packed)
-        return View._of(packed)
+        look_as(self.states, viewer, packed)
+        return view_of(packed)
 
-    def copy(self) -> Self:
+    def copy(self) -> "Game":
         """An independent game that goes on with the same deals."""
-        twin = self._of(clone(self._packed), self._max_hands)
-        twin._finished = self._finished.copy()
+        twin = game_of(clone(self.states), self.max_hands)
+        twin.finished = self.finished.copy()
         twin.names = self.names
         return twin
 
@@ -196,12 +189,12 @@ class Game(Position):
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__(state)
-        self._finished = [current(hand, STATE) for hand in self._finished]
+        self.finished = [current(hand, STATE) for hand in self.finished]
 
     def _repr_svg_(self) -> str:
-        from env500.render import svg, table
+        from env500.render import layout, svg
 
-        return svg.svg(table.game_picture(self))
+        return svg.svg(layout.game_picture(self))
 
     def __repr__(self) -> str:
         return f"Game(seat={self.seat}, {self._summary()})"
@@ -212,8 +205,15 @@ class Game(Position):
         return game_text(self)
 
 
+def game_of(states: Array, max_hands: int = NO_LIMIT) -> Game:
+    """A game that plays on in an array of one state, unchecked."""
+    game = Game.__new__(Game)
+    game._adopt(states, max_hands)
+    return game
+
+
 def hand_result(packed: Array) -> HandResult:
-    hand = Game._of(packed)
+    hand = game_of(packed)
     tricks = 0 if hand.bidder is None else hand.tricks_won[hand.bidder % hand.rules.sides]
     return HandResult(
         hand.contract,

@@ -18,7 +18,8 @@ from env500.engine.actions import (
     STRAIN,
 )
 from env500.engine.cards import CARDS, DEPTH, FACES, JOKER, NO_TRUMP, SUIT_OF, SUITS
-from env500.game.checks import NotationError, is_integer, shown
+from env500.engine.native import Array
+from env500.support.checks import is_integer, shown
 
 STRAIN_NAMES = ("S", "C", "D", "H", "NT")
 SUIT_WORDS = ("spades", "clubs", "diamonds", "hearts")
@@ -46,6 +47,14 @@ _JOKER_SPELLINGS = ("joker", "jkr", "jk", "🃏")
 # Spacing, punctuation, combining accents and emoji selectors carry no meaning.
 _NOISE = re.compile(r"[\s_:\-\u0300-\u036f\ufe0e\ufe0f\ufeff\u200b]")
 _LONGEST_TEXT = 100
+
+
+class NotationError(ValueError):
+    """Text or a number that names no card or action."""
+
+
+class IllegalActionError(ValueError):
+    """A real action that the rules do not allow at this point."""
 
 
 def _rank_spellings(rank: int) -> list[str]:
@@ -144,3 +153,25 @@ def card_names(cards: int, trump: int = NO_TRUMP) -> tuple[str, ...]:
 
 def listed(actions: Iterable[int]) -> str:
     return ", ".join(ACTIONS[action] for action in actions)
+
+
+def action_array(actions: object, length: int) -> Array:
+    """`length` integers as kernels take them. Their range and legality are checked there."""
+    try:
+        array = np.asarray(actions)
+    except ValueError:
+        raise ValueError(f"expected {length} actions, not a ragged sequence") from None
+    if array.shape != (length,):
+        raise ValueError(f"expected {length} actions, shape ({length},), not shape {array.shape}")
+    # NumPy reads True among integers as 1, and wraps the largest unsigned ones when it casts.
+    listed = actions if isinstance(actions, list | tuple) else None
+    hides_a_flag = listed is not None and not {bool, np.bool_}.isdisjoint(map(type, listed))
+    if array.dtype.kind not in "iu" or array.dtype == np.uint64 or hides_a_flag:
+        for row, action in enumerate(listed or array.tolist()):
+            if not is_integer(action):
+                raise TypeError(f"row {row}: an action must be an integer, not {shown(action)}")
+            if abs(int(action)) >= 2**63:
+                raise NotationError(f"row {row}: {shown(action)} is not an action")
+    if array.dtype == np.int64 and array.flags.carray:
+        return array
+    return np.array(array, np.int64)

@@ -8,13 +8,13 @@ import numpy as np
 from env500.engine.actions import FIRST_CARD, MISERE, PASS
 from env500.engine.cards import BEATEN_BY, JOKER, KITTY_SIZE, NO_SUIT, NO_TRUMP
 from env500.engine.jit import kernel
-from env500.engine.layouts import current
 from env500.engine.moves import legal_set
 from env500.engine.native import Array
 from env500.engine.seats import MOST_SIDES, NOBODY, SEATS, TEAMS
 from env500.engine.state import BID, HIDDEN, STATE
 from env500.game.notation import ACTIONS, PHASES, STRAIN_NAMES, members
-from env500.game.rules import Rules
+from env500.game.rules import Rules, rules_of
+from env500.legacy.layouts import current, renamed
 
 
 class Move(NamedTuple):
@@ -50,21 +50,23 @@ def _legal_set(states: Array) -> tuple[int, int]:
 class Position:
     """The public side of a hand in progress. Seats are absolute, numbered from 0."""
 
-    _packed: Array  # one engine record
+    states: Array
+    """Its `state` in an array of one, as kernels take it."""
 
     @property
-    def _record(self) -> np.void:
-        record: np.void = self._packed[0]
+    def state(self) -> np.void:
+        """The engine's record. Its fields may change from one release to the next."""
+        record: np.void = self.states[0]
         return record
 
     @property
     def rules(self) -> Rules:
-        return Rules._unpack(self._record["rules"])
+        return rules_of(self.state["rules"])
 
     @property
     def phase(self) -> str:
         """`"bid"`, `"discard"`, `"play"` or `"over"`."""
-        return PHASES[int(self._record["phase"])]
+        return PHASES[int(self.state["phase"])]
 
     @property
     def scores(self) -> tuple[int, ...]:
@@ -74,33 +76,33 @@ class Position:
     @property
     def winner(self) -> int | None:
         """The team that has won the match, or with three players the seat."""
-        return seat_or_none(self._record["match_winner"])
+        return seat_or_none(self.state["match_winner"])
 
     @property
     def dealer(self) -> int:
-        return int(self._record["dealer"])
+        return int(self.state["dealer"])
 
     @property
     def contract(self) -> str | None:
         """The contract, or during the auction the standing bid."""
-        contract = int(self._record["contract"])
+        contract = int(self.state["contract"])
         return None if contract == PASS else ACTIONS[contract]
 
     @property
     def bidder(self) -> int | None:
         """The seat that bid `contract`."""
-        return seat_or_none(self._record["bidder"])
+        return seat_or_none(self.state["bidder"])
 
     @property
     def trump(self) -> str | None:
         """`"S"`, `"C"`, `"D"` or `"H"` once the auction has ended in a suit."""
-        trump = int(self._record["trump"])
+        trump = int(self.state["trump"])
         return None if trump == NO_TRUMP else STRAIN_NAMES[trump]
 
     @property
     def led_suit(self) -> str | None:
         """The suit to follow in the current trick."""
-        suit = int(self._record["led_suit"])
+        suit = int(self.state["led_suit"])
         return None if suit == NO_SUIT else STRAIN_NAMES[suit]
 
     @property
@@ -111,7 +113,7 @@ class Position:
     @property
     def history(self) -> tuple[Move, ...]:
         """Every move of this hand: calls, then discards, then plays."""
-        return moves_of(self._record)
+        return moves_of(self.state)
 
     @property
     def calls(self) -> tuple[Move, ...]:
@@ -121,40 +123,40 @@ class Position:
     def trick(self) -> tuple[Move, ...]:
         """The plays of the current trick, in order."""
         history = self.history
-        return history[len(history) - int(self._record["trick_size"]) :]
+        return history[len(history) - int(self.state["trick_size"]) :]
 
     @property
     def tricks(self) -> tuple[Trick, ...]:
         """This hand's finished tricks."""
         plays = self.history[self._call_count + KITTY_SIZE :]
-        size = SEATS - 1 if self._record["contract"] >= MISERE else self._players
+        size = SEATS - 1 if self.state["contract"] >= MISERE else self.players
         groups = (plays[start : start + size] for start in range(0, len(plays) - size + 1, size))
         return tuple(Trick(group, self._taker(group)) for group in groups)
 
     @property
     def voids(self) -> tuple[tuple[str, ...], ...]:
         """For each seat, the suits that it has failed to follow."""
-        voids = self._record["voids"][: self._players]
+        voids = self.state["voids"][: self.players]
         return tuple(tuple(STRAIN_NAMES[suit] for suit in members(suits)) for suits in voids)
 
     @property
-    def _players(self) -> int:
-        return int(self._record["rules"]["players"])
+    def players(self) -> int:
+        return int(self.state["rules"]["players"])
 
     def _by_side(self, field: str) -> tuple[int, ...]:
-        sides = TEAMS if self._players == SEATS else MOST_SIDES
-        return tuple(self._record[field].tolist()[:sides])
+        sides = TEAMS if self.players == SEATS else MOST_SIDES
+        return tuple(self.state[field].tolist()[:sides])
 
     @property
-    def _bidding(self) -> bool:
-        return bool(self._record["phase"] == BID)
+    def bidding(self) -> bool:
+        return bool(self.state["phase"] == BID)
 
     @property
     def _call_count(self) -> int:
-        return sum(calls.bit_count() for calls in self._record["calls"].tolist())
+        return sum(calls.bit_count() for calls in self.state["calls"].tolist())
 
     def _taker(self, plays: tuple[Move, ...]) -> int:
-        beaten_by = BEATEN_BY[self._record["trump"]]
+        beaten_by = BEATEN_BY[self.state["trump"]]
         cards = [min(ACTIONS.index(play.action) - FIRST_CARD, JOKER) for play in plays]
         best = 0
         for place, card in enumerate(cards):
@@ -163,18 +165,19 @@ class Position:
         return plays[best].seat
 
     def _legal_actions(self) -> list[int]:
-        first, bits = _legal_set(self._packed)
+        first, bits = _legal_set(self.states)
         return [first + place for place in members(bits)]
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         # A copy, too, since an unpickled array can lie in read-only memory that others share.
-        vars(self).update(state, _packed=current(state["_packed"], STATE))
+        vars(self).update(renamed(state))
+        self.states = current(self.states, STATE)
 
     def _summary(self) -> str:
         parts = [f"phase={self.phase!r}"]
         if self.contract:
             parts.append(f"contract={self.contract!r}, bidder={self.bidder}")
-        if self._record["leader"] != NOBODY:
+        if self.state["leader"] != NOBODY:
             parts.append(f"tricks_won={self.tricks_won}")
         if self.trick:
             parts.append(f"trick={' '.join(str(move.action) for move in self.trick)!r}")

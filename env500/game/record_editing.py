@@ -5,13 +5,13 @@ import io
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from env500.game.files import read_bytes
-from env500.game.game import Game
+from env500.game.game import Game, game_of
 from env500.game.notation import ACTIONS
 from env500.game.record_format import LONGEST_LINE, MOST_CHARACTERS
 from env500.game.record_reader import label_of, read_games
 from env500.game.record_writer import hand_lines, hands_of, hands_to_write, move_lines, name_lines
-from env500.game.text import UTF_16, encoding_of, lines_of
+from env500.support.files import read_bytes
+from env500.support.text import UTF_16, encoding_of, lines_of
 
 _LARGEST_FILE = 8 * MOST_CHARACTERS  # a record and its closing comments, at four bytes a character
 
@@ -43,8 +43,8 @@ class TypedRecord:
             lines[place] = text.encode(encoding, "replace").decode(encoding) + lines[place]
 
         typed_hands = len(self._places("hand"))
-        last_typed = Game._of(hands_of(self.game)[typed_hands - 1])
-        hand = Game._of(hands_of(later)[typed_hands - 1])
+        last_typed = game_of(hands_of(self.game)[typed_hands - 1])
+        hand = game_of(hands_of(later)[typed_hands - 1])
         if last_typed.trick:
             place = [place for place in self._places("trick") if self._labels[place][1]][-1]
             lines[place] = _with_cards(lines[place], _rest_of_trick(last_typed, hand))
@@ -53,7 +53,7 @@ class TypedRecord:
             added += ["", *hand_lines(new_hand)]
         insert("end", added)
         if self.game.names is None:
-            insert("hand", [*name_lines(names, later._players)])
+            insert("hand", [*name_lines(names, later.players)])
         return "".join(lines).encode(encoding, errors)
 
     def _places(self, label: str) -> list[int]:

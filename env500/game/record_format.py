@@ -2,7 +2,7 @@
 
 import re
 
-from env500.game.checks import shown
+from env500.support.checks import shown
 
 VERSION = 2  # it has more options. A record that uses none of them is written as version 1.
 HEADING = "env500 record"

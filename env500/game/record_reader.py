@@ -10,10 +10,15 @@ from collections.abc import Callable, Iterable, Iterator
 
 from env500.engine.cards import HAND_SIZE, KITTY_SIZE
 from env500.engine.seats import SEATS
-from env500.game.checks import IllegalActionError, NotationError, integer, shown, suggestion
-from env500.game.deal import Deal, refuse_low_cards
+from env500.game.deal import deal_of, refuse_low_cards
 from env500.game.game import NO_LIMIT, Game
-from env500.game.notation import CARD_NAMES, read_action, read_card
+from env500.game.notation import (
+    CARD_NAMES,
+    IllegalActionError,
+    NotationError,
+    read_action,
+    read_card,
+)
 from env500.game.record_format import (
     HEADING,
     LONGEST_LINE,
@@ -25,6 +30,7 @@ from env500.game.record_format import (
     checked_name,
 )
 from env500.game.rules import Rules, as_rules, side_name, starting_scores
+from env500.support.checks import integer, shown, suggestion
 
 _HEADING = re.compile(r"env500\s+record[\s:,]*(?:v|version)?\s*([0-9]{1,9})\.?", re.IGNORECASE)
 _LABEL = re.compile(r"([a-z]+(?:[ _-]+[a-z]+)?) *([0-9]{1,10})?")
@@ -186,7 +192,7 @@ class _Draft:
     def _next_hand(self, number: int | None) -> None:
         if self.hands:
             game = self._deal()
-            if len(game._finished) < self.hands:
+            if len(game.finished) < self.hands:
                 raise ValueError(f"hand {self.hand_number} is not finished: {_awaited(game)}")
             if game.winner is not None:
                 raise ValueError(f"the match is over: {side_name(self.rules, game.winner)} has won")
@@ -234,12 +240,12 @@ class _Draft:
         if missing or self.dealer is None:
             raise ValueError(f"hand {self.hand_number} has no {[*missing, 'Dealer'][0]} line")
         sets = [sum(1 << card for card in self.piles[place]) for place in places]
-        deal = Deal._from_sets(sets, self.dealer)
+        deal = deal_of(sets, self.dealer)
         if self.game is None:
             scores = starting_scores(self.scores, self.rules)
             self.game = Game(self.rules, 0, deal, scores, self.max_hands)
-            self.game._packed["hand_number"] = self.hand_number - 1
-            self.game._packed["key"] = _key_from(sets) if self.key is None else self.key
+            self.game.states["hand_number"] = self.hand_number - 1
+            self.game.states["key"] = _key_from(sets) if self.key is None else self.key
         else:
             self.game._arrange(deal, self.game.scores)
         self.dealt = True
@@ -249,13 +255,13 @@ class _Draft:
         game, phase = self._deal(), _MOVES[label]
         actions = _read_all(value, lambda text: read_action(text, phase == "bid"))
         trick = sum(game.tricks_won) + 1
-        if phase == "play" and actions and len(game._finished) < self.hands:
-            if game._record["trick_size"]:
+        if phase == "play" and actions and len(game.finished) < self.hands:
+            if game.state["trick_size"]:
                 raise ValueError(f"trick {trick} is not finished: {_awaited(game)}")
             if game.phase == phase and number not in (None, trick):
                 raise ValueError(f"trick {trick} comes next, not trick {number}")
         for action in actions:
-            if len(game._finished) == self.hands:
+            if len(game.finished) == self.hands:
                 raise ValueError(f"there are moves after the end of hand {self.hand_number}")
             if game.phase != phase:
                 raise ValueError(f"the {label.capitalize()} line does not fit: {_awaited(game)}")

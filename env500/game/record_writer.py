@@ -5,13 +5,13 @@ from collections.abc import Iterator, Sequence
 
 from env500.engine.cards import KITTY_SIZE
 from env500.engine.native import Array
-from env500.game.checks import shown
-from env500.game.game import NO_LIMIT, Game, HandResult
+from env500.game.game import NO_LIMIT, Game, HandResult, game_of
 from env500.game.notation import card_names
 from env500.game.position import Move
 from env500.game.record_format import HEADING, MOST_HANDS, VERSION, checked_name
 from env500.game.rules import rules_text, side_name
 from env500.game.view import clone
+from env500.support.checks import shown
 
 Recordable = Game | HandResult
 
@@ -27,7 +27,7 @@ def as_game(game: object) -> Game:
         return game
     if not isinstance(game, HandResult):
         raise TypeError(f"expected a Game or a HandResult, not {shown(game)}")
-    replay = Game(game.rules, 0, game.deal, game._scores_before, max_hands=1)
+    replay = Game(game.rules, 0, game.deal, game.scores_before, max_hands=1)
     for move in game.history:
         replay.play(str(move.action))
     if replay.phase != "over":
@@ -37,15 +37,15 @@ def as_game(game: object) -> Game:
 
 def hands_of(game: Game) -> list[Array]:
     """The last state of each of a game's hands, the current one included."""
-    ends_on_a_result = game.phase == "over" and game._finished
-    current = game._packed
-    if ends_on_a_result and game._finished[-1][0] == current[0]:
-        return list(game._finished)
-    return [*game._finished, current]
+    ends_on_a_result = game.phase == "over" and game.finished
+    current = game.states
+    if ends_on_a_result and game.finished[-1][0] == current[0]:
+        return list(game.finished)
+    return [*game.finished, current]
 
 
 def hands_to_write(match: Game) -> list[Game]:
-    hands = [Game._of(packed) for packed in hands_of(match)]
+    hands = [game_of(packed) for packed in hands_of(match)]
     if len(hands) > 1 and _is_just_shuffled(hands[-1], hands[-2]):
         hands.pop()
     if len(hands) > MOST_HANDS:
@@ -60,10 +60,10 @@ def record_lines(game: Recordable, names: Sequence[str] | None) -> Iterator[str]
     yield f"{HEADING} {VERSION if rules._needs_version_2 else 1}"
     yield from name_lines(match.names if names is None else names, rules.players)
     yield f"Rules: {rules_text(rules)}"
-    first = hands[0]._record
+    first = hands[0].state
     yield f"Score: {' '.join(map(str, (first['scores'] - first['points'])[: rules.sides]))}"
     cut_short = match.phase == "over" and match.winner is None
-    limit = int(match._record["hand_number"]) + 1 if cut_short else match._max_hands
+    limit = int(match.state["hand_number"]) + 1 if cut_short else match.max_hands
     if limit != NO_LIMIT:
         yield f"Max hands: {limit}"
     if match is game:
@@ -76,9 +76,9 @@ def record_lines(game: Recordable, names: Sequence[str] | None) -> Iterator[str]
 
 def _is_just_shuffled(hand: Game, previous: Game) -> bool:
     """Whether the record's `Shuffle` line already says all there is to say about a hand."""
-    following = Game._of(clone(previous._packed))
+    following = game_of(clone(previous.states))
     following._close_hand()
-    return bool(following._record == hand._record)
+    return bool(following.state == hand.state)
 
 
 def name_lines(names: Sequence[str] | None, players: int) -> Iterator[str]:
@@ -92,13 +92,15 @@ def name_lines(names: Sequence[str] | None, players: int) -> Iterator[str]:
 
 
 def hand_lines(hand: Game) -> Iterator[str]:
-    record = hand._record
+    record = hand.state
     if hand.phase == "over" and not _is_played_out(hand):
         raise ValueError(_NOT_PLAYED_OUT)
     yield f"Hand {record['hand_number'] + 1}"
     yield f"Dealer: {hand.dealer}"
-    *hands, kitty = (" ".join(card_names(cards, record["trump"])) for cards in hand.deal._sets())
-    for seat in range(hand._players):
+    *hands, kitty = (
+        " ".join(card_names(cards, record["trump"])) for cards in hand.deal.card_sets()
+    )
+    for seat in range(hand.players):
         yield f"Seat {seat}: {hands[seat]}"
     yield f"Kitty: {kitty}"
     yield from move_lines(hand)
@@ -126,7 +128,7 @@ def move_lines(hand: Game, written: int = 0) -> Iterator[str]:
 def _is_played_out(hand: Game) -> bool:
     """Whether the moves of a hand that is over are what ended it."""
     replay = Game(hand.rules, 0, hand.deal, max_hands=1)
-    for action in hand._record["moves"][: hand._record["move_count"]].tolist():
+    for action in hand.state["moves"][: hand.state["move_count"]].tolist():
         replay.play(action)
     return replay.phase == "over"
 
@@ -139,7 +141,7 @@ def _outcome(hand: Game) -> str:
     if hand.bidder is None:
         return "Thrown in."
     side = hand.bidder % hand.rules.sides
-    verdict = "made" if hand._record["points"][side] > 0 else "set"
+    verdict = "made" if hand.state["points"][side] > 0 else "set"
     taken = hand.tricks_won[side]
     won = "" if hand.winner is None else f" {side_name(hand.rules, hand.winner).capitalize()} wins."
     return (

@@ -5,13 +5,13 @@ import os
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
-from env500.game.checks import as_path, each, shown
-from env500.game.files import reading, write_atomically
 from env500.game.game import Game
 from env500.game.record_format import LONGEST_LINE, MOST_CHARACTERS, RecordError
 from env500.game.record_reader import read_games
 from env500.game.record_writer import Recordable, record_lines
-from env500.game.text import lines_of
+from env500.support.checks import as_path, each, shown
+from env500.support.files import atomic, explained, reading
+from env500.support.text import lines_of
 
 __all__ = ["RecordError", "dumps", "load", "loads", "read", "save"]
 
@@ -53,7 +53,12 @@ def save(
         names: the players of every game; by default, each game's own.
     """
     texts = (("\n" if n else "") + dumps(game, names) for n, game in enumerate(each_game(games)))
-    write_atomically(as_path("path", path), map(str.encode, texts))
+    target = as_path("path", path)
+    with atomic(target) as partial, partial.open("wb") as file:
+        for text in texts:  # reading them may fail too, and not through any fault of this file
+            with explained("write", target):
+                file.write(text.encode())
+                file.flush()
 
 
 def load(path: PathLike) -> Game:

@@ -8,8 +8,15 @@ from env500.engine.native import Array
 from env500.engine.seats import SEATS
 from env500.engine.state import BID, DISCARD, OVER
 from env500.engine.values import outranking
-from env500.game.checks import IllegalActionError, NotationError
-from env500.game.notation import ACTIONS, SUIT_WORDS, card_names, listed, read_action
+from env500.game.notation import (
+    ACTIONS,
+    SUIT_WORDS,
+    IllegalActionError,
+    NotationError,
+    card_names,
+    listed,
+    read_action,
+)
 from env500.game.position import Position
 from env500.game.rules import Rules
 
@@ -21,12 +28,12 @@ def refusal(packed: Array, action: int, prefix: str = "") -> ValueError:
     except NotationError as error:
         return NotationError(f"{prefix}{error}")
     position = Position()
-    position._packed = packed
+    position.states = packed
     return IllegalActionError(f"{prefix}{ACTIONS[action]} is not legal: {_why(position, action)}")
 
 
 def _why(position: Position, action: int) -> str:
-    phase = position._record["phase"]
+    phase = position.state["phase"]
     if phase == OVER:
         return "the game is over"
     if phase == BID:
@@ -47,8 +54,8 @@ def _why_not_call(position: Position, action: int) -> str:
         return f"these rules have no misère; {instead}"
     if action == OPEN_MISERE and not rules.open_misere:
         return f"these rules have no open misère; {instead}"
-    standing = int(position._record["contract"])
-    if (outranking(position._record["rules"], standing) >> action) & 1:
+    standing = int(position.state["contract"])
+    if (outranking(position.state["rules"], standing) >> action) & 1:
         seven = "7S or higher" if rules.chart == "avondale" else "seven tricks or more"
         return f"it needs a standing bid of {seven}; {instead}"
     return f"it does not outrank {position.contract}{_ranks(rules, action, standing)}; {instead}"
@@ -59,7 +66,7 @@ def _ranks(rules: Rules, bid: int, standing: int) -> str:
     if OPEN_MISERE in (bid, standing) and rules.open_misere_value == 500:
         return " (open misère is worth 500 and ranks as 490)"
     if rules.chart == "original" and max(bid, standing) < MISERE:
-        values = rules._values()
+        values = rules.call_values()
         return f" (on the original chart it is worth {values[bid]}, against {values[standing]})"
     return ""
 
@@ -71,14 +78,14 @@ def by_rank(rules: Rules, calls: Iterable[int]) -> list[int]:
 
 
 def _why_not_card(position: Position, action: int) -> str:
-    record = position._record
+    record = position.state
     hand = int(record["hands"][record["seat"]])
     trump = record["trump"]
     led = record["led_suit"]
     card = min(action - FIRST_CARD, JOKER)
     if not (hand >> card) & 1:
         held = ", ".join(card_names(hand, trump))
-        if position._players < SEATS and not (SHORT_PACK >> card) & 1:
+        if position.players < SEATS and not (SHORT_PACK >> card) & 1:
             return f"three players use only the cards from the seven up; the hand is {held}"
         return f"seat {record['seat']} does not hold it; the hand is {held}"
     on_lead = record["phase"] != DISCARD and led == NO_SUIT

@@ -14,7 +14,7 @@ from env500.engine.rule_set import FLAG, OPTIONS, RULE_SET, RuleSet, from_number
 from env500.engine.scoring import TARGET, TRICK_VALUE
 from env500.engine.seats import MOST_SIDES, SEATS, TEAMS
 from env500.engine.values import VALUES, scale_of
-from env500.game.checks import flag, integer, is_integer, one_of, shown, suggestion
+from env500.support.checks import flag, integer, is_integer, one_of, shown, suggestion
 
 _LARGEST_STARTING_SCORE = 100_000
 _FLAGS = {"yes": True, "true": True, "on": True, "no": False, "false": False, "off": False}
@@ -55,41 +55,43 @@ class Rules(RuleSet):
         vars(self).update(vars(RuleSet()) | options)  # an earlier release had fewer
 
     def __repr__(self) -> str:
-        changed = [f"{name}={value!r}" for name, value in self._changes().items()]
+        changed = [f"{name}={value!r}" for name, value in self.changes().items()]
         return f"Rules({', '.join(changed)})"
 
-    def _changes(self) -> dict[str, Any]:
+    def changes(self) -> dict[str, Any]:
         values = {field: getattr(self, field.name) for field in dataclasses.fields(self)}
         return {field.name: value for field, value in values.items() if value != field.default}
 
     @property
     def _needs_version_2(self) -> bool:
         """Whether it uses an option that version 1 of the file formats does not have."""
-        return not self._changes().keys() <= set(_FIRST_OPTIONS)
+        return not self.changes().keys() <= set(_FIRST_OPTIONS)
 
-    def _as_stored(self) -> dict[str, Any]:
+    def as_dict(self) -> dict[str, Any]:
         """Every option, or only those of version 1 where they say it all."""
         names = OPTIONS if self._needs_version_2 else _FIRST_OPTIONS
         return {name: getattr(self, name) for name in names}
 
-    def _pack(self) -> Array:
+    def packed(self) -> Array:
+        """As a state holds them."""
         return np.array(to_numbers(self), RULE_SET)
 
     def _for_kernels(self) -> Any:
-        return self._pack()[()]
+        return self.packed()[()]
 
-    @staticmethod
-    def _unpack(record: np.void) -> "Rules":
-        return rules_of(record.item())
-
-    def _values(self) -> list[int]:
+    def call_values(self) -> list[int]:
         """What each call is worth."""
         values: list[int] = VALUES[scale_of(self._for_kernels())].tolist()
         return values
 
 
+def rules_of(record: np.void) -> Rules:
+    """The reverse of `Rules.packed`."""
+    return rules_from_numbers(record.item())
+
+
 @functools.lru_cache(maxsize=256)
-def rules_of(numbers: tuple[int, ...]) -> Rules:
+def rules_from_numbers(numbers: tuple[int, ...]) -> Rules:
     """From the fields of an engine's record."""
     return Rules(**from_numbers(numbers))
 
@@ -172,7 +174,7 @@ def rules_text(rules: Rules) -> str:
         if rules == preset:
             return name
     words = {"True": "yes", "False": "no"}
-    changes = (f"{name}={words.get(str(value), value)}" for name, value in rules._changes().items())
+    changes = (f"{name}={words.get(str(value), value)}" for name, value in rules.changes().items())
     return ", ".join(("australian", *changes))
 
 

@@ -11,21 +11,31 @@ from env500.engine.cards import HAND_SIZE, KITTY_SIZE, NO_TRUMP, PACK, SHORT_PAC
 from env500.engine.conditions import CONDITIONS, KITTY, NO_CONDITIONS, count_deals
 from env500.engine.native import Array
 from env500.engine.seats import MOST_SIDES, NOBODY, SEATS, TEAMS
-from env500.game.checks import IllegalActionError, NotationError, integer, one_of, shown
 from env500.game.deal import refuse_low_cards
 from env500.game.game import Game
-from env500.game.notation import ACTIONS, STRAIN_NAMES, SUIT_WORDS, card_names, members
+from env500.game.notation import (
+    ACTIONS,
+    STRAIN_NAMES,
+    SUIT_WORDS,
+    IllegalActionError,
+    NotationError,
+    card_names,
+    members,
+)
 from env500.game.rules import Rules, starting_scores, stored_scores
-from env500.game.scenario_text import (
+from env500.game.typed import (
+    Cards,
     Lengths,
+    Moves,
+    TypedMoves,
     by_place,
     lengths_text,
+    read_cards,
     read_lengths,
     read_scenario,
     read_scores,
 )
-from env500.game.typed_cards import Cards, read_cards
-from env500.game.typed_moves import Moves, TypedMoves
+from env500.support.checks import integer, one_of, shown
 
 _LARGEST_SCORE = 10**6
 

@@ -2,20 +2,20 @@
 
 from collections.abc import Iterable, Iterator
 from functools import cached_property
-from typing import Any, Self, overload
+from typing import Any, overload
 
 import numpy as np
 
 from env500.engine.actions import ACTION_COUNT
-from env500.engine.layouts import current
 from env500.engine.moves import write_masks
 from env500.engine.native import Array
 from env500.engine.seats import SEATS, TEAMS
 from env500.engine.state import STATE
-from env500.game.checks import each, is_integer, shown
 from env500.game.encoders import Encoded, Encoder, encoder
 from env500.game.notation import card_names
 from env500.game.position import Position, seat_or_none
+from env500.legacy.layouts import current, renamed
+from env500.support.checks import each, is_integer, shown
 
 _RAW = np.dtype((np.void, STATE.itemsize))
 
@@ -39,21 +39,15 @@ class View(Position):
     def __init__(self) -> None:
         raise TypeError("a View comes from game.view(seat)")
 
-    @classmethod
-    def _of(cls, packed: Array) -> Self:
-        view = cls.__new__(cls)
-        view._packed = packed
-        return view
-
     @property
     def seat(self) -> int:
         """Whose view this is."""
-        return int(self._record["viewer"])
+        return int(self.state["viewer"])
 
     @property
     def partner(self) -> int | None:
         """The seat opposite. With three players there is none."""
-        return (self.seat + TEAMS) % SEATS if self._players == SEATS else None
+        return (self.seat + TEAMS) % SEATS if self.players == SEATS else None
 
     @property
     def team(self) -> int:
@@ -62,43 +56,43 @@ class View(Position):
 
     @property
     def to_act(self) -> int | None:
-        return seat_or_none(self._record["seat"])
+        return seat_or_none(self.state["seat"])
 
     @property
     def hand(self) -> tuple[str, ...]:
         """The seat's cards: trumps first, each suit from the top down."""
-        return card_names(self._record["hands"][self.seat], self._record["trump"])
+        return card_names(self.state["hands"][self.seat], self.state["trump"])
 
     @property
     def kitty(self) -> tuple[str, ...]:
         """The kitty as dealt, if this seat took it."""
-        return card_names(self._record["kitty"], self._record["trump"])
+        return card_names(self.state["kitty"], self.state["trump"])
 
     @property
     def discards(self) -> tuple[str, ...]:
         """The seat's own discards."""
-        return card_names(self._record["discards"], self._record["trump"])
+        return card_names(self.state["discards"], self.state["trump"])
 
     @property
     def open_hand(self) -> tuple[str, ...]:
         """The bidder's cards, when another seat's open misère has shown them."""
         if self.bidder is None or self.bidder == self.seat:
             return ()
-        return card_names(self._record["hands"][self.bidder])
+        return card_names(self.state["hands"][self.bidder])
 
     @property
     def seed(self) -> int:
         """A number for an agent's own random choices. It tells nothing about the cards."""
-        return int(self._record["key"])
+        return int(self.state["key"])
 
     @property
     def observation(self) -> Array:
-        observation: Array = Views._of(self._packed).observation[0]
+        observation: Array = views_of(self.states).observation[0]
         return observation
 
     @property
     def action_mask(self) -> Array:
-        mask: Array = Views._of(self._packed).action_mask[0]
+        mask: Array = views_of(self.states).action_mask[0]
         return mask
 
     def legal_actions(self) -> list[int]:
@@ -106,15 +100,15 @@ class View(Position):
         return self._legal_actions() if self.to_act == self.seat else []
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, View) and bool(self._record == other._record)
+        return isinstance(other, View) and bool(self.state == other.state)
 
     def __hash__(self) -> int:
         return hash((self.seed, self.hand, self.history))
 
     def _repr_svg_(self) -> str:
-        from env500.render import svg, table
+        from env500.render import layout, svg
 
-        return svg.svg(table.view_picture(self))
+        return svg.svg(layout.view_picture(self))
 
     def __repr__(self) -> str:
         return f"View(seat={self.seat}, hand={' '.join(self.hand)!r}, {self._summary()})"
@@ -139,14 +133,8 @@ class Views:
         for view in each(views, "Views takes a list of views"):
             if not isinstance(view, View):
                 raise TypeError(f"expected a View, not {shown(view)}")
-            packed.append(view._packed)
-        self._packed = join(packed)
-
-    @classmethod
-    def _of(cls, packed: Array) -> Self:
-        views = cls.__new__(cls)
-        views._packed = packed
-        return views
+            packed.append(view.states)
+        self.states = join(packed)
 
     def encode(self, encoding: str | Encoder = "roles") -> Encoded:
         """These views as numbers: just what an environment with that encoding gives its learner.
@@ -154,7 +142,7 @@ class Views:
         Args:
             encoding: `"cards"`, `"roles"`, `"tokens"`, or an `Encoding` or its name.
         """
-        return encoder(encoding)._encode(self._packed)
+        return encoder(encoding)._encode(self.states)
 
     @cached_property
     def observation(self) -> Array:
@@ -165,16 +153,16 @@ class Views:
     def action_mask(self) -> Array:
         """Shape (n, 75), int8."""
         masks = np.empty((len(self), ACTION_COUNT), np.int8)
-        write_masks(self._packed, masks)
+        write_masks(self.states, masks)
         return masks
 
     @property
     def seed(self) -> Array:
         """Each view's `seed`."""
-        return self._packed["key"].copy()
+        return self.states["key"].copy()
 
     def __len__(self) -> int:
-        return len(self._packed)
+        return len(self.states)
 
     @overload
     def __getitem__(self, rows: int) -> View: ...
@@ -184,10 +172,10 @@ class Views:
         if is_integer(rows):
             if not -len(self) <= rows < len(self):
                 raise IndexError(f"there is no view {shown(rows)} among {len(self)}")
-            return View._of(take(self._packed, [rows]))
+            return view_of(take(self.states, [rows]))
         try:
             if isinstance(rows, slice) or np.ndim(rows) == 1:
-                return Views._of(take(self._packed, rows))
+                return views_of(take(self.states, rows))
         except (IndexError, OverflowError, TypeError, ValueError):
             pass
         raise IndexError(
@@ -199,7 +187,21 @@ class Views:
         return (self[row] for row in range(len(self)))
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        self._packed = current(state["_packed"], STATE)
+        self.states = current(renamed(state)["states"], STATE)
 
     def __repr__(self) -> str:
         return f"<{len(self)} views>"
+
+
+def view_of(states: Array) -> View:
+    """The view in an array of one state, from which the hidden cards are already erased."""
+    view = View.__new__(View)
+    view.states = states
+    return view
+
+
+def views_of(states: Array) -> Views:
+    """The same for any number."""
+    views = Views.__new__(Views)
+    views.states = states
+    return views

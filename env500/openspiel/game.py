@@ -13,21 +13,21 @@ from env500.engine.cards import CARDS, HAND_SIZE, KITTY_SIZE, PACK, SHORT_PACK
 from env500.engine.chance import draw
 from env500.engine.deal import place_deals
 from env500.engine.jit import kernel
-from env500.engine.layouts import current
 from env500.engine.moves import ILLEGAL, legal_set, try_move
 from env500.engine.native import Array, local_copy
 from env500.engine.scoring import TARGET, TRICK_VALUE, margin
 from env500.engine.seats import NOBODY, SEATS, side_of
 from env500.engine.state import HIDDEN, MAX_MOVES, STATE, one_state
 from env500.engine.views import is_exposed, look, look_as
-from env500.game.checks import IllegalActionError, integer, require_extra
 from env500.game.deal import dealt
-from env500.game.game import Game
-from env500.game.notation import ACTIONS, CARD_NAMES, card_names, members
+from env500.game.game import Game, game_of
+from env500.game.notation import ACTIONS, CARD_NAMES, IllegalActionError, card_names, members
 from env500.game.refusals import refusal
 from env500.game.rules import Rules, as_rules
-from env500.game.view import View, Views, clone
+from env500.game.view import View, clone, view_of, views_of
+from env500.legacy.layouts import current
 from env500.search.sampler import count_ways, new_ways, sample
+from env500.support.checks import integer, require_extra
 
 try:
     import pyspiel
@@ -62,7 +62,7 @@ _GAME_TYPE = pyspiel.GameType(
 
 
 def _game_info(rules: Rules) -> Any:
-    largest_return = (max(rules._values()) + TRICK_VALUE * HAND_SIZE) / TARGET
+    largest_return = (max(rules.call_values()) + TRICK_VALUE * HAND_SIZE) / TARGET
     return pyspiel.GameInfo(
         num_distinct_actions=ACTION_COUNT,
         max_chance_outcomes=CARDS,
@@ -121,8 +121,8 @@ class FiveHundredGame(pyspiel.Game):  # type: ignore[misc]
         dealer = integer("dealer", options.pop("dealer"), 0, SEATS - 1)
         rules = as_rules(options)
         dealer = min(dealer, rules.players - 1)  # OpenSpiel fills in the default of 3
-        super().__init__(_GAME_TYPE, _game_info(rules), rules._as_stored() | {"dealer": dealer})
-        self._bare_table = Game(rules, seed=0)._packed
+        super().__init__(_GAME_TYPE, _game_info(rules), rules.as_dict() | {"dealer": dealer})
+        self._bare_table = Game(rules, seed=0).states
         place_deals(self._bare_table, np.zeros((1, SEATS + 1), np.int64), np.array([dealer]))
 
     def __reduce__(self) -> Any:
@@ -243,7 +243,7 @@ class FiveHundredState(pyspiel.State):  # type: ignore[misc]
         """What a seat knows, as env500's agents take it."""
         packed = one_state()
         look_as(self._states, self._seat(seat), packed)
-        return View._of(packed)
+        return view_of(packed)
 
     def _seat(self, player: int) -> int:
         if not 0 <= player < self._seats:
@@ -260,7 +260,7 @@ class FiveHundredState(pyspiel.State):  # type: ignore[misc]
         else:
             packed = clone(self._states)
             _deal_afresh(packed, seat, new_ways(), key)
-            hands = [members(cards) for cards in dealt(packed[0])._sets()[: self._seats]]
+            hands = [members(cards) for cards in dealt(packed[0]).card_sets()[: self._seats]]
             hands[seat] = self.history()[seat * HAND_SIZE : (seat + 1) * HAND_SIZE]
             moves = packed["moves"][0, : packed["move_count"][0]].tolist()
             actions = [*itertools.chain(*hands), *moves]
@@ -279,7 +279,7 @@ class FiveHundredState(pyspiel.State):  # type: ignore[misc]
 
     def __str__(self) -> str:
         if self._player != _CHANCE:
-            return str(Game._of(self._states))
+            return str(game_of(self._states))
         hands = self._states["hands"][0, : self._seats].tolist()
         return "\n".join(f"seat {seat}: {_cards_text(cards)}" for seat, cards in enumerate(hands))
 
@@ -288,7 +288,10 @@ class _Observer:
     """The environment's observation; with perfect recall, also what that forgets."""
 
     def __init__(self, perfect_recall: bool, players: int) -> None:
-        self._perfect_recall, self._encoding = perfect_recall, for_players(None, players)
+        self._perfect_recall, self._encoding = (
+            perfect_recall,
+            for_players("cards" if players == 4 else "roles", players),
+        )
         shapes: dict[str, tuple[int, ...]] = {"observation": (self._encoding.size,)}
         if perfect_recall:
             # The order of the calls follows from who made which. The last play is "hidden".
@@ -306,18 +309,18 @@ class _Observer:
         self.tensor.fill(0)
         self.dict["observation"][:] = self._observation(view)
         if self._perfect_recall:
-            record = view._record
+            record = view.state
             self.dict["seat"][player] = 1
             self.dict["kitty"][members(record["kitty"])] = 1
             moves = record["moves"][view._call_count : record["move_count"]]
             plays = np.where(moves == HIDDEN, PLAYS, moves - FIRST_CARD)
             self.dict["cards_in_order"][np.arange(len(plays)), plays] = 1
         for name in {"hands", "calls"} & self.dict.keys():
-            for row, bits in zip(self.dict[name], view._record[name], strict=False):
+            for row, bits in zip(self.dict[name], view.state[name], strict=False):
                 row[members(bits)] = 1
 
     def _observation(self, view: View) -> Array:
-        observation: Array = Views._of(view._packed).encode(self._encoding).observation[0]
+        observation: Array = views_of(view.states).encode(self._encoding).observation[0]
         return observation
 
     def string_from(self, state: FiveHundredState, player: int) -> str:

@@ -19,10 +19,10 @@ from env500.engine.native import Array, local_copy
 from env500.engine.scoring import TARGET, margin
 from env500.engine.seats import side_of
 from env500.engine.state import OVER, one_state
-from env500.game.checks import integer, require_extra, shown
 from env500.game.rules import Rules
 from env500.game.view import View, Views
 from env500.search.sampler import count_ways, new_ways, sample
+from env500.support.checks import integer, require_extra, shown
 
 DEFAULT_SIMULATIONS = 100
 DEFAULT_UCT_C = 0.5
@@ -81,10 +81,10 @@ def _worlds(game: Any, view: View) -> Iterator[Any]:
     from env500.openspiel.game import FiveHundredState
 
     ways = new_ways()
-    _count_ways(view._packed, ways)
+    _count_ways(view.states, ways)
     for number in itertools.count():
         packed = one_state()
-        _sample(view._packed, ways, number, packed)
+        _sample(view.states, ways, number, packed)
         yield FiveHundredState(game, packed)
 
 
@@ -97,8 +97,8 @@ class Ismcts(Agent):
         rollouts: random playouts averaged at each new leaf.
     """
 
-    _built_in = True
-    _is_quick = False
+    built_in = True
+    is_quick = False
 
     def __init__(
         self,
@@ -114,7 +114,7 @@ class Ismcts(Agent):
         self.uct_c = uct_c
         self.rollouts = integer("rollouts", rollouts, 1, 10**6)
         self.name = "ismcts" if simulations is None else f"ismcts:{simulations}"
-        self._deals_per_task = max(1, _SIMULATIONS_PER_TASK // self.simulations)
+        self.deals_per_task = max(1, _SIMULATIONS_PER_TASK // self.simulations)
 
     def act(self, views: Views) -> Array:
         turns_of(views)

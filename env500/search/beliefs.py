@@ -86,7 +86,9 @@ def populations_in(count: int) -> int:
     return max(_FEWEST_POPULATIONS, -(-count // _LARGEST))
 
 
-def believed(view: Array, count: int, key: int, model: Model, slip: float) -> tuple[Array, float]:
+def sample_deals(
+    view: Array, count: int, key: int, model: Model, slip: float
+) -> tuple[Array, float]:
     """Deals from several populations in turn, and how many independent ones they are worth."""
     groups = populations_in(count)
     share = -(-count // groups)

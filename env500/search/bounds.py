@@ -4,7 +4,7 @@ from env500.engine.cards import SUITS
 from env500.engine.jit import inline
 from env500.engine.native import count, last_bit, scatter
 from env500.search.layout import LANE, RANKS, upwards
-from env500.search.table import UNKNOWN
+from env500.search.transpositions import UNKNOWN
 
 
 @inline

@@ -8,13 +8,13 @@ import numpy as np
 from env500.engine.actions import CALLS, LEVEL, LOWEST_LEVEL, MISERE, PASS, STRAIN
 from env500.engine.auction import legal_calls
 from env500.engine.cards import holds
+from env500.engine.deal import rewind
 from env500.engine.jit import batch_kernel, inline, kernel
 from env500.engine.moves import legal_set, make_move
 from env500.engine.native import Array, count, local_copy
 from env500.engine.seats import SEATS
 from env500.engine.state import BID, DISCARD, MAX_MOVES, State, empty_states
 from env500.engine.views import call_count, discard_count, look
-from env500.search.sampler import rewind
 
 EVERY_SEAT = (1 << SEATS) - 1
 NOT_ASKED = -1

@@ -7,13 +7,13 @@ import numpy as np
 from env500.engine.actions import ACTION_COUNT
 from env500.engine.native import Array
 from env500.engine.state import BID, DISCARD, OVER
-from env500.engine.threads import cores, in_parts
-from env500.game.checks import each, integer, shown
 from env500.game.game import Game
 from env500.game.notation import card_names
 from env500.game.view import join
 from env500.search.solver import NOT_LEGAL, best_discards, solve_all
-from env500.search.table import thread_table
+from env500.search.transpositions import thread_table
+from env500.support.checks import each, integer, shown
+from env500.support.threads import cores, in_parts
 
 
 def solve(game: Game) -> dict[int, int]:
@@ -73,10 +73,10 @@ def solve_states(states: Array, threads: int) -> Array:
 def _solvable(game: object, prefix: str) -> Array:
     if not isinstance(game, Game):
         raise TypeError(f"{prefix}the solver needs a Game, with every hand open, not {shown(game)}")
-    if game._record["phase"] == BID:
+    if game.state["phase"] == BID:
         raise ValueError(
             f"{prefix}there is nothing to solve during the auction: it needs a contract"
         )
-    if game._record["phase"] == OVER:
+    if game.state["phase"] == OVER:
         raise ValueError(f"{prefix}there is nothing to solve: the game is over")
-    return game._packed
+    return game.states

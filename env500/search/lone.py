@@ -5,7 +5,7 @@ from env500.engine.native import count
 from env500.search.bounds import quick_tricks, sure_trumps
 from env500.search.layout import beating, card_of, lane_of, leads, ranks_that_won, with_higher
 from env500.search.ordering import next_card, next_lead, wanted_fourth, wanted_second, wanted_third
-from env500.search.table import UNKNOWN, WON, Table, lengths_of, recall, remember, slot_for
+from env500.search.transpositions import UNKNOWN, WON, Table, lengths_of, recall, remember, slot_for
 from env500.search.tricks import FREE, allowed, rule_out
 
 

@@ -16,7 +16,7 @@ from env500.search.layout import (
     upwards,
     with_higher,
 )
-from env500.search.table import UNKNOWN, WON, Table, lengths_of, recall, remember, slot_for
+from env500.search.transpositions import UNKNOWN, WON, Table, lengths_of, recall, remember, slot_for
 from env500.search.tricks import FREE, allowed, rule_out
 
 

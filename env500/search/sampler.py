@@ -10,8 +10,7 @@ import numpy as np
 from env500.engine.actions import FIRST_CARD
 from env500.engine.cards import CARDS, HAND_SIZE, KITTY_SIZE, holds, pack_of, suit_of
 from env500.engine.chance import below, draw, fraction, nth_bit
-from env500.engine.deal import open_auction
-from env500.engine.jit import batch_kernel, inline, kernel
+from env500.engine.jit import inline, kernel
 from env500.engine.native import Array, count, first_bit, local_array, overwrite
 from env500.engine.seats import NOBODY, SEATS, seat_at
 from env500.engine.state import State
@@ -149,19 +148,3 @@ def _place_pile(view: State, pile: int, key: int, state: State) -> None:
 @inline
 def _pick(cards: int, bits: int) -> int:
     return nth_bit(cards, below(bits, count(cards)))
-
-
-@kernel
-def rewind(state: State) -> None:
-    """Take an all-seeing state back to its deal."""
-    for seat in range(SEATS):
-        state.hands[seat] |= state.played[seat]
-    if state.bidder != NOBODY:
-        state.hands[state.bidder] = (state.hands[state.bidder] | state.discards) & ~state.kitty
-    open_auction(state)
-
-
-@batch_kernel
-def rewind_all(states: Array) -> None:
-    for row in range(len(states)):
-        rewind(states[row])

@@ -23,7 +23,7 @@ from env500.engine.state import DISCARD, State
 from env500.search.layout import MOVE_OF, equals, relabelled, ruffs_in
 from env500.search.lone import can_take_alone
 from env500.search.misere import can_be_set
-from env500.search.table import Table
+from env500.search.transpositions import Table
 from env500.search.tricks import FREE, can_take, force
 
 NOT_LEGAL = -1

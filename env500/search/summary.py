@@ -8,13 +8,13 @@ import numpy as np
 
 from env500.engine.cards import CARDS
 from env500.engine.native import Array
-from env500.game.checks import require_extra
 from env500.game.game import Game
 from env500.game.notation import CARD_NAMES, card_names
 from env500.game.position import Move
 from env500.game.view import View, join
 from env500.search.beliefs import place_counts
 from env500.search.swaps import PILE
+from env500.support.checks import require_extra
 
 if TYPE_CHECKING:
     import pandas
@@ -54,7 +54,7 @@ class Beliefs:
 
 
 def beliefs_of(view: View, states: Array) -> Beliefs:
-    shares = place_counts(view._packed, states) / len(states)
+    shares = place_counts(view.states, states) / len(states)
     players = view.rules.players
     names = {(view.seat + step) % players: n for step, n in enumerate(_NEIGHBOURS[players], 1)}
     names[PILE] = "kitty" if view.phase == "bid" else "discards"
@@ -62,7 +62,7 @@ def beliefs_of(view: View, states: Array) -> Beliefs:
     unseen = int((shares.any(axis=1) << np.arange(CARDS)).sum())
     chances = {
         card: {name: float(shares[CARD_NAMES.index(card), place]) for place, name in names.items()}
-        for card in card_names(unseen, view._record["trump"])
+        for card in card_names(unseen, view.state["trump"])
     }
     return Beliefs(tuple(names.values()), chances)
 
@@ -86,7 +86,7 @@ class Samples(list[Game]):
 
     def summary(self) -> Beliefs:
         """Each unseen card's chance of being in each hand."""
-        states = join(game._packed for game in self)
+        states = join(game.states for game in self)
         if not len(states) or (states["move_count"] != len(self._view.history)).any():
             raise ValueError("these games have moved on since they were sampled: play on copies")
         return beliefs_of(self._view, states)

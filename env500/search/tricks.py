@@ -13,7 +13,7 @@ from env500.search.layout import (
     with_higher,
 )
 from env500.search.ordering import next_card, next_lead, wanted_fourth, wanted_second, wanted_third
-from env500.search.table import UNKNOWN, WON, Table, lengths_of, recall, remember, slot_for
+from env500.search.transpositions import UNKNOWN, WON, Table, lengths_of, recall, remember, slot_for
 
 FREE = -1
 _CHOICE = 8  # bits for each forced move

@@ -2,10 +2,10 @@
 
 import dataclasses
 
-from env500.game.checks import shown
 from env500.game.game import Game, HandResult
 from env500.game.notation import ACTIONS
 from env500.search.exact import solve_many
+from env500.support.checks import shown
 
 
 @dataclasses.dataclass(frozen=True)

@@ -3,16 +3,16 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from env500.advice.advising import advice_on
-from env500.advice.choices import Advice
 from env500.agents import Agent
 from env500.agents.asking import ask_probabilities
-from env500.agents.lookahead.models import likeness
-from env500.agents.lookahead.plans import Plan
 from env500.arena.regret import at_the_deal
 from env500.game.game import Game
 from env500.game.notation import ACTIONS
 from env500.game.view import View, Views, clone
+from env500.lookahead.advice import advice_on
+from env500.lookahead.choices import Advice
+from env500.lookahead.plans import Plan
+from env500.search.models import quick_lineup
 
 _SAMPLES = 1024
 _SEED = 0  # the view's own comes from the key that deals the cards
@@ -26,7 +26,7 @@ class Decision(NamedTuple):
 
 def hint(view: View, agents: Sequence[Agent], made: Plan | None = None) -> Advice:
     """What each move does for the match. Each seat is taken to bid as its agent does."""
-    return advice_on(view, likeness(agents), _SEED, _SAMPLES, "match", made)
+    return advice_on(view, quick_lineup(agents), _SEED, _SAMPLES, "match", made)
 
 
 def leanings(agent: Agent, view: View) -> dict[str, float]:
@@ -38,7 +38,7 @@ def leanings(agent: Agent, view: View) -> dict[str, float]:
 
 def decisions(hand: Game, seat: int) -> list[Decision]:
     """A seat's unforced moves in a finished hand. Its three discards are one decision."""
-    game = at_the_deal(clone(hand._packed))
+    game = at_the_deal(clone(hand.states))
     found: list[Decision] = []
     for move in hand.history:
         view, action = game.view(), ACTIONS.index(move.action)

@@ -11,9 +11,9 @@ import numpy as np
 from env500.agents import Agent
 from env500.agents.seating import Seating
 from env500.arena.regret import at_the_deal
-from env500.game.files import read_bytes, write_atomically
 from env500.game.game import Game, HandResult, hand_result
 from env500.game.view import clone
+from env500.support.files import read_bytes, write_file
 
 VERSION = 1
 _LARGEST_FILE = 2**20
@@ -74,7 +74,7 @@ class Duplicate(msgspec.Struct, kw_only=True):
     def save(self, record: Path) -> None:
         path = path_beside(record)
         if not path.exists() or self.read(path) != self:  # which refuses somebody else's file
-            write_atomically(path, msgspec.json.encode(self))
+            write_file(path, msgspec.json.encode(self))
 
     def leave_out(self, hands: Iterable[int]) -> None:
         for number in hands:
@@ -102,9 +102,9 @@ def play_again(
     hand: Game, seat: int, agents: Sequence[Agent], time_limit: float | None
 ) -> RivalsHand:
     """A finished hand from its deal and score, with the rival among these agents at `seat`."""
-    again = at_the_deal(clone(hand._packed))._packed
+    again = at_the_deal(clone(hand.states)).states
     Seating([agents], time_limit).finish_hands(again, np.zeros(1, np.int64))
-    own, rivals = hand_result(hand._packed), hand_result(again)
+    own, rivals = hand_result(hand.states), hand_result(again)
     difference = _margin(own, seat) - _margin(rivals, seat)
     return RivalsHand(rivals.contract, rivals.bidder, rivals.made, difference)
 
@@ -116,4 +116,4 @@ def _margin(result: HandResult, seat: int) -> float:
 
 def _digest(game: Game) -> str:
     first = game.results[0].deal if game.results else game.deal
-    return hashlib.sha256(str(first._sets()).encode()).hexdigest()[:16]
+    return hashlib.sha256(str(first.card_sets()).encode()).hexdigest()[:16]

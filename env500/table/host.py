@@ -10,15 +10,14 @@ import time
 from collections.abc import Callable, Sequence
 from typing import TypeVar
 
-from env500 import viewer
 from env500.agents import Agent, AgentError, by_seat
 from env500.arena.figures import escaped
-from env500.game.checks import IllegalActionError, NotationError
 from env500.game.game import Game
-from env500.game.notation import read_action
+from env500.game.notation import IllegalActionError, NotationError, read_action
 from env500.game.rules import PRESETS, rules_text
+from env500.render.replay import replay
 from env500.table import coach, reports, requests
-from env500.table.cast import Cast
+from env500.table.choices import Cast
 from env500.table.duplicate import Duplicate, path_beside, play_again
 from env500.table.match import Match, name_of
 from env500.table.match_file import MatchFile, claim_file
@@ -127,7 +126,7 @@ class Host:
         game = Game(rules)
         try:
             for agent in [*agents, *([rival] if rival else [])]:
-                agent._require_players(rules.players)
+                agent.check_players(rules.players)
             has_scores = old.duplicate and old.duplicate.carried
             is_kept = old.can_undo or old.game.results or old.file.is_resumed or has_scores
             file = MatchFile(claim_file(None), None, False) if is_kept else old.file
@@ -151,23 +150,23 @@ class Host:
         return await self._coach(functools.partial(reports.hint, self.match.game.view()))
 
     async def review(self, request: requests.Hand) -> Json:
-        self._finished(request.hand)
+        self.finished(request.hand)
         return reports.open_hands(self.match, request.hand)
 
     async def verdict(self, request: requests.Decision) -> Json:
-        decisions = coach.decisions(self._finished(request.hand), request.seat)
+        decisions = coach.decisions(self.finished(request.hand), request.seat)
         decision = _chosen("decision", decisions, request.decision)
         return await self._coach(functools.partial(reports.verdict, decision))
 
     async def replay(self, number: int) -> str:
         """Each move has the probabilities of the agent that made it, or of the adviser."""
-        self._finished(number)
+        self.finished(number)
         result = self.match.game.results[number]
 
         def page(agents: Sequence[Agent]) -> str:
             table = by_seat(*agents)
             table.name = "its agent"
-            return viewer.replay(result, table).html
+            return replay(result, table).html
 
         return await self._coach(page)
 
@@ -227,7 +226,7 @@ class Host:
         if self._is_lingering or self.match.game.seat != self.match.seat:
             raise Refused("It is not your turn.")
 
-    def _finished(self, number: int) -> Game:
+    def finished(self, number: int) -> Game:
         if number >= len(self.match.game.results):
             raise Refused("That hand is not over.", 404)
         return self.match.finished_hand(number)

@@ -7,10 +7,10 @@ import numpy as np
 
 from env500.agents import Agent, AgentError
 from env500.agents.asking import SeatFailure, ask
-from env500.agents.workers import uninterrupted
 from env500.arena.figures import escaped
-from env500.game.game import Game
+from env500.game.game import Game, game_of
 from env500.game.view import clone
+from env500.support.workers import uninterrupted
 from env500.table.duplicate import Duplicate
 from env500.table.match_file import MatchFile
 
@@ -60,14 +60,14 @@ class Match:
 
     def finished_hand(self, number: int) -> Game:
         """As it stood after its last move. The first is number 0."""
-        return Game._of(clone(self.game._finished[number]))
+        return game_of(clone(self.game.finished[number]))
 
     def agents_move(self, time_limit: float | None = None) -> int:
         """What the agent whose turn it is would do. It changes nothing, so any thread may ask."""
         game = self.game
         agent = self.agents[game.view().seat]
         try:
-            return int(ask(agent, game._packed, np.zeros(1, np.int64), time_limit)[0])
+            return int(ask(agent, game.states, np.zeros(1, np.int64), time_limit)[0])
         except SeatFailure as failure:  # its own message would show the agent's cards
             is_illegal = not (failure.__cause__ or failure.hung)
             cause = "it made an illegal move" if is_illegal else failure.cause

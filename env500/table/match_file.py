@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from env500.game import records
-from env500.game.files import write_atomically
 from env500.game.game import Game
 from env500.game.record_editing import TypedRecord
+from env500.support.files import write_file
 from env500.table.duplicate import path_beside
 
 
@@ -56,5 +56,5 @@ class MatchFile:
             return
         if self.path.exists() and self.path.read_bytes() != self._on_disk:
             self.path, self._on_disk = claim_file(None), b""
-        write_atomically(self.path, content)
+        write_file(self.path, content)
         self._on_disk = content

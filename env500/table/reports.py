@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable, Sequence
 
-from env500.advice.choices import Choice
 from env500.agents import Agent
 from env500.game.notation import ACTIONS, card_names
 from env500.game.view import View
+from env500.lookahead.choices import Choice
 from env500.render.text import spelt
 from env500.table import coach
 from env500.table.match import Match
@@ -27,7 +27,7 @@ def open_hands(match: Match, number: int) -> Json:
     """All the cards of a finished hand, and the decisions that can be judged."""
     hand = match.finished_hand(number)
     view, players = hand.view(match.seat), hand.rules.players
-    *dealt, kitty = (card_names(held, view._record["trump"]) for held in hand.deal._sets())
+    *dealt, kitty = (card_names(held, view.state["trump"]) for held in hand.deal.card_sets())
     seats = [(match.seat + steps) % players for steps in range(players)]
     return {
         "seats": [

@@ -61,7 +61,7 @@ def scene(match: Match, lingering: bool) -> Json:
 
 def cards(names: Iterable[str], view: View) -> list[Json]:
     """Each with what it is among the trumps, if it is one."""
-    trump = int(view._record["trump"])
+    trump = int(view.state["trump"])
     from_the_top = [] if trump == NO_TRUMP else BY_DEPTH[trump, trump].tolist()
     trumps = [CARD_NAMES[card] for card in from_the_top if card >= 0]
     roles = dict.fromkeys(trumps, "trump") | dict(zip(trumps, _TOP_TRUMPS, strict=False))
@@ -115,7 +115,7 @@ def _sides(match: Match, view: View) -> list[Json]:
 def _why_not(view: View, action: int) -> str:
     if view.to_act != view.seat:
         return "It is not your turn."
-    return in_words(f"{refusal(view._packed, action)}.")
+    return in_words(f"{refusal(view.states, action)}.")
 
 
 def _hand(view: View) -> list[Json]:
@@ -131,7 +131,7 @@ def _hand(view: View) -> list[Json]:
 
 def _orders(view: View) -> dict[str, list[str]]:
     """In the auction: the hand as it would be sorted with each suit as trumps."""
-    hand = view._record["hands"][view.seat]
+    hand = view.state["hands"][view.seat]
     suits = range(SUITS if view.phase == "bid" else 0)
     return {STRAIN_NAMES[suit]: list(card_names(hand, suit)) for suit in suits}
 
@@ -139,7 +139,7 @@ def _orders(view: View) -> dict[str, list[str]]:
 def _bids(view: View) -> list[Json]:
     if view.phase != "bid":
         return []
-    rules, legal, values = view.rules, view.legal_actions(), view.rules._values()
+    rules, legal, values = view.rules, view.legal_actions(), view.rules.call_values()
     end = MISERE if not rules.misere else CALLS if rules.open_misere else OPEN_MISERE
     return [
         {
@@ -165,7 +165,7 @@ def _contract(match: Match, view: View) -> Json | None:
     return {
         "label": spelt(view.contract),
         "by": match.place(view.bidder),
-        "value": view.rules._values()[ACTIONS.index(view.contract)],
+        "value": view.rules.call_values()[ACTIONS.index(view.contract)],
     }
 
 

@@ -1,7 +1,7 @@
 """Training. This is the only part of the package that needs the `train` extra."""
 
 # ruff: noqa: E402 (the extra is checked first, for a clear message)
-from env500.game.checks import require_extra
+from env500.support.checks import require_extra
 
 _LIBRARIES = ("torch", "stable_baselines3", "sb3_contrib", "tensorboard", "matplotlib")
 require_extra("training", "train", *_LIBRARIES, "onnxscript", "tomli_w")

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from env500.agents import load
 from env500.arena import Result, compare
-from env500.game.checks import as_path, integer, real
+from env500.support.checks import as_path, integer, real
 from env500.training.metrics import MOST_DEALS, measuring_saved
 from env500.training.ranks import require_one_rank
 from env500.training.trainer import Report, train

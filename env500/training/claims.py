@@ -8,7 +8,7 @@ import warnings
 from collections.abc import Iterator
 from pathlib import Path
 
-from env500.game.files import write_atomically
+from env500.support.files import write_file
 
 NOTES_FILE = "run.json"
 _RUNS = Path("runs")
@@ -68,7 +68,7 @@ def new_folder(named: Path | None, first_files: dict[str, bytes]) -> Iterator[Pa
                 undo.callback((folder / name).unlink, missing_ok=True)
             held.enter_context(sole_use(folder))
             for name, content in first_files.items():
-                write_atomically(folder / name, content)
+                write_file(folder / name, content)
             undo.pop_all()
         yield folder
 

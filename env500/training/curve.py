@@ -6,7 +6,7 @@ from pathlib import Path
 
 from matplotlib.figure import Figure
 
-from env500.game.files import write_atomically
+from env500.support.files import write_file
 
 _LINES = {"whole": "#1d2329", "bidding": "#2166ac", "cards": "#e08214"}
 _FLOOR = -100
@@ -45,4 +45,4 @@ def save_curve(metrics: list[dict[str, float]], path: Path) -> None:
     figure.legend(frameon=False, loc="outside upper center", ncols=len(_LINES))
     picture = io.BytesIO()
     figure.savefig(picture, format="png", dpi=110)
-    write_atomically(path, picture.getvalue())
+    write_file(path, picture.getvalue())

@@ -11,7 +11,7 @@ from pathlib import Path
 from tensorboard.compat.proto.event_pb2 import Event  # type: ignore[import-untyped]
 from tensorboard.summary.writer.record_writer import RecordWriter  # type: ignore[import-untyped]
 
-from env500.game.files import write_atomically
+from env500.support.files import write_file
 
 
 def event_of(step: int, figures: dict[str, float]) -> Event:
@@ -26,4 +26,4 @@ def save_events(folder: Path, number: int, events: Iterable[Event]) -> None:
     content = io.BytesIO()
     for record in (Event(wall_time=time.time(), file_version="brain.Event:2"), *events):
         RecordWriter(content).write(record.SerializeToString())
-    write_atomically(folder / f"events.out.tfevents.{number:06}", content.getvalue())
+    write_file(folder / f"events.out.tfevents.{number:06}", content.getvalue())

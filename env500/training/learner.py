@@ -17,9 +17,9 @@ from env500.agents import Agent, PolicyAgent, load, mix
 from env500.agents.players.neural.perceptrons import Perceptrons
 from env500.agents.players.neural.shapes import Layers
 from env500.agents.players.neural.weights import Weights, save_weights
-from env500.game.checks import shown
-from env500.game.files import write_atomically
 from env500.game.rules import as_rules
+from env500.support.checks import shown
+from env500.support.files import write_file
 from env500.training.arrays import Array, Batch, Columns, joined
 from env500.training.critics import first_critics
 from env500.training.iteration import Iteration
@@ -86,7 +86,7 @@ class Learner:
         if self._own is None:
             save_weights(self.weights(), folder / AGENT_FILE)
         else:
-            write_atomically(folder / ONNX_FILE, as_onnx(self._own.module, self.encoding))
+            write_file(folder / ONNX_FILE, as_onnx(self._own.module, self.encoding))
 
     def weights(self) -> Weights:
         return Weights(self.encoding.name, _exported(self.policies))

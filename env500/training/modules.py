@@ -15,8 +15,8 @@ from torch import Tensor, nn
 from env500 import encodings
 from env500.agents.outside import onnx_file
 from env500.encodings import Encoding
-from env500.game.checks import as_path, shown
-from env500.game.files import write_atomically
+from env500.support.checks import as_path, shown
+from env500.support.files import write_file
 
 
 class Checked(nn.Module):
@@ -96,7 +96,7 @@ def export(
     file = as_path("path", path)
     if file.suffix.lower() != ".onnx":
         raise ValueError(f"an exported network's file must end in .onnx, not {shown(str(file))}")
-    write_atomically(file, as_onnx(module, encodings.get(encoding)))
+    write_file(file, as_onnx(module, encodings.get(encoding)))
     return file
 
 

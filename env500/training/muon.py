@@ -6,7 +6,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from env500.game.checks import real, shown
+from env500.support.checks import real, shown
 from env500.training.precision import fastest_dtype
 
 _MOMENTUM, _SQUARES = 0.9, 0.99

@@ -11,7 +11,7 @@ import tomli_w
 
 from env500 import Rules, Scenario
 from env500.encodings import Encoding
-from env500.game.checks import shown
+from env500.support.checks import shown
 from env500.training.stage import VERSION
 
 Objects = dict[str, Any]

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from env500.game.checks import shown
+from env500.support.checks import shown
 from env500.training.arrays import Array, Columns
 
 _NUMBER = "number_"  # marks what was a Python number, not a tensor

@@ -4,7 +4,7 @@ from torch import nn
 
 from env500 import encodings
 from env500.encodings import Encoding
-from env500.game.checks import shown
+from env500.support.checks import shown
 from env500.training.improve import Improve
 from env500.training.methods import PPO, Imitate, Labels, Method, OnPolicyLoss
 from env500.training.modules import Checked

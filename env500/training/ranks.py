@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 import torch
 from torch import distributed, nn
 
-from env500.game.checks import shown
+from env500.support.checks import shown
 
 Result = TypeVar("Result")
 

@@ -15,10 +15,10 @@ from env500.agents import AgentError, load
 from env500.agents.composite import no_partners
 from env500.agents.players.neural.weights import SHIPPED, Weights, load_weights
 from env500.engine.seats import SEATS
-from env500.game.checks import as_path, shown, suggestion
-from env500.game.files import read_text
 from env500.game.rules import Rules, as_rules, rules_text
 from env500.game.scenario import as_scenario
+from env500.support.checks import as_path, shown, suggestion
+from env500.support.text import read_text
 from env500.training.objects import is_given, is_reference
 from env500.training.schema import LONGEST_LIST, checked
 from env500.training.stage import (

@@ -17,8 +17,9 @@ import safetensors.numpy
 
 from env500.agents import AgentError
 from env500.agents.players.neural.weights import INPUT_VERSION, digest
-from env500.game.checks import integer, real, shown
-from env500.game.files import read_tensors, read_text, write_atomically
+from env500.support.checks import integer, real, shown
+from env500.support.files import read_tensors, write_file
+from env500.support.text import read_text
 from env500.training.arrays import Array
 from env500.training.claims import NOTES_FILE, new_folder
 
@@ -129,7 +130,7 @@ def save_checkpoint(folder: Path, checkpoint: Checkpoint, recipe_digest: str) ->
     about |= {"progress": json.dumps(progress._asdict()), "metrics": json.dumps(metrics)}
     about |= {"recipe": recipe_digest, "sha256": digest(arrays)}
     path = folder / _file_name(progress)
-    write_atomically(path, safetensors.numpy.save(arrays, about))
+    write_file(path, safetensors.numpy.save(arrays, about))
     for old in [other for other in _checkpoints(folder) if other <= path][:-_KEPT]:
         old.unlink()
     for litter in _named(folder, rf"\.({_OWN_FILES})\.\w+\.partial"):  # a killed run's
@@ -140,7 +141,7 @@ def save_metrics(folder: Path, metrics: list[dict[str, float]]) -> None:
     """JSON has no NaN, so a figure that is undefined is written as null."""
     lines = ({k: v if math.isfinite(v) else None for k, v in line.items()} for line in metrics)
     text = "".join(json.dumps({"version": _VERSION, **line}) + "\n" for line in lines)
-    write_atomically(folder / "metrics.jsonl", text.encode())
+    write_file(folder / "metrics.jsonl", text.encode())
 
 
 def last_good_checkpoint(folder: Path) -> tuple[Checkpoint, str] | None:

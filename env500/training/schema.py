@@ -5,7 +5,7 @@ from typing import Any
 import msgspec
 from msgspec import inspect
 
-from env500.game.checks import shown, suggestion
+from env500.support.checks import shown, suggestion
 
 LONGEST_LIST = 64
 SHORT = msgspec.Meta(max_length=LONGEST_LIST)

@@ -13,8 +13,8 @@ from typing import Any
 import torch
 
 from env500.agents import Agent, PolicyAgent
-from env500.game.checks import as_path, function_or_none, integer, real, shown
 from env500.game.rules import RulesLike, as_rules
+from env500.support.checks import as_path, function_or_none, integer, real, shown
 from env500.training import run_folder
 from env500.training.claims import sole_use
 from env500.training.curve import save_curve

@@ -5,8 +5,8 @@ import pytest
 
 from env500 import ACTIONS, BatchEnv, Game, Views
 from env500.agents import Agent, AgentError, load, mix
-from env500.agents.players.builtin import BUILT_IN, SAMPLING
-from tests.support import redeal_unseen, steered_positions
+from env500.agents.loading import BUILT_IN, SAMPLING
+from tests.helpers import redeal_unseen, steered_positions
 
 
 class First(Agent):

@@ -13,7 +13,7 @@ from env500.agents.players.neural.player import NO_CHOICE, encode
 from env500.agents.players.neural.shapes import Shape
 from env500.agents.players.neural.weights import Weights, digest, load_weights, save_weights
 from env500.game.view import Views, join
-from tests.support import FOR_FOUR, steered_moves
+from tests.helpers import FOR_FOUR, steered_moves
 
 SHAPES = Shape.of_both(encodings.get("neural-1"))
 
@@ -38,7 +38,7 @@ def positions():
 
 
 def views_for(skill, games):
-    return join(game.view()._packed for game in games if skill_of(game) == skill)
+    return join(game.view().states for game in games if skill_of(game) == skill)
 
 
 @pytest.mark.parametrize("skill", SHAPES)

@@ -13,7 +13,7 @@ from env500 import ACTIONS, Game, Views
 from env500.agents import load
 from env500.agents.outside.program import read_reply, request
 from env500.arena import compare
-from tests.support import play, redeal_unseen, steered_positions
+from tests.helpers import play, redeal_unseen, steered_positions
 
 ROOT = Path(__file__).parents[2]
 POINT_COUNT, CARD_PLAYER = ROOT / "agents/point_count.py", ROOT / "agents/card_player.py"

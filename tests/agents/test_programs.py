@@ -20,7 +20,7 @@ from env500 import ACTIONS, Game, Views
 from env500.agents import AgentError, load
 from env500.arena import ArenaError, compare
 from tests.faults import survivors
-from tests.support import steered_positions
+from tests.helpers import steered_positions
 
 pytestmark = [
     pytest.mark.skipif(sys.platform == "win32", reason="uses fork, signals and sleep"),

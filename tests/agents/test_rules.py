@@ -6,7 +6,7 @@ import pytest
 from env500 import ACTIONS, BatchEnv, Game
 from env500.agents import load
 from env500.training import table_metrics
-from tests.support import FOR_FOUR, auction_for, in_play, make_deal, play
+from tests.helpers import FOR_FOUR, auction_for, in_play, make_deal, play
 
 RULES = load("rules")
 

@@ -8,10 +8,10 @@ import numpy as np
 import pytest
 
 from env500 import ACTIONS, BatchEnv, Game, Scenario, Views, agents, position, search
-from env500.agents.lookahead.plans import distinct_plans
 from env500.agents.players.neural import champion
 from env500.arena import compare
-from tests.support import steered_positions
+from env500.lookahead.plans import distinct_plans
+from tests.helpers import steered_positions
 
 load = functools.cache(agents.load)
 SAME_COLOUR = dict(zip("SCDH", "CSHD", strict=True))

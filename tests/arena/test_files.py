@@ -15,7 +15,7 @@ from env500 import Deal, Game
 from env500.agents import load
 from env500.arena import compare, read_deals, round_robin
 from env500.game.game import hand_result
-from tests.support import make_deal
+from tests.helpers import make_deal
 
 DEALS = [make_deal(dealer=number, seed=number) for number in range(3)]
 CLEAN = "seat_0,seat_1,seat_2,seat_3,kitty,dealer\n" + "".join(

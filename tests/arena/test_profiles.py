@@ -5,8 +5,8 @@ from env500 import Game, OutcomeTable
 from env500.arena import compare
 from env500.arena.profiles import add_counts, new_counts, profile
 from env500.arena.schedule import Played
+from tests.helpers import make_deal, play, play_out
 from tests.referee import MISERES, VALUES
-from tests.support import make_deal, play, play_out
 
 
 def contracts(rows, by):
@@ -70,7 +70,7 @@ def left_on_table(auction, tricks):
     for (seat, column), taken in tricks.items():
         table[0, seat, OutcomeTable.columns.index(column)] = taken
     counts, zero = new_counts(2), np.zeros(1, np.int64)
-    add_counts(counts, Played(game._finished[0], zero, zero, table))
+    add_counts(counts, Played(game.finished[0], zero, zero, table))
     costs = (profile("", own, True, None).left_on_table for own in counts)
     return [{kind: cost for kind, cost in own.items() if cost} for own in costs]
 

@@ -245,7 +245,7 @@ def test_a_full_disk_costs_neither_the_result_nor_the_old_rows(cli, deals, tmp_p
 # It says when `search` has begun a kernel that would take hours.
 ENDLESS = """
 import sys
-from env500.agents.players.searcher import Searcher
+from env500.lookahead.searcher import Searcher
 from env500.cli import main
 
 act = Searcher.act

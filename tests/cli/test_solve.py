@@ -1,7 +1,7 @@
 from env500 import Game, records
 from env500.agents import load
 from env500.search import review
-from tests.support import play
+from tests.helpers import play
 
 
 def test_solve_reviews_each_move_and_the_position_in_progress(cli, tmp_path):

@@ -7,11 +7,12 @@ import numpy as np
 import pytest
 
 import env500
-from env500 import ACTIONS, BatchEnv, Game, Positions, Views, encodings, records
+from env500 import ACTIONS, BatchEnv, Game, Views, encodings, records
 from env500.encodings import Encoding, Feature
 from env500.game.view import join
+from env500.lookahead.positions import positions_of
 from tests.encodings.own import IN_NUMPY, PEEKING
-from tests.support import (
+from tests.helpers import (
     CHOICES,
     ROOT,
     in_play,
@@ -46,7 +47,7 @@ def from_views(name, games, seats):
 
 def from_whole_games(name, games, seats):
     """As the environments do it."""
-    return encodings.get(name)._observe(join(game._packed for game in games), np.array(seats))
+    return encodings.get(name)._observe(join(game.states for game in games), np.array(seats))
 
 
 @every_encoding
@@ -77,7 +78,10 @@ def test_nor_does_it_under_the_other_presets(rules, name):
 
 @pytest.mark.parametrize("name", BUILT_IN)
 def test_a_critic_does_see_the_hidden_cards(name, positions, twins):
-    before, after = (Positions._of(join(g._packed for g in gs)) for gs in (positions, twins[1]))
+    before, after = (
+        positions_of(join(g.states for g in gs), env500.Rules(), env500.encodings.get("roles"))
+        for gs in (positions, twins[1])
+    )
     assert (before.hidden(name) != after.hidden(name)).any(axis=1).mean() > 0.8
 
 
@@ -91,7 +95,7 @@ def test_each_legal_action_has_one_slot_and_no_other_is_open(name, positions):
     for game, listed in zip(positions, actions, strict=True):
         assert sorted(listed[listed >= 0]) == game.legal_actions()
     rows, slots = np.nonzero(masks)
-    states = join(positions[row]._packed for row in rows)
+    states = join(positions[row].states for row in rows)
     np.testing.assert_equal(encoding._actions(states, slots), actions[rows, slots])
     np.testing.assert_equal(encoding._slots(states, actions[rows, slots]), slots)
 

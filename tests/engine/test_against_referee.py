@@ -3,8 +3,8 @@ import itertools
 import random
 
 from env500 import Game, Rules
+from tests.helpers import CHOICES, OPTION_SETS, legal, random_scores, steered_moves
 from tests.referee import MISERES, STRAINS, VALUES
-from tests.support import CHOICES, OPTION_SETS, legal, random_scores, steered_moves
 
 HANDS = 3
 

@@ -1,8 +1,8 @@
 import pytest
 
 from env500 import Game, IllegalActionError, Rules
+from tests.helpers import legal, make_deal, play
 from tests.referee import MISERES, VALUES
-from tests.support import legal, make_deal, play
 
 
 def after(calls, **options):

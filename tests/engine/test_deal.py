@@ -3,8 +3,8 @@ import collections
 from scipy.stats import chisquare
 
 from env500 import Game
+from tests.helpers import finished_hand, play
 from tests.referee import PACK
-from tests.support import finished_hand, play
 
 THROW_IN = "PASS PASS PASS PASS"
 

@@ -8,7 +8,7 @@ import numba
 import pytest
 
 from env500.engine import jit
-from tests.support import variables_for
+from tests.helpers import variables_for
 
 SOURCES = {
     "__init__.py": "",

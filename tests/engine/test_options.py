@@ -3,7 +3,7 @@
 import pytest
 
 from env500 import Game, IllegalActionError, Rules
-from tests.support import finished_hand, legal, make_deal, play, play_out
+from tests.helpers import finished_hand, legal, make_deal, play, play_out
 
 ORIGINAL = Rules(chart="original")
 ANY_TIME = Rules(open_misere_any_time=True)

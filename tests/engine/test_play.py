@@ -3,8 +3,8 @@ import itertools
 import pytest
 
 from env500 import Rules, decode_observation
+from tests.helpers import in_play, legal, make_deal, play
 from tests.referee import MISERES
-from tests.support import in_play, legal, make_deal, play
 
 JOKER_LEADS = {"JOKER:S", "JOKER:C", "JOKER:D", "JOKER:H"}
 CLUBS = "C5 C6 C7 C8 C9 CT CJ CQ CK CA"

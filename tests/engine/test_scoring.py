@@ -1,8 +1,8 @@
 import pytest
 
 from env500 import Rules
+from tests.helpers import finished_hand, in_play, make_deal, play, play_out
 from tests.referee import VALUES
-from tests.support import finished_hand, in_play, make_deal, play, play_out
 
 # The bidder's lowest cards lose every trick to the defender on the left.
 SAFE_MISERE = make_deal(

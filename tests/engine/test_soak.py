@@ -1,7 +1,7 @@
 import subprocess
 import sys
 
-from tests.support import ROOT
+from tests.helpers import ROOT
 
 
 def test_small_soak_passes():

@@ -3,8 +3,8 @@
 import pytest
 
 from env500 import Game, IllegalActionError, Rules
+from tests.helpers import deal_for_three, legal, play
 from tests.referee import SHORT_PACK
-from tests.support import deal_for_three, legal, play
 
 THREE = Rules(players=3)
 # Seat 0 cashes six hearts. Each defender has the top two of a black suit.

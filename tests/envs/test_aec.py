@@ -9,7 +9,7 @@ from pettingzoo.utils.conversions import turn_based_aec_to_parallel
 
 import env500
 from env500 import ACTIONS, Game, IllegalActionError, NotationError, decode_observation
-from tests.support import (
+from tests.helpers import (
     DUPLICATORS,
     auction_for,
     finished_hand,

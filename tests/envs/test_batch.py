@@ -6,7 +6,7 @@ import pytest
 
 import env500
 from env500 import ACTIONS, BatchEnv, Game, IllegalActionError, NotationError, decode_observation
-from tests.support import DUPLICATORS, make_deal, play, random_rules, random_scores, steered_moves
+from tests.helpers import DUPLICATORS, make_deal, play, random_rules, random_scores, steered_moves
 
 
 def lowest_bid_or_card(step):

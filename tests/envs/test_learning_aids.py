@@ -11,7 +11,7 @@ import env500
 from env500 import ACTIONS, BatchEnv, IllegalActionError, records
 from env500.agents import load
 from env500.training import SB3VecEnv
-from tests.support import DUPLICATORS
+from tests.helpers import DUPLICATORS
 
 V1 = "env500/FiveHundred-v1"
 ROLES = env500.encodings.get("roles")

@@ -3,7 +3,7 @@ import pytest
 
 import env500
 from env500.records import dumps, loads, to_arrays
-from tests.support import play, play_out
+from tests.helpers import play, play_out
 
 
 def played_in_env(seed, reward):

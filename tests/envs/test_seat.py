@@ -6,7 +6,7 @@ from gymnasium.vector import AutoresetMode
 
 import env500
 from env500.agents import AgentError, load
-from tests.support import make_deal
+from tests.helpers import make_deal
 
 ID = "env500/FiveHundred-v0"
 RULES = load("rules")

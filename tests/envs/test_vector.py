@@ -7,7 +7,7 @@ from gymnasium.vector import AutoresetMode
 from gymnasium.wrappers import vector as wrappers
 
 import env500
-from tests.support import make_deal
+from tests.helpers import make_deal
 
 ID = "env500/FiveHundred-v0"
 SEEDS = [11, 5, 11]

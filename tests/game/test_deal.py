@@ -4,8 +4,8 @@ import pickle
 import pytest
 
 from env500 import Deal, Game, NotationError
+from tests.helpers import make_deal, steered_moves
 from tests.referee import PACK
-from tests.support import make_deal, steered_moves
 
 HANDS = [PACK[start : start + 10] for start in range(0, 40, 10)]
 KITTY = PACK[40:]

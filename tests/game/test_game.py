@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from env500 import Game, IllegalActionError, NotationError, Rules
-from tests.support import in_play, make_deal, play, play_out, steered_moves, steered_positions
+from tests.helpers import in_play, make_deal, play, play_out, steered_moves, steered_positions
 
 DEAL = make_deal("SA JOKER H7", "SJ S7 HQ C5 C6 C7 C8 C9 CT CJ", kitty="D4 D5 D6")
 TO_PLAY = "6NT PASS PASS PASS D4 D5 D6"
@@ -61,11 +61,11 @@ def test_copy_in_mid_game_is_independent_and_goes_on_alike(duplicate):
 
 def test_every_action_outside_the_legal_list_is_refused():
     for game in steered_positions(seed=1, count=25, every=15):
-        before = game._packed.tobytes()
+        before = game.states.tobytes()
         for action in set(range(75)) - set(game.legal_actions()):
             with pytest.raises(IllegalActionError, match="is not legal: "):
                 game.play(action)
-        assert game._packed.tobytes() == before
+        assert game.states.tobytes() == before
 
 
 @pytest.mark.parametrize(
@@ -90,10 +90,10 @@ def test_every_action_outside_the_legal_list_is_refused():
 )
 def test_bad_move_names_its_cause_and_changes_nothing(moves, action, error, cause):
     game = play(Game(deal=DEAL), moves)
-    before = game._packed.tobytes()
+    before = game.states.tobytes()
     with pytest.raises(error, match=cause):
         game.play(action)
-    assert game._packed.tobytes() == before
+    assert game.states.tobytes() == before
 
 
 @pytest.mark.parametrize(

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from env500 import ACTIONS, OBSERVATION_SIZE, OBSERVATION_SLICES, Game, Rules, decode_observation
+from tests.helpers import in_play, make_deal, play, referee_for, steered_positions
 from tests.referee import VALUES, card_of
-from tests.support import in_play, make_deal, play, referee_for, steered_positions
 
 RELATIVE = ("me", "left", "partner", "right")
 SUIT_WORDS = {"S": "spades", "C": "clubs", "D": "diamonds", "H": "hearts"}

@@ -5,7 +5,7 @@ import pytest
 
 from env500 import Game, records
 from env500.game.record_editing import TypedRecord
-from tests.support import random_rules, steered_moves
+from tests.helpers import random_rules, steered_moves
 
 NAMES = ("Zoë", "b", "c", "d")
 

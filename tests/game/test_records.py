@@ -9,7 +9,7 @@ import env500
 from env500 import Game
 from env500.game import record_reader, records
 from env500.game.records import RecordError
-from tests.support import (
+from tests.helpers import (
     FOR_FOUR,
     OPTION_SETS,
     play_out,
@@ -49,8 +49,8 @@ CARD = re.compile(r"\b([SCDH])([4-9TJQKA])\b")
 
 
 def assert_same(game, other):
-    assert game._record == other._record
-    assert game._max_hands == other._max_hands
+    assert game.state == other.state
+    assert game.max_hands == other.max_hands
     assert game.results == other.results
     seats = range(game.rules.players)
     assert [game.view(seat) for seat in seats] == [other.view(seat) for seat in seats]

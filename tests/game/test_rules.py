@@ -1,8 +1,8 @@
 import pytest
 
 from env500 import Game, Rules, records
+from tests.helpers import OPTION_SETS
 from tests.referee import DEFAULT_OPTIONS
-from tests.support import OPTION_SETS
 
 
 def test_australian_preset_is_the_defaults():

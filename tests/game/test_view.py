@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from env500 import Game, Move, Views
-from tests.support import in_play, make_deal, play, redeal_unseen, referee_for, steered_positions
+from tests.helpers import in_play, make_deal, play, redeal_unseen, referee_for, steered_positions
 
 DEAL = make_deal("JOKER HJ DJ HA H4 SA S5 CA DA D7", kitty="C5 D4 H5")
 

@@ -24,9 +24,9 @@ from env500 import (
 from env500.agents import PolicyAgent, by_seat, load, mix
 from env500.arena import SequentialTest, compare, read_deals, round_robin
 from env500.envs.gym import SeatEnv, SeatVectorEnv
+from env500.render.replay import Replay
 from env500.training import run_folder
-from env500.viewer import Replay
-from tests.support import make_deal, play, play_out
+from tests.helpers import make_deal, play, play_out
 from tests.training.tiny import ONE_STAGE
 
 TIMED = ONE_STAGE.replace("iterations = 1", "seconds = 1")
@@ -279,10 +279,6 @@ CALLS = {
         env500.arena.ladder,
         {"agent": "rules", "rules": ["basic"], "deals": 2, "matches": 2, "time_limit": 5.0}
         | {"workers": 1, "progress": stop},
-    ),
-    "weigh": lambda: (
-        search.weigh,
-        {"games": [discarding()] * 2, "seat": 0, "agent": load("rules"), "slip": 0.5},
     ),
     "replay": lambda: (env500.replay, {"game": Game(seed=0), "agent": "rules"}),
     "Replay": lambda: (Replay, {"page": "<p>"}),

@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 
 import env500
 from env500.envs.gym import SeatEnv, SeatVectorEnv
-from env500.game.checks import integer, shown
+from env500.support.checks import integer, shown
 from tests.properties.calls import CALLS, Accepted, stop
 from tests.properties.oracle import attempt, examples, is_clear
 from tests.properties.values import ODD, bad

@@ -8,11 +8,11 @@ import pytest
 import safetensors.numpy
 
 from env500 import BatchEnv, Deal, Game, OutcomeTable, Views, records
-from env500.agents import Agent, load
+from env500.agents import load
 from env500.agents.outside.program import read_reply
 from env500.agents.players.neural.weights import SHIPPED, digest
 from env500.arena import SequentialTest, compare
-from env500.search import weigh
+from env500.search import sample_games
 from env500.training import exploit, resume, train
 from tests.properties import calls
 from tests.properties.values import Endless
@@ -33,8 +33,6 @@ REFUSALS = {
     "outcomes, if not an OutcomeTable, must be text": lambda: BatchEnv(1, outcomes=True),
     "choose takes a View": lambda: load(calls.first_legal).choose(Game()),
     "act takes Views": lambda: load(calls.first_legal).act([Game().view()]),
-    "seat must be an integer, not None": lambda: weigh([Game()], None, load("rules")),
-    "agent must be an Agent.*not <class": lambda: weigh([Game()], 0, Agent),
     "executor must be.*not <class": lambda: compare("rules", "rules", executor=calls.Here),
     "keep_hands must be True or False": lambda: compare("rules", "rules", keep_hands="no"),
     "progress must be a function or None": lambda: OutcomeTable.compute(1, progress=True),
@@ -61,10 +59,11 @@ def test_numpys_numbers_are_numbers():
     )
 
 
-def test_the_smallest_slip_still_gives_weights():
+def test_the_smallest_slip_still_gives_samples():
     game = Game(seed=0)
     game.play("10NT")  # which always_pass would not
-    assert weigh([game, game], 3, load("always_pass"), 5e-324).tolist() == [0.5, 0.5]
+    samples = sample_games(game.view(), 2, model="always_pass", slip=5e-324)
+    assert [sample.contract for sample in samples] == ["10NT", "10NT"]
 
 
 def test_a_file_may_have_the_longest_name():

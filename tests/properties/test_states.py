@@ -6,10 +6,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from env500 import ACTIONS, BatchEnv, Game, records
+from tests.helpers import steered_positions
 from tests.properties import calls
 from tests.properties.oracle import attempt, examples
 from tests.properties.values import anything, bad, near
-from tests.support import steered_positions
 
 actions = st.integers(-1, len(ACTIONS))
 moves = actions | st.sampled_from(ACTIONS) | st.sampled_from(ACTIONS).flatmap(near) | anything

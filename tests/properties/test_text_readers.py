@@ -19,10 +19,10 @@ from env500.game.notation import read_action
 from env500.game.rules import as_rules
 from env500.training.recipe import parse_recipe, recipe_text
 from env500.training.run_folder import read_run
+from tests.helpers import play_out
 from tests.properties import calls
 from tests.properties.oracle import attempt, examples
 from tests.properties.values import ODD_TEXT, characters, json_values, spoilt, spoilt_json
-from tests.support import play_out
 from tests.training.tiny import EVERY_METHOD
 
 NUMBERS = ("0", "4", "-10", "1e999", "nan", "inf", "2147483647", "9999999999", "1.5", "true")

@@ -7,9 +7,9 @@ import numpy as np
 
 import env500
 from env500.arena import compare, round_robin
+from env500.render.layout import game_picture
 from env500.render.shapes import CARD_HEIGHT, CARD_WIDTH, HEIGHT, WIDTH, Card
-from env500.render.table import game_picture
-from tests.support import in_play, make_deal, redeal_unseen, steered_positions
+from tests.helpers import in_play, make_deal, redeal_unseen, steered_positions
 
 
 def cards_drawn(thing):

@@ -1,8 +1,8 @@
 import re
 
 from env500 import Game
+from tests.helpers import finished_hand, in_play, make_deal, play, referee_for, steered_positions
 from tests.referee import PACK, card_of
-from tests.support import finished_hand, in_play, make_deal, play, referee_for, steered_positions
 
 
 def cards_in(table):

@@ -5,7 +5,7 @@ from env500 import Game, Move, position
 from env500.agents import load
 from env500.search import sample_games, weigh
 from env500.search.beliefs import Effort
-from tests.support import mixed_positions
+from tests.helpers import mixed_positions
 
 HAND = "JOKER HJ HA H9 H7 SA S6 CK C5 D4"
 RULES = load("rules")

@@ -9,7 +9,7 @@ from scipy import stats
 from env500 import Game
 from env500.agents import load
 from env500.search import sample_games, weigh
-from tests.support import auction_for, mixed_positions, play
+from tests.helpers import auction_for, mixed_positions, play
 
 KNOWN = ("hand", "kitty", "discards", "open_hand", "history", "scores", "voids", "to_act", "rules")
 

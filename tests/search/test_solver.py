@@ -11,7 +11,7 @@ import env500
 from env500 import ACTIONS, Game, solve
 from env500.agents import load
 from env500.search import best_discard, review, solve_many
-from tests.support import auction_for, in_play, make_deal, play
+from tests.helpers import auction_for, in_play, make_deal, play
 
 
 def minimax(game, seen):

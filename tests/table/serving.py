@@ -8,7 +8,7 @@ import threading
 from env500 import ACTIONS
 from env500.agents import load
 from env500.table import server
-from env500.table.cast import Cast
+from env500.table.choices import Cast
 from env500.table.duplicate import Duplicate
 from env500.table.host import Host
 from env500.table.match import Match

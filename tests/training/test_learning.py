@@ -9,7 +9,7 @@ from env500.arena import compare
 from env500.game.view import Views
 from env500.training import PPO
 from env500.training.muon import _orthogonal
-from tests.support import steered_positions
+from tests.helpers import steered_positions
 from tests.training.tiny import ONE_STAGE, SMALL, learner_for
 
 each_encoding = pytest.mark.parametrize("encoding", ["roles", "neural-1"])

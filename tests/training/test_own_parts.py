@@ -16,7 +16,7 @@ from env500 import Game, Rules, Views, encodings, records
 from env500.agents import PolicyAgent, load
 from env500.training import Imitate, Method, export, resume, train
 from env500.training.run_folder import last_good_checkpoint
-from tests.support import ROOT, play_out, steered_positions
+from tests.helpers import ROOT, play_out, steered_positions
 
 pytestmark = pytest.mark.filterwarnings("ignore:the auction has collapsed", "ignore:stage 1 has no")
 ROLES = encodings.get("roles")
@@ -69,7 +69,7 @@ WITHOUT_TORCH = """
 import sys
 sys.modules["torch"] = None
 import env500
-from tests.support import steered_positions
+from tests.helpers import steered_positions
 
 views = env500.Views(game.view() for game in steered_positions(5, 300))
 print(env500.agents.load(sys.argv[1]).act(views).tolist())

@@ -353,8 +353,8 @@ def test_open_misere_has_its_own_share_of_the_contracts():
 
 
 def test_slices_of_any_size_give_the_same_run(recipe, unbroken, tmp_path, monkeypatch):
-    monkeypatch.setattr("env500.rollouts.hindsight._DEALS_AT_ONCE", 3)
-    monkeypatch.setattr("env500.rollouts.positions._AT_ONCE", 12)
+    monkeypatch.setattr("env500.lookahead.hindsight._DEALS_AT_ONCE", 3)
+    monkeypatch.setattr("env500.lookahead.positions._AT_ONCE", 12)
     assert_same_run(train(recipe, tmp_path, seed=5).parent, unbroken)
 
 

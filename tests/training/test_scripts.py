@@ -9,7 +9,7 @@ import typer
 from env500 import Collector
 from env500.agents import PolicyAgent, load, mix
 from env500.arena import compare
-from tests.support import ROOT
+from tests.helpers import ROOT
 
 
 @pytest.fixture(autouse=True)

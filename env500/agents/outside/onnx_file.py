@@ -10,7 +10,7 @@ import numpy as np
 from env500 import encodings
 from env500.agents.policy import PolicyAgent
 from env500.engine.native import Array
-from env500.game.checks import require_extra, shown
+from env500.support.checks import require_extra, shown
 
 VERSION_KEY, ENCODING_KEY = "env500.version", "env500.encoding"
 VERSION = 1

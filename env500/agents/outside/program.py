@@ -11,7 +11,6 @@ import numpy as np
 
 from env500.agents.asking import batches_in_flight
 from env500.agents.base import Agent, AgentError, many_views, one_view
-from env500.agents.outside.process import Process, abandon_programs, split_command
 from env500.agents.outside.protocol import (
     LONGEST_REPLY,
     OPTIONS_FIELD,
@@ -21,9 +20,10 @@ from env500.agents.outside.protocol import (
 )
 from env500.engine.native import Array
 from env500.engine.state import BID
-from env500.game.checks import NotationError, shown
-from env500.game.notation import read_action
+from env500.game.notation import NotationError, read_action
 from env500.game.view import View, Views
+from env500.support.checks import shown
+from env500.support.process import Process, abandon_programs, split_command
 
 __all__ = ["ProgramAgent", "abandon_programs", "read_reply", "request"]
 
@@ -93,7 +93,7 @@ class ProgramAgent(Agent):
     A copy of the agent, or the agent in a forked process, runs a program of its own.
     """
 
-    _is_quick = False
+    is_quick = False
 
     def __init__(self, command: str) -> None:
         self.name, self._command = f"cmd:{command}", command
@@ -112,7 +112,7 @@ class ProgramAgent(Agent):
         return answer
 
     def act(self, views: Views) -> Array:
-        bidding = (many_views(views)._packed["phase"] == BID).tolist()
+        bidding = (many_views(views).states["phase"] == BID).tolist()
         actions = np.empty(len(views), np.int64)
         for row, answer in self._answers(views):
             try:

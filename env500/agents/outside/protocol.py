@@ -12,10 +12,10 @@ from env500.engine.actions import PASS
 from env500.engine.cards import NO_SUIT, NO_TRUMP, SUITS
 from env500.engine.seats import NOBODY, SEATS
 from env500.engine.state import HIDDEN
-from env500.game.checks import flag, integer, one_of, shown
 from env500.game.notation import ACTIONS, PHASES, STRAIN_NAMES, card_names, members
-from env500.game.rules import rules_of
+from env500.game.rules import rules_from_numbers
 from env500.game.view import Views
+from env500.support.checks import flag, integer, one_of, shown
 
 PROTOCOL_VERSION = 1
 LONGEST_REPLY = 65_536
@@ -65,7 +65,7 @@ class Requests:
     """The requests for some views, written straight from their records."""
 
     def __init__(self, views: Views) -> None:
-        packed = views._packed
+        packed = views.states
         self._fields = list(zip(*(packed[name].tolist() for name in _Fields._fields), strict=True))
         self._moves = _MOVES[packed["movers"], packed["moves"] - HIDDEN]
         self._masks = [mask.tobytes() for mask in views.action_mask]
@@ -106,8 +106,8 @@ class Requests:
 @functools.cache
 def _table(numbers: tuple[bool | int, ...]) -> tuple[str, int, int]:
     """The rules as JSON, and how many players and sides they have."""
-    rules = rules_of(numbers)
-    return json.dumps(rules._as_stored()), rules.players, rules.sides
+    rules = rules_from_numbers(numbers)
+    return json.dumps(rules.as_dict()), rules.players, rules.sides
 
 
 @functools.lru_cache(maxsize=4096)

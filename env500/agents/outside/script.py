@@ -22,8 +22,8 @@ class _AtHome(Agent):
     _folder: Folder
 
     @functools.cached_property
-    def _is_quick(self) -> bool:
-        return self._agent._is_quick
+    def is_quick(self) -> bool:
+        return self._agent.is_quick
 
     def act(self, views: Views) -> Array:
         with self._folder.visit():
@@ -37,11 +37,11 @@ class _AtHome(Agent):
         with self._folder.visit():
             self._agent.close()
 
-    def _meet(self, rules: Rules) -> list[str]:
-        return self._agent._meet(rules)
+    def warnings_for(self, rules: Rules) -> list[str]:
+        return self._agent.warnings_for(rules)
 
-    def _require_players(self, players: int) -> None:
-        self._agent._require_players(players)
+    def check_players(self, players: int) -> None:
+        self._agent.check_players(players)
 
 
 class ScriptAgent(_AtHome):
@@ -58,17 +58,17 @@ class ScriptAgent(_AtHome):
         self._members: dict[int, Agent] = {}
         self._met: set[Rules] = set()
         for rules in met:
-            self._meet(rules)
+            self.warnings_for(rules)
 
-    def _meet(self, rules: Rules) -> list[str]:
+    def warnings_for(self, rules: Rules) -> list[str]:
         self._met.add(rules)
-        return super()._meet(rules)
+        return super().warnings_for(rules)
 
-    def _deputy(self, seat: int, phase: int) -> Agent:
-        deputy = self._agent._deputy(seat, phase)
+    def agent_for(self, seat: int, phase: int) -> Agent:
+        deputy = self._agent.agent_for(seat, phase)
         if deputy is self._agent:
             return self
-        if deputy._built_in:
+        if deputy.built_in:
             return deputy
         return self._members.setdefault(id(deputy), _Member(self, seat, phase))
 
@@ -82,8 +82,8 @@ class _Member(_AtHome):
 
     def __init__(self, script: ScriptAgent, seat: int, phase: int) -> None:
         self._place = script, seat, phase
-        self._agent, self._folder = script._agent._deputy(seat, phase), script._folder
-        self.name, self._deals_per_task = self._agent.name, self._agent._deals_per_task
+        self._agent, self._folder = script._agent.agent_for(seat, phase), script._folder
+        self.name, self.deals_per_task = self._agent.name, self._agent.deals_per_task
 
     def __reduce__(self) -> Any:
         return _Member, self._place

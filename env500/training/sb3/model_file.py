@@ -8,8 +8,8 @@ from pathlib import Path
 from sb3_contrib import MaskablePPO
 
 from env500 import encodings
-from env500.game.checks import shown
-from env500.game.files import write_atomically
+from env500.support.checks import shown
+from env500.support.files import write_file
 
 _MEMBER = "env500.json"
 _FORMAT, _VERSION = "env500 sb3 model", 1
@@ -21,7 +21,7 @@ def save_zip(model: MaskablePPO, encoding: str, path: Path) -> None:
     stamp = {"format": _FORMAT, "version": _VERSION, "encoding": encoding}
     with zipfile.ZipFile(content, "a") as archive:
         archive.writestr(_MEMBER, json.dumps(stamp))
-    write_atomically(path, content.getvalue())
+    write_file(path, content.getvalue())
 
 
 def is_stamped(path: Path) -> bool:

@@ -21,6 +21,7 @@ from stable_baselines3.common.logger import Logger
 
 from env500 import encodings
 from env500.agents import Agent, load, mix
+from env500.agents.outside.sb3_file import PolicyAgent
 from env500.arena import compare
 from env500.envs.sb3 import SB3VecEnv  # noqa: TID251 (public as `training.SB3VecEnv`)
 from env500.training import run_folder
@@ -29,7 +30,6 @@ from env500.training.metrics import WATCH_SEED, points, strengths, table_metrics
 from env500.training.networks import CALL_PRIOR
 from env500.training.ranks import require_one_rank
 from env500.training.run_folder import MODEL_FILE, Launch, Progress
-from env500.training.sb3.agent import PolicyAgent
 from env500.training.sb3.checkpoints import ENCODING, Keeper, Weights, restore
 from env500.training.sb3.model_file import is_stamped, save_zip
 

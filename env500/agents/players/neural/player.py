@@ -15,8 +15,9 @@ from env500.engine.moves import legal_set
 from env500.engine.native import Array, count, first_bit
 from env500.engine.rule_set import RULE_SET
 from env500.engine.state import BID
-from env500.game.rules import Rules
-from env500.game.view import Views, take
+from env500.game.rules import Rules, rules_of
+from env500.game.view import Views, take, views_of
+from env500.legacy.neural_1 import encoding as _  # noqa: F401
 
 NO_CHOICE = -1
 _ENCODING = encodings.get("neural-1")
@@ -37,7 +38,7 @@ class Encoded(NamedTuple):
 
 
 def encode(skill: str, views: Array) -> Encoded:
-    shape, encoded = _SHAPES[skill], Views._of(views).encode(_ENCODING)
+    shape, encoded = _SHAPES[skill], views_of(views).encode(_ENCODING)
     observation, actions = encoded.observation, encoded.actions[:, shape.slots]
     terms = np.ascontiguousarray(shape.terms(observation))
     return Encoded(observation[:, shape.inputs], terms, np.ascontiguousarray(actions))
@@ -78,14 +79,14 @@ def add_terms(outputs: Array, terms: Array, actions: Array, scores: Array) -> No
 
 @functools.cache
 def _rules_from(packed: bytes) -> Rules:
-    return Rules._unpack(np.frombuffer(packed, RULE_SET)[0])
+    return rules_of(np.frombuffer(packed, RULE_SET)[0])
 
 
 class NeuralAgent(Agent):
     """Makes the move that its network scores highest."""
 
-    _built_in = True
-    _deals_per_task = 512
+    built_in = True
+    deals_per_task = 512
     _shipped_as: str | None = None
     _rules_met = frozenset({Rules()})  # the shipped networks', and those already warned of
 
@@ -96,14 +97,14 @@ class NeuralAgent(Agent):
         self._shipped_as = self.name
         return self
 
-    def _require_players(self, players: int) -> None:
-        _ENCODING._require_players(players, self.name)
+    def check_players(self, players: int) -> None:
+        _ENCODING.check_players(players, self.name)
 
-    def _meet(self, rules: Rules) -> list[str]:
+    def warnings_for(self, rules: Rules) -> list[str]:
         if self._shipped_as is None or rules in self._rules_met:
             return []
         self._rules_met |= {rules}
-        options = ", ".join(f"{name}={value}" for name, value in rules._changes().items())
+        options = ", ".join(f"{name}={value}" for name, value in rules.changes().items())
         return [
             f"{self._shipped_as} was trained under the default rules and never met {options}: "
             "it will play legally, but may play badly"
@@ -119,7 +120,7 @@ class NeuralAgent(Agent):
 
     def act(self, views: Views) -> Array:
         actions = np.empty(len(self._turns_of(views)), np.int64)
-        for skill, rows, encoded in decisions(views._packed, actions):
+        for skill, rows, encoded in decisions(views.states, actions):
             chosen = self._scores(skill, encoded).argmax(axis=1)
             actions[rows] = encoded.actions[np.arange(len(rows)), chosen]
         return actions
@@ -127,7 +128,7 @@ class NeuralAgent(Agent):
     def probabilities(self, views: Views) -> Array:
         forced = np.empty(len(self._turns_of(views)), np.int64)
         chances = np.zeros((len(forced), ACTION_COUNT))
-        for skill, rows, encoded in decisions(views._packed, forced):
+        for skill, rows, encoded in decisions(views.states, forced):
             scores = self._scores(skill, encoded)
             odds = np.exp(scores - scores.max(axis=1, keepdims=True))
             row, choice = np.nonzero(encoded.actions != NO_CHOICE)

@@ -15,8 +15,8 @@ from env500.agents.players.neural.player import NeuralAgent
 from env500.agents.players.neural.shapes import Layers, Shape
 from env500.agents.policy import PolicyAgent
 from env500.engine.native import Array
-from env500.game.checks import shown
-from env500.game.files import read_tensors, write_atomically
+from env500.support.checks import shown
+from env500.support.files import read_tensors, write_file
 
 SHIPPED = {
     name: Path(__file__).with_name(f"{name}.safetensors")
@@ -37,7 +37,7 @@ class Weights(NamedTuple):
         agent = PolicyAgent(
             Perceptrons(encodings.get(self.encoding), self.networks), self.encoding, name
         )
-        agent._built_in = True
+        agent.built_in = True
         return agent
 
 
@@ -58,7 +58,7 @@ def save_weights(weights: Weights, path: Path) -> None:
     }
     about = {"format": _FORMAT, "version": str(_VERSION), "inputs": INPUT_VERSION}
     about["encoding"] = weights.encoding
-    write_atomically(path, safetensors.numpy.save(arrays, about | {"sha256": digest(arrays)}))
+    write_file(path, safetensors.numpy.save(arrays, about | {"sha256": digest(arrays)}))
 
 
 def load_weights(path: Path) -> Weights:

@@ -1,0 +1,190 @@
+"""The conversation with a person at the table."""
+
+import re
+from collections.abc import Iterable
+
+from rich.text import Text
+
+from env500.agents import AgentError
+from env500.cli.output import console, printable
+from env500.engine.seats import TEAMS
+from env500.game import records
+from env500.game.game import Game, HandResult
+from env500.game.notation import ACTIONS, IllegalActionError, NotationError, read_action
+from env500.game.position import Move
+from env500.game.refusals import by_rank
+from env500.game.view import View
+from env500.render.text import spelt
+from env500.support.workers import interruptible
+from env500.table import coach
+from env500.table.match import Match
+
+_COLOURS = {"♠": "bold", "♣": "bold green", "♦": "bold yellow", "♥": "bold red"}
+_HELP = (
+    "Type a call (7h, 8 no trumps, misere, pass) or a card (jh, 10d, joker). Several discards may\n"
+    "go on one line. Enter alone makes a forced move. Also: hint, undo, help, quit."
+)
+
+
+def _row(actions: Iterable[str]) -> str:
+    return " ".join(map(spelt, actions))
+
+
+class Sitting:
+    def __init__(self, match: Match) -> None:
+        self._match, self._seat, self._who = match, match.seat, match.place
+        self._screen = console()
+
+    def run(self) -> None:
+        self._say(_HELP)
+        try:
+            while self._match.game.phase != "over":
+                if self._match.awaits_agent:
+                    with interruptible(self._match.agents_move) as think:
+                        action = think()
+                    self._narrate(self._match.play([action]))
+                    continue
+                self._save()
+                if not self._take_turn():
+                    break
+        except (EOFError, KeyboardInterrupt):
+            self._say("")
+        finally:
+            self._leave()
+
+    def _say(self, line: str) -> None:
+        text = Text(printable(line))
+        for card in re.finditer(r"\w*([♠♣♦♥])", text.plain):
+            text.stylize(_COLOURS[card[1]], *card.span())
+        self._screen.print(text, soft_wrap=True)
+
+    def _sides(self, numbers: tuple[int, ...], style: str = "") -> str:
+        names = ("us", "them") if len(numbers) == TEAMS else ("you", "left", "right")
+        turned = (numbers[(self._seat + steps) % len(numbers)] for steps in range(len(numbers)))
+        return ", ".join(f"{name} {n:{style}}" for name, n in zip(names, turned, strict=True))
+
+    def _moves(self, moves: Iterable[Move]) -> str:
+        return ", ".join(f"{self._who(move.seat)} {spelt(str(move.action))}" for move in moves)
+
+    def _narrate(self, hand: Game) -> None:
+        """Tell of any auction, trick or hand that the last move ended."""
+        if hand.phase != "bid" and hand.history == hand.calls:
+            self._say(f"\nAuction: {self._moves(hand.calls)}")
+        if hand.tricks and not hand.trick:
+            plays, winner = self._moves(hand.tricks[-1].plays), self._who(hand.tricks[-1].winner)
+            self._say(f"Trick {len(hand.tricks)}: {plays}. {winner} won.")
+        if hand.phase == "over":
+            self._tell(self._match.game.results[-1])
+
+    def _tell(self, result: HandResult) -> None:
+        outcome = "Thrown in"
+        if result.contract and result.bidder is not None:
+            outcome = f"{self._who(result.bidder)} {'made' if result.made else 'lost'} "
+            outcome += f"{spelt(result.contract)} with {result.tricks} of the tricks"
+        points, scores = self._sides(result.points, "+"), self._sides(result.scores)
+        self._say(f"\n=== {outcome}: {points}. Score: {scores} ===")
+
+    def _show(self, view: View) -> None:
+        if view.phase == "bid":
+            self._say(f"\nScore: {self._sides(view.scores)}. {self._who(view.dealer)} dealt.")
+            self._say(f"Calls:  {self._moves(view.calls) or 'none yet'}")
+        elif view.bidder is not None:
+            contract = f"{spelt(str(view.contract))} by {self._who(view.bidder).lower()}"
+            self._say(f"\n{contract}. Tricks: {self._sides(view.tricks_won)}.")
+        if view.phase == "discard":
+            self._say(f"Kitty:  {_row(view.kitty)}")
+        if view.open_hand:
+            self._say(f"Open:   {_row(view.open_hand)}")
+        if view.trick:
+            self._say(f"Trick:  {self._moves(view.trick)}")
+        self._say(f"Hand:   {_row(view.hand)}")
+        legal = [ACTIONS[action] for action in view.legal_actions()]
+        if view.phase == "bid":
+            legal = [ACTIONS[call] for call in by_rank(view.rules, view.legal_actions())]
+        else:
+            legal.sort(key=lambda play: view.hand.index(play.partition(":")[0]))
+        self._say(
+            f"Legal:  {'any card' if tuple(legal) == view.hand and len(legal) > 1 else _row(legal)}"
+        )
+
+    def _take_turn(self) -> bool:
+        """Ask until the position changes. False means quit."""
+        view = self._match.game.view()
+        self._show(view)
+        prompt = f"discard {3 - len(view.discards)}" if view.phase == "discard" else view.phase
+        while True:
+            try:
+                line = input(f"{prompt}> ").strip()
+            except UnicodeDecodeError:
+                line = "?"
+            word = line.casefold()
+            if word in ("quit", "exit", "q"):
+                return False
+            if word in ("undo", "u") and self._match.can_undo:
+                self._match.undo()
+                return True
+            if word in ("undo", "u"):
+                self._say("There is nothing to undo.")
+            elif word == "hint":
+                self._hint(view)
+            elif word in ("help", "?") or (not line and len(view.legal_actions()) > 1):
+                self._say(_HELP)
+            elif self._play(line, view):
+                return True
+
+    def _play(self, line: str, view: View) -> bool:
+        """Make the line's moves, if all are legal."""
+        try:
+            hand = self._match.play(self._read(line, view))
+        except (IllegalActionError, NotationError) as error:
+            self._say(str(error))
+            return False
+        self._narrate(hand)
+        return True
+
+    def _read(self, line: str, view: View) -> list[int]:
+        if not line:
+            return view.legal_actions()
+        try:
+            return [read_action(line, view.phase == "bid")]
+        except NotationError:
+            cards = re.findall(r"[^\s,]+", line)
+            if view.phase != "discard" or not 1 < len(cards) <= 3 - len(view.discards):
+                raise
+            return [read_action(card, bidding=False) for card in cards]
+
+    def _hint(self, view: View) -> None:
+        """What each move does for the match, and then the adviser's own leaning."""
+        self._match.take_hint()
+        try:
+            with interruptible(coach.leanings) as think:
+                chances = think(self._match.agents[self._seat], view)
+            with interruptible(coach.hint) as think:
+                advice = think(view, self._match.agents)
+        except AgentError as error:
+            self._say(str(error))
+            return
+        leaning = ", ".join(f"{spelt(move)} {chance:.0%}" for move, chance in chances.items())
+        self._say(f"{advice._table(spelt)}\n{advice._verdict(spelt)}")
+        self._say(f"Hint: {_row(advice[0].moves)}. The adviser's own choice: {leaning}")
+
+    def _save(self) -> bool:
+        try:
+            self._match.save()
+        except (OSError, ValueError) as error:
+            self._say(f"Not saved: {error}")
+            return False
+        return True
+
+    def _verdict(self, winner: int) -> str:
+        if self._match.game.rules.sides == TEAMS:
+            return "Your team has won." if winner == self._seat % TEAMS else "Your team has lost."
+        return "You have won." if winner == self._seat else f"{self._who(winner)} has won."
+
+    def _leave(self) -> None:
+        if (winner := self._match.game.winner) is not None:
+            self._say(self._verdict(winner))
+        if not self._save():
+            self._say(f"Copy this record to keep the match:\n{records.dumps(self._match.game)}")
+            return
+        self._say(f"Saved. Next: {self._match.next_command('play')}")

@@ -1,0 +1,128 @@
+"""What `advise` returns, and how it reads."""
+
+import dataclasses
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any, overload
+
+from env500.game.position import Move
+from env500.search.summary import Beliefs
+from env500.support.checks import require_extra
+
+if TYPE_CHECKING:
+    import pandas
+
+JSON_VERSION = 1
+_AFTER_A_PASS = 'After a pass, "makes" is for whichever contract is played.'
+
+
+@dataclasses.dataclass(frozen=True)
+class Choice:
+    """One call, one card, or one set of discards."""
+
+    action: str
+    """The move to make now."""
+    moves: tuple[str, ...]
+    """That move, and any discards that go with it."""
+    points: float
+    """The expected margin of the seat's side on this hand."""
+    ci95: tuple[float, float]
+    make_chance: float
+    """That the contract is made: a bid's own if all then pass, else the one that is played."""
+    win_chance: float
+    """That the seat's side wins the match."""
+    behind: float
+    """How far it trails the best on the same deals: in points, or for a match in `win_chance`."""
+    behind_ci95: tuple[float, float]
+    deals: int
+    """How many it was tried on."""
+
+    @property
+    def is_close(self) -> bool:
+        """Whether it may be as good as the best."""
+        return self.behind_ci95[0] <= 0
+
+
+@dataclasses.dataclass(frozen=True, repr=False)
+class Advice(Sequence[Choice]):
+    """The sensible choices, best first."""
+
+    choices: tuple[Choice, ...]
+    rejected: tuple[Choice, ...]
+    """The others that were tried."""
+    goal: str
+    model: str
+    effective_size: float
+    """How many independent deals the samples are worth."""
+    unexplained: tuple[Move, ...]
+    """The moves that the model would seldom make, with any cards that were found."""
+    beliefs: Beliefs
+
+    @property
+    def is_clear(self) -> bool:
+        """False if the best two cannot be told apart."""
+        return len(self) == 1 or not self[1].is_close
+
+    @overload
+    def __getitem__(self, place: int) -> Choice: ...
+    @overload
+    def __getitem__(self, place: slice) -> tuple[Choice, ...]: ...
+    def __getitem__(self, place: int | slice) -> Choice | tuple[Choice, ...]:
+        return self.choices[place]
+
+    def __len__(self) -> int:
+        return len(self.choices)
+
+    def to_frame(self) -> "pandas.DataFrame":
+        """A row for each sensible choice."""
+        require_extra("a DataFrame", "analysis", "pandas")
+        import pandas
+
+        return pandas.DataFrame(map(dataclasses.asdict, self.choices))
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `--json` prints."""
+        fields = dataclasses.asdict(self)
+        fields["unexplained"] = [move._asdict() for move in self.unexplained]
+        fields["beliefs"] = self.beliefs.chances
+        return {"version": JSON_VERSION, "is_clear": self.is_clear, **fields}
+
+    def _verdict(self, spell: Callable[[str], str] = str) -> str:
+        best, *others = (" ".join(map(spell, choice.moves)) for choice in self)
+        if not others:
+            return f"{best} is the only move."
+        if not self.is_clear:
+            return f"{best} and {others[0]} cannot be told apart."
+        return f"{best} is best for {'points' if self.goal == 'points' else 'the match'}."
+
+    def _notes(self) -> list[str]:
+        return [
+            f"{self.model} would seldom make the {move.action} of seat {move.seat}, "
+            "so the deals fit it only loosely."
+            for move in self.unexplained
+        ]
+
+    def __repr__(self) -> str:
+        return "\n".join([self._table(), self._verdict(), *self._notes()])
+
+    def _table(self, spell: Callable[[str], str] = str) -> str:
+        rows = [["", "points", "95% interval", "makes", "wins match", "behind the best"]]
+        style = ".1f" if self.goal == "points" else ".1%"
+        for place, choice in enumerate(self):
+            reach = choice.behind_ci95[1] - choice.behind
+            rows.append(
+                [
+                    " ".join(map(spell, choice.moves)),
+                    f"{choice.points:+z.0f}",
+                    "[{:+z.0f}, {:+z.0f}]".format(*choice.ci95),
+                    f"{choice.make_chance:.0%}",
+                    f"{choice.win_chance:.1%}",
+                    f"{choice.behind:z{style}} ± {reach:{style}}" if place else "",
+                ]
+            )
+        first, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
+        lines = [
+            "  ".join([name.ljust(first), *map(str.rjust, cells, widths)]).rstrip()
+            for name, *cells in rows
+        ]
+        has_a_pass = any(choice.action == "PASS" for choice in self)
+        return "\n".join(lines + [_AFTER_A_PASS] * has_a_pass)

@@ -1,0 +1,361 @@
+"""Outcome tables: the tricks of every contract on a deal, so an auction is scored without play."""
+
+import contextlib
+import functools
+import json
+import os
+from collections.abc import Callable
+from concurrent.futures import Executor
+from typing import Annotated, Any, Self
+
+import numpy as np
+import safetensors.numpy
+
+from env500.agents.asking import DEFAULT_TIME_LIMIT, SeatFailure, checked_time_limit
+from env500.agents.base import Agent, AgentError, warn_of_unmet_rules
+from env500.agents.loading import AgentLike, load
+from env500.agents.playouts import finish_hands
+from env500.agents.seating import Seating
+from env500.engine.cards import HAND_SIZE, KITTY_SIZE, PACK, SHORT_PACK, STRAINS
+from env500.engine.chance import below, draw
+from env500.engine.contracts import COLUMNS, column_of, force_contract, settle, typical_contract
+from env500.engine.deal import TABLE_STREAM, open_auction, start_numbered
+from env500.engine.jit import batch_kernel, inline, kernel
+from env500.engine.native import Array, overwrite, record_dtype
+from env500.engine.play import bidders_tricks
+from env500.engine.seats import MOST_SIDES, SEATS, clockwise, side_after
+from env500.engine.state import DISCARD, STATE, Small, State
+from env500.game.deal import Deal, deal_of
+from env500.game.notation import STRAIN_NAMES
+from env500.game.rules import Rules, RulesLike, as_rules
+from env500.legacy.layouts import current
+from env500.search.solver import solve_contracts
+from env500.search.transpositions import thread_table
+from env500.support.checks import as_path, function_or_none, integer, seed_or_random
+from env500.support.files import read_tensors, write_file
+from env500.support.parallel import spread
+
+_FORMAT, _VERSION = (
+    "env500 outcome table",
+    2,
+)  # version 1 has neither three players nor their options
+_MOST_DEALS = 100_000_000  # 10 GB
+
+
+class Outcome:
+    """One deal of a table."""
+
+    cards: Annotated[Array, np.int64, SEATS + 1]  # the hands, then the kitty
+    tricks: Annotated[Array, np.int8, (SEATS, COLUMNS)]
+    dealer: Small
+    left_tricks: Annotated[Array, np.int8, (MOST_SIDES, COLUMNS)]  # with three: the left defender's
+
+
+OUTCOME = record_dtype(Outcome)
+NO_OUTCOMES = np.zeros(0, OUTCOME)
+
+
+class _Solver(Agent):
+    """Stands for the solver, which is no agent: it needs every hand open."""
+
+    _name = "solver"
+    built_in = True
+    deals_per_task = 8
+
+
+def load_player(player: AgentLike) -> Agent:
+    """A table's card player: any agent, or `"solver"`."""
+    return _Solver() if isinstance(player, str) and player == _Solver._name else load(player)
+
+
+class TableInterrupted(KeyboardInterrupt):
+    """Ctrl-C, with a table of the deals that were finished, if any were."""
+
+    def __init__(self, result: "OutcomeTable | None") -> None:
+        super().__init__()
+        self.result = result
+
+
+class OutcomeTable:
+    """Deals, each with the tricks that every seat would take as bidder under one card player."""
+
+    columns = (*STRAIN_NAMES, "MISERE", "OPEN_MISERE")
+    player: str
+    rules: Rules
+    _rows: Array
+
+    def __init__(self) -> None:
+        raise TypeError("use OutcomeTable.compute or OutcomeTable.load")
+
+    @classmethod
+    def _of(cls, rows: Array, player: str, rules: Rules) -> Self:
+        table = cls.__new__(cls)
+        table._rows, table.player, table.rules = rows, player, rules
+        return table
+
+    @classmethod
+    def compute(
+        cls,
+        deals: int,
+        player: AgentLike = "rules",
+        *,
+        seed: int = 0,
+        rules: RulesLike = "australian",
+        time_limit: float | None = DEFAULT_TIME_LIMIT,
+        workers: int | None = None,
+        executor: Executor | None = None,
+        progress: Callable[[float], None] | None = None,
+    ) -> Self:
+        """Play out each seat's seven kinds of contract on each deal.
+
+        The `KeyboardInterrupt` of Ctrl-C has the finished deals as its `result`: a table, or None.
+
+        Args:
+            deals: how many.
+            player: any agent, or `"solver"`, to play the cards at every seat.
+            seed: decides the deals.
+            rules: a `Rules`, or a preset's name.
+            time_limit, workers, executor, progress: as for `arena.compare`.
+        """
+        rows = np.zeros(integer("deals", deals, 1, _MOST_DEALS), OUTCOME)
+        agent, checked = load_player(player), as_rules(rules)
+        function_or_none("progress", progress)
+        warn_of_unmet_rules([agent], checked)
+        limit = checked_time_limit(time_limit)
+        task = functools.partial(_outcomes, agent, checked, seed_or_random(seed), limit)
+        seating = Seating([[agent] * checked.players])
+        size = max(1, seating.deals_per_task // 8)
+        done = 0
+        # Without a time limit, a user's agent may count on being asked by the caller's thread.
+        stay = limit is None and not all(part.built_in for part in seating.agents)
+        pieces = spread(
+            task, (0, len(rows)), size, workers, executor, close=agent.close, stay_on_thread=stay
+        )
+        try:
+            with contextlib.closing(pieces):
+                for piece in pieces:
+                    rows[done : done + len(piece)] = piece
+                    done += len(piece)
+                    if progress is not None:
+                        progress(done / len(rows))
+        except KeyboardInterrupt:
+            finished = cls._of(rows[:done], agent.name, checked) if done else None
+            raise TableInterrupted(finished) from None
+        return cls._of(rows, agent.name, checked)
+
+    @property
+    def tricks(self) -> Array:
+        """By deal, bidder and column. A misère counts 0 if it is made, else 1."""
+        tricks = self._rows["tricks"][:, : self.rules.players]
+        tricks.flags.writeable = False
+        return tricks
+
+    def deal(self, index: int) -> Deal:
+        """One of its deals.
+
+        Args:
+            index: which, from 0.
+        """
+        row = self._rows[integer("index", index, 0, len(self) - 1)]
+        return deal_of(row["cards"], row["dealer"])
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write a safetensors file, whole or not at all.
+
+        Args:
+            path: a file that is there is replaced.
+        """
+        arrays = {name: np.ascontiguousarray(self._rows[name]) for name in _stored(self.rules)}
+        version = _VERSION if self.rules._needs_version_2 else 1
+        about = {"format": _FORMAT, "version": str(version), "player": self.player}
+        about["rules"] = json.dumps(self.rules.as_dict())
+        write_file(as_path("path", path), safetensors.numpy.save(arrays, about))
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> Self:
+        """A table that was saved.
+
+        Args:
+            path: its safetensors file.
+        """
+        arrays, about = read_tensors(as_path("path", path), _FORMAT, _VERSION)
+        try:
+            rules = as_rules(json.loads(about["rules"]))
+            return cls._of(_checked(arrays, rules), about["player"], rules)
+        except (KeyError, RecursionError, TypeError, ValueError) as error:
+            cause = f"it has no {error}" if isinstance(error, KeyError) else error
+            raise ValueError(f"{path} is a damaged outcome table: {cause}") from None
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, _rows=current(state["_rows"], OUTCOME))
+
+    def __len__(self) -> int:
+        return len(self._rows)
+
+    def __repr__(self) -> str:
+        return f"<OutcomeTable of {len(self):,} deals, played by {self.player}>"
+
+
+def _stored(rules: Rules) -> list[str]:
+    return ["cards", "tricks", "dealer", *["left_tricks"] * (rules.players < SEATS)]
+
+
+def _checked(arrays: dict[str, Array], rules: Rules) -> Array:
+    rows = np.zeros(arrays["dealer"].size, OUTCOME)
+    for name in _stored(rules):
+        if (arrays[name].shape, arrays[name].dtype) != (rows[name].shape, rows[name].dtype):
+            raise ValueError(f"its {name} are {arrays[name].dtype} of shape {arrays[name].shape}")
+        rows[name] = arrays[name]
+    cards, tricks = rows["cards"], rows["tricks"]
+    sizes = [*(HAND_SIZE * (seat < rules.players) for seat in range(SEATS)), KITTY_SIZE]
+    sound = (np.bitwise_count(cards) == sizes).all(axis=1)
+    sound &= np.bitwise_or.reduce(cards, axis=1) == (PACK if rules.players == SEATS else SHORT_PACK)
+    most = (HAND_SIZE,) * STRAINS + (1, 1)
+    sound &= ((tricks >= 0) & (tricks <= most)).all(axis=(1, 2))
+    lefts, others = rows["left_tricks"], HAND_SIZE - tricks[:, :MOST_SIDES]
+    sound &= ((lefts >= 0) & (lefts <= others)).all(axis=(1, 2))
+    sound &= (rows["dealer"] >= 0) & (rows["dealer"] < rules.players)
+    if not len(rows):
+        raise ValueError("it holds no deals")
+    if not sound.all():
+        raise ValueError(f"deal {sound.argmin()} is impossible")
+    return rows
+
+
+def _outcomes(
+    agent: Agent, rules: Rules, seed: int, time_limit: float | None, start: int, stop: int
+) -> Array:
+    states = np.zeros(stop - start, STATE)
+    states["rules"] = rules.packed()
+    start_numbered(states, seed, TABLE_STREAM, np.arange(start, stop))
+    rows = np.zeros(len(states), OUTCOME)
+    rows["cards"] = np.column_stack([states["hands"], states["kitty"]])
+    rows["dealer"] = states["dealer"]
+    try:
+        tricks, left_tricks = _play_every_contract(states, agent, time_limit)
+    except SeatFailure as error:
+        where = f"agent {error.agent} failed on deal {start + error.row} of the table"
+        raise AgentError(f"{where}: {error.cause}\n{error.view}", error.view) from None
+    rows["tricks"][:, : rules.players] = tricks
+    if rules.players < SEATS:
+        rows["left_tricks"] = left_tricks
+    return rows
+
+
+def play_every_contract(dealt: Array, agent: Agent, time_limit: float | None = None) -> Array:
+    """The tricks by deal, bidder and column, for states in which nobody has called yet."""
+    tricks: Array = _play_every_contract(dealt, agent, time_limit)[0]
+    return tricks
+
+
+def _play_every_contract(dealt: Array, agent: Agent, time_limit: float | None) -> Array:
+    """Those tricks, and those of the side on each bidder's left."""
+    players = int(dealt["rules"]["players"].min(initial=SEATS))
+    states = np.empty(len(dealt) * players * COLUMNS, STATE)
+    _force_all(dealt, players, states)
+    tricks = np.empty((2, len(states)), np.int8)
+    if isinstance(agent, _Solver):
+        solve_contracts(thread_table(), states, tricks[0])
+        tricks[1] = (HAND_SIZE - tricks[0] + 1) // 2  # it does not tell the defenders apart
+    else:
+        try:
+            finish_hands(states, agent, time_limit)
+        except SeatFailure as failure:
+            failure.row //= players * COLUMNS
+            raise
+        _count_tricks(states, tricks)
+    return tricks.reshape(2, len(dealt), players, COLUMNS)
+
+
+@batch_kernel
+def _force_all(dealt: Array, players: int, states: Array) -> None:
+    for row in range(len(states)):
+        overwrite(states[row], dealt[row // (players * COLUMNS)])
+        force_contract(states[row], row // COLUMNS % players, typical_contract(row % COLUMNS))
+
+
+@batch_kernel
+def _count_tricks(states: Array, tricks: Array) -> None:
+    for row in range(len(states)):
+        state = states[row]
+        tricks[0, row] = bidders_tricks(state)
+        tricks[1, row] = state.tricks[side_after(state.rules, state.bidder, 1)]
+
+
+@inline
+def _row_for(state: State, outcomes: Array) -> int:
+    return below(draw(state.key, state.hand_number), len(outcomes))
+
+
+@kernel
+def deal_from_table(state: State, outcomes: Array) -> None:
+    """With a table, replace the cards just dealt by one of its deals."""
+    if len(outcomes):
+        row = outcomes[_row_for(state, outcomes)]
+        # Turned so that the same hands speak first, though the dealer moves on in a match.
+        for seat in range(state.rules.players):
+            state.hands[seat] = row.cards[_seat_in_table(state, row, seat)]
+        state.kitty = row.cards[SEATS]
+        open_auction(state)
+
+
+@inline
+def _seat_in_table(state: State, row: Outcome, seat: int) -> int:
+    return clockwise(state.rules, seat, row.dealer - state.dealer)
+
+
+@inline
+def settle_from_table(state: State, outcomes: Array) -> None:
+    """With a table, score the hand as soon as its auction ends."""
+    if len(outcomes) and state.phase == DISCARD:
+        row = outcomes[_row_for(state, outcomes)]
+        seat, column = _seat_in_table(state, row, state.bidder), column_of(state.contract)
+        left_tricks = row.left_tricks[seat, column] if state.rules.players < SEATS else 0
+        settle(state, row.tricks[seat, column], left_tricks)
+
+
+@batch_kernel
+def _look_up(states: Array, outcomes: Array, tricks: Array) -> bool:
+    """Returns whether the table has every deal where it should be."""
+    for index in range(len(states)):
+        state = states[index]
+        row = outcomes[_row_for(state, outcomes)]
+        for seat in range(tricks.shape[1]):
+            in_table = _seat_in_table(state, row, seat)
+            if row.cards[in_table] != state.hands[seat]:
+                return False
+            for column in range(COLUMNS):
+                tricks[index, seat, column] = row.tricks[in_table, column]
+    return True
+
+
+def look_up(table: OutcomeTable, states: Array) -> Array:
+    """The tricks by state, seat and column, for auctions that were dealt from the table."""
+    tricks = np.empty((len(states), table.rules.players, COLUMNS), np.int8)
+    if (states["rules"]["players"] != table.rules.players).any() or not _look_up(
+        states, table._rows, tricks
+    ):
+        raise ValueError("these positions were not dealt from this table")
+    return tricks
+
+
+OutcomesLike = OutcomeTable | str | os.PathLike[str] | None
+
+
+def table_rows(outcomes: OutcomesLike, players: int) -> Array:
+    """An environment's `outcomes` argument as kernels take it."""
+    if outcomes is None:
+        return NO_OUTCOMES
+    if not isinstance(outcomes, OutcomeTable):
+        outcomes = OutcomeTable.load(as_path("outcomes, if not an OutcomeTable,", outcomes))
+    if outcomes.rules.players != players:
+        raise ValueError(
+            f"the outcome table has deals for {outcomes.rules.players} players, "
+            f"but the rules are for {players}"
+        )
+    return outcomes._rows
+
+
+def refuse_deal_with_table(outcomes: Array, deal: object) -> None:
+    if len(outcomes) and deal is not None:
+        raise ValueError("with outcomes, the deals come from the table: none can be fixed")

@@ -1,1 +1,0 @@
-"""Collecting a learner's decisions, each with its own seat's return. It needs no torch."""

@@ -1,0 +1,120 @@
+import json
+import random
+
+import numpy as np
+import pytest
+
+from env500 import ACTIONS, Game, advise, position
+from env500.agents import AgentError, load
+from env500.lookahead.trials import MATCH, POINTS, results, standard_errors
+from env500.search.beliefs import uniform
+from tests.helpers import mixed_positions, redeal_unseen
+
+HAND = "JOKER HJ HA H9 H7 SA S6 CK C5 D4"
+LAY_DOWN = "JOKER HJ DJ HA HK HQ HT H9 H8 H7"
+RULES = load("rules")
+
+
+def test_a_lay_down_is_bid_to_ten_for_exactly_its_value():
+    advice = advise(position(LAY_DOWN, moves="P P P"), samples=256)
+    best = advice[0]
+    assert (best.action, best.points) == ("10H", 500)
+    assert 495 < best.ci95[0] < 500  # 256 deals cannot prove that nothing goes wrong
+    assert (best.make_chance, best.win_chance, advice.is_clear) == (1, 1, True)
+
+
+def test_calls_that_all_win_the_match_cannot_be_told_apart():
+    view = position(LAY_DOWN, moves="P P P", scores=(100, 400))
+    advice = advise(view, samples=256, goal="match")
+    assert advice[0].action.endswith("H")
+    assert advice[0].win_chance == advice[1].win_chance == 1
+    assert not advice.is_clear
+    assert "cannot be told apart" in str(advice)
+
+
+def test_the_close_calls_get_the_deals_and_the_best_comes_first():
+    view = position(HAND, moves="6S 6H 7C")
+    advice = advise(view, samples=2048)
+    assert advice[0].deals == advice[1].deals == 2048
+    assert max(choice.deals for choice in advice.rejected[-5:]) <= 128
+    assert len(advice) + len(advice.rejected) == len(view.legal_actions())
+    points = [choice.points for choice in (*advice, *advice.rejected)]
+    assert points[: len(advice)] == sorted(points[: len(advice)], reverse=True)
+    assert points[0] == max(points)
+    assert advice == advise(view, samples=2048) != advise(view, seed=1, samples=2048)
+
+
+def test_intervals_cover_the_long_run_value():
+    view = position(HAND, moves="6S")
+    truth = advise(view, seed=10**6, samples=40_000)
+    values = {choice.action: choice.points for choice in (*truth, *truth.rejected)}
+    bests = [advise(view, seed=seed, samples=512)[0] for seed in range(40)]
+    assert sum(best.ci95[0] < values[best.action] < best.ci95[1] for best in bests) >= 35
+
+
+def test_populations_that_disagree_widen_an_interval():
+    noise = np.random.default_rng(0).normal(size=(100, 4))
+    assert standard_errors(noise.ravel(), 4) < 3
+    assert standard_errors((noise + np.array([0, 0, 0, 2])).ravel(), 4) > 20
+
+
+def test_shared_playouts_give_what_real_play_does():
+    for rules in ("australian", "club", "american"):
+        view = Game(rules, seed=4).view()
+        deals, plans = uniform(view.states, 6, 0), [(call,) for call in view.legal_actions()]
+        shared = results(view, deals, plans, RULES)
+        one_by_one = results(view, deals, plans, load(RULES.choose))
+        assert np.array_equal(shared[POINTS], one_by_one[POINTS])
+        assert np.array_equal(shared[MATCH], one_by_one[MATCH])
+
+
+def test_every_choice_can_be_played_and_hidden_cards_change_nothing():
+    rng, phases = random.Random(0), set()
+    for game in mixed_positions(3, 24, every=6):
+        advice = advise(game.view(), samples=32, seed=0)
+        twin = redeal_unseen(game, game.seat, rng)
+        assert advise(twin.view(), samples=32, seed=0) == advice
+        phases.add(game.phase)
+        for choice in advice:
+            trial = game.copy()
+            for move in choice.moves:
+                trial.play(move)
+            assert game.phase != "discard" or trial.phase == "play"
+            assert 0 <= choice.make_chance <= 1
+    assert phases == {"bid", "discard", "play"}
+
+
+def test_discards_keep_the_trumps_and_the_ace():
+    view = position("JOKER SA CT C9 D9 D4 HJ HT H9 H7", moves="8H P P P", kitty="DQ DT D6")
+    thrown = advise(view, samples=1024)[0].moves
+    assert len(thrown) == 3
+    assert not {"JOKER", "SA", "HJ", "HT", "H9", "H7"} & set(thrown)
+
+
+def test_a_function_will_do_as_the_model_and_its_failure_is_named():
+    def passer(view):
+        return "PASS" if view.phase == "bid" else ACTIONS[view.legal_actions()[0]]
+
+    advice = advise(position(LAY_DOWN), model=passer, samples=32)
+    assert (advice.model, advice[0].action[-1]) == ("passer", "H")
+    with pytest.raises(AgentError, match=r"agent <lambda> failed: .*not a call"):
+        advise(position(HAND, moves="6S"), model=lambda view: "what", samples=32)
+
+
+def test_another_seats_turn_is_refused():
+    with pytest.raises(ValueError, match="turn of seat 1, not of seat 3"):
+        advise(position(HAND, seat=3, moves="6S"))
+
+
+def test_the_command_prints_advice_beliefs_and_json(cli):
+    asked = ["advise", "♥ A J 9 7", "♠A6", "♣K5", "♦4", "joker", "--moves", "6s, 6h, 10c"]
+    asked += ["--scores", "450-300", "--samples", 256]
+    status, out, _ = cli(*asked, "--beliefs")
+    assert status == 0
+    assert "would seldom make the 10C of seat 2" in out
+    assert "partner" in out
+    found = json.loads(cli(*asked, "--json")[1])
+    expected = advise(position(HAND, moves="6S 6H 10C", scores=(450, 300)), seed=0, samples=256)
+    assert (found["version"], found["choices"][0]["points"]) == (1, expected[0].points)
+    status, _, error = cli("advise", HAND, "--moves", "7H 6S")
+    assert (status, "move 2" in error) == (1, True)

@@ -1,0 +1,107 @@
+"""What workers keep, what they are sent, and how they stop."""
+
+import multiprocessing
+import os
+import pickle
+import threading
+import time
+import uuid
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+
+import numpy as np
+import pytest
+
+from env500.agents import Agent, mix
+from env500.arena import compare
+from env500.support.workers import local_pool
+from tests.helpers import make_deal
+
+
+class Diarist(Agent):
+    """Passes. Each copy notes in a file of its own when it starts work and when it is closed."""
+
+    deals_per_task = 2
+
+    def __init__(self, folder):
+        self.folder, self.diary = folder, None
+
+    def act(self, views):
+        if self.diary is None:
+            self.diary = self.folder / uuid.uuid4().hex
+            self.diary.write_text("open")
+        return np.zeros(len(views), np.int64)
+
+    def close(self):
+        if self.diary is not None:
+            self.diary.write_text("closed")
+            self.diary = None
+
+
+def diaries(folder):
+    return [path.read_text() for path in folder.iterdir()]
+
+
+@pytest.mark.parametrize("workers", [1, 2])
+def test_a_worker_keeps_its_agents_until_the_run_ends(workers, tmp_path):
+    compare(mix(bid=Diarist(tmp_path)), "rules", deals=40, workers=workers)
+    assert diaries(tmp_path) in (["closed"], ["closed"] * workers)
+
+
+def test_a_worker_that_loads_a_large_agent_is_not_restarted_as_leaking():
+    def load():
+        np.large_agent = np.ones(400_000_000, np.uint8)  # kept, as an import of torch is
+        time.sleep(1.1)  # loky looks at a worker's memory once a second
+        return os.getpid()
+
+    with local_pool(1) as pool:
+        assert pool.submit(load).result() == pool.submit(os.getpid).result()
+
+
+def test_an_executors_threads_keep_their_agents_until_the_run_ends(tmp_path):
+    with ThreadPoolExecutor(1) as thread:
+        compare(mix(bid=Diarist(tmp_path)), "rules", deals=40, executor=thread)
+        assert diaries(tmp_path) == ["closed"]
+
+
+def test_an_executors_processes_close_their_agents_once_idle(tmp_path):
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
+        compare(mix(bid=Diarist(tmp_path)), "rules", deals=40, executor=process)
+    assert set(diaries(tmp_path)) == {"closed"}
+    assert len(diaries(tmp_path)) < 10  # of 20 pieces
+
+
+def test_without_a_time_limit_an_agent_is_asked_by_the_callers_thread():
+    asked_by = set()
+
+    def bidder(view):
+        asked_by.add(threading.current_thread())
+        return "PASS"
+
+    compare(mix(bid=bidder), "rules", deals=2, time_limit=None)
+    assert asked_by == {threading.current_thread()}
+
+
+class Weighing(ThreadPoolExecutor):
+    sent = 0
+
+    def submit(self, *call):
+        self.sent += len(pickle.dumps(call))
+        return super().submit(*call)
+
+
+def test_a_task_carries_only_its_own_deals():
+    deals = [make_deal(dealer=seed % 4, seed=seed) for seed in range(7)] * 3000
+    with Weighing(1) as executor:
+        result = compare("random", "always_pass", deals=deals, executor=executor)
+    assert executor.sent < 60 * len(deals)
+    assert result == compare("random", "always_pass", deals=deals, workers=1)
+
+
+def test_every_piece_plays_its_own_given_deals(tmp_path):
+    deals = [make_deal(dealer=seed % 4, seed=seed) for seed in range(8)]
+    agent = mix(bid=Diarist(tmp_path))
+    rows = compare(agent, "rules", deals=deals, first=1, keep_hands=True).hands()[::2]
+    columns = ["seat_0", "seat_1", "seat_2", "seat_3", "kitty", "dealer"]
+    assert rows[columns].to_numpy().tolist() == [
+        [*map(" ".join, (*deal.hands, deal.kitty)), deal.dealer] for deal in deals[1:]
+    ]
