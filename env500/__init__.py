@@ -8,9 +8,11 @@ import pettingzoo as _pettingzoo
 from env500 import agents, arena, encodings, records, search
 from env500 import builtin as _builtin  # noqa: F401 (it names the agents)
 from env500.encodings.cards import OBSERVATION_SIZE, OBSERVATION_SLICES, decode_observation
+from env500.envs.aec import VERSIONS as _VERSIONS
 from env500.envs.aec import env
-from env500.envs.batch import BatchEnv, Step
+from env500.envs.batch import BatchEnv
 from env500.envs.collector import Collector
+from env500.envs.games import Step
 from env500.envs.rollout import Rollout
 from env500.game.deal import Deal
 from env500.game.game import Game, HandResult
@@ -70,8 +72,9 @@ __all__ = [
 ]
 
 _find_old_paths()
-for _name, _settings in {"v0": {"encoding": "cards"}, "v1": {"encoding": "roles"}}.items():
-    _id = f"env500/FiveHundred-{_name}"
+for _encoding, _version_name in _VERSIONS.items():
+    _id = f"env500/FiveHundred-{_version_name}"
+    _settings = {"encoding": _encoding}
     _pettingzoo.register("aec", _id, "env500.envs.aec:env", kwargs=_settings)
     _gymnasium.register(
         _id,

@@ -24,7 +24,7 @@ from env500.arena.schedule import Failure, Piece, Played, Schedule
 from env500.arena.stats import SequentialTest
 from env500.arena.tally import Score, Tally, over_par, scores
 from env500.engine.seats import TEAMS
-from env500.envs.episodes import DEFAULT_MAX_HANDS, MOST_HANDS
+from env500.envs.settings import DEFAULT_MAX_HANDS, MOST_HANDS
 from env500.game.deal import Deal
 from env500.game.rules import RulesLike, as_rules
 from env500.game.scenario import Scenario, ScenarioLike, as_scenario, conditions_of

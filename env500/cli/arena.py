@@ -22,7 +22,7 @@ from env500.arena.stats import SequentialTest
 from env500.cli.options import RulesOption, SeedOption, TimeLimitOption, WorkersOption
 from env500.cli.output import print_table, printable, progress_bar
 from env500.cli.overwriting import check_output
-from env500.envs.episodes import DEFAULT_MAX_HANDS
+from env500.envs.settings import DEFAULT_MAX_HANDS
 from env500.game.deal import Deal
 from env500.support.checks import integer
 

@@ -12,8 +12,9 @@ from env500.encodings.slots import PLAIN_SLOTS, Slots
 from env500.engine.actions import CALLS, FIRST_CARD
 from env500.engine.cards import holds
 from env500.engine.jit import batch_kernel, fragment, inline, kernel, pasted, unchecked, variant
-from env500.engine.moves import legal_set
-from env500.engine.native import Array, either, first_bit, local_copy, write_bits
+from env500.engine.moves import legal_set, make_move
+from env500.engine.native import Array, either, first_bit, local_copy, overwrite, write_bits
+from env500.engine.seats import NOBODY
 from env500.engine.state import BID, State, one_state
 from env500.engine.views import look
 
@@ -84,8 +85,19 @@ def _action_in_slot(state: State, slot: int) -> int:
 
 
 @kernel
-def _action_of_one(states: Array, slot: int) -> int:
-    return int(_action_in(states[0], slot))
+def _move_within_hand(states: Array, slot: int) -> int:
+    """Make the move in a slot, if it is legal and does not end the hand.
+
+    Returns the next seat, or else NOBODY, with nothing changed.
+    """
+    action = _action_in(states[0], slot)
+    if action == NO_ACTION:
+        return NOBODY
+    after = local_copy(states[0])
+    make_move(after, action)
+    if after.seat != NOBODY:
+        overwrite(states[0], after)
+    return int(after.seat)
 
 
 @batch_kernel
@@ -223,8 +235,8 @@ class Kernels:
         return self._made(_write_rows, _write=self._write)  # type: ignore[no-any-return]
 
     @functools.cached_property
-    def action_of_one(self) -> Callable[[Array, int], int]:
-        made = self._made(_action_of_one, _action_in=self._made(_action_in_slot))
+    def move_within_hand(self) -> Callable[[Array, int], int]:
+        made = self._made(_move_within_hand, _action_in=self._made(_action_in_slot))
         return unchecked(made, one_state(), 0)  # type: ignore[no-any-return]
 
     @functools.cached_property

@@ -1,1 +1,5 @@
-"""The doors to the engine: PettingZoo AEC, the batch, and single-seat Gymnasium."""
+"""The environments: PettingZoo, batches, Gymnasium, Stable-Baselines3 and the collector.
+
+`episodes.advance` takes every step, and `rewards` says what it pays. `aec` runs it on one game,
+and `games` on many, for all the rest.
+"""

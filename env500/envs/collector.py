@@ -1,30 +1,35 @@
 """Playing many games with a policy, and keeping its decisions."""
 
 import dataclasses
+import itertools
+import math
 from collections.abc import Mapping
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from env500.agents.asking import ask
 from env500.agents.base import Agent
-from env500.agents.composite import no_partners
-from env500.agents.loading import AgentLike, load_each
-from env500.agents.policy import Policy
-from env500.encodings import Encoding
-from env500.encodings.encoding import EncodingLike
+from env500.agents.loading import AgentLike
+from env500.agents.policy import Policy, consult, diverged
+from env500.engine.chance import draw
 from env500.engine.jit import batch_kernel
 from env500.engine.native import Array
-from env500.engine.seats import SEATS
 from env500.engine.state import BID
-from env500.envs.choosing import Choice, choose
-from env500.envs.curriculum import unless_thrown_in
-from env500.envs.matches import Matches
-from env500.envs.returns import NO_HAND, OPEN, Lambdas, by_phase, fraction, link_decisions
-from env500.envs.rollout import Rollout
-from env500.envs.settings import Settings, check_settings, reset_options
-from env500.envs.stepping import RUNNING
-from env500.envs.tables import Lineup, Tables
+from env500.envs.curriculum import replace_throw_ins
+from env500.envs.games import Games, OnGames
+from env500.envs.lineups import LEARNER, Lineup
+from env500.envs.rollout import (
+    NO_HAND,
+    OPEN,
+    Lambdas,
+    Rollout,
+    by_phase,
+    fraction,
+    link_decisions,
+    one_for_each,
+)
+from env500.envs.settings import Settings
 from env500.game.hands import Hands, hands_from
 from env500.game.view import join, take
 from env500.lookahead.positions import positions_of
@@ -34,9 +39,11 @@ SELF = "self"
 Seats = AgentLike | list[AgentLike]
 _Columns = dict[str, Array]
 _MOST_STEPS = 10**6
+_POLICY_DRAW = -5  # hands draw from 0 upwards, and the engine and curricula take -1 to -4
+_MOVES = 128  # more than a hand has
 
 
-class Collector:
+class Collector(OnGames):
     """Plays a policy in many games, and gives back each seat's decisions with their returns.
 
     Args:
@@ -49,7 +56,7 @@ class Collector:
         gamma: the discount from one of a seat's decisions to its next.
         gae_lambda: 1 for whole returns, less to lean on the policy's values. It may be a dict,
             with one for `"bidding"` and one for `"play"`.
-        encoding, episode, skip_forced: as for `env500.env`, but with defaults that suit learning.
+        episode, skip_forced: as for `env500.env`, but with defaults that suit learning.
         settings: any other arguments of `env500.env`, such as `rules`, `learn`, `fixed`,
             `must_bid`, `trick_reward` and `contracts`. With `relative_state`, the policy is given
             each game's state as a third array, for its values alone.
@@ -64,28 +71,19 @@ class Collector:
         opponents: Seats = SELF,
         gamma: float = 1.0,
         gae_lambda: Lambdas = 0.95,
-        encoding: EncodingLike = "roles",
         episode: str = "hand",
         skip_forced: bool = True,
         **settings: Any,
     ) -> None:
-        checked = check_settings(
-            encoding=encoding, episode=episode, skip_forced=skip_forced, **settings
-        )
+        checked = Settings(episode=episode, skip_forced=skip_forced, **settings)
         self._gamma = fraction("gamma", gamma)
         self._lambdas = dict(zip(("bidding", "play"), by_phase(gae_lambda), strict=True))
-        matches = Matches(num_games, checked, seed)
         lineups = _lineups(partner, opponents, checked)
-        if len(lineups) > matches.size:
-            raise ValueError(f"{len(lineups)} line-ups need as many games, not {matches.size}")
-        self._tables = Tables(matches, lineups)
+        self._games = Games(num_games, seed, checked, lineups)
+        if len(lineups) > self._games.size:
+            raise ValueError(f"{len(lineups)} line-ups need as many games, not {self._games.size}")
         self._held: list[_Columns] = []  # each seat's latest decision, until its outcome is known
         self._started = False
-
-    @property
-    def encoding(self) -> Encoding:
-        """Of its observations and actions, with their sizes, spaces and slices."""
-        return self._tables.matches.encoding
 
     def reset(self, seed: int | None = None, options: Mapping[str, Any] | None = None) -> None:
         """Start a new episode in every game. The first `collect` does so by itself.
@@ -94,8 +92,8 @@ class Collector:
             seed: starts again from the first deals of that seed.
             options: a `"deal"` and `"scores"` for these episodes, as `BatchEnv.reset` takes them.
         """
-        self._tables.start(seed, reset_options(options))
-        self._tables.forget_unpaid()
+        self._games.reset(seed, options)
+        self._games.forget_unpaid()
         self._held, self._started = [], True
 
     def collect(self, policy: Policy | Agent, steps: int | None = None) -> Rollout:
@@ -113,41 +111,45 @@ class Collector:
             raise TypeError(f"a policy is a function of arrays or an Agent, not {shown(policy)}")
         if steps is not None:
             integer("steps", steps, 1, _MOST_STEPS)
-        with self._tables.matches.lock:
+        with self._games.lock:
             if not self._started:
                 self.reset()
             self._started = False  # stays so after a failure, which loses the steps made so far
             parts = self._held
             reports: list[Array] = []
-            rows, made = np.arange(self._tables.size), 0
+            rows, made = self._games.rows, 0
             while len(rows) and made != steps:
                 parts.append(self._step(policy, rows, sum(map(len, reports))))
-                reports += self._tables.reports
+                reports += self._games.reports
                 rows = rows[~parts[-1]["ended"]] if steps is None else rows
                 made += 1
             self._started = True
-            return self._rollout(parts, hands_from(reports, self._tables.matches.rules))
+            return self._rollout(parts, hands_from(reports, self.rules))
 
     def _step(self, policy: Policy | Agent, rows: Array, hands_so_far: int) -> _Columns:
-        tables, matches = self._tables, self._tables.matches
-        states = take(matches.states, rows)
-        observation, mask = matches.observe(states, states["seat"])
+        games, settings = self._games, self._games.settings
+        states = take(games.states, rows)
+        observation, mask = settings.observe(states, states["seat"])
         if isinstance(policy, Agent):
-            choice = _agents_choice(policy, matches, states)
+            chosen = _ask_agent(policy, settings, states)
+        elif settings.relative_state:
+            critics = settings.critic_states(states, states["seat"])
+            chosen = _draw(policy, states, observation, mask, critics)
         else:
-            critics = [matches.state(states, states["seat"])] if matches.relative_state else []
-            choice = choose(policy, states, observation, mask, *critics)
-        paid, endings = tables.move(rows, matches.encoding._actions(states, choice.action))
-        tables.forget_unpaid()  # no decision earned it
+            chosen = _draw(policy, states, observation, mask)
+        payout = games.new_payout()
+        games.move(rows, self.encoding._actions(states, chosen.action), payout)
+        games.forget_unpaid()  # no decision earned it
 
-        closed = np.full(tables.size, NO_HAND)
-        if tables.reports:
-            ended_in = np.concatenate([report["row"] for report in tables.reports])
-            games, first = np.unique(ended_in, return_index=True)
-            closed[games] = hands_so_far + first
+        closed = np.full(games.size, NO_HAND)
+        if any(map(len, games.reports)):
+            ended_in = np.concatenate([report["row"] for report in games.reports])
+            ended_rows, first = np.unique(ended_in, return_index=True)
+            closed[ended_rows] = hands_so_far + first
         seen = {"states": states, "observation": observation, "action_mask": mask, "game": rows}
-        after = {"paid": paid[rows], "ended": endings[rows] != RUNNING, "closed": closed[rows]}
-        return seen | choice._asdict() | after
+        ended = payout.terminated | payout.truncated
+        after = {"paid": payout.rewards[rows], "ended": ended[rows], "closed": closed[rows]}
+        return seen | chosen._asdict() | after
 
     def _rollout(self, parts: list[_Columns], hands: Hands) -> Rollout:
         states = join(part.pop("states") for part in parts)
@@ -156,7 +158,7 @@ class Collector:
         steps = (made.pop(name) for name in ("paid", "ended", "closed"))
         reward, following, hand = link_decisions(made["game"], seats, *steps)
 
-        held, players = following == OPEN, self._tables.matches.rules.players
+        held, players = following == OPEN, self.rules.players
         self._held = [_held_back(made, states, reward, held, players)] if held.any() else []
         leads_to_held = (following >= 0) & held[following]
         made["_cut_value"] = np.where(leads_to_held, made["value"][following], np.float32(0))
@@ -170,14 +172,14 @@ class Collector:
         rollout = Rollout(
             **made,
             hands=hands,
-            positions=positions_of(states, self._tables.matches.rules, self.encoding),
+            positions=positions_of(states, self.rules, self.encoding),
         )
         advantage, returns = rollout.estimate(gamma=self._gamma, gae_lambda=self._lambdas)
         return dataclasses.replace(rollout, advantage=advantage, returns=returns)
 
     def close(self) -> None:
         """Release what its agents hold, such as a process."""
-        self._tables.close()
+        self._games.close()
 
     def __enter__(self) -> Self:
         return self
@@ -186,7 +188,7 @@ class Collector:
         self.close()
 
     def __repr__(self) -> str:
-        return f"Collector({self._tables.size})"
+        return f"Collector({self._games.size})"
 
 
 def _held_back(made: _Columns, states: Array, reward: Array, held: Array, players: int) -> _Columns:
@@ -199,45 +201,76 @@ def _held_back(made: _Columns, states: Array, reward: Array, held: Array, player
     return step | {name: column[held] for name, column in made.items()}
 
 
-def _agents_choice(agent: Agent, matches: Matches, states: Array) -> Choice:
-    actions = ask(agent, states, np.arange(len(states)), None).copy()
-    if matches.setup["must_bid"][0]:
-        _never_throw_in(states, actions)
-    nothing = np.zeros(len(states), np.float32)
-    return Choice(matches.encoding._slots(states, actions), nothing, nothing)
-
-
-@batch_kernel
-def _never_throw_in(states: Array, actions: Array) -> None:
-    for row in range(len(states)):
-        actions[row] = unless_thrown_in(states[row], actions[row])
-
-
-def _is_self(agent: object) -> bool:
-    return isinstance(agent, str) and agent == SELF
-
-
 def _lineups(partner: Seats, opponents: Seats, settings: Settings) -> list[Lineup]:
-    players, fixed, learn = settings.rules.players, settings.fixed, settings.learn
-    beside, against = (
-        given if isinstance(given, list) else [given] for given in (partner, opponents)
-    )
+    beside, against = _as_list(partner), _as_list(opponents)
     size = max(len(beside), len(against))
     if not size or {len(beside), len(against)} - {1, size}:
         raise ValueError(
             "partner and opponents are each one agent, or lists of the same length, "
             f"not lists of {len(beside)} and {len(against)}"
         )
-    if players < SEATS and not all(map(_is_self, beside)):
-        raise no_partners("a partner is given")
-    seated = []
-    for index in range(size):
-        rival = against[index % len(against)]
-        opposite = [beside[index % len(beside)]] * (players == SEATS)
-        seated += [SELF, rival, *opposite, rival]
-    learns = list(map(_is_self, seated))
-    agents = load_each([fixed if own else agent for agent, own in zip(seated, learns, strict=True)])
-    tables = (slice(first, first + players) for first in range(0, len(seated), players))
-    return [
-        Lineup(agents[table], np.flatnonzero(learns[table]).tolist(), learn) for table in tables
-    ]
+    pairs = itertools.islice(zip(itertools.cycle(beside), itertools.cycle(against)), size)
+    return [Lineup(*pair, settings.fixed, settings.learn) for pair in pairs]
+
+
+def _as_list(seats: Seats) -> list[AgentLike]:
+    given = seats if isinstance(seats, list) else [seats]
+    if any(agent is None for agent in given):
+        raise TypeError('partner and opponents are each "self" or an agent, not None')
+    return [LEARNER if isinstance(agent, str) and agent == SELF else agent for agent in given]
+
+
+class _Chosen(NamedTuple):
+    action: Array
+    log_prob: Array
+    value: Array
+
+
+def _ask_agent(agent: Agent, settings: Settings, states: Array) -> _Chosen:
+    rows = np.arange(len(states))
+    actions = ask(agent, states, rows, None).copy()
+    if settings.must_bid:
+        replace_throw_ins(states, rows, actions)
+    nothing = np.zeros(len(states), np.float32)
+    return _Chosen(settings.encoding._slots(states, actions), nothing, nothing)
+
+
+def _draw(policy: Policy, states: Array, *seen: Array) -> _Chosen:
+    """`seen` is what the policy is given: the observations, the masks and perhaps the states."""
+    (logits, value), masks = consult(policy, *seen), seen[1]
+    size = len(states)
+    value = np.zeros(size, np.float32) if value is None else one_for_each("the value", value, size)
+    choice = _Chosen(np.empty(size, np.int64), np.empty(size, np.float32), value)
+    if (row := _sample(states, logits, masks, choice.action, choice.log_prob)) >= 0:
+        raise diverged(logits, masks, row)
+    return choice
+
+
+@batch_kernel
+def _sample(states: Array, logits: Array, masks: Array, slots: Array, log_probs: Array) -> int:
+    """Draw from each row's softmax over its legal slots. Returns a row that has none, or -1."""
+    for row in range(len(states)):
+        greatest = np.float32(-np.inf)
+        for slot in range(masks.shape[1]):
+            if masks[row, slot]:
+                greatest = max(greatest, logits[row, slot])
+        total = 0.0
+        for slot in range(masks.shape[1]):
+            if masks[row, slot]:
+                total += math.exp(logits[row, slot] - greatest)
+        if not total >= 1:  # a NaN, or no finite logit
+            return row
+
+        # From the game's key, so that a choice depends on no other row.
+        state = states[row]
+        bits = draw(draw(state.key, _POLICY_DRAW), state.hand_number * _MOVES + state.move_count)
+        left = total * (bits & 0xFFFFFFFF) / 2**32
+        for slot in range(masks.shape[1]):
+            odds = math.exp(logits[row, slot] - greatest) if masks[row, slot] else 0.0
+            if odds > 0:
+                slots[row] = slot
+                left -= odds
+            if left < 0:
+                break
+        log_probs[row] = logits[row, slots[row]] - greatest - math.log(total)
+    return -1

@@ -17,7 +17,7 @@ from env500.engine.cards import (
     suit_cards,
 )
 from env500.engine.chance import draw
-from env500.engine.jit import inline, kernel
+from env500.engine.jit import batch_kernel, inline, kernel
 from env500.engine.moves import is_legal, make_move
 from env500.engine.native import Array, count, first_bit
 from env500.engine.seats import clockwise
@@ -79,12 +79,21 @@ def _longest_suit(hand: int) -> int:
     return longest
 
 
-@kernel
-def unless_thrown_in(state: State, action: int) -> int:
-    """An agent's action under `must_bid`, which it knows nothing of."""
-    if action == PASS and is_last_chance(state):
-        return bid_of(6, _longest_suit(state.hands[state.seat]))
-    return action
+@batch_kernel
+def forbid_throw_ins(states: Array, masks: Array) -> None:
+    """`must_bid`, for a learner."""
+    for row in range(len(states)):
+        if is_last_chance(states[row]):
+            masks[row, PASS] = 0
+
+
+@batch_kernel
+def replace_throw_ins(states: Array, rows: Array, actions: Array) -> None:
+    """`must_bid`, for an agent, which knows nothing of it."""
+    for index in range(len(rows)):
+        state = states[rows[index]]
+        if actions[index] == PASS and is_last_chance(state):
+            actions[index] = bid_of(6, _longest_suit(state.hands[state.seat]))
 
 
 @kernel

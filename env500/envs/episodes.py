@@ -1,129 +1,138 @@
-"""What every door shares: where an episode ends, and what it pays."""
+"""Starting an episode and taking one step of it: the kernels behind every environment."""
 
-from collections.abc import Mapping
-from typing import Annotated
+from env500.engine.actions import PASS
+from env500.engine.conditions import force_calls, set_scene
+from env500.engine.deal import has_next_hand, next_hand, place_deals, start_match
+from env500.engine.jit import batch_kernel, inline, kernel
+from env500.engine.moves import in_set, legal_set, make_move
+from env500.engine.native import Array, count, first_bit, overwrite
+from env500.engine.seats import NOBODY
+from env500.engine.state import OVER, State
+from env500.envs.curriculum import deal_into_contract, is_last_chance
+from env500.envs.rewards import bidders_lead, pay_forfeit, pay_hand, pay_tricks
+from env500.envs.settings import FirstHands, Settings, Setup, Staging
+from env500.game.view import take
+from env500.lookahead.outcomes import deal_from_table, settle_from_table
 
-import numpy as np
+# What a step has led to. From TERMINATED on, the episode is over.
+SAME_HAND, NEXT_HAND, TERMINATED, TRUNCATED, FORFEITED = range(5)
 
-from env500.engine.cards import HAND_SIZE
-from env500.engine.jit import inline, kernel
-from env500.engine.native import Array, record_dtype
-from env500.engine.rule_set import RULE_SET, RuleSet
-from env500.engine.scoring import TARGET, TRICK_VALUE, margin, zero_sum
-from env500.engine.seats import NOBODY, side_of
-from env500.engine.state import Flag, Small, State
-from env500.engine.values import highest_value
-from env500.envs.curriculum import KINDS, contract_limits
-from env500.game.rules import RulesLike, as_rules
-from env500.support.checks import flag, integer, one_of, real, shown
-
-REWARDS = ("win", "margin", "points")
-WIN, MARGIN, POINTS = range(len(REWARDS))
-DEFAULT_MAX_HANDS = 100
-MOST_HANDS = 10_000  # keeps every score within what an observation can state
-
-
-class Setup:
-    """An environment's arguments, as kernels take them."""
-
-    max_hands: Annotated[int, np.int64]
-    rules: Annotated[RuleSet, RULE_SET]
-    reward: Small
-    single_hand: Flag
-    forfeits: Flag
-    must_bid: Flag
-    skip_forced: Flag
-    trick_reward: Annotated[float, np.float32]  # scaled as the reward is
-    contract_limits: Annotated[Array, np.int64, len(KINDS)]
-
-
-SETUP = record_dtype(Setup)
-
-
-def pack_setup(
-    rules: RulesLike,
-    episode: str,
-    reward: str | None,
-    illegal: str,
-    max_hands: int,
-    must_bid: bool = False,
-    trick_reward: float = 0,
-    contracts: Mapping[str, float] | None = None,
-    skip_forced: bool = False,
-) -> Array:
-    """Check an environment's arguments."""
-    single_hand = one_of("episode", episode, ("match", "hand")) == "hand"
-    if reward is None:
-        reward = "margin" if single_hand else "win"
-    max_hands = integer("max_hands", max_hands, 1, MOST_HANDS)
-    setup = np.zeros(1, SETUP)
-    setup["max_hands"] = 1 if single_hand else max_hands
-    setup["rules"] = as_rules(rules).packed()
-    setup["reward"] = REWARDS.index(one_of("reward", reward, REWARDS))
-    setup["single_hand"] = single_hand
-    setup["forfeits"] = one_of("illegal", illegal, ("raise", "forfeit")) == "forfeit"
-    setup["must_bid"] = flag("must_bid", must_bid)
-    setup["skip_forced"] = flag("skip_forced", skip_forced)
-    setup["trick_reward"] = _trick_points(trick_reward) / (1 if reward == "points" else TARGET)
-    setup["contract_limits"] = contract_limits(contracts, as_rules(rules))
-    return setup
-
-
-def _trick_points(points: object) -> float:
-    if not 0 <= (checked := real("trick_reward", points)) <= TARGET:
-        raise ValueError(f"trick_reward must be from 0 to {TARGET} points, not {shown(points)}")
-    return checked
+MOST_EMPTY_HANDS = 2_000
 
 
 @inline
-def hand_reward(setup: Setup, state: State, side: int) -> float:
-    """What a side earns for the hand just scored."""
-    if setup.reward == MARGIN:
-        return margin(state, side) / TARGET
-    if setup.reward == POINTS:
-        return float(state.points[side])
-    return 0.0 if state.match_winner == NOBODY else zero_sum(state, 1.0, state.match_winner == side)
+def advance(
+    setup: Setup,
+    outcomes: Array,
+    staging: Staging,
+    state: State,
+    action: int,
+    rewards: Array,
+    finished: State,
+) -> int:
+    """Make a move, add what it pays to each seat's reward, and say what it has led to.
 
-
-@inline
-def forfeit_reward(setup: Setup, state: State, side: int) -> float:
-    """What a side earns when the seat to act forfeits.
-
-    The offenders get the worst result of every hand that could still have been played, so
-    that forfeiting is never a way out of a bad position.
+    The action must be allowed, unless the setup has forfeits. A hand that it ends is copied to
+    `finished`, before the next is dealt.
     """
-    offends = side == side_of(state.rules, state.seat)
-    sign = zero_sum(state, 1.0, offends)
-    hands_left = setup.max_hands - state.hand_number
-    tricks = sign * hands_left * HAND_SIZE * -setup.trick_reward
-    worst_points = -highest_value(state.rules)
-    if setup.reward == MARGIN:
-        return tricks + sign * hands_left * (worst_points - TRICK_VALUE * HAND_SIZE) / TARGET
-    if setup.reward == POINTS:
-        return tricks + (hands_left * worst_points if offends else 0)
-    return tricks - sign
+    if setup.forfeits and not is_allowed(setup, state, action):
+        return _forfeit(setup, state, rewards)
+    lead = bidders_lead(state) if setup.trick_reward else 0
+    make_move(state, action)
+    if setup.skip_forced:
+        _make_forced_moves(state)
+    if setup.trick_reward:
+        pay_tricks(setup, state, lead, rewards)
+    settle_from_table(state, outcomes)
+    if state.phase != OVER:
+        return SAME_HAND
+    overwrite(finished, state)
+    return _close_hand(setup, outcomes, staging, state, rewards)
+
+
+@kernel
+def _close_hand(
+    setup: Setup, outcomes: Array, staging: Staging, state: State, rewards: Array
+) -> int:
+    pay_hand(setup, state, rewards)
+    if has_next_hand(state, setup.max_hands):
+        next_hand(state)
+        _begin_hand(setup, outcomes, staging, state)
+        return NEXT_HAND
+    return TERMINATED if setup.single_hand or state.match_winner != NOBODY else TRUNCATED
+
+
+@kernel
+def _forfeit(setup: Setup, state: State, rewards: Array) -> int:
+    pay_forfeit(setup, state, rewards)
+    state.phase = OVER
+    state.seat = NOBODY
+    return FORFEITED
+
+
+@kernel
+def _make_forced_moves(state: State) -> None:
+    first, bits = legal_set(state)
+    while count(bits) == 1:
+        make_move(state, first + first_bit(bits))
+        first, bits = legal_set(state)
 
 
 @inline
-def is_truncated(setup: Setup, state: State) -> bool:
-    """Whether an episode that has no next hand was cut short."""
-    return state.match_winner == NOBODY and not setup.single_hand
+def allowed_set(setup: Setup, state: State) -> tuple[int, int]:
+    """As `legal_set`, less the pass that `must_bid` forbids."""
+    first, bits = legal_set(state)
+    return first, bits & ~(int(setup.must_bid and is_last_chance(state)) << PASS)
 
 
-BySide = tuple[float, float, float]
-"""With four players the last means nothing."""
+@inline
+def is_allowed(setup: Setup, state: State, action: int) -> bool:
+    first, bits = allowed_set(setup, state)
+    return in_set(first, bits, action)
 
 
-@kernel
-def hand_outcome(setups: Array, states: Array) -> tuple[BySide, bool]:
-    """Each side's reward, and whether the episode is truncated if it ends here."""
-    setup, state = setups[0], states[0]
-    first, second = hand_reward(setup, state, 0), hand_reward(setup, state, 1)
-    return (first, second, hand_reward(setup, state, 2)), is_truncated(setup, state)
+@inline
+def start_episode(setup: Setup, outcomes: Array, staging: Staging, state: State, key: int) -> None:
+    """Deal the first hand of the match that has this key, under any scenario."""
+    overwrite(state.rules, setup.rules)
+    start_match(state, key)
+    if staging is not None:
+        for conditions in staging:
+            set_scene(conditions, state)
+    _begin_hand(setup, outcomes, staging, state)
+    if staging is not None:
+        for conditions in staging:
+            force_calls(conditions, state)
 
 
-@kernel
-def forfeit_outcome(setups: Array, states: Array) -> BySide:
-    setup, state = setups[0], states[0]
-    first, second = forfeit_reward(setup, state, 0), forfeit_reward(setup, state, 1)
-    return first, second, forfeit_reward(setup, state, 2)
+@inline
+def _begin_hand(setup: Setup, outcomes: Array, staging: Staging, state: State) -> None:
+    """What the settings do to a hand that has just been dealt."""
+    deal_from_table(state, outcomes)
+    if staging is not None:
+        deal_into_contract(state, setup.contract_limits)
+
+
+def fix_first_hands(settings: Settings, states: Array, rows: Array, given: FirstHands) -> None:
+    """In rows whose episodes have just started, put the deals and scores that a user gave."""
+    if given.deals is not None:
+        fresh = take(states, rows)
+        place_deals(fresh, *(part[rows] for part in given.deals))
+        if settings.staging is not None:
+            _deal_into_contracts(settings.setup, fresh)
+        states[rows] = fresh
+    if given.scores is not None:
+        states["scores"][rows] = given.scores[rows]
+
+
+@batch_kernel
+def _deal_into_contracts(setups: Array, states: Array) -> None:
+    for row in range(len(states)):
+        deal_into_contract(states[row], setups[0].contract_limits)
+
+
+def no_decision() -> RuntimeError:
+    return RuntimeError(
+        f'the learner had no decision in {MOST_EMPTY_HANDS:,} hands: with learn="play" some agent '
+        'has to bid, and with learn="bidding" not all hands can be put into contracts'
+    )

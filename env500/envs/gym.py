@@ -8,14 +8,12 @@ import numpy as np
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
-from env500.encodings import Encoding
 from env500.engine.native import Array
-from env500.envs.matches import Seeds
-from env500.envs.refusing import read_slot
+from env500.envs.actions import read_move, refused
+from env500.envs.games import Games, OnGames, Seeds, one_seat_games
 from env500.envs.rendering import RENDER_MODES, checked_render_mode, rendered
-from env500.envs.seat import SeatBatch, SeatStep
 from env500.envs.settings import reset_options
-from env500.game.hands import Hands
+from env500.game.game import game_of
 from env500.game.view import View
 from env500.support.checks import one_of, seed_or_random, shown
 
@@ -42,7 +40,11 @@ def _dealing_seed(env: Any, seed: Any) -> Any:
     return seed
 
 
-class SeatEnv(gymnasium.Env[Array, np.int64]):
+def _view(games: Games, row: int, final: bool) -> View:
+    return game_of(games.copy_of([row], final)).view(games.seat)
+
+
+class SeatEnv(OnGames, gymnasium.Env[Array, np.int64]):
     """One seat of 500. The mask is in `info["action_mask"]` and `action_masks()`.
 
     Args:
@@ -55,21 +57,16 @@ class SeatEnv(gymnasium.Env[Array, np.int64]):
 
     def __init__(self, render_mode: str | None = None, **settings: Any) -> None:
         self.render_mode = checked_render_mode(render_mode)
-        self._batch = SeatBatch(1, **settings)
+        self._games = one_seat_games(1, **settings)
         self.observation_space = self.encoding.observation_space
         self.action_space = self.encoding.action_space
-        self.state_space = self._batch.matches.state_space
+        self.state_space = self._games.settings.state_space
         self._over = False
-
-    @property
-    def encoding(self) -> Encoding:
-        """Of its observations and actions, with their sizes, spaces and slices."""
-        return self._batch.matches.encoding
 
     @property
     def view(self) -> View:
         """The learner's view."""
-        return self._batch.view(0, final=self._over)
+        return _view(self._games, 0, final=self._over)
 
     def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Array, Info]:
         """Start an episode, and play up to the learner's first decision.
@@ -80,9 +77,9 @@ class SeatEnv(gymnasium.Env[Array, np.int64]):
         """
         seed, given = _checked_seed(seed), reset_options(options)
         dealing = _dealing_seed(self, seed)
-        # After an ending, the batch has already begun the next episode.
+        # After an ending, the next episode has already begun.
         if dealing is not None or given or not self._over:
-            self._batch.reset(dealing, given)
+            self._games.reset(dealing, given)
         super().reset(seed=seed)
         self._over = False
         return self._show()
@@ -95,38 +92,39 @@ class SeatEnv(gymnasium.Env[Array, np.int64]):
         """
         if self._over:
             raise RuntimeError("the episode is over: call reset() first")
-        bidding = isinstance(action, str) and self.view.bidding
-        slot, numbering = read_slot(self.encoding, action, bidding)
-        step = self._batch.step([slot], named=numbering is not self.encoding)
-        terminated, truncated = bool(step.terminated[0]), bool(step.truncated[0])
+        games = self._games
+        with games.lock:
+            games.require_waiting()
+            actions = np.array([read_move(self.encoding, games.states, action)])
+            if not (games.settings.forfeits or games.allows(actions)):
+                raise refused(self.encoding, games.states, action)
+            payout = games.new_payout()
+            games.move(_ONLY_ROW, actions, payout)
+        terminated, truncated = bool(payout.terminated[0]), bool(payout.truncated[0])
         self._over = terminated or truncated
         observation, info = self._show()
-        return observation, float(step.reward[0]), terminated, truncated, info
+        return observation, float(payout.rewards[0, games.seat]), terminated, truncated, info
 
     def _show(self) -> tuple[Array, Info]:
         if self.render_mode == "human":
             self.render()
-        observation, mask = self._batch.observe(_ONLY_ROW, final=self._over)
-        critics = {"state": self.state()} if self._batch.matches.relative_state else {}
+        observation, mask = self._games.observe(_ONLY_ROW, final=self._over)
+        critics = {"state": self.state()} if self._games.settings.relative_state else {}
         return observation[0], {"action_mask": mask[0], **critics}
 
     def action_masks(self) -> Array:
         """The legal actions, as sb3-contrib asks for them."""
-        return self._batch.observe(_ONLY_ROW, final=self._over)[1].reshape(-1).astype(bool)
+        return self._games.observe(_ONLY_ROW, final=self._over)[1].reshape(-1).astype(bool)
 
     def state(self) -> Array:
         """Everything, hidden cards included, for a centralised critic."""
-        return self._batch.state(_ONLY_ROW, final=self._over).reshape(-1)
-
-    def ended_hands(self) -> Hands:
-        """The hands that ended in the latest step, with their contracts, tricks and points."""
-        return self._batch.ended_hands()
+        return self._games.critic_states(_ONLY_ROW, final=self._over).reshape(-1)
 
     def render(self) -> Any:
         return rendered(self.view, self.render_mode)
 
     def close(self) -> None:
-        self._batch.close()
+        self._games.close()
 
 
 class FinalObservations(np.ndarray[Any, Any]):
@@ -140,46 +138,39 @@ class FinalObservations(np.ndarray[Any, Any]):
         return np.stack([blank if seen is None else seen for seen in self]).__dlpack__(**options)
 
 
-class SeatVectorEnv(VectorEnv[Array, Array, Array]):
+class SeatVectorEnv(OnGames, VectorEnv[Array, Array, Array]):
     """Many single-seat games on the batch engine.
 
     Args:
         num_envs: how many games.
         render_mode: `"ansi"`, `"human"` or `"rgb_array"`.
         autoreset_mode: when a game that has ended restarts: an `AutoresetMode`, or its value
-            `"SameStep"`, `"NextStep"` or `"Disabled"`.
+            `"NextStep"`, `"SameStep"` or `"Disabled"`. Before Gymnasium 1.4, its wrappers get the
+            returns of `"SameStep"` wrong.
         settings: those of a single environment.
     """
 
-    metadata = {**SeatEnv.metadata, "autoreset_mode": AutoresetMode.SAME_STEP}  # noqa: RUF012
+    metadata = {**SeatEnv.metadata, "autoreset_mode": AutoresetMode.NEXT_STEP}  # noqa: RUF012
 
     def __init__(
         self,
         num_envs: int = 1,
         render_mode: str | None = None,
         *,
-        autoreset_mode: AutoresetMode | str = AutoresetMode.SAME_STEP,
+        autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
         **settings: Any,
     ) -> None:
         self.render_mode = checked_render_mode(render_mode)
         self.metadata = {**self.metadata, "autoreset_mode": _checked_mode(autoreset_mode)}
-        self._batch = SeatBatch(num_envs, **settings)
-        self.num_envs = self._batch.size
+        self._games = one_seat_games(num_envs, **settings)
+        self.num_envs = self._games.size
         self.single_observation_space = self.encoding.observation_space
         self.single_action_space = self.encoding.action_space
-        self.single_state_space = self._batch.matches.state_space
+        self.single_state_space = self._games.settings.state_space
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
-        # Games that still show how they ended, though the batch has begun their next episodes.
+        # Games that still show how they ended, though their next episodes have begun.
         self._over = np.zeros(self.num_envs, bool)
-
-    @property
-    def encoding(self) -> Encoding:
-        """Of its observations and actions, with their sizes, spaces and slices."""
-        return self._batch.matches.encoding
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update({"_over": np.zeros(state["num_envs"], bool)} | state)
 
     def reset(self, *, seed: Seeds = None, options: Info | None = None) -> tuple[Array, Info]:
         """Start an episode in every game.
@@ -194,11 +185,11 @@ class SeatVectorEnv(VectorEnv[Array, Array, Array]):
         plain = dealing is None and given.get("deal") is None and given.get("scores") is None
         restarting = chosen & ~self._over if plain else chosen
         rows = None if restarting.all() else np.flatnonzero(restarting)
-        step = self._batch.reset(dealing, given, rows)
+        self._games.reset(dealing, given, rows)
         if not isinstance(seed, list | tuple):
             super().reset(seed=_checked_seed(seed))
         self._over = self._over & ~chosen
-        return self._show(step)
+        return self._show()
 
     def _reset_mask(self, options: Mapping[str, Any]) -> Array:
         if (mask := options.get("reset_mask")) is None:
@@ -212,48 +203,45 @@ class SeatVectorEnv(VectorEnv[Array, Array, Array]):
         return chosen.astype(bool)
 
     def step(self, actions: Any) -> tuple[Array, Array, Array, Array, Info]:
-        mode = self.metadata["autoreset_mode"]
-        if not self._over.any():
-            step = self._batch.step(actions)
-        elif mode == AutoresetMode.NEXT_STEP:
-            step = self._batch.step(actions, np.flatnonzero(~self._over))
-        else:
+        games, mode = self._games, self.metadata["autoreset_mode"]
+        if mode == AutoresetMode.DISABLED and self._over.any():
             raise RuntimeError(
                 f"game {self._over.argmax()} is over: reset it first, "
                 'with options={"reset_mask": terminated | truncated}'
             )
-        ended = step.terminated | step.truncated
+        rows = np.flatnonzero(~self._over)
+        rewards, terminated, truncated = payout = games.new_payout()
+        with games.lock:
+            games.move(rows, games.actions_in(actions, rows if self._over.any() else None), payout)
+        ended = terminated | truncated
         if mode != AutoresetMode.SAME_STEP:
             self._over = ended
-        observation, info = self._show(step)
+        observation, info = self._show()
         if mode == AutoresetMode.SAME_STEP and ended.any():
             info |= self._final_info(ended)
-        return observation, step.reward, step.terminated, step.truncated, info
+        return observation, rewards[:, games.seat].copy(), terminated, truncated, info
 
-    def _show(self, step: SeatStep) -> tuple[Array, Info]:
+    def _show(self) -> tuple[Array, Info]:
+        step = self._games.show(self._games.new_step())
         if len(rows := np.flatnonzero(self._over)):
-            step.observation[rows], step.action_mask[rows] = self._batch.observe(rows, final=True)
+            step.observation[rows], step.action_mask[rows] = self._games.observe(rows, final=True)
         if self.render_mode == "human":
             self.render()
         info = {"action_mask": step.action_mask, "_action_mask": np.ones(self.num_envs, bool)}
-        if self._batch.matches.relative_state:
+        if self._games.settings.relative_state:
             info |= {"state": self.state(), "_state": np.ones(self.num_envs, bool)}
         return step.observation, info
 
     def state(self) -> Array:
         """Everything in every game, hidden cards included, for a centralised critic."""
-        states = self._batch.state(np.arange(self.num_envs))
+        states = self._games.critic_states(self._games.rows)
         if len(rows := np.flatnonzero(self._over)):
-            states[rows] = self._batch.state(rows, final=True)
+            states[rows] = self._games.critic_states(rows, final=True)
         return states
-
-    def ended_hands(self) -> Hands:
-        """The hands that ended in the latest step, with their contracts, tricks and points."""
-        return self._batch.ended_hands()
 
     def _final_info(self, ended: Array) -> Info:
         rows = np.flatnonzero(ended)
-        observations, masks = self._batch.observe(rows, final=True)
+        observations, masks = self._games.observe(rows, final=True)
         final_obs = np.full(self.num_envs, None).view(FinalObservations)
         for row, observation in zip(rows, observations, strict=True):
             final_obs[row] = observation
@@ -266,14 +254,14 @@ class SeatVectorEnv(VectorEnv[Array, Array, Array]):
         }
 
     def action_masks(self) -> Array:
-        masks = self._batch.observe(np.arange(self.num_envs))[1].astype(bool)
+        masks = self._games.observe(self._games.rows)[1].astype(bool)
         masks[self._over] = False
         return masks
 
     def render(self) -> Any:
-        views = (self._batch.view(row, final=over) for row, over in enumerate(self._over))
+        views = (_view(self._games, row, final=over) for row, over in enumerate(self._over))
         return tuple(rendered(view, self.render_mode) for view in views)
 
     def close_extras(self, **_: Any) -> None:
-        if hasattr(self, "_batch"):  # older Gymnasiums close even what they failed to make
-            self._batch.close()
+        if hasattr(self, "_games"):  # older Gymnasiums close even what they failed to make
+            self._games.close()

@@ -15,8 +15,9 @@ from env500.engine.native import Array, local_copy, overwrite
 from env500.engine.seats import MOST_SIDES, NOBODY
 from env500.engine.state import OVER, STATE
 from env500.engine.views import look_as_each
-from env500.envs.episodes import REWARDS, hand_outcome, pack_setup
-from env500.game.game import Game, game_of
+from env500.envs.rewards import pay_hand
+from env500.envs.settings import REWARDS, Settings
+from env500.game.game import Game
 from env500.game.record_writer import Recordable, as_game, hands_of
 from env500.game.records import each_game
 from env500.game.rules import Rules
@@ -50,8 +51,7 @@ def to_arrays(
         reward: `"margin"`, `"points"` or `"win"`, as in the environments.
         episode: returns are summed to the end of the `"hand"` or of the `"match"`. By default it
             is the match for `"win"`, and otherwise the hand.
-        encoding: of the observations, and of the slots that number the masks and actions. By
-            default it is `"cards"`, or `"roles"` if the first game has three players.
+        encoding: of the observations, and of the slots that number the masks and actions.
 
     Returns:
         `observations`, `masks`, `actions`, `seats`, `returns`, `episodes` (numbered from 0), and
@@ -59,13 +59,13 @@ def to_arrays(
     """
     if episode is None:
         episode = "match" if one_of("reward", reward, REWARDS) == "win" else "hand"
-    setup = pack_setup("australian", episode, reward, "raise", 1)
+    setup = Settings(episode=episode, reward=reward).setup
     recorded = map(as_game, each_game(games))
     first = list(itertools.islice(recorded, 1))
     rules = first[0].rules if first else Rules()
     rows_of = functools.partial(_rows, for_players(encoding, rules.players))
     no_moves = Game(rules, seed=0).states
-    parts = [rows_of(no_moves, np.zeros(rules.sides), 0, False)]  # no rows, but their shapes
+    parts = [rows_of(no_moves, np.zeros(rules.players), 0, False)]  # no rows, but their shapes
     number = 0
     for game in itertools.chain(first, recorded):
         hands = [hand for hand in hands_of(game) if hand["move_count"][0]]
@@ -78,9 +78,16 @@ def to_arrays(
     return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
 
 
-def _rewards(setup: Array, hand: Array) -> tuple[float, ...]:
-    """Each side's reward for a hand. One in progress has no points and no winner, so gives 0."""
-    return hand_outcome(setup, hand)[0][: game_of(hand).rules.sides]
+def _rewards(setup: Array, hand: Array) -> Array:
+    """Each seat's reward for a hand. One in progress has no points and no winner, so gives 0."""
+    rewards = np.zeros(hand["rules"]["players"].item())
+    _pay(setup, hand, rewards)
+    return rewards
+
+
+@kernel
+def _pay(setups: Array, hands: Array, rewards: Array) -> None:
+    pay_hand(setups[0], hands[0], rewards)
 
 
 def _rows(
@@ -98,7 +105,7 @@ def _rows(
         "masks": encoded.action_mask,
         "actions": encoding._slots(states, hand["moves"][0, :moves].astype(np.int64)),
         "seats": seats,
-        "returns": returns[seats % len(returns)].astype(np.float32),
+        "returns": returns[seats].astype(np.float32),
         "episodes": np.full(moves, episode, np.int64),
         "complete": np.full(moves, complete),
     }

@@ -1,23 +1,108 @@
-"""Playing a single `Game` under an environment's settings, between a learner's decisions."""
+"""One episode on a `Game`, which keeps its finished hands. PettingZoo's environment plays these."""
 
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
-from env500.agents.asking import ask
-from env500.agents.base import Agent
-from env500.engine.conditions import NO_CONDITIONS
+from env500.engine.chance import match_key
 from env500.engine.jit import kernel
 from env500.engine.native import Array
-from env500.engine.seats import NOBODY
-from env500.engine.state import OVER
-from env500.envs.curriculum import unless_thrown_in
-from env500.envs.settings import LEARNED_PHASES
-from env500.envs.stepping import begin_hand, begin_match, is_allowed, pay_hand, play_move
-from env500.game.game import Game
-from env500.game.rules import stored_scores
+from env500.engine.state import one_state
+from env500.envs.episodes import (
+    FORFEITED,
+    MOST_EMPTY_HANDS,
+    SAME_HAND,
+    TERMINATED,
+    TRUNCATED,
+    advance,
+    fix_first_hands,
+    is_allowed,
+    no_decision,
+    start_episode,
+)
+from env500.envs.lineups import OtherPlayers
+from env500.envs.settings import Settings, Staging
+from env500.game.game import Game, game_of
 
 _ONLY_ROW = np.zeros(1, np.int64)
+
+
+class Episode:
+    """A game that waits at a learner's decision, or is over.
+
+    Args:
+        number: among the episodes of its seed.
+        unpaid: what each seat has earned since the last decision.
+    """
+
+    def __init__(self, game: Game, number: int, unpaid: list[float]) -> None:
+        self.game = game
+        self.states = game.states
+        self.number = number
+        self._unpaid = np.array(unpaid, float)
+        self.is_over = False
+        self.is_truncated = False
+
+    @classmethod
+    def start(
+        cls, settings: Settings, others: OtherPlayers, seed: int, number: int, options: object
+    ) -> Self:
+        """The first episode, from this number on, in which a learner has a decision."""
+        empty_hands = 0
+        while empty_hands <= MOST_EMPTY_HANDS:
+            states = one_state()
+            _start(settings.setup, settings.outcomes, settings.staging, states, seed, number)
+            if options is not None:
+                fix_first_hands(settings, states, _ONLY_ROW, settings.first_hands(options, 1))
+            game = game_of(states, settings.max_hands)
+            episode = cls(game, number, [0.0] * settings.rules.players)
+            episode._play_on(settings, others)
+            if not episode.is_over:
+                return episode
+            empty_hands += len(game.finished)
+            number += 1
+            options = None
+        raise no_decision()
+
+    @property
+    def seat(self) -> int:
+        """To act."""
+        return int(self.states["seat"].item())
+
+    def allows(self, settings: Settings, action: int) -> bool:
+        return _allows(settings.setup, self.states, action)
+
+    def step(self, settings: Settings, others: OtherPlayers, action: int) -> list[float]:
+        """Make the learner's move, and then everybody else's. Returns each seat's reward."""
+        self._move(settings, action)
+        self._play_on(settings, others)
+        rewards: list[float] = self._unpaid.tolist()
+        self._unpaid.fill(0)
+        return rewards
+
+    def _play_on(self, settings: Settings, others: OtherPlayers) -> None:
+        for _, actions in others.turns(self.states, settings.must_bid):
+            self._move(settings, int(actions[0]))
+
+    def _move(self, settings: Settings, action: int) -> None:
+        finished = one_state()
+        given = settings.setup, settings.outcomes, settings.staging
+        result = _advance(*given, self.states, action, self._unpaid, finished)
+        if result not in (SAME_HAND, FORFEITED):
+            self.game.finished.append(finished)
+        self.is_over = result >= TERMINATED
+        self.is_truncated = result == TRUNCATED
+
+    def saved(self) -> dict[str, Any]:
+        """Its arguments, as plain data for a pickle."""
+        return {"game": self.game, "number": self.number, "unpaid": self._unpaid.tolist()}
+
+
+@kernel
+def _start(
+    setups: Array, outcomes: Array, staging: Staging, states: Array, seed: int, number: int
+) -> None:
+    start_episode(setups[0], outcomes, staging, states[0], match_key(seed, 0, number))
 
 
 @kernel
@@ -26,73 +111,13 @@ def _allows(setups: Array, states: Array, action: int) -> bool:
 
 
 @kernel
-def _begin(setups: Array, outcomes: Array, conditions: Array, states: Array) -> None:
-    begin_hand(setups[0], outcomes, conditions, states[0])
-
-
-@kernel
-def _begin_match(setups: Array, outcomes: Array, conditions: Array, states: Array) -> None:
-    begin_match(setups[0], outcomes, conditions, states[0])
-
-
-@kernel
-def _move(setups: Array, outcomes: Array, states: Array, action: int, rewards: Array) -> bool:
-    """Returns whether the hand is over."""
-    setup, state = setups[0], states[0]
-    if setup.must_bid:
-        action = unless_thrown_in(state, action)
-    play_move(setup, outcomes, state, action, rewards)
-    if state.phase == OVER:
-        pay_hand(setup, state, rewards)
-    return bool(state.phase == OVER)
-
-
-class Dealer:
-    """Makes the moves that are not the learner's, and keeps what they all earn until it is paid."""
-
-    def __init__(self, setup: Array, outcomes: Array, fixed: Agent | None, learn: str) -> None:
-        self._setup, self._outcomes, self._fixed = setup, outcomes, fixed
-        self._phases = LEARNED_PHASES[learn]
-        self._unpaid = np.zeros(setup["rules"]["players"].item())
-        if fixed is not None:
-            fixed.check_players(len(self._unpaid))
-
-    def begin(self, game: Game, conditions: Array, scores: tuple[int, ...] | None) -> bool:
-        """Go on to a new game's first decision. Returns whether it has one."""
-        self._unpaid = np.zeros_like(self._unpaid)
-        _begin_match(self._setup, self._outcomes, conditions, game.states)
-        if scores is not None:  # in place of a scenario's
-            game.states["scores"] = stored_scores(scores)
-        return self._play_on(game)
-
-    def allows(self, game: Game, action: int) -> bool:
-        return _allows(self._setup, game.states, action)
-
-    def move(self, game: Game, action: int) -> None:
-        """Make an allowed move, and go on to the next decision or to the end."""
-        self._make(game, action)
-        self._play_on(game)
-
-    def pay(self) -> list[float]:
-        rewards: list[float] = self._unpaid.tolist()
-        self._unpaid = np.zeros_like(self._unpaid)
-        return rewards
-
-    def _play_on(self, game: Game) -> bool:
-        packed = game.states
-        while self._fixed is not None and packed["phase"].item() not in (*self._phases, OVER):
-            self._make(game, ask(self._fixed, packed, _ONLY_ROW, None).item())
-        return game.seat is not None
-
-    def _make(self, game: Game, action: int) -> None:
-        hand_over = _move(self._setup, self._outcomes, game.states, action, self._unpaid)
-        if hand_over and game._close_hand() != NOBODY:
-            _begin(self._setup, self._outcomes, NO_CONDITIONS, game.states)
-
-    def close(self) -> None:
-        if self._fixed is not None:
-            self._fixed.close()
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        # An unpickled array can lie in read-only memory that other processes share.
-        vars(self).update(state, _unpaid=state["_unpaid"].copy())
+def _advance(
+    setups: Array,
+    outcomes: Array,
+    staging: Staging,
+    states: Array,
+    action: int,
+    rewards: Array,
+    finished: Array,
+) -> int:
+    return advance(setups[0], outcomes, staging, states[0], action, rewards, finished[0])

@@ -7,17 +7,16 @@ import gymnasium
 import numpy as np
 from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices, VecEnvStepReturn
 
-from env500.encodings import Encoding
 from env500.engine.native import Array
-from env500.envs.seat import SeatBatch, SeatStep
+from env500.envs.games import OnGames, one_seat_games
+from env500.envs.lineups import read_lineups
 from env500.envs.settings import reset_options
 from env500.game.deal import check_deals
-from env500.game.hands import Hands
 from env500.game.rules import starting_scores
 from env500.support.checks import seed_or_random
 
 
-class SB3VecEnv(VecEnv):
+class SB3VecEnv(OnGames, VecEnv):
     """`num_envs` single-seat games for `MaskablePPO`.
 
     Args:
@@ -28,27 +27,18 @@ class SB3VecEnv(VecEnv):
     """
 
     def __init__(self, num_envs: int, seed: int | None = None, **settings: Any) -> None:
-        self._batch = SeatBatch(num_envs, seed, **settings)
+        self._games = one_seat_games(num_envs, seed, **settings)
         self.render_mode = None
         self._next_seed: int | None = None
         self._next_options: Any = None
         self._actions: Any = None
         self._masks: Array | None = None
-        encoding = self._batch.matches.encoding
-        super().__init__(self._batch.size, encoding.observation_space, encoding.action_space)
-
-    @property
-    def encoding(self) -> Encoding:
-        """Of its observations and actions, with their sizes, spaces and slices."""
-        return self._batch.matches.encoding
-
-    def ended_hands(self) -> Hands:
-        """The hands that ended in the latest step, with their contracts, tricks and points."""
-        return self._batch.ended_hands()
+        spaces = self.encoding.observation_space, self.encoding.action_space
+        super().__init__(self._games.size, *spaces)
 
     def state(self) -> Array:
         """Everything in every game, hidden cards included, for a centralised critic."""
-        return self._batch.state(np.arange(self.num_envs))
+        return self._games.critic_states(self._games.rows)
 
     def set_lineups(self, lineups: Sequence[Mapping[str, Any]]) -> None:
         """Change who plays, from the next move on, as self-play needs.
@@ -57,7 +47,7 @@ class SB3VecEnv(VecEnv):
             lineups: each takes an equal share of the games. It is a dict with any of `partner`,
                 `opponents`, `fixed` and `learn`, whose defaults are those of a new environment.
         """
-        self._batch.set_lineups(lineups)
+        self._games.set_lineups(read_lineups(lineups))
 
     def seed(self, seed: int | None = None) -> Sequence[int | None]:
         """Decide the deals from the next reset on.
@@ -87,28 +77,28 @@ class SB3VecEnv(VecEnv):
     def _own_options(self, options: Mapping[str, Any]) -> tuple[Any, tuple[int, ...]]:
         """One game's deal, if it has one, and its scores."""
         deal, scores = options.get("deal"), options.get("scores")
-        rules = self._batch.matches.rules
         if deal is not None:
-            check_deals([deal], rules.players)
-        return deal, starting_scores(scores, rules)
+            check_deals([deal], self.rules.players)
+        return deal, starting_scores(scores, self.rules)
 
-    def _reset_each(self, options: list[tuple[Any, tuple[int, ...]]]) -> SeatStep:
+    def _reset_each(self, options: list[tuple[Any, tuple[int, ...]]]) -> None:
         deals, scores = zip(*options, strict=True)
         given = np.flatnonzero([deal is not None for deal in deals])
         if len(given) == self.num_envs:
-            return self._batch.reset(self._next_seed, {"deal": deals, "scores": scores})
-        step = self._batch.reset(self._next_seed, {"scores": scores})
-        if len(given) == 0:
-            return step
-        padded = [deals[given[0]] if deal is None else deal for deal in deals]
-        return self._batch.reset(None, {"deal": padded, "scores": scores}, given)
+            self._games.reset(self._next_seed, {"deal": deals, "scores": scores})
+            return
+        self._games.reset(self._next_seed, {"scores": scores})
+        if len(given):
+            padded = [deals[given[0]] if deal is None else deal for deal in deals]
+            self._games.reset(None, {"deal": padded, "scores": scores}, given)
 
     def reset(self) -> Array:
         if isinstance(self._next_options, list):
-            step = self._reset_each(self._next_options)
+            self._reset_each(self._next_options)
         else:
-            step = self._batch.reset(self._next_seed, reset_options(self._next_options))
+            self._games.reset(self._next_seed, self._next_options)
         self._next_seed = self._next_options = None
+        step = self._games.show(self._games.new_step())
         self._masks = step.action_mask.view(bool)
         return step.observation
 
@@ -121,16 +111,18 @@ class SB3VecEnv(VecEnv):
         self._actions = actions
 
     def step_wait(self) -> VecEnvStepReturn:
-        step = self._batch.step(self._actions)
+        games = self._games
+        with games.lock:
+            step = games.step(games.actions_in(self._actions), games.new_step())
         self._masks = step.action_mask.view(bool)
         done = step.terminated | step.truncated
         infos: list[dict[str, Any]] = [{} for _ in range(self.num_envs)]
         rows = np.flatnonzero(done)
-        finals = self._batch.observe(rows, final=True)[0] if len(rows) else ()
+        finals = games.observe(rows, final=True)[0] if len(rows) else ()
         for row, final in zip(rows.tolist(), finals, strict=True):
             infos[row]["terminal_observation"] = final
             infos[row]["TimeLimit.truncated"] = bool(step.truncated[row])
-        return step.observation, step.reward, done, infos
+        return step.observation, step.rewards[:, games.seat].copy(), done, infos
 
     def action_masks(self) -> Array:
         if self._masks is None:
@@ -159,4 +151,4 @@ class SB3VecEnv(VecEnv):
         return [False for _ in self._get_indices(indices)]
 
     def close(self) -> None:
-        self._batch.close()
+        self._games.close()

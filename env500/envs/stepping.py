@@ -1,155 +1,155 @@
-"""One step of an episode, as kernels. Every environment is built on these."""
+"""The arrays of many games, and the kernels that step them."""
 
-from typing import Annotated
+from typing import Annotated, NamedTuple
 
 import numpy as np
 
-from env500.engine.actions import PASS, is_misere
-from env500.engine.chance import draw
-from env500.engine.conditions import force_calls, set_scene
-from env500.engine.deal import has_next_hand, next_hand, start_match
-from env500.engine.jit import inline, kernel
-from env500.engine.moves import in_set, legal_set, make_move
-from env500.engine.native import Array, count, first_bit, overwrite, record_dtype
-from env500.engine.play import bidders_tricks, is_attacking, tricks_played
-from env500.engine.scoring import zero_sum
-from env500.engine.seats import NOBODY, side_of
-from env500.engine.state import OVER, State
-from env500.envs.curriculum import deal_into_contract, is_last_chance
-from env500.envs.episodes import Setup, forfeit_reward, hand_reward, is_truncated
-from env500.game.hands import Report, write_report
-from env500.lookahead.outcomes import deal_from_table, settle_from_table
-
-RUNNING, TERMINATED, TRUNCATED = range(3)
-
-Staging = Array | None
-"""A scenario's conditions, in one row or none. Where `contracts` stages no hand either it may be
-None, and then neither is compiled, which halves the first start."""
+from env500.engine.chance import draw, stream_key
+from env500.engine.jit import batch_kernel, inline
+from env500.engine.moves import in_set
+from env500.engine.native import Array, local_copy, overwrite, record_dtype
+from env500.engine.state import Flag
+from env500.envs.episodes import (
+    FORFEITED,
+    MOST_EMPTY_HANDS,
+    SAME_HAND,
+    TERMINATED,
+    TRUNCATED,
+    advance,
+    allowed_set,
+    start_episode,
+)
+from env500.envs.settings import Staging
+from env500.game.hands import write_report
 
 
-class Stream:
-    """Where a row's deals come from."""
+class Payout(NamedTuple):
+    """What a step pays each seat of each game, and whether it ends the episode."""
 
-    key: Annotated[int, np.int64]
+    rewards: Array
+    terminated: Array
+    truncated: Array
+
+
+class Progress:
+    """Where a game is among its episodes."""
+
+    key: Annotated[int, np.int64]  # with the episode's number, it decides the deals
     episode: Annotated[int, np.int64]
+    empty_hands: Annotated[int, np.int32]  # since the learner's last move
+    has_moved: Flag  # the learner has, in this episode
 
 
-STREAM = record_dtype(Stream)
+PROGRESS = record_dtype(Progress)
 
 
-@inline
-def allowed_set(setup: Setup, state: State) -> tuple[int, int]:
-    """As `legal_set`, less the pass that `must_bid` forbids."""
-    first, bits = legal_set(state)
-    return first, bits & ~(int(setup.must_bid and is_last_chance(state)) << PASS)
+class GameArrays(NamedTuple):
+    """What the kernels work on. All but the settings have a row for each game."""
+
+    setup: Array
+    outcomes: Array
+    staging: Staging
+    states: Array
+    finals: Array  # how the last episode ended
+    progress: Array
+    unpaid: Array  # what each seat earned before the learner's first decision
+    reports: Array  # room for the hands that one kernel ends
+    seats: Array  # to act
+    allowed: Array  # as a set, so that checking actions need not bring every state from memory
 
 
-@inline
-def is_allowed(setup: Setup, state: State, action: int) -> bool:
-    first, bits = allowed_set(setup, state)
-    return in_set(first, bits, action)
-
-
-@inline
-def begin_hand(setup: Setup, outcomes: Array, staging: Staging, state: State) -> None:
-    """What the setup does to a hand that has just been dealt."""
-    deal_from_table(state, outcomes)
-    if staging is not None:
-        deal_into_contract(state, setup.contract_limits)
-
-
-@inline
-def begin_match(setup: Setup, outcomes: Array, staging: Staging, state: State) -> None:
-    """The same for an episode's first hand, which may have a scenario."""
-    if staging is not None:
-        for conditions in staging:
-            set_scene(conditions, state)
-    begin_hand(setup, outcomes, staging, state)
-    if staging is not None:
-        for conditions in staging:
-            force_calls(conditions, state)
-
-
-@inline
-def restart(setup: Setup, outcomes: Array, staging: Staging, state: State, stream: Stream) -> None:
-    stream.episode += 1
-    overwrite(state.rules, setup.rules)
-    start_match(state, draw(stream.key, stream.episode))
-    begin_match(setup, outcomes, staging, state)
-
-
-@kernel
-def _skip_forced(state: State) -> None:
-    first, bits = legal_set(state)
-    while count(bits) == 1:
-        make_move(state, first + first_bit(bits))
-        first, bits = legal_set(state)
-
-
-@inline
-def _bidders_lead(state: State) -> int:
-    return 2 * bidders_tricks(state) - tricks_played(state)
-
-
-@inline
-def play_move(setup: Setup, outcomes: Array, state: State, action: int, rewards: Array) -> None:
-    """Make a legal move and any that are to be skipped, and pay for the tricks that they win."""
-    lead = _bidders_lead(state) if setup.trick_reward else 0
-    make_move(state, action)
-    if setup.skip_forced:
-        _skip_forced(state)
-    if setup.trick_reward and not is_misere(state.contract):
-        earned = setup.trick_reward * (_bidders_lead(state) - lead)
-        for seat in range(len(rewards)):
-            rewards[seat] += zero_sum(state, earned, is_attacking(state, seat))
-    settle_from_table(state, outcomes)
-
-
-@inline
-def pay_hand(setup: Setup, state: State, rewards: Array) -> None:
-    for seat in range(len(rewards)):
-        rewards[seat] += hand_reward(setup, state, side_of(state.rules, seat))
-
-
-@inline
-def advance(
-    setup: Setup,
-    outcomes: Array,
-    staging: Staging,
-    state: State,
-    action: int,
-    rewards: Array,
-    report: Report,
+@batch_kernel
+def move_rows(
+    games: GameArrays,
+    payout: Payout,
+    rows: Array,
+    actions: Array,
+    by_learner: bool,
+    first_report: int,
 ) -> int:
-    """Make a move, add what it pays to each seat's reward, and say whether the episode ended.
+    """Returns how many hands ended, or -1 if a game has gone on too long to hope for a decision."""
+    setup = games.setup[0]
+    finished = local_copy(games.states[0])  # only as room
+    count = 0
+    is_stuck = False
+    for index in range(len(rows)):
+        row = rows[index]
+        state, progress = games.states[row], games.progress[row]
+        if by_learner:
+            _open_payout(games, payout, row)
+        rewards = payout.rewards[row] if progress.has_moved else games.unpaid[row]
+        result = advance(
+            setup, games.outcomes, games.staging, state, actions[index], rewards, finished
+        )
+        if result != SAME_HAND and result != FORFEITED:
+            report = games.reports[first_report + count]
+            write_report(finished, report)
+            report.row = row
+            count += 1
+            progress.empty_hands += 1
+            is_stuck |= progress.empty_hands > MOST_EMPTY_HANDS + setup.max_hands
+        if result >= TERMINATED:
+            if progress.has_moved:
+                payout.terminated[row] = result != TRUNCATED
+                payout.truncated[row] = result == TRUNCATED
+                overwrite(games.finals[row], state)
+            _restart(games, row)
+        _note_turn(games, row)
+    return -1 if is_stuck else count
 
-    The action must be allowed, unless the setup has forfeits.
-    """
-    if setup.forfeits and not is_allowed(setup, state, action):
-        return forfeit(setup, state, rewards)
-    play_move(setup, outcomes, state, action, rewards)
-    if state.phase != OVER:
-        return RUNNING
-    return _close_hand(setup, outcomes, staging, state, rewards, report)
+
+@inline
+def _open_payout(games: GameArrays, payout: Payout, row: int) -> None:
+    """A new episode's earnings before its first decision are paid with that decision."""
+    for seat in range(games.unpaid.shape[1]):
+        payout.rewards[row, seat] = games.unpaid[row, seat]
+        games.unpaid[row, seat] = 0
+    payout.terminated[row] = payout.truncated[row] = False
+    games.progress[row].has_moved = True
+    games.progress[row].empty_hands = 0
 
 
-@kernel
-def _close_hand(
-    setup: Setup, outcomes: Array, staging: Staging, state: State, rewards: Array, report: Report
-) -> int:
-    pay_hand(setup, state, rewards)
-    write_report(state, report)
-    if has_next_hand(state, setup.max_hands):
-        next_hand(state)
-        begin_hand(setup, outcomes, staging, state)
-        return RUNNING
-    return TRUNCATED if is_truncated(setup, state) else TERMINATED
+@inline
+def _restart(games: GameArrays, row: int) -> None:
+    progress = games.progress[row]
+    progress.episode += 1
+    progress.has_moved = False
+    for seat in range(games.unpaid.shape[1]):
+        games.unpaid[row, seat] = 0
+    key = draw(progress.key, progress.episode)
+    start_episode(games.setup[0], games.outcomes, games.staging, games.states[row], key)
 
 
-@kernel
-def forfeit(setup: Setup, state: State, rewards: Array) -> int:
-    for seat in range(len(rewards)):
-        rewards[seat] += forfeit_reward(setup, state, side_of(state.rules, seat))
-    state.phase = OVER
-    state.seat = NOBODY
-    return TERMINATED
+@inline
+def _note_turn(games: GameArrays, row: int) -> None:
+    state = games.states[row]
+    games.seats[row] = state.seat
+    games.allowed[row, 0], games.allowed[row, 1] = allowed_set(games.setup[0], state)
+
+
+@batch_kernel
+def restart_rows(games: GameArrays, rows: Array) -> None:
+    for row in rows:
+        games.progress[row].empty_hands = 0
+        _restart(games, row)
+
+
+@batch_kernel
+def note_turns(games: GameArrays) -> None:
+    for row in range(len(games.states)):
+        _note_turn(games, row)
+
+
+@batch_kernel
+def open_streams(progress: Array, seed: int, rows: Array) -> None:
+    for row in rows:
+        progress[row].key = stream_key(seed, row)
+        progress[row].episode = -1
+
+
+@batch_kernel
+def first_refused(allowed: Array, actions: Array) -> int:
+    for row in range(len(actions)):
+        if not in_set(allowed[row, 0], allowed[row, 1], actions[row]):
+            return row
+    return -1
