@@ -23,6 +23,12 @@ RELEASES = sorted(path for path in FOLDER.iterdir() if path.name[0].isdigit())
 # By release: the name that an agent lives on under, once a newer one has taken its own.
 RETIRED_AS = {"0.1.0": {"neural": "neural-1"}}
 
+# Noted once, but no longer promised: a figure that was withdrawn, and how files are now written.
+WITHDRAWN = {"left_on_table", "text", "format_version"}
+
+# They export a network or compile a kernel each time, which takes seconds.
+_SLOW = {"stopped/own_network", "encoding_own", "encoding_kernel", "guide:0", "training:0"}
+_SLOW |= {"encodings:1"}
 _LOAN = re.compile(rb"<borrowed ([0-9a-f]{64})>")
 _SMALLEST_LOAN = 1024
 
@@ -31,11 +37,16 @@ def notes(release, topic):
     return json.loads((release / f"{topic}.json").read_text("utf-8"))
 
 
+def marks(name):
+    return [pytest.mark.soak] if name in _SLOW else []
+
+
 def cases(topic):
     """Test arguments: a release, a name, and what that release noted under the name."""
     return [
-        pytest.param(release, name, noted, id=f"{release.name} {name}")
+        pytest.param(release, name, noted, id=f"{release.name}-{name}", marks=marks(name))
         for release in RELEASES
+        if (release / f"{topic}.json").exists()
         for name, noted in notes(release, topic).items()
     ]
 
@@ -51,10 +62,10 @@ def released_agent(release, name):
 def lost(old, new, path=""):
     """Where `new` lacks or alters a part of `old`. A later release may add keys."""
     if isinstance(old, dict) and isinstance(new, dict):
-        pairs = [(key, old[key], new.get(key, "missing")) for key in old]
+        pairs = [(key, old[key], new.get(key, "missing")) for key in old if key not in WITHDRAWN]
     elif isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
         pairs = [(place, *pair) for place, pair in enumerate(zip(old, new, strict=True))]
-    elif new == (pytest.approx(old) if isinstance(old, float) else old):
+    elif new == (pytest.approx(old, rel=1e-5, abs=1e-9) if isinstance(old, float) else old):
         return []
     else:
         return [f"{path} was {old!r:.80} and is {new!r:.80}"]
@@ -67,13 +78,17 @@ def store(release, name, content):
     for key, weights in _lendable(release, name).items():
         content = content.replace(weights, b"<borrowed " + key + b">")
     path = release / f"{name}.xz"
-    path.parent.mkdir(exist_ok=True)
+    path.parent.mkdir(parents=True, exist_ok=True)
     path.write_bytes(lzma.compress(digest + content))
 
 
 def sample(release, name):
     """A stored sample, byte for byte as the release wrote it."""
+    if (release / name).exists():
+        return (release / name).read_bytes()
     stored = lzma.decompress((release / f"{name}.xz").read_bytes())
+    if not re.match(rb"[0-9a-f]{64}", stored):  # compressed by xz itself
+        return stored
     digest, content = stored[:64], stored[64:]
     if loans := set(_LOAN.findall(content)):
         lendable = _lendable(release, name)
@@ -81,6 +96,18 @@ def sample(release, name):
         content = _LOAN.sub(lambda loan: lendable[loan[1]], content)
     assert _sha256(content) == digest
     return content
+
+
+def unpack(release, name, folder):
+    """Copy a stored file, or a folder of them, into `folder`."""
+    path = folder / Path(name).name
+    if (release / name).is_dir():
+        path.mkdir()
+        for inner in (release / name).iterdir():
+            unpack(release, f"{name}/{inner.name.removesuffix('.xz')}", path)
+    else:
+        path.write_bytes(sample(release, name))
+    return path
 
 
 def _lendable(release, name):

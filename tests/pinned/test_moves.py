@@ -1,4 +1,7 @@
-"""The agents that do not sample are yardsticks, so they keep their moves, faults and all."""
+"""The agents that do not sample are yardsticks, so they keep their moves, faults and all.
+
+Those that sample are free to improve. They are here so that they do not change by accident.
+"""
 
 import pytest
 

@@ -14,9 +14,9 @@ from tests.pinned.traces import trace_of
 
 @pytest.fixture
 def unpickled(release, name, monkeypatch):
-    if "openspiel" in name or "samplers" in name:
+    if name.startswith("openspiel") or name.endswith(("samplers", "ismcts")):
         pytest.importorskip("pyspiel")
-        import env500.envs.openspiel  # noqa: F401 (it registers the game that a state names)
+        import env500.openspiel.game  # noqa: F401 (it registers the game that a state names)
     monkeypatch.chdir(release)  # one holds the agent `cmd:python program.py`
     monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
     return pickle.loads(sample(release, f"pickles/{name}.pickle"))
@@ -24,7 +24,7 @@ def unpickled(release, name, monkeypatch):
 
 @pytest.mark.parametrize(("release", "name", "noted"), cases("pickles"))
 def test_a_pickle_goes_on_the_same_and_so_do_its_copies(unpickled, noted):
-    """Agents that sample are free to improve, so their pickle has no trace, and need only play."""
+    """Where the trace that was noted is empty, it need only play."""
     copied = pickle.loads(pickle.dumps(copy.deepcopy(unpickled)))
     assert lost(noted["trace"], trace_of(unpickled, **noted["how"])) == []
     assert lost(noted["trace"], trace_of(copied, **noted["how"])) == []
