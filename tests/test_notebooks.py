@@ -12,8 +12,10 @@ NOTEBOOKS = sorted((ROOT / "notebooks").glob("*.ipynb"))
 MOST_BYTES = 256 * 1024
 PICTURES = {"image/png", "image/svg+xml"}
 ABSOLUTE_PATH = re.compile(r"""(?:^|[\s"'(=`])(?:/[\w.-]+/|[A-Z]:\\)\S*""")
-
-each_notebook = pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
+FIRST_OR_SOAKED = [
+    NOTEBOOKS[0],
+    *(pytest.param(path, marks=pytest.mark.soak) for path in NOTEBOOKS[1:]),
+]
 
 
 def code_cells(notebook):
@@ -32,7 +34,7 @@ def pictures(notebook):
     return sum(bool(PICTURES & set(output.get("data", ()))) for output in outputs(notebook))
 
 
-@each_notebook
+@pytest.mark.parametrize("path", FIRST_OR_SOAKED, ids=lambda path: path.stem)
 def test_a_notebook_runs_at_reduced_size(path, tmp_path, monkeypatch):
     monkeypatch.setenv("ENV500_NOTEBOOK_SCALE", "0.02")
     monkeypatch.setenv("ENV500_QUIET", "1")
@@ -48,7 +50,7 @@ def test_a_notebook_runs_at_reduced_size(path, tmp_path, monkeypatch):
     assert pictures(notebook)
 
 
-@each_notebook
+@pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
 def test_a_notebook_is_saved_from_one_clean_run(path):
     notebook = nbformat.read(path, as_version=4)
     nbformat.validate(notebook)
@@ -66,5 +68,6 @@ def test_a_notebook_is_saved_from_one_clean_run(path):
 
 
 def test_the_docs_list_every_notebook():
-    listed = re.findall(r"\(\.\./notebooks/(.*?)\)", (ROOT / "docs" / "notebooks.md").read_text())
+    page = (ROOT / "docs" / "advice.md").read_text("utf-8")
+    listed = re.findall(r"\(\.\./notebooks/(.*?)\)", page)
     assert listed == [path.name for path in NOTEBOOKS]
