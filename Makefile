@@ -26,6 +26,7 @@ bench: .venv/with-bench
 	OMP_NUM_THREADS=1 $(BIN)/python benchmarks/trainer.py
 
 soak: .venv/with-dev
+	$(BIN)/pytest -n auto -m soak
 	$(BIN)/python -m tests.soak
 
 mutations: .venv/with-dev

@@ -45,7 +45,7 @@ def _aec(name: str, env: Any) -> Contender:
     return Contender(name, env.last()[0]["observation"].size, burst)
 
 
-def env500_aec(encoding: str = "cards", rules: str = "australian") -> Contender:
+def env500_aec(encoding: str = "roles", rules: str = "australian") -> Contender:
     return _aec(f"env500 AEC, {encoding}, {rules}", env500.env(rules=rules, encoding=encoding))
 
 
@@ -165,7 +165,7 @@ def filling(games: int, threads: int = 1) -> Contender:
             in_parts(fill, games, threads)
         return _CALLS_PER_BURST * games
 
-    return Contender(f"Filling the arrays, threads={threads}", env500.OBSERVATION_SIZE, burst)
+    return Contender(f"Filling the arrays, threads={threads}", arrays.observation.shape[1], burst)
 
 
 def pgx(name: str, games: int, time_choice: bool) -> Contender:

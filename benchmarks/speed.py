@@ -35,28 +35,16 @@ def main(
                 contenders.open_spiel("euchre"),
                 contenders.open_spiel("skat"),
                 contenders.texas_holdem(),
-            ],
-            "The same in version 1": [
-                contenders.env500_aec("roles"),
-                contenders.open_spiel("euchre"),
-            ],
-            f"{games:,} games a call in version 1: step alone": [
-                contenders.env500_batch(games, time_choice=False, encoding="roles"),
-                contenders.pgx("leduc_holdem", games, time_choice=False),
-                contenders.env500_batch(games, time_choice=False, encoding="tokens"),
-            ],
-            "Three players beside four, one game": [
-                contenders.env500_aec("roles", "american"),
-                contenders.env500_aec("roles"),
-            ],
-            f"Three players beside four, {games:,} games a call": [
-                contenders.env500_batch(games, False, encoding="roles", rules="american"),
-                contenders.env500_batch(games, False, encoding="roles"),
+                contenders.env500_aec("cards"),
+                contenders.env500_aec(rules="american"),
             ],
             f"{games:,} games a call: step alone": [
                 contenders.env500_batch(games, time_choice=False),
                 contenders.pgx("leduc_holdem", games, time_choice=False),
                 contenders.env500_batch(games, time_choice=False, copy=False),
+                contenders.env500_batch(games, time_choice=False, encoding="cards"),
+                contenders.env500_batch(games, time_choice=False, encoding="tokens"),
+                contenders.env500_batch(games, time_choice=False, rules="american"),
                 contenders.filling(games),
             ],
             f"{games:,} games a call: choice and step": [

@@ -218,7 +218,7 @@ class Table:
         self.batch = BatchEnv(size, seed, rules=rules, encoding=encoding, **settings)
         self.scores = [random_scores(rng, rules.sides) for _ in range(size)]
         self.step = self.batch.reset(options={"scores": self.scores})
-        self.states, self.finals = self.batch._matches.states, self.batch._matches.finals
+        self.states, self.finals = self.batch._games.states, self.batch._games.finals
         self.actions = np.zeros(size, np.int64)
 
     def choose(self):

@@ -8,7 +8,8 @@ from pettingzoo import test as conformance
 from pettingzoo.utils.conversions import turn_based_aec_to_parallel
 
 import env500
-from env500 import ACTIONS, Game, IllegalActionError, NotationError, decode_observation
+from env500 import ACTIONS, Game, IllegalActionError, NotationError
+from env500.envs.gym import SeatEnv, SeatVectorEnv
 from tests.helpers import (
     DUPLICATORS,
     auction_for,
@@ -34,11 +35,17 @@ def step(env, moves):
     return env
 
 
+def slot_of(env, move):
+    """For an action's index or name. A slot takes the quick path, and a name the full one."""
+    action = ACTIONS.index(move) if isinstance(move, str) else move
+    return env500.Views([env.game.view()]).encode(env.encoding).actions[0].tolist().index(action)
+
+
 def replayed(hand, scores=None, **arguments):
     """An environment that has made the moves of a game in progress or of a result."""
     env = started({"deal": hand.deal, "scores": scores}, **arguments)
     for move in hand.history:
-        env.step(ACTIONS.index(move.action))
+        env.step(slot_of(env, move.action))
     return env
 
 
@@ -68,6 +75,12 @@ def test_pettingzoo_state_test_passes():
     conformance.state_test(env500.env(illegal="forfeit"), parallel)
 
 
+def test_the_default_is_version_1_at_every_environment():
+    made = env500.env(), env500.BatchEnv(1), env500.Collector(1), SeatEnv(), SeatVectorEnv()
+    assert {env.encoding.name for env in made} == {"roles"}
+    assert made[0].metadata["name"] == "five_hundred_v1"
+
+
 def test_pettingzoo_makes_it_by_name():
     env = pettingzoo.make("aec", "env500/FiveHundred-v0", rules="basic")
     env.reset(seed=7)
@@ -85,7 +98,7 @@ def test_reset_without_a_seed_goes_on_to_the_seeds_next_episode():
 
 def test_masks_out_of_turn_are_zero():
     for game in steered_positions(seed=7, count=30):
-        env = replayed(game, game.scores, rules=game.rules)
+        env = replayed(game, game.scores, rules=game.rules, encoding="cards")
         for seat, player in enumerate(PLAYERS):
             actions = np.flatnonzero(env.observe(player)["action_mask"]).tolist()
             assert actions == (game.legal_actions() if seat == game.seat else [])
@@ -161,7 +174,7 @@ def test_misere_partner_is_skipped_not_terminated_and_shares_the_result():
 def test_throw_in_ends_a_hand_episode_with_no_reward():
     env = step(started(episode="hand"), "PASS " * 4)
     assert env.last()[1:4] == (0, True, False)
-    assert decode_observation(env.last()[0])["phase"] == "over"
+    assert env.game.phase == "over"
 
 
 def test_endless_throw_ins_truncate_the_match():
@@ -190,7 +203,7 @@ def test_forfeit_is_never_better_than_the_worst_legal_play(episode, reward):
     while not (env.terminations["player_0"] or env.truncations["player_0"]):
         actions = env.game.legal_actions()
         overbids = env.game.seat % 2 == 0 and ACTIONS.index("10NT") in actions
-        env.step("10NT" if overbids else actions[0])
+        env.step("10NT" if overbids else ACTIONS[actions[0]])
         total += env.rewards["player_0"]
     assert forfeited.rewards["player_0"] == forfeited.rewards["player_2"] <= total < 0
 
@@ -204,7 +217,7 @@ def test_forfeit_in_the_auction_does_not_show_the_kitty_to_the_standing_bidder()
 def test_copy_in_mid_game_is_independent_and_goes_on_alike(duplicate):
     def go_on(env):
         for _ in range(60):
-            env.step(env.game.legal_actions()[0])
+            env.step(slot_of(env, env.game.legal_actions()[0]))
         later = snapshot(env)
         env.reset()
         return later, snapshot(env)
@@ -225,11 +238,11 @@ def test_illegal_action_raises_and_changes_nothing():
 
 
 @pytest.mark.parametrize("illegal", ["raise", "forfeit"])
-@pytest.mark.parametrize("action", [75, -1, np.int64(2**40), 1.0, True, None, [0], np.zeros(2)])
+@pytest.mark.parametrize("action", [85, -1, np.int64(2**40), 1.0, True, None, [0], np.zeros(2)])
 def test_what_is_no_action_raises_and_changes_nothing(action, illegal):
     env = started(illegal=illegal)
     before = snapshot(env)
-    with pytest.raises((NotationError, TypeError), match="action"):
+    with pytest.raises((NotationError, TypeError), match="slot"):
         env.step(action)
     assert snapshot(env) == before
 
@@ -277,18 +290,22 @@ def test_ansi_returns_the_table_and_human_prints_it(capsys):
     assert text in capsys.readouterr().out
 
 
-def test_a_seat_observes_exactly_what_its_view_does():
+@pytest.mark.parametrize("encoding", ["roles", "cards"])
+def test_a_seat_observes_exactly_what_its_view_does(encoding):
     """The encoder reads the whole state, so this is what keeps hidden cards out."""
-    env = started(episode="hand")
+    env = started(episode="hand", encoding=encoding)
     for bid in ("7H", "7NT", "OPEN_MISERE"):
         env.reset()
         step(env, f"7S {bid} PASS PASS PASS")
         while not env.terminations["player_0"]:
             for seat, agent in enumerate(env.agents):
-                seen, view = env.observe(agent), env.game.view(seat)
-                assert np.array_equal(seen["observation"], view.observation)
-                assert np.array_equal(seen["action_mask"], view.action_mask)
-            env.step(env.game.legal_actions()[0])
+                seen, view = (
+                    env.observe(agent),
+                    env500.Views([env.game.view(seat)]).encode(encoding),
+                )
+                assert np.array_equal(seen["observation"], view.observation[0])
+                assert np.array_equal(seen["action_mask"], view.action_mask[0])
+            env.step(slot_of(env, env.game.legal_actions()[0]))
 
 
 def test_last_and_agent_iter_take_what_pettingzoo_does():

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import env500
-from env500 import ACTIONS, BatchEnv, Game, IllegalActionError, NotationError, decode_observation
+from env500 import ACTIONS, BatchEnv, Game, IllegalActionError, NotationError
 from tests.helpers import DUPLICATORS, make_deal, play, random_rules, random_scores, steered_moves
 
 
@@ -32,6 +32,7 @@ def test_batch_aec_and_game_agree_step_for_step(episode, reward):
     for _match in range(10):
         seed, rules, scores = rng.getrandbits(64), random_rules(rng), random_scores(rng)
         arguments = {"rules": rules, "episode": episode, "reward": reward, "max_hands": 3}
+        arguments["encoding"] = encoding = rng.choice(["roles", "cards"])
         game = Game(rules, seed, scores=scores, max_hands=3 if episode == "match" else 1)
         env, batch = env500.env(**arguments), BatchEnv(1, seed, **arguments)
         env.reset(seed=seed, options={"scores": scores})
@@ -41,13 +42,14 @@ def test_batch_aec_and_game_agree_step_for_step(episode, reward):
             assert env.agent_selection == f"player_{step.seat[0]}" == f"player_{game.seat}"
             for key in ("observation", "action_mask"):
                 assert seen[key].tobytes() == getattr(step, key).tobytes()
-                assert seen[key].tobytes() == getattr(view, key).tobytes()
+                assert seen[key].tobytes() == getattr(batch.views().encode(encoding), key).tobytes()
             assert batch.views()[0] == view
             assert batch.state().tobytes() == env.state().tobytes()
             assert not (step.terminated | step.truncated).any()
 
-            env.step(ACTIONS.index(name))
-            step = batch.step([ACTIONS.index(name)])
+            slots = batch.slots([ACTIONS.index(name)])
+            env.step(slots[0])
+            step = batch.step(slots)
             ahead = play(game.copy(), name)
             scored = len(ahead.results) > len(game.results)
             expected = expected_rewards(ahead, reward) if scored else [0] * 4
@@ -61,6 +63,18 @@ def test_batch_aec_and_game_agree_step_for_step(episode, reward):
         assert np.array_equal(batch.final_observation(0), finals)
         env.reset()
         assert np.array_equal(step.observation[0], env.last()[0]["observation"])
+
+
+def test_an_agents_actions_as_slots_play_the_agents_game():
+    agent, batch, game = env500.agents.load("rules"), BatchEnv(3, seed=7), Game(seed=7)
+    batch.reset()
+    for _ in range(30):
+        batch.step(batch.slots(agent.act(batch.views())))
+        game.play(agent.choose(game.view()))
+    assert batch.game(0).history == game.history
+    assert game.phase != "bid"
+    with pytest.raises(IllegalActionError, match="row 0: PASS is not legal"):
+        batch.slots(passes(3))
 
 
 def test_rows_have_different_deals():
@@ -81,6 +95,7 @@ def test_games_do_not_depend_on_batch_size_or_threads():
         for threaded, single, small in zip(*steps, strict=True):
             assert np.array_equal(threaded, single)
             assert np.array_equal(threaded[:5], small)
+        assert batches[0].ended_hands().row.tolist() == np.flatnonzero(steps[0].terminated).tolist()
         ended |= steps[0].terminated
     assert ended.all()
 
@@ -132,7 +147,7 @@ def test_forfeit_ends_only_the_offending_row_and_pays_as_the_aec_env_does():
     env.step("MISERE")
     assert step.terminated.tolist() == [True, False]
     np.testing.assert_allclose(step.rewards, [list(env.rewards.values()), [0] * 4])
-    assert decode_observation(step.observation[0])["phase"] == "bid"
+    assert (batch.game(0).history, len(batch.ended_hands())) == ((), 0)
 
 
 @pytest.mark.parametrize("duplicate", DUPLICATORS)
@@ -148,9 +163,9 @@ def test_copy_in_mid_game_is_independent_and_goes_on_alike(duplicate):
     ("actions", "error", "cause"),
     [
         ([0, 0, 26], IllegalActionError, "row 2: MISERE is not legal"),
-        ([0, 75, 0], NotationError, "row 1: 75 is not an action"),
-        ([0, -1, 0], NotationError, "row 1: -1 is not an action"),
-        ([0, 2**32, 0], NotationError, "row 1: 4294967296 is not an action"),
+        ([0, 85, 0], NotationError, "row 1: 85 is not a slot"),
+        ([0, -1, 0], NotationError, "row 1: -1 is not a slot"),
+        ([0, 2**32, 0], NotationError, "row 1: 4294967296 is not a slot"),
         ([0, 2**70, 0], NotationError, "row 1: .* is not an action"),
         (np.array([0, 2**64 - 1, 0], np.uint64), NotationError, "row 1: 18446744073709551615 is"),
         ([0, 1.5, 0], TypeError, "row 1: an action must be an integer"),
@@ -177,7 +192,7 @@ def test_action_out_of_range_is_an_error_even_where_illegal_ones_forfeit():
     batch = BatchEnv(2, illegal="forfeit")
     batch.reset()
     with pytest.raises(NotationError, match="row 1"):
-        batch.step([26, 75])
+        batch.step([26, 85])
 
 
 @pytest.mark.parametrize(
@@ -234,5 +249,5 @@ def test_final_observation_needs_an_ended_episode():
 
 def test_a_batch_that_cannot_fit_in_memory_is_refused(monkeypatch):
     monkeypatch.setattr("psutil.virtual_memory", lambda: types.SimpleNamespace(total=8e9))
-    with pytest.raises(ValueError, match=r"5,000,000 games need about 11.9 GB .* has 8.0 GB"):
+    with pytest.raises(ValueError, match=r"5,000,000 games need about 12.6 GB .* has 8.0 GB"):
         BatchEnv(5_000_000)

@@ -2,6 +2,7 @@
 
 import copy
 import pickle
+import re
 import threading
 
 import gymnasium
@@ -12,7 +13,7 @@ from pettingzoo.utils.conversions import turn_based_aec_to_parallel
 
 import env500
 
-ID = "env500/FiveHundred-v0"
+ID = "env500/FiveHundred-v1"
 
 
 def aec_cards(env, seed=None):
@@ -28,7 +29,7 @@ def batch_cards(env, seed=None):
     return env.reset(seed=seed).observation.tobytes()
 
 
-DOORS = {
+ENVIRONMENTS = {
     "aec": (env500.env, aec_cards),
     "batch": (lambda: env500.BatchEnv(2), batch_cards),
     "gymnasium": (lambda: gymnasium.make(ID), gymnasium_cards),
@@ -37,14 +38,30 @@ DOORS = {
 COPIES = {"deepcopy": copy.deepcopy, "pickle": lambda env: pickle.loads(pickle.dumps(env))}
 
 
-@pytest.mark.parametrize("door", DOORS)
+@pytest.mark.parametrize("kind", ENVIRONMENTS)
 @pytest.mark.parametrize("copied", COPIES.values(), ids=COPIES)
-def test_copies_differ_until_the_first_reset_and_agree_after_it(door, copied):
-    make, cards = DOORS[door]
+def test_copies_differ_until_the_first_reset_and_agree_after_it(kind, copied):
+    make, cards = ENVIRONMENTS[kind]
     env = make()
     assert len({cards(copied(env)) for _ in range(4)}) == 4
     cards(env)
     assert len({cards(copied(env)) for _ in range(4)}) == 1
+
+
+@pytest.mark.parametrize("kind", ENVIRONMENTS)
+def test_a_pickle_names_no_class_behind_an_environment(kind):
+    make, cards = ENVIRONMENTS[kind]
+    env = make()
+    cards(env)
+    modules = set(re.findall(rb"env500\.envs\.(\w+)", pickle.dumps(env)))
+    assert len(modules) == 1
+    assert modules <= {b"aec", b"batch", b"gym"}
+
+
+@pytest.mark.parametrize("env", [env500.env, lambda: env500.BatchEnv(2)])
+def test_a_pickle_from_a_later_release_says_to_upgrade(env):
+    with pytest.raises(ValueError, match=r"version 2 of its format.*upgrade env500"):
+        env().__setstate__(env().__getstate__() | {"version": 2})
 
 
 def test_copies_of_a_seeded_batch_deal_alike():

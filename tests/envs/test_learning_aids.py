@@ -1,4 +1,4 @@
-"""Version 1, and the arguments that make 500 learnable, at every door."""
+"""Version 1, and the arguments that make 500 learnable, in every environment."""
 
 import gymnasium
 import numpy as np
@@ -27,8 +27,7 @@ each_aid = pytest.mark.parametrize("aids", AIDS, ids=lambda aids: " ".join(aids)
 
 
 def slots_of(agent, batch):
-    views = batch.views()
-    return (views.encode(batch.encoding).actions == agent.act(views)[:, None]).argmax(axis=1)
+    return batch.slots(agent.act(batch.views()))
 
 
 def steps_of(batch, count, agent="rules"):
@@ -42,7 +41,7 @@ def steps_of(batch, count, agent="rules"):
 @pytest.mark.filterwarnings("ignore:Observation", "ignore:Action mask numpy array is all zeros")
 def test_version_1_passes_pettingzoos_checks(aids):
     api_test(pettingzoo.make("aec", V1, episode="hand", **aids), 200)
-    seed_test(lambda: env500.env(encoding="roles", episode="hand", **aids))
+    seed_test(lambda: env500.env(episode="hand", **aids))
 
 
 @each_aid
@@ -58,7 +57,7 @@ def test_version_1_passes_gymnasiums_checks(aids):
 @each_aid
 @pytest.mark.parametrize("episode", ["hand", "match"])
 def test_the_aec_and_batch_environments_agree_step_for_step(aids, episode):
-    settings = {"encoding": "roles", "episode": episode, "reward": "margin", "max_hands": 3} | aids
+    settings = {"episode": episode, "reward": "margin", "max_hands": 3} | aids
     env, batch, rng = env500.env(**settings), BatchEnv(1, **settings), np.random.default_rng(1)
     env.reset(seed=4)
     step, endings = batch.reset(seed=4), 0
@@ -82,8 +81,8 @@ def test_the_aec_and_batch_environments_agree_step_for_step(aids, episode):
 
 @each_aid
 def test_the_one_seat_environments_agree_step_for_step(aids):
-    games = gymnasium.make_vec(V1, 3, episode="hand", **aids)
-    sb3 = SB3VecEnv(3, 5, encoding="roles", episode="hand", **aids)
+    games = gymnasium.make_vec(V1, 3, autoreset_mode="SameStep", episode="hand", **aids)
+    sb3 = SB3VecEnv(3, 5, episode="hand", **aids)
     observation, _ = games.reset(seed=5)
     np.testing.assert_equal(sb3.reset(), observation)
     hands = 0
@@ -97,7 +96,7 @@ def test_the_one_seat_environments_agree_step_for_step(aids):
 
 @pytest.mark.parametrize("duplicate", DUPLICATORS)
 def test_a_copy_goes_on_the_same(duplicate):
-    batch = BatchEnv(4, 0, encoding="roles", learn="play", trick_reward=9, contracts=RARE)
+    batch = BatchEnv(4, 0, learn="play", trick_reward=9, contracts=RARE)
     list(steps_of(batch, 5))
     copy, rules = duplicate(batch), load("rules")
     for _ in range(50):
@@ -106,12 +105,12 @@ def test_a_copy_goes_on_the_same(duplicate):
 
 @pytest.mark.parametrize(("learn", "phases"), [("bidding", {"bid"}), ("play", {"discard", "play"})])
 def test_only_the_phases_to_learn_are_asked_for(learn, phases):
-    batch = BatchEnv(8, 0, encoding="roles", learn=learn)
+    batch = BatchEnv(8, 0, learn=learn)
     assert {view.phase for _ in steps_of(batch, 60) for view in batch.views()} == phases
 
 
 def test_must_bid_masks_the_fourth_pass_and_says_why():
-    env = env500.env(encoding="roles", must_bid=True)
+    env = env500.env(must_bid=True)
     env.reset(seed=0)
     for _ in range(3):
         env.step(0)
@@ -127,7 +126,7 @@ def test_under_must_bid_an_agent_that_would_throw_in_bids_six():
 
 
 def test_a_hands_rewards_are_its_margin_and_its_tricks_but_not_in_misere():
-    batch = BatchEnv(64, 0, encoding="roles", episode="hand", trick_reward=20, skip_forced=True)
+    batch = BatchEnv(64, 0, episode="hand", trick_reward=20, skip_forced=True)
     paid, kinds = np.zeros((64, 4)), set()
     for step in steps_of(batch, 80):
         paid += step.rewards
@@ -147,7 +146,7 @@ def test_a_hands_rewards_are_its_margin_and_its_tricks_but_not_in_misere():
 
 def test_skipping_forced_moves_asks_only_where_there_is_a_choice():
     def fewest_choices(skip):
-        batch = BatchEnv(16, 0, encoding="roles", skip_forced=skip)
+        batch = BatchEnv(16, 0, skip_forced=skip)
         return min(step.action_mask.sum(axis=1).min() for step in steps_of(batch, 60))
 
     assert (fewest_choices(False), fewest_choices(True)) == (1, 2)
@@ -187,7 +186,7 @@ def test_ended_hands_show_a_collapsed_auction():
     [(84, r"slot 84 \(JOKER:last\) is outside the action mask"), (85, "0 to 84")],
 )
 def test_a_slot_outside_the_mask_is_named_and_changes_nothing(slot, message):
-    batch, env = BatchEnv(2, 0, encoding="roles"), env500.env(encoding="roles")
+    batch, env = BatchEnv(2, 0), env500.env()
     batch.reset()
     env.reset(seed=0)
     for step in (lambda: batch.step([0, slot]), lambda: env.step(slot)):

@@ -13,8 +13,9 @@ def played_in_env(seed, reward):
     game, rows, rewards = env.unwrapped.game, [], []
     while game.phase != "over":
         seen, action = env.observe(env.agent_selection), agent.choose(game.view())
-        rows.append((seen["observation"], seen["action_mask"], action, game.seat))
-        env.step(action)
+        slot = env500.Views([game.view()]).encode().actions[0].tolist().index(action)
+        rows.append((seen["observation"], seen["action_mask"], slot, game.seat))
+        env.step(slot)
         rewards.append([env.rewards[f"player_{seat}"] for seat in range(4)])
     to_come = np.cumsum(rewards[::-1], axis=0)[::-1]
     return game, [(*row, to_come[step, row[-1]]) for step, row in enumerate(rows)]
@@ -46,4 +47,4 @@ def test_returns_stop_at_the_hand_and_unfinished_episodes_are_marked():
 
 
 def test_no_games_give_no_rows():
-    assert to_arrays([])["observations"].shape == (0, env500.OBSERVATION_SIZE)
+    assert to_arrays([])["observations"].shape == (0, env500.encodings.get("roles").size)

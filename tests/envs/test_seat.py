@@ -43,7 +43,7 @@ def test_playing_as_rules_earns_what_a_table_of_rules_earns(seat, learn):
     [("all", {"bid", "discard", "play"}), ("bidding", {"bid"}), ("play", {"discard", "play"})],
 )
 def test_the_learner_is_asked_only_in_the_learned_phases(learn, phases):
-    games = gymnasium.make_vec(ID, 16, learn=learn, episode="hand")
+    games = gymnasium.make_vec(ID, 16, autoreset_mode="SameStep", learn=learn, episode="hand")
     _, info = games.reset(seed=0)
     seen = set()
     for _ in range(25):
@@ -72,8 +72,7 @@ def test_points_earned_before_the_first_decision_are_paid():
 
 def test_the_vector_env_agrees_with_the_single_one():
     single = gymnasium.make(ID, episode="hand")
-    games = gymnasium.make_vec(ID, 3, episode="hand")
-    assert games.metadata["autoreset_mode"] == AutoresetMode.SAME_STEP
+    games = gymnasium.make_vec(ID, 3, autoreset_mode=AutoresetMode.SAME_STEP, episode="hand")
     observation, info = single.reset(seed=5)
     observations, infos = games.reset(seed=5)
     endings = 0

@@ -87,8 +87,8 @@ def test_an_assigned_generator_decides_the_deals(make):
     assert len({*deals(1), *deals(2)}) == 4
 
 
-def test_observation_wrappers_take_the_next_step_mode():
-    games = gymnasium.make_vec(ID, 2, autoreset_mode="NextStep", episode="hand")
+def test_observation_wrappers_take_the_default_mode():
+    games = gymnasium.make_vec(ID, 2, episode="hand")
     games = wrappers.NormalizeObservation(wrappers.DtypeObservation(games, np.float32))
     _, info = games.reset(seed=0)
     for _ in range(20):
@@ -96,10 +96,27 @@ def test_observation_wrappers_take_the_next_step_mode():
     assert seen.min() < 0
 
 
+def test_gymnasium_logs_the_true_returns_in_the_default_mode():
+    games = wrappers.RecordEpisodeStatistics(gymnasium.make_vec(ID, 8, episode="hand"))
+    assert games.metadata["autoreset_mode"] == AutoresetMode.NEXT_STEP  # right before 1.4 too
+    _, info = games.reset(seed=0)
+    earned, episodes = np.zeros(8), 0
+    for _ in range(100):
+        _, reward, ended, _, info = games.step(highest_legal(info))
+        earned += reward
+        if ended.any():
+            assert info["episode"]["r"][ended] == pytest.approx(earned[ended])
+        episodes += ended.sum()
+        earned[ended] = 0
+    assert episodes > 20
+
+
 def test_final_observations_convert_to_torch():
     import torch
 
-    plain, converted = (gymnasium.make_vec(ID, 3, episode="hand") for _ in range(2))
+    plain, converted = (
+        gymnasium.make_vec(ID, 3, autoreset_mode="SameStep", episode="hand") for _ in range(2)
+    )
     converted = wrappers.NumpyToTorch(converted)
     _, info = plain.reset(seed=0)
     converted.reset(seed=0)
@@ -111,7 +128,9 @@ def test_final_observations_convert_to_torch():
     assert np.array_equal(tensors["final_obs"][row].numpy(), info["final_obs"][row])
 
 
-@pytest.mark.parametrize("make", [env500.env, lambda: gymnasium.make(ID)])
+@pytest.mark.parametrize(
+    "make", [lambda: env500.env(encoding="cards"), env500.env, lambda: gymnasium.make(ID)]
+)
 def test_an_illegal_step_names_the_cure_for_checkers(make):
     env = make()
     env.reset(seed=0)
