@@ -85,6 +85,11 @@ def _action_in_slot(state: State, slot: int) -> int:
 
 
 @kernel
+def _action_of_one(states: Array, slot: int) -> int:
+    return int(_action_in(states[0], slot))
+
+
+@kernel
 def _move_within_hand(states: Array, slot: int) -> int:
     """Make the move in a slot, if it is legal and does not end the hand.
 
@@ -235,14 +240,20 @@ class Kernels:
         return self._made(_write_rows, _write=self._write)  # type: ignore[no-any-return]
 
     @functools.cached_property
-    def move_within_hand(self) -> Callable[[Array, int], int]:
-        made = self._made(_move_within_hand, _action_in=self._made(_action_in_slot))
-        return unchecked(made, one_state(), 0)  # type: ignore[no-any-return]
+    def _action_in(self) -> Any:
+        return self._made(_action_in_slot)
 
     @functools.cached_property
-    def actions_of_rows(self) -> Callable[[Array, Array, Array], None]:
-        made = self._made(_actions_of_rows, _action_in=self._made(_action_in_slot))
-        return made  # type: ignore[no-any-return]
+    def action_of_one(self) -> Any:
+        return unchecked(self._made(_action_of_one, _action_in=self._action_in), one_state(), 0)
+
+    @functools.cached_property
+    def move_within_hand(self) -> Any:
+        return unchecked(self._made(_move_within_hand, _action_in=self._action_in), one_state(), 0)
+
+    @functools.cached_property
+    def actions_of_rows(self) -> Any:
+        return self._made(_actions_of_rows, _action_in=self._action_in)
 
     @functools.cached_property
     def slots_of_rows(self) -> Callable[[Array, Array, Array], None]:

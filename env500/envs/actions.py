@@ -28,7 +28,8 @@ def read_move(encoding: Encoding, states: Array, move: Any) -> int:
         raise TypeError(f"an action is a slot's number or a move's name, not {shown(move)}")
     if not 0 <= move < len(encoding.slots):
         raise no_such_slot(encoding, int(move))
-    return int(encoding._actions(states, np.array([move], np.int64))[0])
+    action: int = encoding._kernels.action_of_one(states, int(move))
+    return action
 
 
 def no_such_slot(encoding: Encoding, slot: int, prefix: str = "") -> NotationError:

@@ -29,6 +29,7 @@ PLAYERS = tuple(f"player_{seat}" for seat in range(SEATS))
 
 _INTEGERS = (int, np.int64)
 _MASK = np.dtype(np.int8)
+_MOST_SLOTS = 1000  # more than any encoding has, and surely no overflow in a kernel
 _ENDLESS = 2**62
 
 
@@ -88,6 +89,7 @@ class FiveHundredEnv(AECEnv):  # type: ignore[misc]
         else:
             seed, number = seed_or_random(seed), 0
         self._episode = Episode.start(self._settings, self._others, seed, number, options)
+        self._states = self._episode.game.states
         self._seed = seed
         self._is_live = True
         self._has_paid = False
@@ -108,14 +110,15 @@ class FiveHundredEnv(AECEnv):  # type: ignore[misc]
         Args:
             action: a slot that the mask allows, or a move's name such as `"7H"`.
         """
-        if self._episode is None or not self._is_live:
+        if not self._is_live:
             self._retire(action)
             return
 
         # Most moves pay nothing and only pass the turn on, which one small kernel does quickly.
         seat = NOBODY
-        if self._quick_move and type(action) in _INTEGERS and 0 <= action < _ENDLESS:
-            seat = self._quick_move(self._episode.states, action)
+        quick_move = self._quick_move
+        if quick_move and type(action) in _INTEGERS and 0 <= action < _MOST_SLOTS:
+            seat = quick_move(self._states, action)
         if seat != NOBODY:
             self._cumulative_rewards[self.agent_selection] = 0.0
             self.agent_selection = PLAYERS[seat]
@@ -135,9 +138,9 @@ class FiveHundredEnv(AECEnv):  # type: ignore[misc]
     def _full_step(self, move: Any) -> None:
         """Any move: one that pays, ends a hand, brings in other players, or is refused."""
         episode = self._current_episode()
-        action = read_move(self.encoding, episode.states, move)
-        if not (self._settings.forfeits or episode.allows(self._settings, action)):
-            raise refused(self.encoding, episode.states, move)
+        action = read_move(self.encoding, self._states, move)
+        if not episode.takes(self._settings, action):
+            raise refused(self.encoding, self._states, move)
         try:
             rewards = episode.step(self._settings, self._others, action)
         except BaseException:  # an agent has failed, and left the game between two decisions
@@ -148,7 +151,8 @@ class FiveHundredEnv(AECEnv):  # type: ignore[misc]
         self.rewards = dict(zip(self.agents, rewards, strict=False))
         self._has_paid = any(rewards)
         self._cumulative_rewards[self.agent_selection] = 0.0
-        self._accumulate_rewards()
+        if self._has_paid:
+            self._accumulate_rewards()
 
         if episode.is_over:
             self._is_live = False
@@ -179,13 +183,15 @@ class FiveHundredEnv(AECEnv):  # type: ignore[misc]
         Args:
             agent: one of `possible_agents`.
         """
-        if agent not in self.possible_agents or self._episode is None:
+        try:
+            seat, states = self._seat_of[agent], self._states
+        except (AttributeError, KeyError, TypeError):
             one_of("agent", agent, self.possible_agents)
-            raise self._needs_reset()
-        encoding = self._settings.encoding
-        observation = np.empty(encoding.size, encoding.dtype)
-        mask = np.empty(len(encoding.slots), _MASK)
-        self._observe_into(self._episode.states, PLAYERS.index(agent), observation, mask)
+            raise self._needs_reset() from None
+        write, size, dtype, slots = self._observer
+        observation = np.empty(size, dtype)
+        mask = np.empty(slots, _MASK)
+        write(states, seat, observation, mask)
         return {"observation": observation, "action_mask": mask}
 
     def last(self, observe: bool = True) -> tuple[Any, float, bool, bool, dict[str, Any]]:
@@ -221,7 +227,7 @@ class FiveHundredEnv(AECEnv):  # type: ignore[misc]
 
     def state(self) -> Array:
         """Everything, hidden cards included, for a centralised critic."""
-        states = self._current_episode().states
+        states = self.game.states
         seats = np.array([PLAYERS.index(self.agent_selection)])
         return self._settings.critic_states(states, seats).reshape(-1)
 
@@ -271,7 +277,11 @@ class FiveHundredEnv(AECEnv):  # type: ignore[misc]
         reason = "" if self._episode is None else "the episode is over: "
         return RuntimeError(f"{reason}call reset() first")
 
-    # These two kernels are compiled when they are first needed, and are never pickled.
+    # Every step needs these three, so they are looked up only once.
+
+    @functools.cached_property
+    def _seat_of(self) -> dict[str, int]:
+        return {agent: seat for seat, agent in enumerate(self.possible_agents)}
 
     @functools.cached_property
     def _quick_move(self) -> Callable[[Array, int], int] | None:
@@ -280,12 +290,13 @@ class FiveHundredEnv(AECEnv):  # type: ignore[misc]
         return self.encoding._kernels.move_within_hand if is_plain else None
 
     @functools.cached_property
-    def _observe_into(self) -> Callable[[Array, int, Array, Array], None]:
-        return self._settings.single_observer()
+    def _observer(self) -> tuple[Callable[[Array, int, Array, Array], None], int, Any, int]:
+        encoding = self.encoding
+        return self._settings.single_observer(), encoding.size, encoding.dtype, len(encoding.slots)
 
     def __getstate__(self) -> dict[str, Any]:
-        kernels = ("_quick_move", "_observe_into")
-        return {name: value for name, value in vars(self).items() if name not in kernels} | {
+        derived = ("_states", "_seat_of", "_quick_move", "_observer")
+        return {name: value for name, value in vars(self).items() if name not in derived} | {
             "version": PICKLE_VERSION,
             "_settings": self._settings.saved(),
             "_others": self._others.saved(),
@@ -298,7 +309,9 @@ class FiveHundredEnv(AECEnv):  # type: ignore[misc]
         self.__dict__.update(saved)
         self._settings = Settings.restored(saved["_settings"])
         self._others = OtherPlayers.restored(saved["_others"], games=1)
-        self._episode = saved["_episode"] and Episode(**saved["_episode"])
+        if saved["_episode"] is not None:
+            self._episode = Episode(**saved["_episode"])
+            self._states = self._episode.game.states
 
     def __copy__(self) -> Self:
         # A shallow copy would share the game, and moves in one would corrupt the other.

@@ -203,9 +203,10 @@ class Games:
         self._play_on(payout)
 
     def _play_on(self, payout: Payout) -> None:
-        for rows, actions in self._others.turns(self.states, self.settings.must_bid):
-            if len(reports := self._make(payout, rows, actions, by_learner=False)):
-                self.reports.append(reports)
+        if self._others.have_moves:
+            for rows, actions in self._others.turns(self.states, self.settings.must_bid):
+                if len(reports := self._make(payout, rows, actions, by_learner=False)):
+                    self.reports.append(reports)
         self._is_waiting = True
 
     def _make(

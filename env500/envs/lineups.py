@@ -80,8 +80,6 @@ class OtherPlayers:
 
     def turns(self, states: Array, must_bid: bool) -> Iterator[tuple[Array, Array]]:
         """Yield (rows, actions) for the caller to apply, until every game waits or is over."""
-        if not self.have_moves:
-            return
         for rows, actions in self._seating.turns(states, self._lineup_of):
             if must_bid:
                 actions = actions.copy()  # it may be the agent's own array

@@ -7,6 +7,7 @@ import numpy as np
 from env500.engine.chance import match_key
 from env500.engine.jit import kernel
 from env500.engine.native import Array
+from env500.engine.seats import NOBODY
 from env500.engine.state import one_state
 from env500.envs.episodes import (
     FORFEITED,
@@ -35,11 +36,12 @@ class Episode:
         unpaid: what each seat has earned since the last decision.
     """
 
-    def __init__(self, game: Game, number: int, unpaid: list[float]) -> None:
+    def __init__(self, game: Game, number: int, unpaid: list[float] | Array) -> None:
         self.game = game
-        self.states = game.states
         self.number = number
-        self._unpaid = np.array(unpaid, float)
+        self.seat = NOBODY
+        """To act, after `start` or `step`."""
+        self._unpaid = np.asarray(unpaid, float)
         self.is_over = False
         self.is_truncated = False
 
@@ -51,11 +53,13 @@ class Episode:
         empty_hands = 0
         while empty_hands <= MOST_EMPTY_HANDS:
             states = one_state()
-            _start(settings.setup, settings.outcomes, settings.staging, states, seed, number)
+            seat = _start(settings.setup, settings.outcomes, settings.staging, states, seed, number)
             if options is not None:
                 fix_first_hands(settings, states, _ONLY_ROW, settings.first_hands(options, 1))
+                seat = int(states["seat"][0])
             game = game_of(states, settings.max_hands)
-            episode = cls(game, number, [0.0] * settings.rules.players)
+            episode = cls(game, number, np.zeros(settings.rules.players))
+            episode.seat = seat
             episode._play_on(settings, others)
             if not episode.is_over:
                 return episode
@@ -64,13 +68,9 @@ class Episode:
             options = None
         raise no_decision()
 
-    @property
-    def seat(self) -> int:
-        """To act."""
-        return int(self.states["seat"].item())
-
-    def allows(self, settings: Settings, action: int) -> bool:
-        return _allows(settings.setup, self.states, action)
+    def takes(self, settings: Settings, action: int) -> bool:
+        """Whether an action is allowed, or else is taken as a forfeit."""
+        return settings.forfeits or _allows(settings.setup, self.game.states, action)
 
     def step(self, settings: Settings, others: OtherPlayers, action: int) -> list[float]:
         """Make the learner's move, and then everybody else's. Returns each seat's reward."""
@@ -81,13 +81,14 @@ class Episode:
         return rewards
 
     def _play_on(self, settings: Settings, others: OtherPlayers) -> None:
-        for _, actions in others.turns(self.states, settings.must_bid):
-            self._move(settings, int(actions[0]))
+        if others.have_moves:
+            for _, actions in others.turns(self.game.states, settings.must_bid):
+                self._move(settings, int(actions[0]))
 
     def _move(self, settings: Settings, action: int) -> None:
         finished = one_state()
         given = settings.setup, settings.outcomes, settings.staging
-        result = _advance(*given, self.states, action, self._unpaid, finished)
+        result, self.seat = _advance(*given, self.game.states, action, self._unpaid, finished)
         if result not in (SAME_HAND, FORFEITED):
             self.game.finished.append(finished)
         self.is_over = result >= TERMINATED
@@ -101,8 +102,9 @@ class Episode:
 @kernel
 def _start(
     setups: Array, outcomes: Array, staging: Staging, states: Array, seed: int, number: int
-) -> None:
+) -> int:
     start_episode(setups[0], outcomes, staging, states[0], match_key(seed, 0, number))
+    return int(states[0].seat)
 
 
 @kernel
@@ -119,5 +121,6 @@ def _advance(
     action: int,
     rewards: Array,
     finished: Array,
-) -> int:
-    return advance(setups[0], outcomes, staging, states[0], action, rewards, finished[0])
+) -> tuple[int, int]:
+    result = advance(setups[0], outcomes, staging, states[0], action, rewards, finished[0])
+    return result, int(states[0].seat)
