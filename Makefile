@@ -1,7 +1,13 @@
+ifeq ($(OS),Windows_NT)
+PYTHON ?= python
+SCRIPTS := Scripts
+else
 PYTHON ?= python3
-BIN := .venv/bin
+SCRIPTS := bin
+endif
+BIN := .venv/$(SCRIPTS)
 
-.PHONY: demo test lint bench soak mutations libraries clean
+.PHONY: demo test lint bench soak mutations lowest newest libraries clean
 
 demo: .venv/with-train
 	$(BIN)/env500 train
@@ -32,24 +38,33 @@ soak: .venv/with-dev
 mutations: .venv/with-dev
 	$(BIN)/python -m tests.mutations
 
+# The tests again, with every dependency at one end of its range.
+lowest: RESOLUTION := lowest-direct
+newest: RESOLUTION := highest
+lowest newest:
+	$(PYTHON) -m venv --clear .venv-$@
+	.venv-$@/$(SCRIPTS)/python -m pip install --quiet uv
+	.venv-$@/$(SCRIPTS)/uv pip install --python .venv-$@ --resolution $(RESOLUTION) -e ".[dev]"
+	.venv-$@/$(SCRIPTS)/pytest -n auto
+
 libraries: .venv-libraries/installed
-	.venv-libraries/bin/python train/torchrl_selfplay.py
-	.venv-libraries/bin/python train/tianshou_selfplay.py
-	RAY_ENABLE_AUTO_CONNECT=0 .venv-libraries/bin/python train/rllib_module.py
+	.venv-libraries/$(SCRIPTS)/python train/torchrl_selfplay.py
+	.venv-libraries/$(SCRIPTS)/python train/tianshou_selfplay.py
+	RAY_ENABLE_AUTO_CONNECT=0 .venv-libraries/$(SCRIPTS)/python train/rllib_module.py
 
 clean:
-	rm -rf .venv .venv-libraries dist
+	rm -rf .venv .venv-* dist
 
-$(BIN)/python:
+.venv/pyvenv.cfg:
 	$(PYTHON) -m venv .venv
 
 # Installs the package with one extra, again whenever the dependencies change.
-.venv/with-%: pyproject.toml constraints.txt | $(BIN)/python
+.venv/with-%: pyproject.toml constraints.txt | .venv/pyvenv.cfg
 	$(BIN)/python -m pip install --quiet -c constraints.txt -e ".[$*]"
 	touch $@
 
 # TorchRL, Tianshou and RLlib live apart, so that what they require cannot disturb the usual install.
 .venv-libraries/installed: pyproject.toml constraints-libraries.txt
 	$(PYTHON) -m venv .venv-libraries
-	.venv-libraries/bin/python -m pip install --quiet -c constraints-libraries.txt -e ".[libraries]"
+	.venv-libraries/$(SCRIPTS)/python -m pip install --quiet -c constraints-libraries.txt -e ".[libraries]"
 	touch $@
