@@ -5,10 +5,7 @@ import numpy as np
 from env500.agents.base import Agent, CompiledAgent
 from env500.agents.composite import Parts
 from env500.agents.loading import BUILT_IN, SAMPLING
-from env500.agents.players.bidders.conventions import Conventions
-from env500.agents.players.bidders.counts import bid_by_count
-from env500.agents.players.bidders.signals import bid_with_signals
-from env500.agents.players.neural.player import NeuralAgent
+from env500.agents.players.bidders import Conventions, bid_by_count, bid_with_signals
 from env500.agents.players.neural.weights import SHIPPED, load_weights
 from env500.agents.players.rules.judgement import TUNED
 from env500.agents.players.rules.player import optimist, rules_player
@@ -18,8 +15,7 @@ from env500.engine.jit import batch_kernel
 from env500.engine.moves import random_action
 from env500.engine.native import Array
 from env500.lookahead.champion import Champion
-from env500.lookahead.searcher import Searcher
-from env500.lookahead.simulator import Simulator
+from env500.lookahead.samplers import Searcher, Simulator
 
 
 @batch_kernel
@@ -46,8 +42,10 @@ def _with_best_bidder(cards: Agent) -> Agent:
     return Parts(cards.name, Simulator(), cards, cards)
 
 
-def _network(name: str) -> Agent:
-    return load_weights(SHIPPED[name]).agent(name)
+def _network(name: str, trained_on: tuple[str, ...] = ()) -> Agent:
+    agent = load_weights(SHIPPED[name]).agent(name)
+    agent.trained_on = trained_on
+    return agent
 
 
 def _ismcts(*simulations: int) -> Agent:
@@ -70,9 +68,7 @@ BUILT_IN |= {
     "search": lambda *samples: _with_best_bidder(Searcher(*samples)),
     "neural": lambda: _network("neural"),
     "natural": lambda: _network("natural"),
-    "neural-1": lambda: NeuralAgent(
-        "neural-1", load_weights(SHIPPED["neural-1"]).networks
-    )._shipped(),
+    "neural-1": lambda: _network("neural-1", trained_on=("australian",)),
     "champion": lambda *samples: Champion(_network("neural"), *samples),
     "ismcts": _ismcts,
 }

@@ -36,6 +36,8 @@ class Agent:
     """
 
     _name: str | None = None
+    trained_on: tuple[str, ...] = ()
+    """The rules that it was trained under, as text. It is empty if they are not known."""
     built_in = False  # ours, and so under no time limit
     deals_per_task = 128  # about a second's work
 
@@ -174,6 +176,9 @@ class CompiledAgent(Agent):
         actions = np.empty(len(packed), np.int64)
         self._kernel(packed, actions, *self._settings)
         return actions
+
+    def runs(self, kernel: Callable[..., None]) -> bool:
+        return self._kernel is kernel
 
 
 class FunctionAgent(Agent):

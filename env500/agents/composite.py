@@ -18,27 +18,31 @@ class _Composite(Agent):
     def __init__(self, name: str, *members: Agent) -> None:
         self.name, self._members = name, members
 
+    @property
+    def members(self) -> tuple[Agent, ...]:
+        return self._members
+
     def _shares(self, views: Views) -> Iterator[tuple[Agent, Array]]:
-        """Each deputy that has moves to make, with its rows."""
+        """Each agent that has moves to make, with its rows."""
         packed = turns_of(views)
         for players in set(packed["rules"]["players"].tolist()):
             self.check_players(players)
-        deputies = [self.agent_for(seat, phase) for seat, phase in np.ndindex(SEATS, PLAY + 1)]
-        first_of = np.array([deputies.index(deputy) for deputy in deputies]).reshape(SEATS, -1)
+        agents = [self.agent_for(seat, phase) for seat, phase in np.ndindex(SEATS, PLAY + 1)]
+        first_of = np.array([agents.index(agent) for agent in agents]).reshape(SEATS, -1)
         asked = first_of[packed["viewer"], packed["phase"]]
         for index in np.unique(asked).tolist():
-            yield deputies[index], np.flatnonzero(asked == index)
+            yield agents[index], np.flatnonzero(asked == index)
 
     def act(self, views: Views) -> Array:
         actions = np.empty(len(turns_of(views)), np.int64)
-        for deputy, rows in self._shares(views):
-            actions[rows] = action_array(deputy.act(views[rows]), len(rows))
+        for agent, rows in self._shares(views):
+            actions[rows] = action_array(agent.act(views[rows]), len(rows))
         return actions
 
     def probabilities(self, views: Views) -> Array:
         chances = np.empty((len(turns_of(views)), ACTION_COUNT))
-        for deputy, rows in self._shares(views):
-            chances[rows] = deputy.probabilities(views[rows])
+        for agent, rows in self._shares(views):
+            chances[rows] = agent.probabilities(views[rows])
         return chances
 
     def close(self) -> None:

@@ -1,23 +1,27 @@
 """A policy over arrays as an agent."""
 
+import functools
 from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
 
 from env500 import encodings
-from env500.agents.base import Agent, many_views, turns_of
+from env500.agents.base import Agent, many_views, turns_of, warn_of_unmet_rules
 from env500.encodings import Encoding
 from env500.engine.actions import ACTION_COUNT
 from env500.engine.jit import batch_kernel
 from env500.engine.moves import legal_set
 from env500.engine.native import Array, count, first_bit
+from env500.engine.rule_set import RULE_SET
+from env500.game.rules import Rules, as_rules, rules_of, rules_text
 from env500.game.view import Views, take
 from env500.support.checks import shown
 
 Policy = Callable[..., Any]
 _ROWS_AT_ONCE = 1024  # stays within the processor's cache
 _ASKED = -1
+_RULE_BYTES = np.dtype((np.void, RULE_SET.itemsize))
 
 
 def consult(policy: Policy, observation: Array, mask: Array, *more: Array) -> tuple[Array, Any]:
@@ -62,6 +66,7 @@ class PolicyAgent(Agent):
     """
 
     deals_per_task = 512
+    _warned_of: frozenset[Rules] = frozenset()
 
     def __init__(
         self, policy: Policy, encoding: Encoding | str = "roles", name: str = "policy"
@@ -94,6 +99,17 @@ class PolicyAgent(Agent):
     def check_players(self, players: int) -> None:
         self._encoding.check_players(players, self.name)
 
+    def warnings_for(self, rules: Rules) -> list[str]:
+        if not self.trained_on or rules in self._warned_of:
+            return []
+        self._warned_of |= {rules}
+        if rules in map(as_rules, self.trained_on):
+            return []
+        return [
+            f"{self.name} was trained under the rules {' and '.join(map(repr, self.trained_on))} "
+            f"and never met {rules_text(rules)!r}: it will play legally, but may play badly"
+        ]
+
     def _logits(self, observation: Array, action_mask: Array) -> Any:
         return self._policy(observation, action_mask)
 
@@ -104,6 +120,9 @@ class PolicyAgent(Agent):
         """
         packed = turns_of(views)
         self._encoding._require_table(packed, self.name)
+        if self.trained_on:
+            for rules in set(packed["rules"].view(_RULE_BYTES).tolist()):
+                warn_of_unmet_rules([self], _rules_from(rules))
         unforced = np.empty(len(views), np.int64)
         unforced = unforced[: _find_unforced(packed, actions, unforced)]
         for start in range(0, len(unforced), _ROWS_AT_ONCE):
@@ -114,6 +133,11 @@ class PolicyAgent(Agent):
             if (row := _find_best(logits, mask, best)) >= 0:
                 raise diverged(logits, mask, row)
             yield rows, asked, mask, logits, best
+
+
+@functools.cache
+def _rules_from(packed: bytes) -> Rules:
+    return rules_of(np.frombuffer(packed, RULE_SET)[0])
 
 
 @batch_kernel

@@ -1,12 +1,14 @@
-"""Seating agents at many tables, and asking each for its moves in batches."""
+"""Seating agents, asking each for its moves in batches, and playing hands out."""
 
 import itertools
 from collections.abc import Iterator, Sequence
+from typing import Self
 
 import numpy as np
 
 from env500.agents.asking import ask
 from env500.agents.base import Agent
+from env500.agents.players.rules.player import play_out, plays_as_rules
 from env500.engine.jit import batch_kernel
 from env500.engine.moves import make_move
 from env500.engine.native import Array
@@ -35,6 +37,11 @@ class Seating:
                 self.agents.append(agent)
             self.chart[lineup, seat, phase] = places[id(agent)]
 
+    @classmethod
+    def of(cls, agent: Agent, players: int, time_limit: float | None = None) -> Self:
+        """One agent at every seat."""
+        return cls([[agent] * players], time_limit)
+
     @property
     def deals_per_task(self) -> int:
         return min(agent.deals_per_task for agent in self.agents)
@@ -42,18 +49,6 @@ class Seating:
     def close(self) -> None:
         for agent in self.agents:
             agent.close()
-
-    def finish_hands(self, states: Array, lineup_of: Array) -> None:
-        """Play every row to the end of its hand."""
-        for rows, actions in self.turns(states, lineup_of):
-            _move(states, rows, actions)
-
-    def finish_auctions(self, states: Array) -> None:
-        """Make every row's calls, under the first line-up."""
-        chart = self.chart.copy()
-        chart[:, :, DISCARD:] = VACANT
-        for rows, actions in self.turns(states, np.zeros(len(states), np.int64), chart):
-            _move(states, rows, actions)
 
     def turns(
         self, states: Array, lineup_of: Array, chart: Array | None = None
@@ -68,6 +63,27 @@ class Seating:
             if len(rows):
                 yield rows, ask(self.agents[turn], states, rows, self._time_limit)
             turn = (turn + 1) % len(self.agents)
+
+
+def finish(
+    states: Array, seating: Seating, lineup_of: Array | None = None, until: int = OVER
+) -> None:
+    """Play every row to the end of its hand, or `until` an earlier phase, in place.
+
+    Args:
+        lineup_of: each row's line-up. By default it is the first.
+    """
+    if lineup_of is None:
+        lineup_of = np.zeros(len(states), np.int64)
+    # `rules` can play a whole hand in one kernel, which is twice as fast as a move at a time.
+    card_players = (seating.agents[index] for index in seating.chart[:, :, DISCARD:].flat)
+    in_one_kernel = until == OVER and all(map(plays_as_rules, card_players))
+    chart = seating.chart.copy()
+    chart[:, :, DISCARD if in_one_kernel else until :] = VACANT
+    for rows, actions in seating.turns(states, lineup_of, chart):
+        _move(states, rows, actions)
+    if in_one_kernel:
+        _play_out_all(states)
 
 
 @batch_kernel
@@ -85,3 +101,9 @@ def _rows_of(states: Array, chart: Array, lineup_of: Array, agent: int, rows: Ar
 def _move(states: Array, rows: Array, actions: Array) -> None:
     for index in range(len(rows)):
         make_move(states[rows[index]], actions[index])
+
+
+@batch_kernel
+def _play_out_all(states: Array) -> None:
+    for row in range(len(states)):
+        play_out(states[row])

@@ -23,7 +23,7 @@ from env500.engine.state import BID
 from env500.game.game import Game, game_of
 from env500.game.notation import ACTIONS
 from env500.game.view import View, take
-from env500.lookahead.simulator import better_call, quick_deals
+from env500.lookahead.samplers import better_call, quick_deals
 from env500.lookahead.trials import MADE, MATCH, POINTS, results, standard_errors
 from env500.search.beliefs import in_turn
 from env500.search.models import quick_lineup
@@ -96,7 +96,7 @@ class Review:
         schedule, rules, deal = self.schedule, self.schedule.rules, int(played.deal[row])
         owners = [pair[side != int(played.side[row])] for side in range(rules.sides)]
         seated = [schedule.agents[owners[seat % rules.sides]] for seat in range(rules.players)]
-        table = quick_lineup(seated, schedule.judge)
+        lineup = quick_lineup(seated, schedule.judge)
         goal = POINTS if schedule.max_hands is None else MATCH
         calls = [0] * rules.sides
         lapses: list[list[tuple[float, Lapse]]] = [[] for _ in owners]
@@ -111,7 +111,7 @@ class Review:
             view = game.view()
             if number >= forced and len(view.legal_actions()) > 1:
                 calls[view.team] += 1
-                lapses[view.team] += _lapses(view, call, table, goal, deal)
+                lapses[view.team] += _lapses(view, call, lineup, goal, deal)
             game.play(call)
         return [
             Charge(*each) for each in zip(owners, [deal] * len(owners), calls, lapses, strict=True)
@@ -126,14 +126,16 @@ def at_the_deal(hand: Array) -> Game:
     return game_of(hand, max_hands=1)
 
 
-def _lapses(view: View, call: int, table: Agent, goal: int, deal: int) -> list[tuple[float, Lapse]]:
-    deals = quick_deals(view, _DEALS_TO_CHOOSE, draw(view.seed, 1), table)
-    better, seeming_gain = better_call(view, call, deals, table, goal)
+def _lapses(
+    view: View, call: int, lineup: Agent, goal: int, deal: int
+) -> list[tuple[float, Lapse]]:
+    deals = quick_deals(view, _DEALS_TO_CHOOSE, draw(view.seed, 1), lineup)
+    better, seeming_gain = better_call(view, call, deals, lineup, goal)
     if better == call:
         return []
     keys = (draw(view.seed, 2 + number) for number in range(_POPULATIONS))
-    fresh = in_turn([quick_deals(view, _DEALS_TO_MEASURE // _POPULATIONS, k, table) for k in keys])
-    found = results(view, fresh, [(better,), (call,)], table)
+    fresh = in_turn([quick_deals(view, _DEALS_TO_MEASURE // _POPULATIONS, k, lineup) for k in keys])
+    found = results(view, fresh, [(better,), (call,)], lineup)
     gains = found[goal, 0] - found[goal, 1]
     gain = float(gains.mean())
     reach = standard_errors(gains, _POPULATIONS) * float(gains.std(ddof=1)) / math.sqrt(len(gains))

@@ -11,14 +11,13 @@ import numpy as np
 
 from env500.agents.asking import SeatFailure
 from env500.agents.base import Agent
-from env500.agents.seating import Seating
+from env500.agents.seating import Seating, finish
 from env500.engine.conditions import arrange_all
 from env500.engine.deal import (
     ARENA_STREAM,
     has_next_hand,
     next_hand,
     place_deals,
-    rewind_all,
     start_numbered,
 )
 from env500.engine.jit import batch_kernel
@@ -28,7 +27,6 @@ from env500.game.deal import Deal, dealt
 from env500.game.rules import Rules, rules_of
 from env500.game.scenario import Scenario, conditions_of
 from env500.game.view import View, clone, join, take
-from env500.lookahead.outcomes import play_every_contract
 
 _HANDS_IN_A_MATCH = 4  # roughly
 
@@ -44,8 +42,8 @@ class Played(NamedTuple):
     """The number of the deal, or in matches of the sequence of deals."""
     side: Array
     """The side that agent A played."""
-    outcomes: Array | None
-    """Each hand's outcome table, if a judge was named."""
+    outcomes: Array | None = None
+    """Only in the results that earlier releases pickled."""
 
     @property
     def sides(self) -> int:
@@ -56,8 +54,7 @@ class Played(NamedTuple):
 
     def between(self, start: int, stop: int) -> "Played":
         rows = slice(*np.searchsorted(self.deal, [start, stop]))
-        outcomes = None if self.outcomes is None else self.outcomes[rows]
-        return Played(self.hands[rows], self.deal[rows], self.side[rows], outcomes)
+        return Played(self.hands[rows], self.deal[rows], self.side[rows])
 
 
 class Failure(NamedTuple):
@@ -88,7 +85,7 @@ class Schedule:
     max_hands: int | None
     """For matches; None for single hands."""
     judge: Agent | None
-    """The card player for outcome tables."""
+    """Who plays the cards on the deals that regret imagines."""
     time_limit: float | None
     both_ways: bool = False
     """Whether B plays alone against two of A as well. With teams, that tells nothing new."""
@@ -102,8 +99,6 @@ class Schedule:
     @property
     def piece_size(self) -> int:
         size = Seating([[agent] * self.rules.players for agent in self.agents]).deals_per_task
-        if self.judge is not None:
-            size = min(size, Seating([[self.judge] * self.rules.players]).deals_per_task // 8)
         hands = 1 if self.max_hands is None else _HANDS_IN_A_MATCH
         return max(1, size // hands // max(1, len(self.pairs) // 4))
 
@@ -136,53 +131,40 @@ class Schedule:
         sides, seats = self.rules.sides, range(self.rules.players)
         lineups = [[a if seat % sides == side else b for seat in seats] for side in range(sides)]
         seating = Seating(lineups, self.time_limit)
-        tables = np.arange(sides * start, sides * stop)
-        states = np.zeros(len(tables), STATE)
-        states["rules"] = self.rules.packed()
-        start_numbered(states, self.seed, ARENA_STREAM, tables // sides)
-        if given is not None:
-            place_deals(states, *(part[tables // sides - start] for part in given))
-        if self.scenario is not None:
-            arrange_all(conditions_of(self.scenario, self.rules), states)
+        games = np.arange(sides * start, sides * stop)  # each deal, once for each side
+        states = self._dealt(games // sides, start, given)
 
         rounds = []
         while len(states):
             try:
-                seating.finish_hands(states, tables % sides)
+                finish(states, seating, games % sides)
             except SeatFailure as error:
-                raise _stop(error, states[error.row], tables[error.row] // sides) from None
-            rounds.append((states, tables))
+                number, deal = int(games[error.row]) // sides, dealt(states[error.row])
+                failure = Failure(error.agent, error.cause, error.view, number, deal, error.hung)
+                raise _Stopped(failure) from None
+            rounds.append((states, games))
             if self.max_hands is None:
                 break
             states, going_on = clone(states), np.empty(len(states), bool)
             _deal_next(states, self.max_hands, going_on)
-            states, tables = take(states, going_on), tables[going_on]
+            states, games = take(states, going_on), games[going_on]
 
-        hands, tables = rounds[0]
+        hands, games = rounds[0]
         if len(rounds) > 1:
-            tables = np.concatenate([numbers for _, numbers in rounds])
-            order = np.argsort(tables, kind="stable")
-            hands, tables = take(join([part for part, _ in rounds]), order), tables[order]
-        return Played(hands, tables // sides, tables % sides, self._outcomes(hands, tables))
+            games = np.concatenate([numbers for _, numbers in rounds])
+            order = np.argsort(games, kind="stable")
+            hands, games = take(join([part for part, _ in rounds]), order), games[order]
+        return Played(hands, games // sides, games % sides)
 
-    def _outcomes(self, hands: Array, tables: Array) -> Array | None:
-        if self.judge is None:
-            return None
-        deals = tables // self.rules.sides
-        cards = deals * (self.max_hands or 1) + hands["hand_number"]
-        _, first, same = np.unique(cards, return_index=True, return_inverse=True)
-        fresh = take(hands, first)
-        rewind_all(fresh)
-        try:
-            outcomes: Array = play_every_contract(fresh, self.judge, self.time_limit)[same]
-        except SeatFailure as error:
-            raise _stop(error, fresh[error.row], deals[first[error.row]]) from None
-        return outcomes
-
-
-def _stop(error: SeatFailure, state: np.void, deal: int) -> _Stopped:
-    failure = Failure(error.agent, error.cause, error.view, int(deal), dealt(state), error.hung)
-    return _Stopped(failure)
+    def _dealt(self, deals: Array, first: int, given: Given | None) -> Array:
+        states = np.zeros(len(deals), STATE)
+        states["rules"] = self.rules.packed()
+        start_numbered(states, self.seed, ARENA_STREAM, deals)
+        if given is not None:
+            place_deals(states, *(part[deals - first] for part in given))
+        if self.scenario is not None:
+            arrange_all(conditions_of(self.scenario, self.rules), states)
+        return states
 
 
 @batch_kernel

@@ -24,9 +24,8 @@ from env500.lookahead.trials import (
     standard_errors,
 )
 from env500.search.beliefs import DEFAULT_SLIP, populations_in, sample_deals
-from env500.search.deals import unexplained_moves
 from env500.search.models import as_model
-from env500.search.summary import beliefs_of
+from env500.search.samples import beliefs_of, unexplained_moves
 from env500.support.checks import integer, one_of, seed_or_random, shown
 
 DEFAULT_SAMPLES = 8192

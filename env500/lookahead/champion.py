@@ -9,20 +9,19 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from env500.agents.base import Agent, turns_of
-from env500.agents.players.neural.player import NeuralAgent
+from env500.agents.base import Agent
 from env500.agents.players.neural.shapes import LOGITS_PER_REWARD
+from env500.agents.players.neural.weights import Weights
 from env500.engine.chance import draw
 from env500.engine.native import Array
 from env500.engine.state import PLAY
 from env500.game.view import View, Views
 from env500.lookahead.plans import Plan, distinct_plans, usual_plan
+from env500.lookahead.samplers import SamplingAgent
 from env500.lookahead.trials import MATCH, POINTS, results
 from env500.search.beliefs import Effort, population, uniform
-from env500.search.evidence import NOT_ASKED, Model
-from env500.search.models import as_model
+from env500.search.models import NOT_ASKED, Model, as_model
 
-DEFAULT_SAMPLES = 1024
 MOST_SECONDS = 1.0
 """For one decision of the default size. It starts no round that might end later."""
 
@@ -54,17 +53,15 @@ class _Doubt(NamedTuple):
 _DOUBT = {"bid": _Doubt(0.1, 1.2), "discard": _Doubt(0.13, 1.5), "play": _Doubt(0.17, 3.0)}
 
 
-class Champion(Agent):
-    built_in = True
+class Champion(SamplingAgent):
+    stem, default_samples = "champion", 1024
     deals_per_task = 2
-    is_quick = False
 
-    def __init__(self, network: Agent, samples: int = DEFAULT_SAMPLES) -> None:
-        self.name = "champion" if samples == DEFAULT_SAMPLES else f"champion:{samples}"
-        self._network, self._samples = network, samples
+    def __init__(self, network: Agent, samples: int | None = None) -> None:
+        super().__init__(samples)
+        self._network = network
 
     def act(self, views: Views) -> Array:
-        turns_of(views)
         chances = self._network.probabilities(views)
         actions: Array = chances.argmax(axis=1)
         for row, view in enumerate(views):
@@ -94,7 +91,7 @@ class Champion(Agent):
 
     def _search(self, view: View, plans: list[Plan], priors: Array) -> int:
         """Which plan is best."""
-        players, scale = view.rules.players, self._samples / DEFAULT_SAMPLES
+        players, scale = view.rules.players, self._samples / self.default_samples
         model = _before_the_play(as_model(self._network, players))
         share = _MATCH_SHARE if any(view.scores) else 0.0  # as the network was trained
         running, values = np.arange(len(plans)), np.empty((len(plans), 0))
@@ -116,7 +113,7 @@ class Champion(Agent):
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
         if "_networks" in state:  # from when it searched over `neural-1`
-            self._network = NeuralAgent(self.name, state["_networks"])
+            self._network = Weights("neural-1", state["_networks"]).agent(self.name)
 
 
 def _before_the_play(model: Model) -> Model:

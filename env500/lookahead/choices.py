@@ -5,13 +5,14 @@ from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, overload
 
 from env500.game.position import Move
-from env500.search.summary import Beliefs
+from env500.search.samples import Beliefs
 from env500.support.checks import require_extra
 
 if TYPE_CHECKING:
     import pandas
 
 JSON_VERSION = 1
+_HEADINGS = ("points", "95% interval", "makes", "wins match", "behind the best")
 _AFTER_A_PASS = 'After a pass, "makes" is for whichever contract is played.'
 
 
@@ -86,7 +87,12 @@ class Advice(Sequence[Choice]):
         fields["beliefs"] = self.beliefs.chances
         return {"version": JSON_VERSION, "is_clear": self.is_clear, **fields}
 
-    def _verdict(self, spell: Callable[[str], str] = str) -> str:
+    def verdict(self, spell: Callable[[str], str] = str) -> str:
+        """Which choice is best, in a sentence.
+
+        Args:
+            spell: rewrites the name of each move.
+        """
         best, *others = (" ".join(map(spell, choice.moves)) for choice in self)
         if not others:
             return f"{best} is the only move."
@@ -94,35 +100,37 @@ class Advice(Sequence[Choice]):
             return f"{best} and {others[0]} cannot be told apart."
         return f"{best} is best for {'points' if self.goal == 'points' else 'the match'}."
 
-    def _notes(self) -> list[str]:
-        return [
-            f"{self.model} would seldom make the {move.action} of seat {move.seat}, "
-            "so the deals fit it only loosely."
-            for move in self.unexplained
-        ]
+    def table(self, spell: Callable[[str], str] = str) -> str:
+        """The choices as text, one to a line.
 
-    def __repr__(self) -> str:
-        return "\n".join([self._table(), self._verdict(), *self._notes()])
+        Args:
+            spell: rewrites the name of each move.
+        """
+        from rich.console import Console
+        from rich.table import Column, Table
 
-    def _table(self, spell: Callable[[str], str] = str) -> str:
-        rows = [["", "points", "95% interval", "makes", "wins match", "behind the best"]]
+        figures = (Column(heading, justify="right") for heading in _HEADINGS)
+        table = Table("", *figures, box=None, pad_edge=False)
         style = ".1f" if self.goal == "points" else ".1%"
         for place, choice in enumerate(self):
             reach = choice.behind_ci95[1] - choice.behind
-            rows.append(
-                [
-                    " ".join(map(spell, choice.moves)),
-                    f"{choice.points:+z.0f}",
-                    "[{:+z.0f}, {:+z.0f}]".format(*choice.ci95),
-                    f"{choice.make_chance:.0%}",
-                    f"{choice.win_chance:.1%}",
-                    f"{choice.behind:z{style}} ± {reach:{style}}" if place else "",
-                ]
+            table.add_row(
+                " ".join(map(spell, choice.moves)),
+                f"{choice.points:+z.0f}",
+                "[{:+z.0f}, {:+z.0f}]".format(*choice.ci95),
+                f"{choice.make_chance:.0%}",
+                f"{choice.win_chance:.1%}",
+                f"{choice.behind:z{style}} ± {reach:{style}}" if place else "",
             )
-        first, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
-        lines = [
-            "  ".join([name.ljust(first), *map(str.rjust, cells, widths)]).rstrip()
-            for name, *cells in rows
-        ]
+        rows = Console(width=200, markup=False).render_lines(table, pad=False)
+        lines = ["".join(part.text for part in row).rstrip() for row in rows]
         has_a_pass = any(choice.action == "PASS" for choice in self)
         return "\n".join(lines + [_AFTER_A_PASS] * has_a_pass)
+
+    def __repr__(self) -> str:
+        notes = (
+            f"{self.model} would seldom make the {move.action} of seat {move.seat}, "
+            "so the deals fit it only loosely."
+            for move in self.unexplained
+        )
+        return "\n".join([self.table(), self.verdict(), *notes])

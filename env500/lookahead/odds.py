@@ -9,7 +9,7 @@ from typing import Self
 import numpy as np
 
 from env500.agents.players.rules.player import rules_player
-from env500.agents.playouts import finish_hands
+from env500.agents.seating import Seating, finish
 from env500.engine.cards import HAND_SIZE
 from env500.engine.deal import TABLE_STREAM, start_numbered
 from env500.engine.jit import batch_kernel
@@ -77,7 +77,7 @@ def usual_odds(rules: Rules) -> Array:
     hands = np.zeros(_USUAL_HANDS, STATE)
     hands["rules"] = rules.packed()
     start_numbered(hands, 0, TABLE_STREAM, np.arange(len(hands)))
-    finish_hands(hands, rules_player())
+    finish(hands, Seating.of(rules_player(), rules.players))
     return odds_from(hands["points"][:, : rules.sides], hands["bidder"], rules)
 
 

@@ -14,32 +14,34 @@ import safetensors.numpy
 from env500.agents.asking import DEFAULT_TIME_LIMIT, SeatFailure, checked_time_limit
 from env500.agents.base import Agent, AgentError, warn_of_unmet_rules
 from env500.agents.loading import AgentLike, load
-from env500.agents.playouts import finish_hands
 from env500.agents.seating import Seating
+from env500.engine.actions import LEVEL, MISERE, OPEN_MISERE, PASS
 from env500.engine.cards import HAND_SIZE, KITTY_SIZE, PACK, SHORT_PACK, STRAINS
 from env500.engine.chance import below, draw
-from env500.engine.contracts import COLUMNS, column_of, force_contract, settle, typical_contract
-from env500.engine.deal import TABLE_STREAM, open_auction, start_numbered
+from env500.engine.contracts import COLUMNS, column_of, settle
+from env500.engine.deal import TABLE_STREAM, open_auction, rewind_all, start_numbered
 from env500.engine.jit import batch_kernel, inline, kernel
-from env500.engine.native import Array, overwrite, record_dtype
+from env500.engine.native import Array, record_dtype
 from env500.engine.play import bidders_tricks
 from env500.engine.seats import MOST_SIDES, SEATS, clockwise, side_after
 from env500.engine.state import DISCARD, STATE, Small, State
 from env500.game.deal import Deal, deal_of
 from env500.game.notation import STRAIN_NAMES
 from env500.game.rules import Rules, RulesLike, as_rules
+from env500.game.view import take
 from env500.legacy.layouts import current
+from env500.lookahead.plans import after_plans, try_plans
 from env500.search.solver import solve_contracts
 from env500.search.transpositions import thread_table
 from env500.support.checks import as_path, function_or_none, integer, seed_or_random
 from env500.support.files import read_tensors, write_file
 from env500.support.parallel import spread
 
-_FORMAT, _VERSION = (
-    "env500 outcome table",
-    2,
-)  # version 1 has neither three players nor their options
+_FORMAT = "env500 outcome table"
+_VERSION = 2  # version 1 has neither three players nor their options
+_CONTRACTS = np.r_[np.flatnonzero(LEVEL == 8), MISERE, OPEN_MISERE]  # one for each column
 _MOST_DEALS = 100_000_000  # 10 GB
+_DEALS_AT_ONCE = 512  # Ctrl-C waits for a kernel to return
 
 
 class Outcome:
@@ -65,7 +67,7 @@ class _Solver(Agent):
 
 def load_player(player: AgentLike) -> Agent:
     """A table's card player: any agent, or `"solver"`."""
-    return _Solver() if isinstance(player, str) and player == _Solver._name else load(player)
+    return _Solver() if isinstance(player, str) and player == "solver" else load(player)
 
 
 class TableInterrupted(KeyboardInterrupt):
@@ -82,7 +84,8 @@ class OutcomeTable:
     columns = (*STRAIN_NAMES, "MISERE", "OPEN_MISERE")
     player: str
     rules: Rules
-    _rows: Array
+    rows: Array
+    """A record for each deal, as kernels take them."""
 
     def __init__(self) -> None:
         raise TypeError("use OutcomeTable.compute or OutcomeTable.load")
@@ -90,7 +93,7 @@ class OutcomeTable:
     @classmethod
     def _of(cls, rows: Array, player: str, rules: Rules) -> Self:
         table = cls.__new__(cls)
-        table._rows, table.player, table.rules = rows, player, rules
+        table.rows, table.player, table.rules = rows, player, rules
         return table
 
     @classmethod
@@ -123,7 +126,7 @@ class OutcomeTable:
         warn_of_unmet_rules([agent], checked)
         limit = checked_time_limit(time_limit)
         task = functools.partial(_outcomes, agent, checked, seed_or_random(seed), limit)
-        seating = Seating([[agent] * checked.players])
+        seating = Seating.of(agent, checked.players)
         size = max(1, seating.deals_per_task // 8)
         done = 0
         # Without a time limit, a user's agent may count on being asked by the caller's thread.
@@ -146,7 +149,7 @@ class OutcomeTable:
     @property
     def tricks(self) -> Array:
         """By deal, bidder and column. A misère counts 0 if it is made, else 1."""
-        tricks = self._rows["tricks"][:, : self.rules.players]
+        tricks = self.rows["tricks"][:, : self.rules.players]
         tricks.flags.writeable = False
         return tricks
 
@@ -156,7 +159,7 @@ class OutcomeTable:
         Args:
             index: which, from 0.
         """
-        row = self._rows[integer("index", index, 0, len(self) - 1)]
+        row = self.rows[integer("index", index, 0, len(self) - 1)]
         return deal_of(row["cards"], row["dealer"])
 
     def save(self, path: str | os.PathLike[str]) -> None:
@@ -165,9 +168,8 @@ class OutcomeTable:
         Args:
             path: a file that is there is replaced.
         """
-        arrays = {name: np.ascontiguousarray(self._rows[name]) for name in _stored(self.rules)}
-        version = _VERSION if self.rules._needs_version_2 else 1
-        about = {"format": _FORMAT, "version": str(version), "player": self.player}
+        arrays = {name: np.ascontiguousarray(self.rows[name]) for name in _stored(self.rules)}
+        about = {"format": _FORMAT, "version": str(_VERSION), "player": self.player}
         about["rules"] = json.dumps(self.rules.as_dict())
         write_file(as_path("path", path), safetensors.numpy.save(arrays, about))
 
@@ -187,10 +189,11 @@ class OutcomeTable:
             raise ValueError(f"{path} is a damaged outcome table: {cause}") from None
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state, _rows=current(state["_rows"], OUTCOME))
+        self.player, self.rules = state["player"], state["rules"]
+        self.rows = current(state["rows" if "rows" in state else "_rows"], OUTCOME)
 
     def __len__(self) -> int:
-        return len(self._rows)
+        return len(self.rows)
 
     def __repr__(self) -> str:
         return f"<OutcomeTable of {len(self):,} deals, played by {self.player}>"
@@ -234,7 +237,8 @@ def _outcomes(
     try:
         tricks, left_tricks = _play_every_contract(states, agent, time_limit)
     except SeatFailure as error:
-        where = f"agent {error.agent} failed on deal {start + error.row} of the table"
+        deal = start + error.row // (rules.players * COLUMNS)
+        where = f"agent {error.agent} failed on deal {deal} of the table"
         raise AgentError(f"{where}: {error.cause}\n{error.view}", error.view) from None
     rows["tricks"][:, : rules.players] = tricks
     if rules.players < SEATS:
@@ -242,36 +246,40 @@ def _outcomes(
     return rows
 
 
-def play_every_contract(dealt: Array, agent: Agent, time_limit: float | None = None) -> Array:
-    """The tricks by deal, bidder and column, for states in which nobody has called yet."""
-    tricks: Array = _play_every_contract(dealt, agent, time_limit)[0]
-    return tricks
+def outcomes_of(hands: Array, deal_of: Array, agent: Agent) -> Array:
+    """The tricks by hand, bidder and column. Hands that match in `deal_of` share their play."""
+    _, firsts, places = np.unique(deal_of, return_index=True, return_inverse=True)
+    players = int(hands["rules"]["players"].min(initial=SEATS))
+    tricks = np.empty((len(firsts), players, COLUMNS), np.int8)
+    for start in range(0, len(firsts), _DEALS_AT_ONCE):
+        part = slice(start, start + _DEALS_AT_ONCE)
+        dealt = take(hands, firsts[part])
+        rewind_all(dealt)
+        tricks[part], _ = _play_every_contract(dealt, agent, None)
+    by_hand: Array = tricks[places]
+    return by_hand
 
 
 def _play_every_contract(dealt: Array, agent: Agent, time_limit: float | None) -> Array:
-    """Those tricks, and those of the side on each bidder's left."""
-    players = int(dealt["rules"]["players"].min(initial=SEATS))
-    states = np.empty(len(dealt) * players * COLUMNS, STATE)
-    _force_all(dealt, players, states)
-    tricks = np.empty((2, len(states)), np.int8)
+    """The tricks of the bidder's side, then of the side on its left, by deal, bidder and column."""
+    players = int(dealt["rules"]["players"][0])
+    rows = np.repeat(np.arange(len(dealt)), players * COLUMNS)
+    auctions = _unopposed_auctions(dealt["seat"], players)
+    tricks = np.empty((2, len(rows)), np.int8)
     if isinstance(agent, _Solver):
-        solve_contracts(thread_table(), states, tricks[0])
+        solve_contracts(thread_table(), after_plans(dealt, rows, auctions), tricks[0])
         tricks[1] = (HAND_SIZE - tricks[0] + 1) // 2  # it does not tell the defenders apart
     else:
-        try:
-            finish_hands(states, agent, time_limit)
-        except SeatFailure as failure:
-            failure.row //= players * COLUMNS
-            raise
-        _count_tricks(states, tricks)
+        hands = try_plans(dealt, rows, auctions, Seating.of(agent, players, time_limit))
+        _count_tricks(hands, tricks)
     return tricks.reshape(2, len(dealt), players, COLUMNS)
 
 
-@batch_kernel
-def _force_all(dealt: Array, players: int, states: Array) -> None:
-    for row in range(len(states)):
-        overwrite(states[row], dealt[row // (players * COLUMNS)])
-        force_contract(states[row], row // COLUMNS % players, typical_contract(row % COLUMNS))
+def _unopposed_auctions(openers: Array, players: int) -> Array:
+    """A row of calls for each deal, bidder and column: its bid, legal or not, and passes."""
+    turns = np.arange(players)
+    is_bidders_turn = (openers[:, None, None] + turns) % players == turns[:, None]
+    return np.where(is_bidders_turn[:, :, None], _CONTRACTS[:, None], PASS).reshape(-1, players)
 
 
 @batch_kernel
@@ -333,7 +341,7 @@ def look_up(table: OutcomeTable, states: Array) -> Array:
     """The tricks by state, seat and column, for auctions that were dealt from the table."""
     tricks = np.empty((len(states), table.rules.players, COLUMNS), np.int8)
     if (states["rules"]["players"] != table.rules.players).any() or not _look_up(
-        states, table._rows, tricks
+        states, table.rows, tricks
     ):
         raise ValueError("these positions were not dealt from this table")
     return tricks
@@ -353,7 +361,7 @@ def table_rows(outcomes: OutcomesLike, players: int) -> Array:
             f"the outcome table has deals for {outcomes.rules.players} players, "
             f"but the rules are for {players}"
         )
-    return outcomes._rows
+    return outcomes.rows
 
 
 def refuse_deal_with_table(outcomes: Array, deal: object) -> None:

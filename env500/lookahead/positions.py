@@ -1,23 +1,33 @@
 """Whole games at the moments of some decisions, for critics and teachers in training."""
 
+from typing import Any
+
 import numpy as np
 
 from env500.agents.loading import AgentLike, load
-from env500.agents.playouts import plays_as_rules
+from env500.agents.players.rules.player import plays_as_rules, rules_player
+from env500.agents.seating import Seating
 from env500.encodings import Encoding, get
 from env500.encodings.encoding import EncodingLike
+from env500.engine.actions import ACTION_COUNT, PASS, is_misere
 from env500.engine.cards import HAND_SIZE
+from env500.engine.jit import batch_kernel, inline
 from env500.engine.moves import first_illegal
 from env500.engine.native import Array
-from env500.engine.state import empty_states
+from env500.engine.play import bidders_tricks, is_attacking
+from env500.engine.scoring import TARGET, margin, margin_from, zero_sum
+from env500.engine.seats import side_of
+from env500.engine.state import PLAY, STATE, State, empty_states
 from env500.engine.views import look_to_act
 from env500.game.game import Game, game_of
-from env500.game.hands import REPORT, Hands, hands_from
+from env500.game.hands import REPORT, Hands, hands_from, write_report
 from env500.game.notation import action_array
-from env500.game.rules import Rules
+from env500.game.rules import Rules, rules_of
 from env500.game.view import Views, take, views_of
-from env500.lookahead import hindsight
-from env500.lookahead.outcomes import OutcomeTable, look_up
+from env500.legacy.layouts import current, renamed
+from env500.lookahead.outcomes import OutcomeTable, look_up, outcomes_of
+from env500.lookahead.plans import lowest_touching, try_plans, with_solver
+from env500.search.solver import solve_each
 from env500.support.checks import integer, real, shown
 from env500.support.threads import in_chunks
 
@@ -58,10 +68,11 @@ class Positions:
         Args:
             player: makes every move that is left, at every seat, each from its own view.
         """
-        agent, margins = load(player), np.empty(len(self), np.float32)
+        seating, margins = self._seating(player), np.empty(len(self), np.float32)
         for start in range(0, len(self), _AT_ONCE):
-            part = slice(start, start + _AT_ONCE)
-            margins[part] = hindsight.played_out(self.states[part], agent)
+            rows = np.arange(start, min(start + _AT_ONCE, len(self)))
+            no_moves = np.empty((len(rows), 0), np.int64)
+            margins[rows] = _margins(self.states, rows, no_moves, seating, bonus=0.0)
         return margins
 
     def playouts(
@@ -83,7 +94,7 @@ class Positions:
             threads: how many may share the work, if the player is `rules`.
         """
         chosen = get(encoding)
-        agent = load(player)
+        seating = self._seating(player)
         bonus = real("trick_bonus", trick_bonus)
         tricks = integer("solver_tricks", solver_tricks, 0, HAND_SIZE)
         threads = integer("threads", threads, 1, 4096)
@@ -92,11 +103,33 @@ class Positions:
         def work(start: int, stop: int) -> None:
             part = self[start:stop]
             actions = chosen._list_actions(part.views().states)
-            hindsight.label_moves(part.states, actions, agent, bonus, tricks, labels[start:stop])
+            rows, slots = np.divmod(np.flatnonzero(actions >= 0), actions.shape[1])
+            moves = actions[rows, slots]
+            margins = _margins(part.states, rows, moves[:, None], seating, bonus)
+            if tricks:
+                _blend_endings(part.states, rows, moves, tricks, bonus, margins)
+            labels[start + rows, slots] = margins
 
-        # Each trick that is solved costs more.
-        in_chunks(work, len(self), threads if plays_as_rules(agent) else 1, _AT_ONCE >> tricks)
+        if not all(map(plays_as_rules, seating.agents)):
+            threads = 1
+        in_chunks(work, len(self), threads, _AT_ONCE >> tricks)  # each solved trick costs more
         return labels
+
+    def touching(self) -> Array:
+        """For each position and slot, the slot that may be tried in its place.
+
+        Cards of a hand touch when no card that is still out lies between them, so the lowest of a
+        run stands for them all. Any other slot stands for itself.
+        """
+        views = self.views()
+        actions = self.encoding._list_actions(views.states)
+        rows, slots = np.nonzero(actions >= 0)
+        moves = actions[rows, slots]
+        slot_of = np.zeros((len(self), ACTION_COUNT), np.int64)
+        slot_of[rows, moves] = slots
+        stand_ins = np.tile(np.arange(actions.shape[1]), (len(self), 1))
+        stand_ins[rows, slots] = slot_of[rows, lowest_touching(views.states)[rows, moves]]
+        return stand_ins
 
     def finish(
         self, slots: Array, player: AgentLike = "rules", encoding: EncodingLike = "roles"
@@ -111,18 +144,16 @@ class Positions:
             player: makes every later move. `by_seat` gives each seat its own.
             encoding: numbers the slots.
         """
-        states, agent = self.states, load(player)
+        states, seating = self.states, self._seating(player)
         actions = get(encoding)._actions(states, action_array(slots, len(self)))
         if (row := first_illegal(states, actions)) >= 0:
             raise ValueError(f"slot {slots[row]} is not legal in position {row}")
         order = np.argsort(states["key"], kind="stable")  # a deal's positions go together
-        reports = np.zeros(len(self), REPORT)
+        deals, reports = _deal_numbers(states), np.zeros(len(self), REPORT)
         for start in range(0, len(self), _FINISHED_AT_ONCE):
             rows = order[start : start + _FINISHED_AT_ONCE]
-            part = np.zeros(len(rows), REPORT)
-            hindsight.finish(take(states, rows), actions[rows], agent, part)
-            reports[rows] = part
-        reports["row"] = np.arange(len(self))
+            hands = try_plans(states, rows, actions[rows, None], seating, deals)
+            _report_all(hands, rows, reports)
         return hands_from([reports], self.rules)
 
     def outcomes(self, table: OutcomeTable | None = None) -> Array:
@@ -134,8 +165,14 @@ class Positions:
         if not isinstance(table, OutcomeTable | None):
             raise TypeError(f"table must be an OutcomeTable, not {shown(table)}")
         states = self.states
-        by_seat = hindsight.outcomes_by_playing(states) if table is None else look_up(table, states)
-        return hindsight.from_the_actor(states, by_seat)
+        if table is None:
+            by_seat = outcomes_of(states, _deal_numbers(states), rules_player())
+        else:
+            by_seat = look_up(table, states)
+        players = by_seat.shape[1]
+        seats = (states["seat"][:, None] + np.arange(players)) % players
+        turned: Array = by_seat[np.arange(len(self))[:, None], seats]
+        return turned
 
     def game(self, row: int) -> Game:
         """A copy of one game, to read or to play ahead.
@@ -144,6 +181,9 @@ class Positions:
             row: which position.
         """
         return game_of(take(self.states, [integer("row", row, 0, len(self) - 1)]))
+
+    def _seating(self, player: AgentLike) -> Seating:
+        return Seating.of(load(player), self.rules.players)
 
     def __len__(self) -> int:
         return len(self.states)
@@ -154,6 +194,11 @@ class Positions:
             raise IndexError("index positions by a slice or an array of rows; for one, call game")
         return positions_of(chosen.states, self.rules, self.encoding)
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.states = current(renamed(state)["states"], STATE)
+        self.rules = rules_of(self.states["rules"][0]) if len(self) else state.get("rules", Rules())
+        self.encoding = state.get("encoding")  # older pickles do not say
+
     def __repr__(self) -> str:
         return f"<{len(self):,} positions>"
 
@@ -162,3 +207,61 @@ def positions_of(states: Array, rules: Rules, encoding: Encoding) -> Positions:
     positions = Positions.__new__(Positions)
     positions.states, positions.rules, positions.encoding = states, rules, encoding
     return positions
+
+
+def _deal_numbers(states: Array) -> Array:
+    numbers: Array = states["key"] + states["hand_number"]
+    return numbers
+
+
+def _margins(states: Array, rows: Array, plans: Array, seating: Seating, bonus: float) -> Array:
+    """What each plan leads to for the side that makes it, over 500."""
+    margins = np.empty(len(rows), np.float32)
+    _write_margins(states, rows, try_plans(states, rows, plans, seating), bonus, margins)
+    return margins
+
+
+def _blend_endings(
+    states: Array, rows: Array, plays: Array, tricks_left: int, bonus: float, margins: Array
+) -> None:
+    """Give the solver its say in the margins of plays in the last few tricks."""
+    is_ending = states["tricks"].sum(axis=1) >= HAND_SIZE - tricks_left
+    is_ending &= states["phase"] == PLAY
+    tricks = np.zeros((len(states), ACTION_COUNT), np.int8)
+    tricks[is_ending] = solve_each(take(states, is_ending))
+    at = np.flatnonzero(is_ending[rows])
+    exact = np.empty(len(at))
+    _write_solved_margins(states, rows[at], tricks[rows[at], plays[at]], bonus, exact)
+    margins[at] = with_solver(margins[at], exact)
+
+
+@inline
+def _bonus(state: State, seat: int, tricks: int, bonus: float) -> float:
+    counts = state.contract != PASS and not is_misere(state.contract)
+    return zero_sum(state, bonus * tricks, is_attacking(state, seat)) if counts else 0.0
+
+
+@batch_kernel
+def _write_margins(states: Array, rows: Array, hands: Array, bonus: float, out: Array) -> None:
+    for index in range(len(rows)):
+        hand, seat = hands[index], states[rows[index]].seat
+        lead = margin(hand, side_of(hand.rules, seat))
+        out[index] = (lead + _bonus(hand, seat, bidders_tricks(hand), bonus)) / TARGET
+
+
+@batch_kernel
+def _write_solved_margins(
+    states: Array, rows: Array, tricks: Array, bonus: float, out: Array
+) -> None:
+    for index in range(len(rows)):
+        state = states[rows[index]]
+        side = side_of(state.rules, state.seat)
+        lead = margin_from(state, side, state.bidder, state.contract, tricks[index])
+        out[index] = (lead + _bonus(state, state.seat, tricks[index], bonus)) / TARGET
+
+
+@batch_kernel
+def _report_all(hands: Array, rows: Array, reports: Array) -> None:
+    for index in range(len(rows)):
+        write_report(hands[index], reports[rows[index]])
+        reports[rows[index]].row = rows[index]

@@ -7,17 +7,15 @@ from typing import NamedTuple
 import numpy as np
 
 from env500.agents.base import Agent
-from env500.agents.playouts import finish_sharing
+from env500.agents.seating import Seating
 from env500.engine.actions import PASS
 from env500.engine.jit import batch_kernel
-from env500.engine.moves import make_move
-from env500.engine.native import Array, overwrite
+from env500.engine.native import Array
 from env500.engine.scoring import margin
 from env500.engine.seats import side_of
-from env500.engine.state import empty_states
 from env500.game.view import View
 from env500.lookahead.odds import chances, usual_odds
-from env500.lookahead.plans import Plan
+from env500.lookahead.plans import Plan, try_on_each
 
 GOALS = ("points", "match")
 POINTS, MATCH, MADE = range(3)
@@ -35,10 +33,7 @@ def results(view: View, deals: Array, plans: Sequence[Plan], player: Agent) -> A
     """By plan and deal, once `player` has finished the hand at every seat: the seat's POINTS of
     margin, its chance in the MATCH, and whether the contract was MADE."""
     rules = view.rules
-    hands = empty_states(len(plans) * len(deals))
-    _try_all(deals, np.array(plans, np.int64), hands)
-    sharing = np.full(len(hands), view.phase == "bid")
-    finish_sharing(hands, sharing, np.arange(len(hands)) % len(deals), player)
+    hands = try_on_each(deals, plans, Seating.of(player, rules.players))
     found = np.empty((3, len(hands)))
     _read_all(hands, view.team, found)
     scores, winners = hands["scores"][:, : rules.sides], hands["match_winner"]
@@ -124,14 +119,6 @@ def _errors(gaps: Array, swing: float) -> Array:
     deals = gaps.shape[1]
     errors: Array = np.sqrt((gaps.var(axis=1) + swing**2 / deals) / deals)
     return errors
-
-
-@batch_kernel
-def _try_all(deals: Array, plans: Array, hands: Array) -> None:
-    for row in range(len(hands)):
-        overwrite(hands[row], deals[row % len(deals)])
-        for action in plans[row // len(deals)]:
-            make_move(hands[row], action)
 
 
 @batch_kernel

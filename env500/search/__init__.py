@@ -1,9 +1,7 @@
 """The exact open-hand solver, and sampling the cards that a seat cannot see."""
 
-from env500.search.deals import sample_games
-from env500.search.exact import best_discard, solve, solve_many
-from env500.search.summary import Beliefs, Samples
-from env500.search.verdicts import Verdict, review
+from env500.search.exact import Verdict, best_discard, review, solve, solve_many
+from env500.search.samples import Beliefs, Samples, sample_games
 
 __all__ = [
     "Beliefs",

@@ -1,5 +1,6 @@
-"""The solver's public door."""
+"""The solver's public functions: exact results, and a review of a played hand."""
 
+import dataclasses
 from collections.abc import Iterable
 
 import numpy as np
@@ -7,10 +8,10 @@ import numpy as np
 from env500.engine.actions import ACTION_COUNT
 from env500.engine.native import Array
 from env500.engine.state import BID, DISCARD, OVER
-from env500.game.game import Game
-from env500.game.notation import card_names
+from env500.game.game import Game, HandResult
+from env500.game.notation import ACTIONS, card_names
 from env500.game.view import join
-from env500.search.solver import NOT_LEGAL, best_discards, solve_all
+from env500.search.solver import NOT_LEGAL, best_discards, solve_each
 from env500.search.transpositions import thread_table
 from env500.support.checks import each, integer, shown
 from env500.support.threads import cores, in_parts
@@ -26,7 +27,7 @@ def solve(game: Game) -> dict[int, int]:
     Args:
         game: one whose auction is over.
     """
-    (results,) = solve_states(_solvable(game, ""), threads=1)
+    (results,) = solve_each(_solvable(game, ""))
     return {action: result for action, result in enumerate(results.tolist()) if result != NOT_LEGAL}
 
 
@@ -39,7 +40,7 @@ def solve_many(games: Iterable[Game], threads: int | None = None) -> Array:
     """
     threads = cores() if threads is None else integer("threads", threads, 1, 4096)
     rows = enumerate(each(games, "solve_many takes a list of games"))
-    return solve_states(join(_solvable(game, f"game {row}: ") for row, game in rows), threads)
+    return _solve_in_threads(join(_solvable(game, f"game {row}: ") for row, game in rows), threads)
 
 
 def best_discard(game: Game) -> tuple[tuple[str, ...], int]:
@@ -55,13 +56,13 @@ def best_discard(game: Game) -> tuple[tuple[str, ...], int]:
     return card_names(cards, packed["trump"][0]), result
 
 
-def solve_states(states: Array, threads: int) -> Array:
+def _solve_in_threads(states: Array, threads: int) -> Array:
     results = np.empty((len(states), ACTION_COUNT), np.int8)
     rows = iter(range(len(states)))  # shared, as one position can take a hundred times another
 
     def work(*_: int) -> None:
         for row in rows:
-            solve_all(thread_table(), states[row : row + 1], results[row : row + 1])
+            results[row] = solve_each(states[row : row + 1])
 
     try:
         in_parts(work, len(states), min(threads, len(states)))
@@ -80,3 +81,50 @@ def _solvable(game: object, prefix: str) -> Array:
     if game.state["phase"] == OVER:
         raise ValueError(f"{prefix}there is nothing to solve: the game is over")
     return game.states
+
+
+@dataclasses.dataclass(frozen=True)
+class Verdict:
+    """One discard or play, beside what every legal one would have led to with all hands open."""
+
+    trick: int
+    """From 1; 0 for a discard."""
+    seat: int
+    action: str
+    results: dict[str, int]
+    """The final tricks of the bidder's side, by action."""
+    best: tuple[str, ...]
+    lost: int
+    """The tricks that it cost the attack, or the defence. In misère, 1 if it threw the contract."""
+
+
+def review(hand: HandResult | Game) -> tuple[Verdict, ...]:
+    """A verdict on each move after the auction.
+
+    Args:
+        hand: a finished hand, or a game, for its current one.
+    """
+    if not isinstance(hand, HandResult | Game):
+        raise TypeError(f"review takes a Game or one of its results, not {shown(hand)}")
+    game = Game(hand.rules, seed=0, deal=hand.deal, max_hands=1)
+    positions = []
+    moves = []
+    for move in hand.history:
+        if game.phase != "bid":
+            positions.append(game.copy())
+            moves.append(str(move.action))
+        game.play(str(move.action))
+    rows = solve_many(positions).tolist()
+    return tuple(map(_verdict, positions, moves, rows))
+
+
+def _verdict(position: Game, action: str, row: list[int]) -> Verdict:
+    assert position.seat is not None
+    assert position.bidder is not None
+    results = {ACTIONS[legal]: row[legal] for legal in position.legal_actions()}
+    bidding_side = (position.seat - position.bidder) % position.rules.sides == 0
+    wants_more = bidding_side != ("MISERE" in str(position.contract))
+    ideal = (max if wants_more else min)(results.values())
+    trick = 0 if position.phase == "discard" else sum(position.tricks_won) + 1
+    best = tuple(name for name, result in results.items() if result == ideal)
+    return Verdict(trick, position.seat, action, results, best, abs(ideal - results[action]))

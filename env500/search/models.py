@@ -1,8 +1,9 @@
-"""Agents as models of how the seats play."""
+"""Agents as models of how the seats play, and how likely a model makes their moves on a deal."""
 
 import functools
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,14 +12,189 @@ from env500.agents.base import Agent
 from env500.agents.composite import Parts, Seats
 from env500.agents.players.rules.player import rules_player
 from env500.agents.seating import PHASES_WITH_MOVES, Seating
-from env500.engine.native import Array
-from env500.engine.state import BID
+from env500.engine.actions import CALLS, LEVEL, LOWEST_LEVEL, MISERE, PASS, STRAIN
+from env500.engine.auction import legal_calls
+from env500.engine.cards import holds
+from env500.engine.deal import rewind
+from env500.engine.jit import batch_kernel, inline, kernel
+from env500.engine.moves import legal_set, make_move
+from env500.engine.native import Array, count, local_copy
+from env500.engine.seats import SEATS
+from env500.engine.state import BID, DISCARD, MAX_MOVES, State, empty_states
+from env500.engine.views import call_count, discard_count, look
 from env500.game.view import views_of
-from env500.search.evidence import Model
+
+EVERY_SEAT = (1 << SEATS) - 1
+NOT_ASKED = -1
+_CARD_SLIPS = 3  # cards are often as good as each other, so a model misses more of them than calls
+
+# A call that the model would not make is likelier the nearer it is to one that it would.
+_HEIGHT = np.r_[LEVEL[:MISERE], 8, 9]
+_FAMILY = np.r_[-1, STRAIN[1:MISERE], -2, -2]
+_FOR_A_PASS, _OTHER_STRAIN = 0.1, 0.05  # beside 1 for the next level of the same strain
+_PER_LEVEL_IN_STRAIN, _PER_LEVEL = 0.25, 0.1
+
+
+class Model(NamedTuple):
+    """How the seats are taken to play."""
+
+    chart: Array
+    """By seat and phase: an index into `players`, or NOT_ASKED where the moves are no evidence."""
+    players: Sequence[Callable[[Array], Array]]
+    """From views, each gives an action for each, or each action's probability."""
+
+
+_TURN = np.dtype([("row", np.int64), ("move", np.int64), ("made", np.int64)])
+
+
+class Evidence:
+    """The moves of one position. Each seat's likelihood depends on its own cards alone."""
+
+    def __init__(self, view: Array, states: Array, model: Model, slip: float) -> None:
+        self._model, self._viewer = model, view["viewer"].item()
+        self._card_slip = 1 - (1 - slip) ** _CARD_SLIPS
+        self._call_chances = np.zeros((MAX_MOVES, CALLS))
+        _chances_of_calls(states, slip, self._call_chances)
+        movers = view["movers"][0, : view["move_count"].item()]
+        self.moves = int(np.count_nonzero(movers != self._viewer))
+        self._views = empty_states(len(states) * self.moves)
+        self._turns = np.empty(len(self._views), _TURN)
+
+    def log_likelihoods(self, states: Array, seats: Array, out: Array) -> None:
+        """Add to `out[row, seat]`, for the seats that have a bit in `seats[row]`."""
+        for turns, views, answers in self._answers(states, seats):
+            _add_up(turns, views, *answers, self._call_chances, self._card_slip, out)
+
+    def agreement(self, states: Array) -> Array:
+        """For each move, the model's mean chance of making it. It is 1 where it is not asked."""
+        misses = np.zeros(MAX_MOVES)
+        for turns, _, answers in self._answers(states, np.full(len(states), EVERY_SEAT)):
+            _add_misses(turns, *answers, misses)
+        return 1 - misses / len(states)
+
+    def _answers(
+        self, states: Array, seats: Array
+    ) -> list[tuple[Array, Array, tuple[Array, Array]]]:
+        answered, used = [], 0
+        for index, player in enumerate(self._model.players):
+            views, turns = self._views[used:], self._turns[used:]
+            found = _turns(states, seats, self._viewer, self._model.chart, index, views, turns)
+            if found:
+                answers = player(views[:found])
+                both = (answers, _NO_CHANCES) if answers.ndim == 1 else (_NO_ACTIONS, answers)
+                answered.append((turns[:found], views[:found], both))
+                used += found
+        return answered
+
+
+_NO_ACTIONS, _NO_CHANCES = np.zeros(0, np.int64), np.zeros((0, 0))
+
+
+@inline
+def _nearness(standing: int, call: int, other: int) -> float:
+    if call == PASS or other == PASS:
+        cheapest = max(LOWEST_LEVEL, _HEIGHT[standing])
+        return float(_FOR_A_PASS * _PER_LEVEL ** max(0, _HEIGHT[max(call, other)] - cheapest))
+    gap = abs(_HEIGHT[call] - _HEIGHT[other])
+    if _FAMILY[call] == _FAMILY[other]:
+        return float(_PER_LEVEL_IN_STRAIN ** (gap - 1))
+    return float(_OTHER_STRAIN * _PER_LEVEL**gap)
+
+
+@batch_kernel
+def _chances_of_calls(states: Array, slip: float, chances: Array) -> None:
+    """For each call made: its chance, given each call that the model might choose there."""
+    state, replay = states[0], local_copy(states[0])
+    rewind(replay)
+    while replay.move_count < state.move_count and replay.phase == BID:
+        made, legal = state.moves[replay.move_count], legal_calls(replay)
+        for chosen in range(CALLS):
+            total = 0.0
+            for call in range(CALLS):
+                if holds(legal, call) and call != chosen:
+                    total += _nearness(replay.contract, call, chosen)
+            missed = slip * _nearness(replay.contract, made, chosen) / max(total, 1e-300)
+            chances[replay.move_count, chosen] = max(1 - slip, missed) if chosen == made else missed
+        make_move(replay, made)
+
+
+@kernel
+def _as_the_last_discard(state: State, move: int, view: State) -> None:
+    """Their order means nothing, so each discard is judged with the others already made."""
+    replay = local_copy(state)
+    rewind(replay)
+    for other in range(call_count(state) + discard_count(state)):
+        if other != move:
+            make_move(replay, state.moves[other])
+    look(replay, replay.seat, view)
+
+
+@batch_kernel
+def _turns(
+    states: Array, seats: Array, viewer: int, chart: Array, player: int, views: Array, turns: Array
+) -> int:
+    """What some seats saw whenever one of the model's players had a choice for them."""
+    found = 0
+    for row in range(len(states)):
+        wanted = seats[row] & ~(1 << viewer)
+        if not wanted:
+            continue
+        state, replay = states[row], local_copy(states[row])
+        rewind(replay)
+        for move in range(state.move_count):
+            is_asked = holds(wanted, replay.seat) and chart[replay.seat, replay.phase] == player
+            if is_asked and count(legal_set(replay)[1]) > 1:
+                if replay.phase == DISCARD:
+                    _as_the_last_discard(state, move, views[found])
+                else:
+                    look(replay, replay.seat, views[found])
+                turns[found].row, turns[found].move = row, move
+                turns[found].made = state.moves[move]
+                found += 1
+            make_move(replay, state.moves[move])
+    return found
+
+
+@inline
+def _agreement(made: int, actions: Array, chances: Array, index: int) -> float:
+    if len(actions):
+        return 1.0 if actions[index] == made else 0.0
+    return float(chances[index, made])
+
+
+@batch_kernel
+def _add_up(
+    turns: Array,
+    views: Array,
+    actions: Array,
+    chances: Array,
+    call_chances: Array,
+    card_slip: float,
+    out: Array,
+) -> None:
+    for index in range(len(turns)):
+        turn, view = turns[index], views[index]
+        if view.phase != BID:
+            chance = (1 - card_slip) * _agreement(turn.made, actions, chances, index)
+            chance += card_slip / count(legal_set(view)[1])
+        elif len(actions):
+            chance = call_chances[turn.move, actions[index]]
+        else:
+            chance = 0.0
+            for call in range(CALLS):
+                chance += chances[index, call] * call_chances[turn.move, call]
+        out[turn.row, view.viewer] += np.log(max(chance, 1e-300))
+
+
+@batch_kernel
+def _add_misses(turns: Array, actions: Array, chances: Array, misses: Array) -> None:
+    for index in range(len(turns)):
+        turn = turns[index]
+        misses[turn.move] += 1 - _agreement(turn.made, actions, chances, index)
 
 
 def as_model(agent: Agent, players: int) -> Model:
-    seating = Seating([[agent] * players])
+    seating = Seating.of(agent, players)
     for slow in (each for each in seating.agents if each.built_in and not each.is_quick):
         warnings.warn(
             f"{slow.name} samples deals for each of its own moves, so as a model it may take hours",
@@ -35,14 +211,14 @@ def _answers(agent: Agent, views: Array) -> Array:
     return ask(agent, views, np.arange(len(views)), None)
 
 
-def quick_lineup(table: Sequence[Agent], stand_in: Agent | None = None) -> Agent:
-    """A table that can be asked about many thousands of deals, with an agent for each seat.
+def quick_lineup(lineup: Sequence[Agent], stand_in: Agent | None = None) -> Agent:
+    """A line-up that can be asked about many thousands of deals, with an agent for each seat.
 
     Each seat bids as its own agent if that is quick. `stand_in` makes all other moves, or `rules`
     if that is not quick either.
     """
     rules, seats = rules_player(), []
-    for seat, agent in enumerate(table):
+    for seat, agent in enumerate(lineup):
         others = [
             rules if stand_in is None else stand_in.agent_for(seat, phase)
             for phase in PHASES_WITH_MOVES

@@ -37,6 +37,11 @@ def unseen_cards(view: State) -> int:
 
 
 @inline
+def kitty_is_taken(view: State) -> bool:
+    return view.bidder != NOBODY and took_kitty(view, view.bidder)
+
+
+@inline
 def _seat_at(view: State, place: int) -> int:
     return seat_at(view.rules, view.viewer, place + 1)
 
@@ -45,7 +50,7 @@ def _seat_at(view: State, place: int) -> int:
 def _room(view: State, place: int) -> int:
     """How many unseen cards lie in a place."""
     if place == _PILE:
-        if view.bidder == NOBODY or not took_kitty(view, view.bidder):
+        if not kitty_is_taken(view):
             return KITTY_SIZE
         return 0 if view.viewer == view.bidder else discard_count(view)
     seat = _seat_at(view, place)
@@ -132,19 +137,19 @@ def sample(view: State, ways: Array, key: int, state: State) -> None:
 @inline
 def _place_pile(view: State, pile: int, key: int, state: State) -> None:
     bidder = view.bidder
-    if bidder == NOBODY or not took_kitty(view, bidder):
+    if not kitty_is_taken(view):
         state.kitty = pile
     elif bidder != view.viewer:
         state.discards = pile
         thirteen = state.hands[bidder] | state.played[bidder] | pile
         for index in range(KITTY_SIZE):
-            state.kitty |= 1 << _pick(thirteen & ~state.kitty, draw(key, CARDS + index))
+            state.kitty |= 1 << any_of(thirteen & ~state.kitty, draw(key, CARDS + index))
         for index in range(count(pile)):
-            card = _pick(pile, draw(key, CARDS + KITTY_SIZE + index))
+            card = any_of(pile, draw(key, CARDS + KITTY_SIZE + index))
             state.moves[call_count(view) + index] = FIRST_CARD + card
             pile ^= 1 << card
 
 
 @inline
-def _pick(cards: int, bits: int) -> int:
+def any_of(cards: int, bits: int) -> int:
     return nth_bit(cards, below(bits, count(cards)))

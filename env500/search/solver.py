@@ -21,10 +21,9 @@ from env500.engine.play import (
 from env500.engine.seats import SEATS
 from env500.engine.state import DISCARD, State
 from env500.search.layout import MOVE_OF, equals, relabelled, ruffs_in
-from env500.search.lone import can_take_alone
 from env500.search.misere import can_be_set
-from env500.search.transpositions import Table
-from env500.search.tricks import FREE, can_take, force
+from env500.search.transpositions import Table, thread_table
+from env500.search.tricks import FREE, can_take, can_take_alone, force
 
 NOT_LEGAL = -1
 ANY_PLAY = -1
@@ -158,9 +157,15 @@ def solve_discards(table: Table, state: State, results: Array, best_only: bool) 
     return best_cards
 
 
+def solve_each(states: Array) -> Array:
+    """By state and action: its result, or NOT_LEGAL. Each state is discarding or in play."""
+    results = np.empty((len(states), ACTION_COUNT), np.int8)
+    _solve_all(thread_table(), states, results)
+    return results
+
+
 @batch_kernel
-def solve_all(tables: Array, states: Array, results: Array) -> None:
-    """Every legal action of every state, which must be discarding or in play."""
+def _solve_all(tables: Array, states: Array, results: Array) -> None:
     table = tables[0]
     for row in range(len(states)):
         state = states[row]

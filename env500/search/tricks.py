@@ -1,19 +1,96 @@
-"""Can the side on lead take so many tricks? A zero-window search, one call for each trick."""
+"""Can a side take so many tricks? A zero-window search, one call for each trick.
 
+First come the tricks that are certain without searching, each as a proof or UNKNOWN. Then the
+search for two teams, and for a lone bidder against two defenders.
+"""
+
+from env500.engine.cards import SUITS
 from env500.engine.jit import inline, kernel
-from env500.engine.native import count
-from env500.search.bounds import partners_quick_tricks, quick_tricks, sure_trumps
+from env500.engine.native import count, last_bit, scatter
 from env500.search.layout import (
+    LANE,
+    RANKS,
     beating,
     card_of,
     equals,
     lane_of,
     leads,
     ranks_that_won,
+    upwards,
     with_higher,
 )
 from env500.search.ordering import next_card, next_lead, wanted_fourth, wanted_second, wanted_third
 from env500.search.transpositions import UNKNOWN, WON, Table, lengths_of, recall, remember, slot_for
+
+
+@inline
+def sure_trumps(hand: int, against: int, need: int) -> int:
+    """One hand's trumps each win a trick, unless a higher trump of the opponents is spent on it."""
+    if count(hand) - count(against) >= need:
+        return 0
+    left, won = hand, 0
+    while left:
+        card = last_bit(left)
+        left ^= 1 << card
+        won += 1
+        if won - count(against >> card) >= need:
+            return upwards(card)
+    return UNKNOWN
+
+
+@inline
+def _top(cards: int, number: int) -> int:
+    """The highest `number` of one suit's cards."""
+    return int(scatter(-1 << (count(cards) - number), cards))
+
+
+@inline
+def _runs(cards: int, left: int, partner: int, right: int) -> tuple[int, int]:
+    """In one suit: the tricks that `cards` can cash, and the rounds that the others follow."""
+    rounds = max(count(left), count(partner), count(right))
+    masters = count(cards >> (last_bit(left | partner | right) + 1))
+    return count(cards) if masters >= rounds else masters, rounds
+
+
+@inline
+def quick_tricks(hand: int, left: int, partner: int, right: int, ruffs: int, need: int) -> int:
+    """The hand on lead cashes its top trumps, then the winners that nobody can ruff."""
+    won, rounds = _runs(hand & ruffs, left & ruffs, partner & ruffs, right & ruffs)
+    proof = _top(hand & ruffs, min(won, rounds, need))
+    if won >= need:
+        return proof
+    left_ruffs, right_ruffs = count(left & ruffs) > won, count(right & ruffs) > won
+    partner_must_ruff = count(partner & ruffs) > won and won + count(partner & ~ruffs) < need
+    if partner_must_ruff and (left_ruffs or right_ruffs):  # and would then have to lead
+        return UNKNOWN
+    for lane in range(SUITS):
+        suit = (RANKS << (LANE * lane)) & ~ruffs
+        tricks, rounds = _runs(hand & suit, left & suit, partner & suit, right & suit)
+        tricks = min(tricks, count(left & suit)) if left_ruffs else tricks
+        tricks = min(tricks, count(right & suit)) if right_ruffs else tricks
+        proof |= _top(hand & suit, min(tricks, rounds, need - won))
+        won += tricks
+        if won >= need:
+            return proof
+    return UNKNOWN
+
+
+@inline
+def partners_quick_tricks(
+    hand: int, left: int, partner: int, right: int, ruffs: int, need: int
+) -> int:
+    """The same for partner, given a safe lead to one of partner's masters."""
+    for lane in range(SUITS - 1, -1, -1):
+        suit = RANKS << (LANE * lane)
+        if not hand & suit or (partner & suit) <= ((hand | left | right) & suit):
+            continue
+        if suit == ruffs or (
+            (left & suit or not left & ruffs) and (right & suit or not right & ruffs)
+        ):
+            proof = quick_tricks(partner, right, hand, left, ruffs, need)
+            return proof if proof == UNKNOWN else proof | (1 << last_bit(partner & suit))
+    return UNKNOWN
+
 
 FREE = -1
 _CHOICE = 8  # bits for each forced move
@@ -157,4 +234,119 @@ def can_take(
 
     if lengths:
         remember(slot_for(table, lengths, live), live, odd, far, need, with_higher(proof))
+    return proof
+
+
+@inline
+def _certain_alone(first: int, second: int, third: int, bidder: int, ruffs: int, need: int) -> int:
+    own = first if bidder == 0 else second if bidder == 1 else third
+    one = second if bidder == 0 else first
+    other = second if bidder == 2 else third
+    to_stop = count(own) - need + 1
+    proof = sure_trumps(own & ruffs, (one | other) & ruffs, need)
+    if proof == UNKNOWN and bidder == 0:
+        proof = quick_tricks(own, one, 0, other, ruffs, need)
+    if proof != UNKNOWN:
+        return proof | WON
+    proof = sure_trumps(one & ruffs, own & ruffs, to_stop)
+    if proof == UNKNOWN:
+        proof = sure_trumps(other & ruffs, own & ruffs, to_stop)
+    if proof == UNKNOWN and bidder != 0:
+        proof = quick_tricks(one, own, other, 0, ruffs, to_stop)
+    return proof
+
+
+@inline
+def _next_lead_of_three(
+    moves: int, first: int, second: int, third: int, bidder: int, ruffs: int, killer: int
+) -> int:
+    left = 0 if bidder == 2 else second
+    right = 0 if bidder == 1 else third
+    ally = (second | third) & ~(left | right)
+    return next_lead(moves, first, left, ally, right, ruffs, killer)
+
+
+@kernel
+def can_take_alone(
+    table: Table,
+    first: int,
+    second: int,
+    third: int,
+    bidder: int,
+    ruffs: int,
+    need: int,
+    forced: int,
+) -> int:
+    """A proof of whether the bidder, in place 0, 1 or 2 from the leader, can take `need` more."""
+    left = count(first)
+    if need <= 0:
+        return WON
+    if need > left:
+        return 0
+    live = first | second | third
+    own = first if bidder == 0 else second if bidder == 1 else third
+    lengths = 0
+    if forced == FREE:
+        known = _certain_alone(first, second, third, bidder, ruffs, need)
+        if known == UNKNOWN and left > 1:
+            lengths = lengths_of(first, second, third, 0) | (bidder << 12)
+            known = recall(slot_for(table, lengths, live), live, second, third, need)
+        if known != UNKNOWN:
+            return known
+
+    # A seat stops at a move whose result is the one it wants: `fails` is the other result.
+    fails_1 = WON * (bidder != 0)
+    fails_2 = WON * (bidder != 1)
+    fails_3 = WON * (bidder != 2)
+    proof = 0
+    moves_1 = allowed(leads(first), forced, 0)
+    ranks_1 = 0
+    while moves_1:
+        lead = _next_lead_of_three(
+            moves_1, first, second, third, bidder, ruffs, table.killers[left]
+        )
+        suit, card_1 = lane_of(lead), card_of(lead)
+        moves_2, ranks_2 = allowed(second & suit or second, forced, 1), 0
+        if bidder == 0:
+            wanted_2 = wanted_second(second, 0, third, card_1, suit, ruffs)
+        else:
+            wanted_2 = wanted_third(second, third, card_1, bidder == 2, suit, ruffs)
+        while moves_2:
+            card_2 = next_card(moves_2, second, live, suit, ruffs, wanted_2)
+            best_2 = card_2 if (beating(card_1, ruffs) >> card_2) & 1 else card_1
+            moves_3, ranks_3 = allowed(third & suit or third, forced, 2), 0
+            ally_wins = bidder != 2 and not (own >> best_2) & 1
+            wanted_3 = wanted_fourth(third, best_2, ally_wins, suit, ruffs)
+            while moves_3:
+                card_3 = next_card(moves_3, third, live, suit, ruffs, wanted_3)
+                best = card_3 if (beating(best_2, ruffs) >> card_3) & 1 else best_2
+                trick = (1 << card_1) | (1 << card_2) | (1 << card_3)
+                a = first & ~trick
+                b = second & ~trick
+                c = third & ~trick
+                place = bidder
+                for _ in range(((second >> best) & 1) + 2 * ((third >> best) & 1)):
+                    a, b, c, place = b, c, a, (place + 2) % 3
+                target = need - ((own >> best) & 1)
+                proof = can_take_alone(table, a, b, c, place, ruffs, target, forced | FREE)
+                proof |= ranks_that_won(best, trick)
+                if (proof & WON) != fails_3:
+                    break
+                moves_3, ranks = rule_out(moves_3, card_3, third, live, proof)
+                ranks_3 |= ranks
+                proof = ranks_3 | fails_3
+            if (proof & WON) != fails_2:
+                break
+            moves_2, ranks = rule_out(moves_2, card_2, second, live, proof)
+            ranks_2 |= ranks
+            proof = ranks_2 | fails_2
+        if (proof & WON) != fails_1:
+            table.killers[left] = lead
+            break
+        moves_1, ranks = rule_out(moves_1, lead, first, live, proof)
+        ranks_1 |= ranks
+        proof = ranks_1 | fails_1
+
+    if lengths:
+        remember(slot_for(table, lengths, live), live, second, third, need, with_higher(proof))
     return proof

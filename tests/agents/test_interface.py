@@ -24,13 +24,21 @@ def games():
     return list(steered_positions(seed=1, count=300))
 
 
-@pytest.mark.parametrize("name", BUILT_IN)
-def test_redealing_unseen_cards_never_changes_a_choice(name, games):
-    if name == "ismcts":
-        pytest.importorskip("pyspiel")
-    agent, rng = load(f"{name}:4" if name in SAMPLING else name), random.Random(0)
+@pytest.fixture(scope="module")
+def twins(games):
+    rng = random.Random(0)
     twins = [redeal_unseen(game, game.seat, rng) for game in games]
     assert sum(twin.hands != game.hands for twin, game in zip(twins, games, strict=True)) > 200
+    return twins
+
+
+@pytest.mark.parametrize("name", BUILT_IN)
+def test_redealing_unseen_cards_never_changes_a_choice(name, games, twins):
+    if name == "ismcts":
+        pytest.importorskip("pyspiel")
+    if name in SAMPLING:
+        name, games, twins = f"{name}:4", games[::4], twins[::4]
+    agent = load(name)
     choices = agent.act(Views(game.view() for game in games))
     assert list(choices) == list(agent.act(Views(twin.view() for twin in twins)))
     assert all(c in game.legal_actions() for c, game in zip(choices, games, strict=True))

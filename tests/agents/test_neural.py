@@ -9,10 +9,9 @@ import safetensors.numpy
 
 from env500 import Game, encodings
 from env500.agents import load
-from env500.agents.players.neural.player import NO_CHOICE, encode
 from env500.agents.players.neural.shapes import Shape
 from env500.agents.players.neural.weights import Weights, digest, load_weights, save_weights
-from env500.game.view import Views, join
+from env500.game.view import Views
 from tests.helpers import FOR_FOUR, steered_moves
 
 SHAPES = Shape.of_both(encodings.get("neural-1"))
@@ -37,16 +36,13 @@ def positions():
     return found
 
 
-def views_for(skill, games):
-    return join(game.view().states for game in games if skill_of(game) == skill)
-
-
 @pytest.mark.parametrize("skill", SHAPES)
 def test_the_choices_are_the_legal_actions_each_with_its_own_outputs(skill, positions):
-    games = [game for game in positions if skill_of(game) == skill]
-    _, all_terms, all_actions = encode(skill, views_for(skill, games))
+    games, shape = [game for game in positions if skill_of(game) == skill], SHAPES[skill]
+    encoded = Views(game.view() for game in games).encode("neural-1")
+    all_terms, all_actions = shape.terms(encoded.observation), encoded.actions[:, shape.slots]
     for game, terms, actions in zip(games, all_terms, all_actions, strict=True):
-        legal = actions != NO_CHOICE
+        legal = actions >= 0
         assert actions[legal].tolist() == game.legal_actions()
         assert len({row.tobytes() for row in terms[legal]}) == legal.sum()
 

@@ -31,7 +31,7 @@ def test_against_itself_it_bids_soundly():
 
 @pytest.mark.parametrize("rules", FOR_FOUR[::37], ids=repr)
 def test_it_plays_legally_under_any_rules(rules):
-    batch = BatchEnv(200, seed=1, rules=rules, reward="points")
+    batch = BatchEnv(200, seed=1, rules=rules, reward="points", encoding="cards")
     batch.reset()
     assert sum(np.abs(batch.step(RULES.act(batch.views())).rewards).sum() for _ in range(150)) > 0
 

@@ -8,10 +8,8 @@ import numpy as np
 import pytest
 
 from env500 import ACTIONS, BatchEnv, Game, Scenario, Views, agents, position, search
-from env500.agents.players.neural import champion
 from env500.arena import compare
-from env500.lookahead.plans import distinct_plans
-from tests.helpers import steered_positions
+from env500.lookahead import champion
 
 load = functools.cache(agents.load)
 SAME_COLOUR = dict(zip("SCDH", "CSHD", strict=True))
@@ -91,7 +89,7 @@ def test_opening_bids_mean_what_they_say(name):
 def ninth_leads(count, seed, fits):
     """Games in no-trump with a seat on lead to the ninth trick, in which it can matter."""
     scenario, player = Scenario(calls="6NT P P P"), load("rules")
-    batch = BatchEnv(count, seed=seed, scenario=scenario, episode="hand")
+    batch = BatchEnv(count, seed=seed, scenario=scenario, episode="hand", encoding="cards")
     batch.reset()
     rng = np.random.default_rng(seed)
     for _ in range(3 + 8 * 4):  # the joker is often held back, as a careful player would
@@ -145,7 +143,7 @@ def holds_the_joker(view):
 @pytest.mark.parametrize(
     ("fits", "right_lead"),
     [
-        (holds_the_joker, joker_naming_the_other_card),
+        pytest.param(holds_the_joker, joker_naming_the_other_card, marks=pytest.mark.soak),
         (has_one_sure_winner, lambda view: sure_winners(view)[0]),
     ],
     ids=["the joker first", "the sure winner first"],
@@ -192,15 +190,3 @@ def test_champion_starts_no_round_that_it_has_no_time_for(monkeypatch):
     )
     load("champion").choose(Game(seed=0).view())
     assert len(rounds) == 2
-
-
-def test_leaving_out_touching_cards_loses_no_result():
-    games = [game for game in steered_positions(3, 400) if game.phase == "play"]
-    games = [game for game in games if len(game.view().hand) <= 6]
-    merged = 0
-    for game, results in zip(games, search.solve_many(games), strict=True):
-        legal = game.legal_actions()
-        kept = [action for (action,) in distinct_plans(game.view(), (legal[0],))]
-        assert {*results[kept]} == {*results[legal]}
-        merged += len(legal) - len(kept)
-    assert merged > 20

@@ -24,7 +24,7 @@ def warnings_from(action):
 @pytest.mark.parametrize("name", ["neural-1", "bid=neural-1", "rules+neural-1"])
 def test_it_warns_once_and_names_the_options(name):
     (message,) = warnings_from(lambda: compare(name, "rules", deals=2, rules=UNMET))
-    assert "slam=False, discard_tricks=3" in message
+    assert "slam=no, discard_tricks=3" in message
     assert message.startswith("neural-1")
 
 
@@ -42,7 +42,7 @@ def test_the_warning_changes_no_move_and_each_set_of_rules_gets_one():
 
 def test_it_warns_once_inside_an_environment():
     def play():
-        games = gymnasium.make_vec("env500/FiveHundred-v0", 4, opponents="neural-1", rules=UNMET)
+        games = gymnasium.make_vec("env500/FiveHundred-v1", 4, opponents="neural-1", rules=UNMET)
         _, info = games.reset(seed=0)
         for _ in range(5):
             *_, info = games.step(info["action_mask"].argmax(axis=1))
@@ -56,6 +56,7 @@ def test_a_copy_does_not_repeat_the_warning():
     assert not warnings_from(lambda: pickle.loads(pickle.dumps(agent)).choose(view))
 
 
+@pytest.mark.soak
 def test_a_run_warns_once_however_many_workers_play(tmp_path, capfd):
     wrapper = tmp_path / "mine.py"
     wrapper.write_text("import env500\nagent = env500.agents.load('neural-1')")

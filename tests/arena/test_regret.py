@@ -35,7 +35,7 @@ def test_noise_in_the_best_call_is_not_counted(monkeypatch):
     def pure_luck(view, deals, plans, player):
         return rng.normal(0, 3000, (3, len(plans), len(deals)))
 
-    for module in ("agents.lookahead.trials", "arena.regret"):
+    for module in ("lookahead.trials", "arena.regret"):
         monkeypatch.setattr(f"env500.{module}.results", pure_luck)
     regret = compare("rules", "rules", deals=15, regret=15, workers=1).profiles[0].regret
     assert len(regret.examples) == 5

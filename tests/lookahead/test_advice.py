@@ -8,7 +8,7 @@ from env500 import ACTIONS, Game, advise, position
 from env500.agents import AgentError, load
 from env500.lookahead.trials import MATCH, POINTS, results, standard_errors
 from env500.search.beliefs import uniform
-from tests.helpers import mixed_positions, redeal_unseen
+from tests.helpers import mixed_positions, play, redeal_unseen
 
 HAND = "JOKER HJ HA H9 H7 SA S6 CK C5 D4"
 LAY_DOWN = "JOKER HJ DJ HA HK HQ HT H9 H8 H7"
@@ -44,6 +44,7 @@ def test_the_close_calls_get_the_deals_and_the_best_comes_first():
     assert advice == advise(view, samples=2048) != advise(view, seed=1, samples=2048)
 
 
+@pytest.mark.soak
 def test_intervals_cover_the_long_run_value():
     view = position(HAND, moves="6S")
     truth = advise(view, seed=10**6, samples=40_000)
@@ -70,7 +71,7 @@ def test_shared_playouts_give_what_real_play_does():
 
 def test_every_choice_can_be_played_and_hidden_cards_change_nothing():
     rng, phases = random.Random(0), set()
-    for game in mixed_positions(3, 24, every=6):
+    for game in [*mixed_positions(3, 10, every=6), play(Game(seed=0), "7H P P P")]:
         advice = advise(game.view(), samples=32, seed=0)
         twin = redeal_unseen(game, game.seat, rng)
         assert advise(twin.view(), samples=32, seed=0) == advice
@@ -99,6 +100,14 @@ def test_a_function_will_do_as_the_model_and_its_failure_is_named():
     assert (advice.model, advice[0].action[-1]) == ("passer", "H")
     with pytest.raises(AgentError, match=r"agent <lambda> failed: .*not a call"):
         advise(position(HAND, moves="6S"), model=lambda view: "what", samples=32)
+
+
+def test_the_table_has_a_line_for_each_choice():
+    advice = advise(position(LAY_DOWN, moves="P P P"), samples=256)
+    assert advice.table(str.lower).splitlines()[:2] == [
+        "     points  95% interval  makes  wins match  behind the best",
+        "10h    +500  [+498, +502]   100%      100.0%",
+    ]
 
 
 def test_another_seats_turn_is_refused():

@@ -71,7 +71,7 @@ def test_saving_and_loading_keep_everything(tmp_path):
 def test_a_damaged_newer_or_foreign_file_is_refused(table, damage, message, tmp_path):
     path = tmp_path / "t.safetensors"
     table.save(path)
-    arrays, about = read_tensors(path, "env500 outcome table", 1)
+    arrays, about = read_tensors(path, "env500 outcome table", 2)
     damage(arrays, about)
     path.write_bytes(safetensors.numpy.save(arrays, about))
     with pytest.raises(ValueError, match=message):
@@ -108,9 +108,10 @@ def test_hands_are_dealt_and_scored_from_the_table(table):
 
 @pytest.mark.parametrize("episode", ["hand", "match"])
 def test_every_door_agrees_in_bidding_only_mode(table, episode):
-    settings, agent = {"outcomes": table, "episode": episode, "reward": "points"}, load("rules")
+    settings = {"outcomes": table, "episode": episode, "reward": "points", "encoding": "cards"}
+    agent = load("rules")
     aec, batch = env500.env(**settings), BatchEnv(1, **settings)
-    gym = gymnasium.make("env500/FiveHundred-v0", **settings).unwrapped
+    gym = gymnasium.make("env500/FiveHundred-v1", **settings).unwrapped
     for seed in range(15):
         aec.reset(seed=seed)
         step, (seen, _), earned, paid = batch.reset(seed=seed), gym.reset(seed=seed), 0, 0
@@ -135,4 +136,4 @@ def test_what_a_table_rules_out_is_refused(table):
         with pytest.raises(ValueError, match="the deals come from the table"):
             env.reset(options={"deal": table.deal(0)})
     with pytest.raises(ValueError, match="no card is played"):
-        gymnasium.make("env500/FiveHundred-v0", outcomes=table, learn="play")
+        gymnasium.make("env500/FiveHundred-v1", outcomes=table, learn="play")

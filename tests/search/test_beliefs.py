@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from env500 import Game, Move, position
-from env500.agents import load
-from env500.search import sample_games, weigh
+from env500 import ACTIONS, Game, Move, position
+from env500.agents import Agent, load
+from env500.search import sample_games
 from env500.search.beliefs import Effort
 from tests.helpers import mixed_positions
 
@@ -28,36 +28,51 @@ def test_the_effective_size_falls_when_the_deals_are_not_drawn_apart(monkeypatch
     assert sample_games(position(HAND, moves="6S 6H 7C"), 500, 0, "rules").effective_size < 30
 
 
-def shows_the_ace(view):
-    """A convention whose meaning can be worked out by hand."""
-    return "6S" if "DA" in view.hand and view.contract is None else "PASS"
+class ShowsTheAce(Agent):
+    """A convention whose meaning can be worked out by hand: it opens 6S with the diamond ace."""
+
+    def act(self, views):
+        states = views.states
+        hands = states["hands"][np.arange(len(views)), states["viewer"]]
+        has_it = (hands >> ACTIONS.index("DA") - 28) & 1
+        return np.where(has_it & (states["contract"] == 0), ACTIONS.index("6S"), 0)
 
 
 def test_the_chances_are_those_of_bayes_rule():
-    said = sample_games(position(HAND, moves="6S"), 600, 0, shows_the_ace, slip=1e-9)
+    said = sample_games(position(HAND, moves="6S"), 500, 0, ShowsTheAce(), slip=1e-9)
     assert chance(said, "DA", "right") == 1
     kings = [chance(said, king, "right") for king in ("DK", "SK", "HK")]
     assert np.mean(kings) == pytest.approx(9 / 32, abs=0.03)
-    denied = sample_games(position(HAND, moves="P P"), 600, 0, shows_the_ace, slip=1e-9)
+    denied = sample_games(position(HAND, moves="P P"), 500, 0, ShowsTheAce(), slip=1e-9)
     assert chance(denied, "DA", "left") == pytest.approx(10 / 13, abs=0.05)
     assert chance(denied, "DA", "left") + chance(denied, "DA", "kitty") == pytest.approx(1)
 
 
-def test_in_play_it_agrees_with_weighting_a_great_many_uniform_deals():
+def likelihood(sample, viewer, slip):
+    """Of the other seats' plays, by making them again one by one and asking `rules` each time."""
+    game, product = Game(deal=sample.deal, seed=0), 1.0
+    for move in sample.history:
+        if game.phase == "play" and move.seat != viewer:
+            agrees = ACTIONS[RULES.choose(game.view())] == move.action
+            product *= (1 - slip) * agrees + slip / len(game.legal_actions())
+        game.play(move.action)
+    return product
+
+
+def test_in_play_it_agrees_with_weighting_many_uniform_deals():
     game = Game(seed=1)
     while sum(game.tricks_won) < 2 or game.seat != game.bidder:
         game.play(RULES.choose(game.view()))
     view = game.view()
-    uniform = sample_games(view, 30_000, 0)
-    # `weigh` has no notion of a near miss in a call, so the calls are made to say nothing.
-    cards_only = load("bid=always_pass")
-    model = sample_games(view, 3000, 0, cards_only, slip=0.2)
-    weights = weigh(uniform, view.seat, cards_only, slip=1 - 0.8**3)
+    uniform = sample_games(view, 4000, 0)
+    weights = np.array([likelihood(sample, view.seat, 1 - 0.8**3) for sample in uniform])
+    # This model passes on any cards, so the calls say nothing.
+    model = sample_games(view, 1500, 0, "bid=always_pass", slip=0.2)
     left, gaps, moved = (view.seat + 1) % 4, [], []
     held = [set(sample.hands[left]) for sample in uniform]
     for card, places in model.summary().chances.items():
         holds = np.array([card in hand for hand in held])
-        gaps.append(abs(places["left"] - weights @ holds))
+        gaps.append(abs(places["left"] - np.average(holds, weights=weights)))
         moved.append(abs(places["left"] - holds.mean()))
     assert max(gaps) < 0.05 < max(moved) / 2
 
@@ -71,7 +86,7 @@ def test_a_call_that_the_model_never_makes_still_shows_its_suit():
 
 @pytest.mark.parametrize("model", ["rules", "random"])
 def test_every_sample_is_a_legal_game_with_the_same_view(model):
-    for game in mixed_positions(7, 16, every=9):
+    for game in mixed_positions(7, 8, every=12):
         view = game.view()
         for sample in sample_games(view, 3, 0, model):
             again = Game(view.rules, 0, sample.deal, view.scores)

@@ -2,13 +2,11 @@ import collections
 import itertools
 import random
 
-import numpy as np
 import pytest
 from scipy import stats
 
 from env500 import Game
-from env500.agents import load
-from env500.search import sample_games, weigh
+from env500.search import sample_games
 from tests.helpers import auction_for, mixed_positions, play
 
 KNOWN = ("hand", "kitty", "discards", "open_hand", "history", "scores", "voids", "to_act", "rules")
@@ -88,41 +86,12 @@ def test_an_unseen_card_is_anywhere_in_proportion_to_the_room():
     assert stats.chisquare([places[p] for p in sorted(places)], [1000] * 3 + [300]).pvalue > 1e-3
 
 
-def test_weights_favour_the_deals_that_explain_the_calls():
-    rules, gains = load("rules"), []
-    for seed in range(30):
-        game = Game(seed=seed)
-        opener, _ = game.seat, game.play(rules.choose(game.view()))
-        samples = sample_games(game.view(), 200)
-        weights = weigh(samples, game.seat, rules)
-        assert weights.sum() == pytest.approx(1)
-        shared = np.array([len(set(s.hands[opener]) & set(game.hands[opener])) for s in samples])
-        gains.append(weights @ shared - shared.mean())
-    assert np.mean(gains) > 3 * stats.sem(gains)
-
-
-def test_weights_are_the_likelihood_of_the_calls():
-    game = Game(seed=0)
-    opener, _ = game.seat, game.play("6H")
-    samples = sample_games(game.view(), 50)
-    agent = load(lambda view: "6H" if "HA" in view.hand else "PASS")
-    likely = np.array([0.8 * ("HA" in s.hands[opener]) + 0.2 / 26 for s in samples])
-    assert len(set(likely)) == 2
-    assert weigh(samples, game.seat, agent, slip=0.2) == pytest.approx(likely / likely.sum())
-
-
 def test_bad_arguments_are_explained():
     game = Game(seed=0, max_hands=1)
     with pytest.raises(TypeError, match="starts from a View"):
         sample_games(game, 1)
     with pytest.raises(ValueError, match="count must be from 1"):
         sample_games(game.view(), 0)
-    with pytest.raises(TypeError, match="weigh takes games"):
-        weigh([game.view()], 0, load("rules"))
-    other = game.copy()
-    other.play("PASS")
-    with pytest.raises(ValueError, match="samples of one position"):
-        weigh([game, other], 0, load("rules"))
     play(game, "PASS PASS PASS PASS")
     with pytest.raises(ValueError, match="the game is over"):
         sample_games(game.view(0), 1)

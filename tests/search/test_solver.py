@@ -69,6 +69,28 @@ def test_it_agrees_with_dds_on_every_lead():
         assert solve(game) == solve_with_dds(game)[0]
 
 
+def check_endings(contract, players, most, count):
+    """Returns how many were in mid-trick, had the joker out, and had a card that mattered."""
+    mid_trick = jokers = close = 0
+    for seed in range(count):
+        game = ending(contract, seed, most - seed % 7, players)
+        expected = outcomes(game, {})
+        assert solve(game) == expected, game
+        mid_trick += bool(game.trick)
+        jokers += any("JOKER" in hand for hand in game.hands)
+        close += len(set(expected.values())) > 1
+    return mid_trick, jokers, close
+
+
+@pytest.mark.parametrize("contract", ["7NT", "7H", "MISERE"])
+@pytest.mark.parametrize("players", [4, 3])
+def test_it_agrees_with_minimax_on_short_endings(contract, players):
+    most = 12 if players == 4 and contract != "MISERE" else 10
+    mid_trick, jokers, _ = check_endings(contract, players, most, 21)
+    assert min(mid_trick, jokers) > 2
+
+
+@pytest.mark.soak
 @pytest.mark.parametrize(
     ("contract", "most", "players"),
     [
@@ -77,14 +99,8 @@ def test_it_agrees_with_dds_on_every_lead():
     ],
 )
 def test_it_agrees_with_minimax_on_endings(contract, most, players):
-    mid_trick = jokers = close = 0
-    for seed in range(120 if contract == "MISERE" else 60):  # few misère endings are close
-        game = ending(contract, seed, most - seed % 7, players)
-        expected = outcomes(game, {})
-        assert solve(game) == expected, game
-        mid_trick += bool(game.trick)
-        jokers += any("JOKER" in hand for hand in game.hands)
-        close += len(set(expected.values())) > 1
+    count = 120 if contract == "MISERE" else 60  # few misère endings are close
+    mid_trick, jokers, close = check_endings(contract, players, most, count)
     assert min(mid_trick, jokers) > 15
     assert close > 3
 
@@ -138,6 +154,7 @@ def test_a_batch_agrees_with_single_positions():
     assert solve_many([]).shape == (0, 75)
 
 
+@pytest.mark.soak
 def test_without_bmi2_the_bit_shuffles_give_the_same_answers(tmp_path):
     script = """
 import numba, random

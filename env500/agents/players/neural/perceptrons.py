@@ -26,7 +26,6 @@ class _Packed(NamedTuple):
     biases: Array
     widths: Array
     """The inputs, and then each layer's outputs as whole blocks."""
-
     joined: Array
     """1 for each input whose bar goes on in the next."""
 
@@ -44,6 +43,15 @@ class _Packed(NamedTuple):
             widths.append(len(padded))
         packed = _in_one_page(np.concatenate(words))
         return cls(packed, np.concatenate(biases), np.array(widths), joined)
+
+
+class _Scratch(NamedTuple):
+    steps: Array
+    rows: Array
+    """Of a matrix: those whose input is not 0."""
+    scales: Array
+    """Those inputs."""
+    signal: Array
 
 
 def _bars(encoding: Encoding, inputs: slice) -> Array:
@@ -89,9 +97,9 @@ class Perceptrons:
             room = int(network.widths.max()) + SPAN
             steps = np.zeros(room - room % SPAN, np.promote_types(observation.dtype, np.int8))
             scales, signal = np.empty((2, room), np.float32)
-            scratch = steps, np.empty(room, np.uint32), scales, signal
+            scratch = _Scratch(steps, np.empty(room, np.uint32), scales, signal)
             places = shape.inputs.start, shape.slots.start, shape.slots.stop
-            _run(*network, *places, *seen, *scratch, logits)
+            _run(network, places, scratch, *seen, logits)
         return logits
 
     def __reduce__(self) -> tuple[type[Self], tuple[Encoding, dict[str, Layers]]]:
@@ -137,22 +145,17 @@ def _any(flags: Array) -> bool:
 
 @batch_kernel
 def _run(
-    words: Array,
-    biases: Array,
-    widths: Array,
-    joined: Array,
-    first_input: int,
-    first_slot: int,
-    last_slot: int,
+    network: _Packed,
+    places: tuple[int, int, int],
+    scratch: _Scratch,
     observations: Array,
     masks: Array,
-    steps: Array,
-    rows: Array,
-    scales: Array,
-    signal: Array,
     logits: Array,
 ) -> None:
     """Write the logits of one network's slots, wherever one of them is legal."""
+    words, biases, widths, joined = network
+    first_input, first_slot, last_slot = places
+    steps, rows, scales, signal = scratch
     for row in range(len(observations)):
         if not _any(masks[row][first_slot:last_slot]):
             continue

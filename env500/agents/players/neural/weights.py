@@ -11,10 +11,11 @@ import safetensors.numpy
 from env500 import encodings
 from env500.agents.base import Agent
 from env500.agents.players.neural.perceptrons import Perceptrons
-from env500.agents.players.neural.player import NeuralAgent
 from env500.agents.players.neural.shapes import Layers, Shape
-from env500.agents.policy import PolicyAgent
+from env500.agents.policy import Policy, PolicyAgent
 from env500.engine.native import Array
+from env500.legacy.neural_1.encoding import NEURAL_1
+from env500.legacy.neural_1.networks import SummedNetworks
 from env500.support.checks import shown
 from env500.support.files import read_tensors, write_file
 
@@ -23,8 +24,7 @@ SHIPPED = {
     for name in ("neural", "natural", "neural-1")
 }
 INPUT_VERSION = "1"
-_FORMAT, _VERSION = "env500 weights", 2  # version 1 names no encoding, and is always of the first
-_FIRST_ENCODING = "neural-1"
+_FORMAT, _VERSION = "env500 weights", 2  # version 1 names no encoding, and is always "neural-1"
 
 
 class Weights(NamedTuple):
@@ -32,11 +32,13 @@ class Weights(NamedTuple):
     networks: dict[str, Layers]
 
     def agent(self, name: str) -> Agent:
-        if self.encoding == _FIRST_ENCODING:
-            return NeuralAgent(name, self.networks)
-        agent = PolicyAgent(
-            Perceptrons(encodings.get(self.encoding), self.networks), self.encoding, name
-        )
+        encoding = encodings.get(self.encoding)
+        policy: Policy
+        if encoding is NEURAL_1:
+            policy = SummedNetworks(self.networks)
+        else:
+            policy = Perceptrons(encoding, self.networks)
+        agent = PolicyAgent(policy, encoding, name)
         agent.built_in = True
         return agent
 
@@ -71,7 +73,7 @@ def load_weights(path: Path) -> Weights:
     if about.get("sha256") != digest(arrays):
         raise ValueError(f"{path} is damaged: its weights do not match their checksum")
     try:
-        encoding = encodings.get(about.get("encoding", _FIRST_ENCODING))
+        encoding = encodings.get(about.get("encoding", NEURAL_1.name))
         shapes = Shape.of_both(encoding).items()
         return Weights(
             encoding.name, {name: _layers(arrays, name, shape) for name, shape in shapes}

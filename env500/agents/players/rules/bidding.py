@@ -1,8 +1,12 @@
-"""Bidding: estimate each contract's tricks, and call whatever does most for the match."""
+"""Bidding: estimate each contract's tricks, and call whatever does most for the match.
+
+A seat's standing is how the match looks to it after a hand.
+"""
+
+import math
 
 from env500.agents.players.rules.judgement import Judgement
-from env500.agents.players.rules.standing import LEAD_SCALE, squash, standing
-from env500.agents.players.rules.valuation import hand_tricks, misere_safety
+from env500.agents.players.rules.misere import suit_danger
 from env500.engine.actions import (
     HIGHEST_LEVEL,
     LEVEL,
@@ -15,14 +19,177 @@ from env500.engine.actions import (
     is_misere,
 )
 from env500.engine.auction import legal_calls, may_call_again
-from env500.engine.cards import HAND_SIZE, NO_TRUMP, STRAINS, holds, pack_of
+from env500.engine.cards import (
+    BY_DEPTH,
+    HAND_SIZE,
+    JOKER,
+    NO_TRUMP,
+    STRAINS,
+    SUITS,
+    holds,
+    pack_of,
+    suit_cards,
+    trumps,
+)
 from env500.engine.jit import inline, kernel
-from env500.engine.native import Array, first_bit, last_bit
+from env500.engine.native import Array, count, first_bit, last_bit
 from env500.engine.rule_set import RuleSet
-from env500.engine.scoring import SLAM_VALUE, TRICK_VALUE
-from env500.engine.seats import SEATS, clockwise, partner_of
+from env500.engine.scoring import (
+    SLAM_VALUE,
+    TRICK_VALUE,
+    capped,
+    contract_points,
+    trick_points,
+    winning_side,
+)
+from env500.engine.seats import NOBODY, SEATS, clockwise, partner_of, side_after, side_of
 from env500.engine.state import State
 from env500.engine.values import value_of
+
+LEAD_SCALE = 600.0  # a lead of this many points is worth about 85% of the match
+_SCALE_AMONG_THREE = 400.0  # so that 100 points from level are worth as much as with four
+_WON_AMONG_THREE, _LOST = 2.0, -1.0
+
+
+@inline
+def squash(x: float) -> float:
+    return x / math.sqrt(1 + x * x)
+
+
+@inline
+def _among_three(own: int, one: int, other: int) -> float:
+    rivals = math.exp((one - own) / _SCALE_AMONG_THREE) + math.exp(
+        (other - own) / _SCALE_AMONG_THREE
+    )
+    return _LOST + (_WON_AMONG_THREE - _LOST) / (1 + rivals)
+
+
+@inline
+def _of_teams(view: State, seat: int, bidder: int, points: int, conceded: int) -> float:
+    team = side_of(view.rules, bidder)
+    ours, theirs = view.scores[team] + points, view.scores[1 - team]
+    theirs += capped(view.rules, theirs, conceded)
+    decided = winning_side(view.rules, ours, theirs, points > 0)
+    for_bidder = float(decided) if decided else squash((ours - theirs) / LEAD_SCALE)
+    return for_bidder if side_of(view.rules, seat) == team else -for_bidder
+
+
+@kernel
+def _of_three(view: State, seat: int, bidder: int, points: int, conceded: int) -> float:
+    rules = view.rules
+    left, right = clockwise(rules, bidder, 1), clockwise(rules, bidder, -1)
+    bidders = view.scores[bidder] + points
+    lefts = view.scores[left] + capped(rules, view.scores[left], conceded // 2)
+    rights = view.scores[right] + capped(rules, view.scores[right], conceded // 2)
+    decided = winning_side(rules, bidders, max(lefts, rights), points > 0)
+    if decided:
+        winner = bidder if decided > 0 else left if lefts >= rights else right
+        return _WON_AMONG_THREE if winner == seat else _LOST
+    if seat == bidder:
+        return _among_three(bidders, lefts, rights)
+    return _among_three(
+        lefts if seat == left else rights, bidders, rights if seat == left else lefts
+    )
+
+
+@inline
+def standing(view: State, seat: int, bidder: int, points: int, conceded: int) -> float:
+    """If `bidder` scored `points`, and gave up `conceded` in tricks. It is 0 in a level match.
+
+    Two lone defenders are taken to share their tricks evenly.
+    """
+    if view.rules.players == SEATS:
+        return _of_teams(view, seat, bidder, points, conceded)
+    return _of_three(view, seat, bidder, points, conceded)
+
+
+@inline
+def standing_now(state: State, seat: int) -> float:
+    """The same, once a hand has been scored."""
+    rules, side = state.rules, side_of(state.rules, seat)
+    if state.match_winner != NOBODY:
+        won = 1.0 if rules.players == SEATS else _WON_AMONG_THREE
+        return won if state.match_winner == side else _LOST
+    own, left = state.scores[side], state.scores[side_after(rules, seat, 1)]
+    if rules.players == SEATS:
+        return squash((own - left) / LEAD_SCALE)
+    return _among_three(own, left, state.scores[side_after(rules, seat, -1)])
+
+
+@inline
+def standing_with(view: State, seat: int, bidder: int, contract: int, tricks: int) -> float:
+    """The same, if `bidder` took `tricks` in `contract`."""
+    points = contract_points(view.rules, contract, tricks)
+    return standing(view, seat, bidder, points, trick_points(contract, HAND_SIZE - tricks))
+
+
+_RUFFING_LENGTH = 4
+_JOKER_AND_BOWERS = 3
+
+
+@inline
+def has_top(hand: int, trump: int, suit: int, depth: int) -> bool:
+    """Whether the hand holds the suit's highest card (depth 0), its second, and so on."""
+    return holds(hand, BY_DEPTH[trump, suit, depth])
+
+
+@kernel
+def hand_tricks(judge: Judgement, hand: int, strain: int) -> float:
+    """The tricks that the hand's side should take, if it wins the auction in this strain."""
+    return (
+        _no_trump_tricks(judge, hand) if strain == NO_TRUMP else _suit_tricks(judge, hand, strain)
+    )
+
+
+@inline
+def _suit_tricks(judge: Judgement, hand: int, trump: int) -> float:
+    length = count(hand & trumps(trump))
+    tricks = judge.suit_base + judge.trump * length
+    tricks += judge.joker * has_top(hand, trump, trump, 0)
+    tricks += judge.right_bower * has_top(hand, trump, trump, 1)
+    tricks += judge.left_bower * has_top(hand, trump, trump, 2)
+    tricks += judge.trump_ace * has_top(hand, trump, trump, 3)
+    tricks += judge.trump_king * has_top(hand, trump, trump, 4)
+    tops = 0
+    for depth in range(_JOKER_AND_BOWERS):
+        tops += has_top(hand, trump, trump, depth)
+    tricks += judge.solid_trumps * max(0, tops - 1)
+    for suit in range(SUITS):
+        if suit != trump:
+            cards = count(hand & suit_cards(trump, suit))
+            ace, king = has_top(hand, trump, suit, 0), has_top(hand, trump, suit, 1)
+            tricks += judge.side_ace * ace + judge.side_king * (king & (cards > 1))
+            tricks += judge.touching_honour * (king & (ace | has_top(hand, trump, suit, 2)))
+            tricks += judge.side_length * max(0, cards - 2)
+            tricks += judge.void * ((cards == 0) & (length >= _RUFFING_LENGTH))
+    return tricks
+
+
+@inline
+def _no_trump_tricks(judge: Judgement, hand: int) -> float:
+    tricks = judge.no_trump_base + judge.no_trump_joker * holds(hand, JOKER)
+    for suit in range(SUITS):
+        cards = count(hand & suit_cards(NO_TRUMP, suit))
+        ace = has_top(hand, NO_TRUMP, suit, 0)
+        king = has_top(hand, NO_TRUMP, suit, 1) & (cards > 1)
+        queen = has_top(hand, NO_TRUMP, suit, 2) & (cards > 2)
+        tricks += judge.no_trump_ace * ace + judge.no_trump_king * king
+        tricks += judge.no_trump_queen * queen + judge.no_trump_touching * (king & (ace | queen))
+        tricks += judge.no_trump_length * max(0, cards - 3) * (ace + king + queen) / 2
+        tricks += judge.unstopped_suit * (not (ace | king | queen))
+    return tricks
+
+
+@kernel
+def misere_safety(judge: Judgement, hand: int, pack: int) -> float:
+    """Above zero when misère is more likely to be made than not."""
+    danger = 0.0
+    for suit in range(SUITS):
+        danger += suit_danger(hand & suit_cards(NO_TRUMP, suit), pack & ~hand)
+    return (
+        judge.misere_base - judge.misere_danger * danger - judge.misere_joker * holds(hand, JOKER)
+    )
+
 
 _HUNDRED = 100 / LEAD_SCALE
 _FURTHEST_SACRIFICE = 2.0  # in tricks
