@@ -16,7 +16,7 @@ from env500.engine.native import Array, count, first_bit
 from env500.engine.rule_set import RULE_SET
 from env500.game.rules import Rules, as_rules, rules_of, rules_text
 from env500.game.view import Views, take
-from env500.support.checks import shown
+from env500.support.checks import has_method, shown
 
 Policy = Callable[..., Any]
 _ROWS_AT_ONCE = 1024  # stays within the processor's cache
@@ -35,7 +35,7 @@ def consult(policy: Policy, observation: Array, mask: Array, *more: Array) -> tu
         raise TypeError(f"a policy must take ({given}): {error}") from None
     logits, values = answer if isinstance(answer, tuple) and len(answer) == 2 else (answer, None)
     try:
-        logits = np.ascontiguousarray(logits, np.float32)
+        logits = np.ascontiguousarray(from_tensor(logits), np.float32)
     except (OverflowError, RuntimeError, TypeError, ValueError):
         raise TypeError(
             f"a policy returns logits, or (logits, values), as arrays, not {shown(answer)}"
@@ -45,7 +45,12 @@ def consult(policy: Policy, observation: Array, mask: Array, *more: Array) -> tu
             f"the policy's logits have shape {logits.shape}, not {mask.shape}: "
             "it needs a row for each observation, and a column for each slot"
         )
-    return logits, values
+    return logits, from_tensor(values)
+
+
+def from_tensor(value: Any) -> Any:
+    """A torch tensor as a NumPy array, whatever its device, precision and gradient."""
+    return value.detach().cpu().float().numpy() if has_method(value, "detach") else value
 
 
 def diverged(logits: Array, mask: Array, row: int) -> ValueError:
@@ -60,7 +65,7 @@ class PolicyAgent(Agent):
 
     Args:
         policy: a function of `(observation, action_mask)`, as a `Collector` takes, that returns
-            logits with a column for each slot, or `(logits, values)`.
+            logits with a column for each slot, or `(logits, values)`, as arrays or tensors.
         encoding: the one that it was trained on.
         name: what tables of results call it.
     """
