@@ -6,7 +6,7 @@ from env500.agents.base import Agent, CompiledAgent
 from env500.agents.composite import Parts
 from env500.agents.loading import BUILT_IN, SAMPLING
 from env500.agents.players.bidders import Conventions, bid_by_count, bid_with_signals
-from env500.agents.players.neural.weights import SHIPPED, load_weights
+from env500.agents.players.neural.weights import SHIPPED, Weights, load_weights
 from env500.agents.players.rules.judgement import TUNED
 from env500.agents.players.rules.player import optimist, rules_player
 from env500.engine.actions import PASS
@@ -42,10 +42,9 @@ def _with_best_bidder(cards: Agent) -> Agent:
     return Parts(cards.name, Simulator(), cards, cards)
 
 
-def _network(name: str, trained_on: tuple[str, ...] = ()) -> Agent:
-    agent = load_weights(SHIPPED[name]).agent(name)
-    agent.trained_on = trained_on
-    return agent
+def _network(name: str, rules: tuple[str, ...] = ()) -> Agent:
+    weights = load_weights(SHIPPED[name])
+    return Weights(weights.encoding, weights.networks, rules or weights.rules).agent(name)
 
 
 def _ismcts(*simulations: int) -> Agent:
@@ -68,7 +67,7 @@ BUILT_IN |= {
     "search": lambda *samples: _with_best_bidder(Searcher(*samples)),
     "neural": lambda: _network("neural"),
     "natural": lambda: _network("natural"),
-    "neural-1": lambda: _network("neural-1", trained_on=("australian",)),
+    "neural-1": lambda: _network("neural-1", rules=("australian",)),
     "champion": lambda *samples: Champion(_network("neural"), *samples),
     "ismcts": _ismcts,
 }

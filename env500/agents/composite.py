@@ -17,6 +17,7 @@ from env500.game.view import Views
 class _Composite(Agent):
     def __init__(self, name: str, *members: Agent) -> None:
         self.name, self._members = name, members
+        self.trained_on = tuple(dict.fromkeys(text for one in members for text in one.trained_on))
 
     @property
     def members(self) -> tuple[Agent, ...]:

@@ -9,7 +9,6 @@ from concurrent.futures import Executor
 from typing import Annotated, Any, Self
 
 import numpy as np
-import safetensors.numpy
 
 from env500.agents.asking import DEFAULT_TIME_LIMIT, SeatFailure, checked_time_limit
 from env500.agents.base import Agent, AgentError, warn_of_unmet_rules
@@ -34,7 +33,7 @@ from env500.lookahead.plans import after_plans, try_plans
 from env500.search.solver import solve_contracts
 from env500.search.transpositions import thread_table
 from env500.support.checks import as_path, function_or_none, integer, seed_or_random
-from env500.support.files import read_tensors, write_file
+from env500.support.files import read_tensors, write_tensors
 from env500.support.parallel import spread
 
 _FORMAT = "env500 outcome table"
@@ -171,7 +170,7 @@ class OutcomeTable:
         arrays = {name: np.ascontiguousarray(self.rows[name]) for name in _stored(self.rules)}
         about = {"format": _FORMAT, "version": str(_VERSION), "player": self.player}
         about["rules"] = json.dumps(self.rules.as_dict())
-        write_file(as_path("path", path), safetensors.numpy.save(arrays, about))
+        write_tensors(as_path("path", path), arrays, about)
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:

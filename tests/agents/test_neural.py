@@ -2,6 +2,7 @@ import itertools
 import random
 import subprocess
 import sys
+import warnings
 
 import numpy as np
 import pytest
@@ -68,6 +69,25 @@ def test_a_batch_gets_the_legal_moves_that_single_views_do(weights, positions):
     assert actions[::40].tolist() == [agent.choose(game.view()) for game in positions[::40]]
 
 
+def test_the_same_weights_are_always_the_same_bytes(weights):
+    content, loaded = weights.read_bytes(), load_weights(weights)
+    for _ in range(4):
+        save_weights(loaded, weights)
+        assert weights.read_bytes() == content
+
+
+def test_weights_say_what_they_were_trained_on_and_warn_of_other_rules(weights):
+    assert load(weights).trained_on == ()
+    trained_on = ("club", "australian, slam=no")
+    save_weights(load_weights(weights)._replace(rules=trained_on), weights)
+    agent = load(weights)
+    assert agent.trained_on == load(f"bid={weights}").trained_on == trained_on
+    with warnings.catch_warnings(action="error"):
+        agent.act(Views(Game(rules, seed=0).view() for rules in trained_on))
+    with pytest.warns(UserWarning, match="'club' and 'australian, slam=no' and never met 'basic'"):
+        agent.choose(Game("basic", seed=0).view())
+
+
 def test_a_saved_agent_plays_without_importing_torch(weights):
     script = (
         "import sys, env500; env500.arena.compare(sys.argv[1], 'rules', deals=10, workers=1); "
@@ -98,6 +118,8 @@ def test_a_damaged_file_gets_a_message(damage, message, weights):
         ({"format": "env500 checkpoint"}, {}, "its format is 'env500 checkpoint'"),
         ({"encoding": "theirs"}, {}, "unknown encoding 'theirs'"),
         ({"version": "3"}, {}, "version '3' of its format.*upgrade env500"),
+        ({"rules": "{"}, {}, "its rules are '{', not a list"),
+        ({"rules": '["whist"]'}, {}, "unknown rules preset 'whist'"),
         ({"inputs": "2"}, {}, "version '2' of the network's inputs"),
         ({}, {"bid.0.weight": np.zeros((8, 10))}, r"bid network has the shape \(8, 10\)"),
         ({}, {"cards.0.bias": np.full(8, np.nan)}, "cards network is not finite"),

@@ -54,6 +54,13 @@ def test_saving_and_loading_keep_everything(tmp_path):
     assert all(loaded.deal(index) == table.deal(index) for index in range(20))
 
 
+def test_a_table_is_always_saved_as_the_same_bytes(table, tmp_path):
+    paths = [tmp_path / f"{number}.safetensors" for number in range(5)]
+    for path in paths:
+        table.save(path)
+    assert len({path.read_bytes() for path in paths}) == 1
+
+
 @pytest.mark.parametrize(
     ("damage", "message"),
     [

@@ -2,11 +2,11 @@
 
 import hashlib
 import itertools
+import json
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-import safetensors.numpy
 
 from env500 import encodings
 from env500.agents.base import Agent
@@ -14,10 +14,11 @@ from env500.agents.players.neural.perceptrons import Perceptrons
 from env500.agents.players.neural.shapes import Layers, Shape
 from env500.agents.policy import Policy, PolicyAgent
 from env500.engine.native import Array
+from env500.game.rules import as_rules, rules_text
 from env500.legacy.neural_1.encoding import NEURAL_1
 from env500.legacy.neural_1.networks import SummedNetworks
 from env500.support.checks import shown
-from env500.support.files import read_tensors, write_file
+from env500.support.files import read_tensors, write_tensors
 
 SHIPPED = {
     name: Path(__file__).with_name(f"{name}.safetensors")
@@ -30,6 +31,8 @@ _FORMAT, _VERSION = "env500 weights", 2  # version 1 names no encoding, and is a
 class Weights(NamedTuple):
     encoding: str
     networks: dict[str, Layers]
+    rules: tuple[str, ...] = ()
+    """Each set that it was trained under, as `rules_text` gives it. Empty if they are not known."""
 
     def agent(self, name: str) -> Agent:
         encoding = encodings.get(self.encoding)
@@ -39,7 +42,7 @@ class Weights(NamedTuple):
         else:
             policy = Perceptrons(encoding, self.networks)
         agent = PolicyAgent(policy, encoding, name)
-        agent.built_in = True
+        agent.built_in, agent.trained_on = True, self.rules
         return agent
 
 
@@ -58,9 +61,15 @@ def save_weights(weights: Weights, path: Path) -> None:
         for depth, layer in enumerate(layers)
         for part, values in zip(("weight", "bias"), layer, strict=True)
     }
-    about = {"format": _FORMAT, "version": str(_VERSION), "inputs": INPUT_VERSION}
-    about["encoding"] = weights.encoding
-    write_file(path, safetensors.numpy.save(arrays, about | {"sha256": digest(arrays)}))
+    about = {
+        "format": _FORMAT,
+        "version": str(_VERSION),
+        "inputs": INPUT_VERSION,
+        "encoding": weights.encoding,
+        "rules": json.dumps(weights.rules),
+        "sha256": digest(arrays),
+    }
+    write_tensors(path, arrays, about)
 
 
 def load_weights(path: Path) -> Weights:
@@ -75,11 +84,20 @@ def load_weights(path: Path) -> Weights:
     try:
         encoding = encodings.get(about.get("encoding", NEURAL_1.name))
         shapes = Shape.of_both(encoding).items()
-        return Weights(
-            encoding.name, {name: _layers(arrays, name, shape) for name, shape in shapes}
-        )
+        networks = {skill: _layers(arrays, skill, shape) for skill, shape in shapes}
+        return Weights(encoding.name, networks, _rules(about.get("rules", "[]")))
     except ValueError as error:
         raise ValueError(f"{path} does not hold a player: {error}") from None
+
+
+def _rules(listed: str) -> tuple[str, ...]:
+    import msgspec
+
+    try:
+        texts = msgspec.json.decode(listed, type=list[str])
+    except msgspec.DecodeError:
+        raise ValueError(f"its rules are {shown(listed)}, not a list of texts") from None
+    return tuple(rules_text(as_rules(text)) for text in texts)
 
 
 def _layers(arrays: dict[str, Array], skill: str, shape: Shape) -> Layers:
