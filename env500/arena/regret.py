@@ -22,6 +22,7 @@ from env500.engine.seats import NOBODY
 from env500.engine.state import BID
 from env500.game.game import Game, game_of
 from env500.game.notation import ACTIONS
+from env500.game.rules import rules_text
 from env500.game.view import View, take
 from env500.lookahead.samplers import better_call, quick_deals
 from env500.lookahead.trials import MADE, MATCH, POINTS, results, standard_errors
@@ -50,11 +51,13 @@ class Lapse:
     dealer: int
     moves: str
     scores: tuple[int, ...]
-    """These five are the arguments of `env500.position`."""
+    """These five, and `rules`, are the arguments of `env500.position`."""
     call: str
     better: str
     kind: str
     cost: Cost
+    rules: str | None = None
+    """A lapse that an earlier release pickled does not say."""
 
 
 @dataclasses.dataclass(frozen=True)
@@ -150,6 +153,7 @@ def _lapses(
         better=ACTIONS[better],
         kind=kind_of(view, call, better, found[MADE, 0].mean()),
         cost=Cost(gain, (gain - reach, gain + reach)),
+        rules=rules_text(view.rules),
     )
     return [(seeming_gain, lapse)]
 

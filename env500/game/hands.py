@@ -67,6 +67,8 @@ class Hands:
     """Shape (n, sides): the match score after it."""
     winner: Array
     """The side that won the match by it, or -1."""
+    rules: Rules | None = None
+    """Those that they were played under. Hands that an earlier release pickled do not say."""
 
     def __len__(self) -> int:
         return len(self.row)
@@ -107,8 +109,13 @@ class Hands:
         return f"<{len(self):,} hands{': ' * bool(counts)}{commonest}>"
 
 
+_COLUMNS = [field.name for field in dataclasses.fields(Hands) if field.name != "rules"]
+
+
 def hands_from(parts: Sequence[Array], rules: Rules) -> Hands:
     """From arrays of reports."""
     reports = np.frombuffer(b"".join(part.tobytes() for part in parts), REPORT)
-    columns = (reports[field.name].astype(np.int64) for field in dataclasses.fields(Hands))
-    return Hands(*(column[:, : rules.sides] if column.ndim > 1 else column for column in columns))
+    columns = {name: reports[name].astype(np.int64) for name in _COLUMNS}
+    for name in ("points", "scores"):
+        columns[name] = columns[name][:, : rules.sides]
+    return Hands(**columns, rules=rules)

@@ -100,6 +100,7 @@ def advice_on(
         effective_size=worth,
         unexplained=unexplained_moves(view, deals, others),
         beliefs=beliefs_of(view, deals),
+        rules=view.rules,
     )
 
 

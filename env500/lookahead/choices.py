@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, overload
 
 from env500.game.position import Move
+from env500.game.rules import Rules
 from env500.search.samples import Beliefs
 from env500.support.checks import require_extra
 
@@ -57,6 +58,8 @@ class Advice(Sequence[Choice]):
     unexplained: tuple[Move, ...]
     """The moves that the model would seldom make, with any cards that were found."""
     beliefs: Beliefs
+    rules: Rules | None = None
+    """Those of the position. Advice that an earlier release pickled does not say."""
 
     @property
     def is_clear(self) -> bool:
@@ -83,6 +86,7 @@ class Advice(Sequence[Choice]):
     def to_dict(self) -> dict[str, Any]:
         """What `--json` prints."""
         fields = dataclasses.asdict(self)
+        del fields["rules"]
         fields["unexplained"] = [move._asdict() for move in self.unexplained]
         fields["beliefs"] = self.beliefs.chances
         return {"version": JSON_VERSION, "is_clear": self.is_clear, **fields}

@@ -18,7 +18,7 @@ from env500.engine.scoring import TARGET, TRICK_VALUE, winning_side
 from env500.engine.seats import NOBODY, TEAMS
 from env500.engine.state import STATE
 from env500.game.hands import Hands
-from env500.game.rules import Rules, RulesLike, as_rules
+from env500.game.rules import Rules, RulesLike, as_rules, rules_text
 from env500.support.checks import integer, seed_or_random, shown
 
 REACH = TARGET // TRICK_VALUE - 1
@@ -105,9 +105,13 @@ class MatchOdds:
 
     Args:
         table: the odds by our score and theirs, in tens from -490 to 490. By default all are 0.
+        rules: those that the table is for, if it is to refuse hands played under any others.
     """
 
-    def __init__(self, table: Array | None = None) -> None:
+    rules: Rules | None = None
+
+    def __init__(self, table: Array | None = None, rules: RulesLike | None = None) -> None:
+        self.rules = None if rules is None else as_rules(rules)
         try:
             self.table = np.zeros((SIZE, SIZE)) if table is None else np.array(table, float)
         except (OverflowError, TypeError, ValueError):
@@ -116,20 +120,23 @@ class MatchOdds:
             raise ValueError(f"table must have shape ({SIZE}, {SIZE}), not {self.table.shape}")
 
     @classmethod
-    def of(cls, hands: Hands, rules: RulesLike = "australian", side: int | None = None) -> Self:
+    def of(cls, hands: Hands, rules: RulesLike | None = None, side: int | None = None) -> Self:
         """The odds if every hand of a match went as one of these did, for any side.
 
         Args:
             hands: such as `rollout.hands`.
-            rules: say how a match ends.
+            rules: needed only for hands that do not carry their own.
             side: 0 to give team 0 its own results and the opponents theirs, so that the stronger
                 team is ahead at a level score. It needs four players.
         """
+        played_under = _rules_of(hands, None if rules is None else as_rules(rules))
+        if played_under is None:
+            raise ValueError("these hands do not say what rules they were played under: give rules")
         if side is not None:
             integer("side", side, 0, 0)
-            if _checked(hands).points.shape[1] != TEAMS:
+            if played_under.sides != TEAMS:
                 raise ValueError("side is for two teams, but these hands had three players")
-        return cls(odds_from(_checked(hands).points, hands.bidder, as_rules(rules), side))
+        return cls(odds_from(hands.points, hands.bidder, played_under, side), played_under)
 
     def gains(self, hands: Hands) -> Array:
         """How far each hand moved each side's odds, shape (n, sides).
@@ -137,7 +144,8 @@ class MatchOdds:
         Args:
             hands: such as `rollout.hands`.
         """
-        sides = _checked(hands).points.shape[1]
+        _rules_of(hands, self.rules)
+        sides = hands.points.shape[1]
         before = chances(self.table, hands.scores - hands.points)
         after = chances(self.table, hands.scores, hands.winner)
         gains: Array = ((after - before) * sides / (sides - 1)).astype(np.float32)
@@ -163,7 +171,19 @@ class MatchOdds:
         return scores
 
 
-def _checked(hands: object) -> Hands:
+def _rules_of(hands: object, expected: Rules | None) -> Rules | None:
+    """The hands' own rules, or else the expected ones. Hands that contradict those are refused."""
     if not isinstance(hands, Hands):
         raise TypeError(f"hands must be Hands, as a rollout has, not {shown(hands)}")
-    return hands
+    if expected is None:
+        return hands.rules
+    if hands.rules is not None and hands.rules != expected:
+        played = f"under {rules_text(hands.rules)!r}"
+    elif hands.points.shape[1] != expected.sides:
+        played = f"by {hands.points.shape[1]} sides"
+    else:
+        return expected
+    raise ValueError(
+        f"these hands were played {played}, so they do not fit odds for "
+        f"{rules_text(expected)!r}: use MatchOdds.of(hands), which takes their own rules"
+    )

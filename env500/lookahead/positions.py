@@ -7,8 +7,8 @@ import numpy as np
 from env500.agents.loading import AgentLike, load
 from env500.agents.players.rules.player import plays_as_rules, rules_player
 from env500.agents.seating import Seating
-from env500.encodings import Encoding, get
-from env500.encodings.encoding import EncodingLike
+from env500.encodings import Encoding
+from env500.encodings.encoding import EncodingLike, for_players
 from env500.engine.actions import ACTION_COUNT, PASS, is_misere
 from env500.engine.cards import HAND_SIZE
 from env500.engine.jit import batch_kernel, inline
@@ -43,7 +43,8 @@ class Positions:
 
     states: Array
     rules: Rules
-    encoding: Encoding
+    encoding: Encoding | None
+    """The collector's. Positions that an earlier release pickled do not say."""
 
     def __init__(self) -> None:
         raise TypeError("Positions come from a rollout")
@@ -54,13 +55,14 @@ class Positions:
         look_to_act(self.states, np.arange(len(self)), views)
         return views_of(views)
 
-    def hidden(self, encoding: EncodingLike = "roles") -> Array:
+    def hidden(self, encoding: EncodingLike | None = None) -> Array:
         """For a critic: the cards that the seat to act cannot see.
 
         Args:
             encoding: after its observation, they make up the state that `state_slices` describes.
+                By default it is the collector's.
         """
-        return get(encoding)._hidden_cards(self.states, self.states["seat"])
+        return self._encoding_or_own(encoding)._hidden_cards(self.states, self.states["seat"])
 
     def played_out(self, player: AgentLike = "rules") -> Array:
         """The margin, over 500, that the acting seat's side ends each hand with.
@@ -77,7 +79,7 @@ class Positions:
 
     def playouts(
         self,
-        encoding: EncodingLike = "roles",
+        encoding: EncodingLike | None = None,
         player: AgentLike = "rules",
         *,
         trick_bonus: float = 0,
@@ -87,13 +89,13 @@ class Positions:
         """As `played_out`, after each legal move. It has a column for each slot, or 0 if not legal.
 
         Args:
-            encoding: numbers the slots.
+            encoding: numbers the slots. By default it is the collector's.
             player: makes every later move, at every seat.
             trick_bonus: points that each trick of the bidder's side counts, outside misère.
             solver_tricks: in this many last tricks, average with the solver's exact result.
             threads: how many may share the work, if the player is `rules`.
         """
-        chosen = get(encoding)
+        chosen = self._encoding_or_own(encoding)
         seating = self._seating(player)
         bonus = real("trick_bonus", trick_bonus)
         tricks = integer("solver_tricks", solver_tricks, 0, HAND_SIZE)
@@ -122,7 +124,7 @@ class Positions:
         run stands for them all. Any other slot stands for itself.
         """
         views = self.views()
-        actions = self.encoding._list_actions(views.states)
+        actions = self._encoding_or_own(None)._list_actions(views.states)
         rows, slots = np.nonzero(actions >= 0)
         moves = actions[rows, slots]
         slot_of = np.zeros((len(self), ACTION_COUNT), np.int64)
@@ -132,7 +134,7 @@ class Positions:
         return stand_ins
 
     def finish(
-        self, slots: Array, player: AgentLike = "rules", encoding: EncodingLike = "roles"
+        self, slots: Array, player: AgentLike = "rules", encoding: EncodingLike | None = None
     ) -> Hands:
         """How each hand ends after one chosen move. Repeat a position to try several moves in it.
 
@@ -142,10 +144,10 @@ class Positions:
         Args:
             slots: a legal one for each position.
             player: makes every later move. `by_seat` gives each seat its own.
-            encoding: numbers the slots.
+            encoding: numbers the slots. By default it is the collector's.
         """
         states, seating = self.states, self._seating(player)
-        actions = get(encoding)._actions(states, action_array(slots, len(self)))
+        actions = self._encoding_or_own(encoding)._actions(states, action_array(slots, len(self)))
         if (row := first_illegal(states, actions)) >= 0:
             raise ValueError(f"slot {slots[row]} is not legal in position {row}")
         order = np.argsort(states["key"], kind="stable")  # a deal's positions go together
@@ -182,6 +184,12 @@ class Positions:
         """
         return game_of(take(self.states, [integer("row", row, 0, len(self) - 1)]))
 
+    def _encoding_or_own(self, encoding: EncodingLike | None) -> Encoding:
+        chosen = self.encoding if encoding is None else encoding
+        if chosen is None:
+            raise ValueError("these positions do not say which encoding they had: give encoding")
+        return for_players(chosen, self.rules.players)
+
     def _seating(self, player: AgentLike) -> Seating:
         return Seating.of(load(player), self.rules.players)
 
@@ -197,13 +205,13 @@ class Positions:
     def __setstate__(self, state: dict[str, Any]) -> None:
         self.states = current(renamed(state)["states"], STATE)
         self.rules = rules_of(self.states["rules"][0]) if len(self) else state.get("rules", Rules())
-        self.encoding = state.get("encoding")  # older pickles do not say
+        self.encoding = state.get("encoding")
 
     def __repr__(self) -> str:
         return f"<{len(self):,} positions>"
 
 
-def positions_of(states: Array, rules: Rules, encoding: Encoding) -> Positions:
+def positions_of(states: Array, rules: Rules, encoding: Encoding | None) -> Positions:
     positions = Positions.__new__(Positions)
     positions.states, positions.rules, positions.encoding = states, rules, encoding
     return positions

@@ -29,6 +29,14 @@ def test_regret_is_the_exact_gain_where_nothing_is_in_doubt():
     assert again == position(LAY_DOWN, moves="P P P")
 
 
+def test_a_lapse_is_looked_up_under_the_rules_that_it_was_made_under():
+    played = {"scenario": LAST_TO_CALL, "rules": "club", "workers": 1}
+    result = compare(calling("6H"), calling("10H"), deals=1, regret=1, **played)
+    (lapse,) = result.profiles[0].regret.examples
+    again = position(lapse.hand, lapse.seat, lapse.dealer, lapse.moves, lapse.scores, lapse.rules)
+    assert again == position(LAY_DOWN, moves="P P P", rules="club")
+
+
 def test_noise_in_the_best_call_is_not_counted(monkeypatch):
     rng = np.random.default_rng(0)
 

@@ -82,6 +82,7 @@ def test_every_choice_can_be_played_and_hidden_cards_change_nothing():
                 trial.play(move)
             assert game.phase != "discard" or trial.phase == "play"
             assert 0 <= choice.make_chance <= 1
+        assert advice.rules == game.rules
     assert phases == {"bid", "discard", "play"}
 
 

@@ -1,12 +1,17 @@
 """What critics and teachers may see: match odds, playouts and outcome tables."""
 
+import dataclasses
+import pickle
+
 import numpy as np
 import pytest
 
 import env500
 from env500 import Collector, Hands, MatchOdds, OutcomeTable, solve
 from env500.agents import load
+from env500.game.rules import as_rules
 from env500.game.view import join
+from env500.lookahead.odds import odds_from
 from env500.lookahead.positions import positions_of
 from tests.helpers import steered_positions
 
@@ -18,9 +23,8 @@ def hands_scoring(*results, before=(0, 0), winner=-1):
         np.array(results)[:, 1:],
         np.zeros(len(results)),
     )
-    return Hands(
-        blank, blank, bidder, blank, points, points + before, np.full(len(results), winner)
-    )
+    winners = np.full(len(results), winner)
+    return Hands(blank, blank, bidder, blank, points, points + before, winners, env500.Rules())
 
 
 def at(odds, ours, theirs):
@@ -53,6 +57,40 @@ def test_a_hand_is_worth_the_change_in_the_odds(bidder, scores, gain):
     won = bidder % 2 if scores[bidder % 2] == 250 else -1
     hands = hands_scoring((bidder, *np.roll([250, 0], bidder)), before=scores, winner=won)
     assert MatchOdds.of(hands_scoring((0, 250, 0))).gains(hands)[0] == pytest.approx([gain, -gain])
+
+
+def test_match_odds_follow_the_rules_that_the_hands_were_played_under():
+    hands = Collector(300, 0, rules="club").collect(load("rules")).hands
+    odds, as_default = MatchOdds.of(hands), dataclasses.replace(hands, rules=env500.Rules())
+    assert odds.rules == hands.rules == as_rules("club")
+    np.testing.assert_equal(odds.table, odds_from(hands.points, hands.bidder, as_rules("club")))
+    # Under club rules a side on 480 cannot creep home on its defenders' tricks.
+    assert at(odds, 480, 300) < at(MatchOdds.of(as_default), 480, 300) - 0.05
+    with pytest.raises(ValueError, match=r"played under 'club', so .* odds for 'australian'"):
+        MatchOdds.of(hands, "australian")
+    with pytest.raises(ValueError, match=r"played under 'australian', so .* odds for 'club'"):
+        odds.gains(as_default)
+
+
+def test_hands_that_do_not_say_their_rules_get_no_default():
+    hands = dataclasses.replace(hands_scoring((0, 250, 0)), rules=None)
+    with pytest.raises(ValueError, match="do not say what rules"):
+        MatchOdds.of(hands)
+    with pytest.raises(ValueError, match="played by 2 sides"):
+        MatchOdds.of(hands, "american")
+    assert at(MatchOdds.of(hands, "basic"), 250, 0) == pytest.approx(0.5)
+
+
+def test_positions_read_slots_in_the_encoding_of_their_collector():
+    rollout = Collector(20, 0, encoding="cards").collect(load("rules"))
+    positions = pickle.loads(pickle.dumps(rollout.positions[:]))
+    hands = positions.finish(rollout.action)
+    np.testing.assert_equal(hands.points, rollout.hands.points[rollout.hand])
+    labels = positions.playouts()
+    assert labels[np.arange(len(rollout)), rollout.action] == pytest.approx(rollout.margin)
+    np.testing.assert_equal(positions.hidden(), positions.hidden("cards"))
+    with pytest.raises(ValueError, match="do not say which encoding"):
+        positions_of(positions.states, positions.rules, None).finish(rollout.action)
 
 
 def test_starting_scores_are_those_of_unfinished_matches():
