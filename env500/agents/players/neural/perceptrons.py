@@ -94,9 +94,9 @@ class Perceptrons:
         logits = np.zeros(action_mask.shape, np.float32)
         seen = np.ascontiguousarray(observation), np.ascontiguousarray(action_mask)
         for shape, network in self._networks:
-            room = int(network.widths.max()) + SPAN
+            room = max(network.widths.tolist()) + SPAN  # quicker than NumPy's, for a few
             steps = np.zeros(room - room % SPAN, np.promote_types(observation.dtype, np.int8))
-            scales, signal = np.empty((2, room), np.float32)
+            scales, signal = np.empty(room, np.float32), np.empty(room, np.float32)
             scratch = _Scratch(steps, np.empty(room, np.uint32), scales, signal)
             places = shape.inputs.start, shape.slots.start, shape.slots.stop
             _run(network, places, scratch, *seen, logits)

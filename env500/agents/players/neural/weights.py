@@ -91,13 +91,10 @@ def load_weights(path: Path) -> Weights:
 
 
 def _rules(listed: str) -> tuple[str, ...]:
-    import msgspec
-
     try:
-        texts = msgspec.json.decode(listed, type=list[str])
-    except msgspec.DecodeError:
+        return tuple(rules_text(as_rules(text)) for text in json.loads(listed))
+    except (json.JSONDecodeError, RecursionError, TypeError):
         raise ValueError(f"its rules are {shown(listed)}, not a list of texts") from None
-    return tuple(rules_text(as_rules(text)) for text in texts)
 
 
 def _layers(arrays: dict[str, Array], skill: str, shape: Shape) -> Layers:
