@@ -11,13 +11,15 @@ import typer
 from timing import machine
 
 import env500
-from env500 import Game, View
+from env500 import Advice, Game, View
 from env500.agents import Agent, load, mix
 from env500.arena.stats import mean_interval
 from env500.search import sample_games
 
 SAMPLES, SEEDS = 500, 8
 FOLLOWERS_SAMPLES = 512
+SEEDS_IN_PLAY = 20
+SECOND_TRICK = 12  # moves, roughly
 BOWERS = ("SJ", "CJ", "DJ", "HJ")
 BINS = np.array([0, 0.05, 0.15, 0.3, 0.5, 0.7, 0.85, 0.95, 1.0001])
 
@@ -102,6 +104,38 @@ def print_coverage(count: int, seeds: int) -> None:
     )
 
 
+def cover_the_rest(runs: list[Advice]) -> list[bool]:
+    """Whether each run's interval for its best card holds that card's mean in the other runs."""
+    values = [{c.action: c.points for c in (*advice, *advice.rejected)} for advice in runs]
+    covered = []
+    for run, advice in enumerate(runs):
+        low, high = advice[0].ci95
+        others = [each[advice[0].action] for each in values[:run] + values[run + 1 :]]
+        covered.append(bool(low <= np.mean(others) <= high))
+    return covered
+
+
+def print_coverage_in_play(count: int, samples: int) -> None:
+    """The runs at a position are each other's long run, so a bias that they share is not seen.
+
+    Positions where two seeds agree exactly are left out: nothing is in doubt, so all would cover.
+    """
+    shares: list[float] = []
+    games = positions(load("rules"), "play", SECOND_TRICK, 4)
+    while len(shares) < count:
+        view = next(games).view()
+        runs = (env500.advise(view, seed=seed, samples=samples) for seed in range(SEEDS_IN_PLAY))
+        first, second = next(runs), next(runs)
+        if first[0].points != second[0].points:
+            shares.append(float(np.mean(cover_the_rest([first, second, *runs]))))
+    low, high = mean_interval(np.array(shares))
+    print(
+        f"In play, at {count} positions with {SEEDS_IN_PLAY} seeds of {samples:,} samples each, "
+        f"{np.mean(shares):.1%} [{low:.1%}, {high:.1%}] of the best card's intervals cover its "
+        f"value on the other seeds' deals. At the worst position {min(shares):.0%} do."
+    )
+
+
 def follower(view: View) -> str:
     return env500.advise(view, samples=FOLLOWERS_SAMPLES)[0].action
 
@@ -113,9 +147,15 @@ def print_follower(deals: int) -> None:
 
 
 def main(
-    steady: int = 50, calibrated: int = 1000, advised: int = 20, seeds: int = 10, followed: int = 0
+    steady: int = 50,
+    calibrated: int = 1000,
+    advised: int = 20,
+    seeds: int = 10,
+    in_play: int = 50,
+    samples_in_play: int = 1024,
+    followed: int = 0,
 ) -> None:
-    """Each option but `seeds` is a number of positions or deals, and 0 leaves that part out."""
+    """Options that count positions or deals may be 0, which leaves that part out."""
     print(f"{machine()}\n")
     if steady:
         print_steadiness(steady)
@@ -125,6 +165,8 @@ def main(
         print_calibration(calibrated // 2, "point_count", "rules", "bid")
     if advised:
         print_coverage(advised, seeds)
+    if in_play:
+        print_coverage_in_play(in_play, samples_in_play)
     if followed:
         print_follower(followed)
 
