@@ -165,7 +165,7 @@ class Sitting:
             self._say(str(error))
             return
         leaning = ", ".join(f"{spelt(move)} {chance:.0%}" for move, chance in chances.items())
-        self._say(f"{advice._table(spelt)}\n{advice._verdict(spelt)}")
+        self._say(f"{advice.table(spelt)}\n{advice.verdict(spelt)}")
         self._say(f"Hint: {_row(advice[0].moves)}. The adviser's own choice: {leaning}")
 
     def _save(self) -> bool:

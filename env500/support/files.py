@@ -4,6 +4,7 @@ import contextlib
 import errno
 import io
 import itertools
+import json
 import os
 import platform
 import stat
@@ -14,12 +15,13 @@ from pathlib import Path
 from typing import Any
 
 import psutil
-import safetensors
+import safetensors.numpy
 from numpy.typing import NDArray
 
 from env500.support.checks import shown
 
 _PARTIAL = f".env500-{zlib.crc32(platform.node().encode()):08x}"  # machines may share a folder
+_HEADER_START = 8  # in a safetensors file, after the header's length
 
 
 @contextlib.contextmanager
@@ -197,3 +199,13 @@ def read_tensors(
         raise ValueError(f"{path} is no {kind}: its format is {shown(about.get('format'))}")
     check_version(path, about.get("version"), newest)
     return arrays, about
+
+
+def write_tensors(path: Path, arrays: dict[str, NDArray[Any]], about: dict[str, str]) -> None:
+    """Write a safetensors file, whole or not at all. The same content gives the same bytes."""
+    content = safetensors.numpy.save(arrays, about)
+    # The library lists the metadata in no fixed order, so its header is written again.
+    end = _HEADER_START + int.from_bytes(content[:_HEADER_START], "little")
+    header = json.dumps(json.loads(content[_HEADER_START:end]), sort_keys=True).encode()
+    header += b" " * (-len(header) % 8)  # keeps the arrays aligned
+    write_file(path, len(header).to_bytes(_HEADER_START, "little") + header + content[end:])

@@ -57,5 +57,5 @@ class Cast:
 
 def is_ours(agent: Agent) -> bool:
     if isinstance(agent, Parts | Partners | Seats):
-        return all(map(is_ours, agent._members))
+        return all(map(is_ours, agent.members))
     return agent.built_in

@@ -6,10 +6,9 @@ from pathlib import Path
 from typing import Self
 
 import msgspec
-import numpy as np
 
 from env500.agents import Agent
-from env500.agents.seating import Seating
+from env500.agents.seating import Seating, finish
 from env500.arena.regret import at_the_deal
 from env500.game.game import Game, HandResult, hand_result
 from env500.game.view import clone
@@ -103,7 +102,7 @@ def play_again(
 ) -> RivalsHand:
     """A finished hand from its deal and score, with the rival among these agents at `seat`."""
     again = at_the_deal(clone(hand.states)).states
-    Seating([agents], time_limit).finish_hands(again, np.zeros(1, np.int64))
+    finish(again, Seating([agents], time_limit))
     own, rivals = hand_result(hand.states), hand_result(again)
     difference = _margin(own, seat) - _margin(rivals, seat)
     return RivalsHand(rivals.contract, rivals.bidder, rivals.made, difference)

@@ -16,7 +16,7 @@ def hint(view: View, agents: Sequence[Agent]) -> Json:
     advice = coach.hint(view, agents)
     return {
         "choices": [_choice(choice) for choice in advice],
-        "verdict": advice._verdict(spelt),
+        "verdict": advice.verdict(spelt),
         "notes": ["Some of the others' moves are unusual, so the deals fit them only loosely."]
         * bool(advice.unexplained),
         "leanings": _leanings(agents[view.seat], view),

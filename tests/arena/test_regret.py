@@ -29,13 +29,21 @@ def test_regret_is_the_exact_gain_where_nothing_is_in_doubt():
     assert again == position(LAY_DOWN, moves="P P P")
 
 
+def test_a_lapse_is_looked_up_under_the_rules_that_it_was_made_under():
+    played = {"scenario": LAST_TO_CALL, "rules": "club", "workers": 1}
+    result = compare(calling("6H"), calling("10H"), deals=1, regret=1, **played)
+    (lapse,) = result.profiles[0].regret.examples
+    again = position(lapse.hand, lapse.seat, lapse.dealer, lapse.moves, lapse.scores, lapse.rules)
+    assert again == position(LAY_DOWN, moves="P P P", rules="club")
+
+
 def test_noise_in_the_best_call_is_not_counted(monkeypatch):
     rng = np.random.default_rng(0)
 
     def pure_luck(view, deals, plans, player):
         return rng.normal(0, 3000, (3, len(plans), len(deals)))
 
-    for module in ("agents.lookahead.trials", "arena.regret"):
+    for module in ("lookahead.trials", "arena.regret"):
         monkeypatch.setattr(f"env500.{module}.results", pure_luck)
     regret = compare("rules", "rules", deals=15, regret=15, workers=1).profiles[0].regret
     assert len(regret.examples) == 5

@@ -348,10 +348,10 @@ CALLS = {
             "threads": 1,
         },
     ),
-    "MatchOdds": lambda: (env500.MatchOdds, {"table": None}),
+    "MatchOdds": lambda: (env500.MatchOdds, {"table": None, "rules": "basic"}),
     "MatchOdds.of": lambda: (
         env500.MatchOdds.of,
-        {"hands": rollout().hands, "rules": "basic", "side": 0},
+        {"hands": rollout().hands, "rules": "australian", "side": 0},
     ),
     "MatchOdds.gains": lambda: (env500.MatchOdds().gains, {"hands": rollout().hands}),
     "MatchOdds.likely_scores": lambda: (
