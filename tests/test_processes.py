@@ -1,6 +1,6 @@
 """The package in workers and threads, and with its cache shared, read-only or out of date.
 
-Damaged cache files are tried on tiny kernels, in engine/test_jit.py.
+Stale and damaged cache files are tried more quickly on tiny kernels, in engine/test_jit.py.
 """
 
 import functools
@@ -94,7 +94,9 @@ def vector_run(kind, **settings):
     return seen
 
 
-@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize(
+    "method", [*METHODS[:1], *(pytest.param(m, marks=pytest.mark.soak) for m in METHODS[1:])]
+)
 def test_sb3_workers_play_the_same_games_as_one_process(method):
     alone = vector_run(DummyVecEnv)
     np.testing.assert_equal(vector_run(SubprocVecEnv, start_method=method), alone)
@@ -189,12 +191,14 @@ def raced(tmp_path_factory):
     return folder, [finish(process) for process in pair]
 
 
+@pytest.mark.soak
 def test_two_processes_compile_at_once_into_one_empty_cache(raced):
     folder, answers = raced
     assert answers == [([7, 30, 40], True)] * 2
     assert {path.suffix for path in folder.rglob("__pycache__/*")} == {".nbc"}
 
 
+@pytest.mark.soak
 def test_shared_cache_serves_later_runs_until_an_upgrade_changes_the_rules(raced, tmp_path):
     folder = shutil.copytree(raced[0], tmp_path / "install")
     assert finish(start(folder, SIX_SPADES)) == ([7, 30, 40], False)

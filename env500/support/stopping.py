@@ -28,6 +28,7 @@ class Background(Future[Result]):
     def __init__(self, work: Callable[..., Result], *arguments: Any) -> None:
         super().__init__()
         self.set_running_or_notify_cancel()
+        self.given_up = False
         context = contextvars.copy_context()
         self._thread = threading.Thread(
             target=context.run, args=(self._run, work, arguments), daemon=True
@@ -64,10 +65,13 @@ class Background(Future[Result]):
         except BaseException:
             self.give_up()
             raise
+        if (error := self.exception()) is not None:
+            raise error  # `result` would add its own frames to the traceback
         return self.result()
 
     def give_up(self) -> None:
         """Raise `KeyboardInterrupt` in the work. A kernel or other C code has to return first."""
+        self.given_up = True
         if not self.done():
             thread, error = ctypes.c_ulong(self._thread.ident or 0), KeyboardInterrupt
             ctypes.pythonapi.PyThreadState_SetAsyncExc(thread, ctypes.py_object(error))

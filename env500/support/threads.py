@@ -15,10 +15,10 @@ Result = TypeVar("Result")
 
 
 def cores() -> int:
-    """How many cores this process may use."""
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
+    """How many cores this process may use, under its affinity and its container's quota."""
+    import loky
+
+    return int(loky.cpu_count())
 
 
 @functools.cache

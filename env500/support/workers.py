@@ -1,35 +1,35 @@
-"""Where the pieces of a run are worked on, and how each place is stopped and tidied."""
+"""Spreading agents' work over processes, or over any `Executor`, with results kept in order."""
 
+import collections
 import contextlib
-import contextvars
-import ctypes
 import multiprocessing.resource_tracker
 import os
-import queue
 import signal
 import sys
 import threading
 import time
-from collections.abc import Callable, Iterator
-from concurrent.futures import Future
+import uuid
+import warnings
+from collections.abc import Callable, Generator, Iterator
+from concurrent.futures import Executor, Future
 from multiprocessing.connection import Connection, wait
 from typing import Any, NamedTuple, TypeVar
 
 import cloudpickle
-from numba.core.compiler_lock import global_compiler_lock
 
-from env500.support.process import abandon_programs
+from env500.support.checks import has_method, integer, shown
+from env500.support.process import families, kill, start_warden
+from env500.support.stopping import STOP_SIGNALS, interruptible, uninterrupted
+from env500.support.threads import cores
 
 Result = TypeVar("Result")
 
-_STOP_SIGNALS = [n for n in signal.Signals if n.name in ("SIGINT", "SIGTERM", "SIGHUP")]
-
-# In seconds. A stopped run has two in all.
-_GLANCE = 0.05
-_TIME_TO_STOP = 0.25
-_TIME_TO_TIDY = 0.75
+_IN_FLIGHT_ON_A_CLUSTER = 256
+# In seconds.
+_WORTH_A_POOL = 4.0  # of work left; workers take a second or two to start
+_LINGER = 1.0  # an executor has no way to tell each of its workers that a run is over
 _TIME_TO_CLOSE = 30.0  # for the agents of a run that has finished
-_TIME_TO_BE_KILLED = 3.0
+_TIME_TO_CLOSE_IF_STOPPED = 0.75
 
 _WORKER_ENVIRONMENT = {
     "OMP_NUM_THREADS": "1",
@@ -39,65 +39,80 @@ _WORKER_ENVIRONMENT = {
 }
 
 
-@contextlib.contextmanager
-def uninterrupted() -> Iterator[None]:
-    """Hold Ctrl-C, `kill` and a hang-up back until the block ends."""
-    held: list[int] = []
-    with contextlib.ExitStack() as handlers:
-        if threading.current_thread() is threading.main_thread():
-            for number in _STOP_SIGNALS:
-                if callable(handler := signal.getsignal(number)):
-                    handlers.callback(signal.signal, number, handler)
-                    signal.signal(number, lambda caught, _: held.append(caught))
-        yield
-    if held:
-        signal.raise_signal(held[0])
+def spread(
+    task: Callable[..., Result],
+    span: tuple[int, int],
+    size: int,
+    workers: int | None = None,
+    executor: Executor | None = None,
+    *,
+    close: Callable[[], None] | None = None,
+    inputs: Callable[[int, int], object] | None = None,
+    stay_on_thread: bool = False,
+) -> Generator[Result, None, None]:
+    """`task(start, stop)` for each piece of `span`, in order.
 
+    The pieces depend on `size` alone, so results do not depend on who computes them. Only a few
+    are in flight at once, so memory does not grow with the span. Close the generator to stop.
 
-@contextlib.contextmanager
-def interruptible(task: Callable[..., Result]) -> Iterator[Callable[..., Result]]:
-    """`task`, run by another thread, since a thread hears no Ctrl-C while it is in a kernel.
-
-    Nothing can stop a kernel: the thread is left to finish the one that it is in.
+    Args:
+        close: releases what the task holds. Each worker keeps one copy of the task for the whole
+            run, and calls its copy of `close` at the end.
+        inputs: gives what only one piece needs, which becomes the task's third argument.
+        stay_on_thread: work in this process is done by the calling thread, so Ctrl-C has to
+            wait for a kernel to return.
     """
-    calls: queue.SimpleQueue[tuple[Any, ...] | None] = queue.SimpleQueue()
-    answers: queue.SimpleQueue[Future[Result]] = queue.SimpleQueue()
-
-    def serve() -> None:
-        with contextlib.suppress(KeyboardInterrupt):
-            while (arguments := calls.get()) is not None:
-                answer: Future[Result] = Future()
-                try:
-                    answer.set_result(task(*arguments))
-                except BaseException as error:
-                    answer.set_exception(error)
-                answers.put(answer)
-
-    def call(*arguments: Any) -> Result:
+    if workers is not None:
+        integer("workers", workers, 1, 4096)
+    if executor is not None and not has_method(executor, "submit"):
+        raise TypeError(f"executor must be a concurrent.futures.Executor, not {shown(executor)}")
+    spans = ((start, min(start + size, span[1])) for start in range(*span, size))
+    pieces: Iterator[tuple[Any, ...]] = (
+        piece if inputs is None else (*piece, inputs(*piece)) for piece in spans
+    )
+    if executor is not None:
+        known = workers or getattr(executor, "_max_workers", None)
+        in_flight = 2 * known if known else _IN_FLIGHT_ON_A_CLUSTER
+        job = _Job(uuid.uuid4().hex, cloudpickle.dumps((task, close)), _LINGER)
         try:
-            calls.put(arguments)
-            while True:
-                with contextlib.suppress(queue.Empty):  # on Windows, a wait hears no Ctrl-C either
-                    answer = answers.get(timeout=_GLANCE)
-                    break
-        except BaseException:
-            stop = ctypes.py_object(KeyboardInterrupt)
-            ctypes.pythonapi.PyThreadState_SetAsyncExc(ctypes.c_ulong(thread.ident or 0), stop)
-            raise
-        return answer.result()
+            yield from _submit_all(executor, job, pieces, in_flight)
+        finally:
+            for copy in list(_copies.values()):  # one still at work is closed by its timer
+                copy.close_if_idle(job.run)
+        return
 
-    thread = threading.Thread(target=contextvars.copy_context().run, args=(serve,), daemon=True)
-    thread.start()
+    def here(piece: tuple[Any, ...]) -> Result:
+        return task(*piece) if stay_on_thread else interruptible(task, *piece)
+
     try:
-        yield call
+        if workers is None:  # begin here, in case that is all it takes
+            for piece in pieces:
+                began = time.monotonic()
+                yield here(piece)
+                if (time.monotonic() - began) * (span[1] - piece[1]) / size > _WORTH_A_POOL:
+                    break
+            else:
+                return
+        count = workers or cores()
+        if count == 1 or (packed := _pickled((task, close))) is None:
+            yield from map(here, pieces)
+            return
     finally:
-        calls.put(None)
-        thread.join(_TIME_TO_STOP)
-        with global_compiler_lock:  # Python must not exit under a thread that is compiling
-            pass
+        if close is not None:
+            close()
+    with _local_pool(count) as pool:
+        yield from _submit_all(pool, _Job(uuid.uuid4().hex, packed, None), pieces, 2 * count)
 
 
-class Job(NamedTuple):
+def _pickled(task: object) -> bytes | None:
+    try:
+        return bytes(cloudpickle.dumps(task))
+    except Exception as error:
+        warnings.warn(f"using one core, as an agent cannot be pickled: {error}", stacklevel=2)
+        return None
+
+
+class _Job(NamedTuple):
     """A run's task, as it travels to workers."""
 
     run: str
@@ -105,6 +120,23 @@ class Job(NamedTuple):
     """The task and its `close`, pickled together so that they share their agents."""
     linger: float | None
     """Seconds without work after which a worker closes its copy; None if it will be told."""
+
+
+def _submit_all(
+    pool: Executor, job: _Job, pieces: Iterator[tuple[Any, ...]], in_flight: int
+) -> Iterator[Any]:
+    pending: collections.deque[Future[Any]] = collections.deque()
+    try:
+        for piece in pieces:
+            pending.append(pool.submit(_work_on, job, piece))
+            if len(pending) >= in_flight:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+    finally:
+        if not type(pool).__module__.startswith("loky"):  # its shutdown fails on cancelled work
+            for future in pending:
+                future.cancel()
 
 
 class _Copy:
@@ -117,7 +149,7 @@ class _Copy:
         self._close: Callable[[], None] | None = None
         self._timer: threading.Timer | None = None
 
-    def work(self, job: Job, arguments: tuple[Any, ...]) -> Any:
+    def work(self, job: _Job, piece: tuple[Any, ...]) -> Any:
         with self._in_use:
             self._cancel_timer()
             if self._run != job.run:
@@ -125,7 +157,7 @@ class _Copy:
                 self._task, self._close = cloudpickle.loads(job.packed)
                 self._run = job.run
             try:
-                return self._task(*arguments)
+                return self._task(*piece)
             finally:
                 if job.linger is not None:
                     self._timer = threading.Timer(job.linger, self.close_if_idle, [job.run])
@@ -152,59 +184,53 @@ class _Copy:
             self._timer.cancel()
 
 
-_copies: dict[int, _Copy] = {}  # by thread
-
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_copies.clear)
+_copies: dict[tuple[int, int], _Copy] = {}  # by process, since one may be forked, and by thread
 
 
-def work_on(job: Job, *arguments: Any) -> Any:
-    """One piece of a job, by this thread's copy of its task."""
-    return _copies.setdefault(threading.get_ident(), _Copy()).work(job, arguments)
-
-
-def close_copies(job: Job) -> None:
-    """Close the copies that this process holds. One still at work is closed by its timer."""
-    for copy in list(_copies.values()):
-        copy.close_if_idle(job.run)
+def _work_on(job: _Job, piece: tuple[Any, ...]) -> Any:
+    return _copies.setdefault((os.getpid(), threading.get_ident()), _Copy()).work(job, piece)
 
 
 @contextlib.contextmanager
-def local_pool(count: int) -> Iterator[Any]:
+def _local_pool(count: int) -> Iterator[Executor]:
     """Workers that end with the block, or with this process, and take their programs along."""
     import loky  # unlike multiprocessing, it needs no `if __name__ == "__main__"` in user scripts
 
     # Nothing is sent down these pipes: closing one is the message.
-    run_ends, running = multiprocessing.Pipe(duplex=False)
-    patience_ends, patient = multiprocessing.Pipe(duplex=False)
-    all_tidy, tidying = multiprocessing.Pipe(duplex=False)
-    with contextlib.ExitStack() as tidy:
-        for end in (run_ends, patience_ends, all_tidy):
-            tidy.enter_context(end)
+    run_over, running = multiprocessing.Pipe(duplex=False)
+    all_closed, closing = multiprocessing.Pipe(duplex=False)
 
-        def stop() -> None:
-            with uninterrupted():
-                for end in (running, patient, tidying):
-                    end.close()
-                wait([all_tidy], _TIME_TO_TIDY)
-                pool.shutdown(kill_workers=True)
+    def close_agents(seconds: float) -> None:
+        running.close()
+        closing.close()
+        wait([all_closed], seconds)
 
+    def stop() -> None:
+        with uninterrupted():
+            close_agents(_TIME_TO_CLOSE_IF_STOPPED)
+            started = families(workers)
+            pool.shutdown(kill_workers=True)
+            kill(started)  # loky leaves the rest of a program's group
+            with warden:
+                warden.kill()
+
+    with run_over, all_closed, contextlib.ExitStack() as tidy:
         with _deaf_children():
             pool = loky.ProcessPoolExecutor(
                 count,
                 initializer=_start_worker,
-                initargs=(run_ends, patience_ends, tidying),
+                initargs=(run_over, closing),
                 env=_WORKER_ENVIRONMENT,
             )
-            tidy.callback(stop)
             if os.name == "posix":  # starting a tracker unblocks signals, so it comes first
                 multiprocessing.resource_tracker.ensure_running()
         with _deaf_children():
             pool.submit(int)  # the first task starts the workers
+            workers = list(pool._processes)  # it has no public list of them
+            warden = start_warden(workers)
+            tidy.callback(stop)
         yield pool
-        running.close()
-        tidying.close()
-        wait([all_tidy], _TIME_TO_CLOSE)
+        close_agents(_TIME_TO_CLOSE)
 
 
 @contextlib.contextmanager
@@ -212,34 +238,25 @@ def _deaf_children() -> Iterator[None]:
     """Processes started here have the stop signals blocked, or one would end them in mid-import."""
     with uninterrupted(), contextlib.ExitStack() as mask:
         if os.name == "posix":
-            before = signal.pthread_sigmask(signal.SIG_BLOCK, _STOP_SIGNALS)
+            before = signal.pthread_sigmask(signal.SIG_BLOCK, STOP_SIGNALS)
             mask.callback(signal.pthread_sigmask, signal.SIG_SETMASK, before)
         yield
 
 
-def _start_worker(run_ends: Connection, patience_ends: Connection, tidying: Connection) -> None:
-    for number in _STOP_SIGNALS:  # the parent decides what they mean
+def _start_worker(run_over: Connection, closing: Connection) -> None:
+    for number in STOP_SIGNALS:  # the parent decides what they mean
         signal.signal(number, lambda *_: None)  # programs would inherit SIG_IGN
     if os.name == "posix":
-        signal.pthread_sigmask(signal.SIG_UNBLOCK, _STOP_SIGNALS)
+        signal.pthread_sigmask(signal.SIG_UNBLOCK, STOP_SIGNALS)
     os.dup2(2, 1)  # an agent's prints must not get into a command's JSON
     sys.stdout = sys.stderr
 
-    def close_agents() -> None:
-        for copy in list(_copies.values()):
-            copy.close()
-
-    def watch() -> None:
-        wait([run_ends])
-        closing = threading.Thread(target=close_agents, daemon=True)
-        closing.start()
-        while closing.is_alive() and not wait([patience_ends], 0):
-            closing.join(_GLANCE)
-        closing.join(_TIME_TO_STOP)
-        abandon_programs()
-        tidying.close()
-        wait([patience_ends])
-        time.sleep(_TIME_TO_BE_KILLED)  # a parent that is alive kills us first
+    def close_agents_at_the_end() -> None:
+        wait([run_over])
+        with closing:
+            for copy in list(_copies.values()):
+                copy.close()
+        time.sleep(_TIME_TO_CLOSE)  # by now it is killed, unless the parent died with no warden
         os._exit(1)
 
-    threading.Thread(target=watch, daemon=True).start()
+    threading.Thread(target=close_agents_at_the_end, daemon=True).start()

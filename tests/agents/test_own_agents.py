@@ -11,13 +11,17 @@ import pytest
 
 from env500 import ACTIONS, Game, Views
 from env500.agents import load
-from env500.agents.outside.program import read_reply, request
+from env500.agents.outside.program import Requests, checked_reply
 from env500.arena import compare
 from tests.helpers import play, redeal_unseen, steered_positions
 
 ROOT = Path(__file__).parents[2]
 POINT_COUNT, CARD_PLAYER = ROOT / "agents/point_count.py", ROOT / "agents/card_player.py"
 PROGRAM = f"cmd:{shlex.join([sys.executable, str(ROOT / 'agents/program.py')])}"
+
+
+def request(view):
+    return json.loads(Requests(Views([view])).line(0, 1))
 
 
 @pytest.fixture(scope="module")
@@ -87,7 +91,7 @@ def test_a_bad_name_is_explained(name, message):
 def test_a_request_tells_nothing_of_unseen_cards(games):
     rng = random.Random(0)
     for game in games[:100]:
-        assert request(game.view(), 1) == request(redeal_unseen(game, game.seat, rng).view(), 1)
+        assert request(game.view()) == request(redeal_unseen(game, game.seat, rng).view())
 
 
 def test_the_protocols_page_shows_a_real_exchange():
@@ -96,7 +100,7 @@ def test_the_protocols_page_shows_a_real_exchange():
     game = play(Game(seed=7), "8H PASS PASS PASS")
     for _ in range(4):
         game.play(game.legal_actions()[0])
-    real = json.loads(json.dumps(request(game.view(), 1)))
+    real = request(game.view())
     assert json.loads(asked) == real
-    assert all(read_reply(answer.encode(), 1) in real["legal"] for answer in answers)
+    assert all(checked_reply(answer.encode(), 1)["action"] in real["legal"] for answer in answers)
     assert all(f"`{field}`" in page for field in (*real, *real["view"]))

@@ -170,8 +170,8 @@ def test_one_program_serves_a_whole_arena_run(tmp_path):
 
 
 def test_one_program_serves_every_episode_of_an_environment(tmp_path):
-    name = bot(tmp_path, BATCH)
-    games = gymnasium.make_vec("env500/FiveHundred-v0", 8, opponents=name, episode="hand")
+    seats = {"opponents": bot(tmp_path, BATCH), "partner": "random", "fixed": "random"}
+    games = gymnasium.make_vec("env500/FiveHundred-v0", 8, episode="hand", **seats)
     for seed in range(2):
         _, info = games.reset(seed=seed)
         for _ in range(25):

@@ -96,7 +96,7 @@ def test_a_hanging_batch_is_stopped(hand):
         compare(Batched(hand, spin), "rules", first=DEAL, deals=1, time_limit=1)
 
 
-@pytest.mark.parametrize("workers", [1, 2])
+@pytest.mark.parametrize("workers", [1, pytest.param(2, marks=pytest.mark.soak)])
 def test_a_failing_file_names_its_line(workers, hand, tmp_path):
     script = faulty_script(tmp_path, hand, "raise KeyError('x')")
     assert stopped_by(script, hand, r"KeyError.*faulty.py, line 4", workers=workers) == DEAL
@@ -119,7 +119,7 @@ def test_a_crashed_worker_is_reported(hand, tmp_path):
         ("reply['id'] -= 1", "it answered with id", 1),
         ("reply['action'] = 'SA'", "SA is not legal", 1),
         ("sys.exit(3)", r"exited without answering \(status 3\)", 1),
-        ("time.sleep(60)", "no answer in 2 seconds", 1),
+        pytest.param("time.sleep(60)", "no answer in 2 seconds", 1, marks=pytest.mark.soak),
         ("time.sleep(60)", "no answer in 2 seconds", 2),
     ],
 )

@@ -13,7 +13,7 @@ import pytest
 
 from env500.agents import Agent, mix
 from env500.arena import compare
-from env500.support.workers import local_pool
+from env500.support.workers import _local_pool, spread
 from tests.helpers import make_deal
 
 
@@ -53,7 +53,7 @@ def test_a_worker_that_loads_a_large_agent_is_not_restarted_as_leaking():
         time.sleep(1.1)  # loky looks at a worker's memory once a second
         return os.getpid()
 
-    with local_pool(1) as pool:
+    with _local_pool(1) as pool:
         assert pool.submit(load).result() == pool.submit(os.getpid).result()
 
 
@@ -64,8 +64,9 @@ def test_an_executors_threads_keep_their_agents_until_the_run_ends(tmp_path):
 
 
 def test_an_executors_processes_close_their_agents_once_idle(tmp_path):
+    agent = Diarist(tmp_path)
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
-        compare(mix(bid=Diarist(tmp_path)), "rules", deals=40, executor=process)
+        list(spread(lambda *_: agent.act([]), (0, 20), 1, executor=process, close=agent.close))
     assert set(diaries(tmp_path)) == {"closed"}
     assert len(diaries(tmp_path)) < 10  # of 20 pieces
 

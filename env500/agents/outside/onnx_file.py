@@ -10,7 +10,8 @@ import numpy as np
 from env500 import encodings
 from env500.agents.policy import PolicyAgent
 from env500.engine.native import Array
-from env500.support.checks import require_extra, shown
+from env500.support.checks import require_extra
+from env500.support.files import check_version
 
 VERSION_KEY, ENCODING_KEY = "env500.version", "env500.encoding"
 VERSION = 1
@@ -69,11 +70,7 @@ def load_onnx(path: Path) -> PolicyAgent:
 
 
 def _encoding_named(path: Path, about: dict[str, str]) -> encodings.Encoding:
-    if about.get(VERSION_KEY, str(VERSION)) != str(VERSION):
-        raise ValueError(
-            f"{path} is version {shown(about[VERSION_KEY])} of its format, and this release "
-            f"reads up to {VERSION}: upgrade env500"
-        )
+    check_version(path, about.get(VERSION_KEY, VERSION), VERSION)
     if ENCODING_KEY not in about:
         raise ValueError(
             f"{path} names no encoding: export it with env500.training.export, "

@@ -1,90 +1,43 @@
 """An agent in any language: a program that answers JSON lines on its standard streams."""
 
 import functools
+import itertools
 import json
+import os
 import shutil
 import weakref
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from env500.agents.asking import batches_in_flight
-from env500.agents.base import Agent, AgentError, many_views, one_view
-from env500.agents.outside.protocol import (
-    LONGEST_REPLY,
-    OPTIONS_FIELD,
-    Options,
-    Requests,
-    checked_reply,
-)
+from env500.agents.base import Agent, AgentError, Progress, many_views, one_view
+from env500.engine.actions import PASS
+from env500.engine.cards import NO_SUIT, NO_TRUMP, SUITS
 from env500.engine.native import Array
-from env500.engine.state import BID
-from env500.game.notation import NotationError, read_action
+from env500.engine.seats import NOBODY, SEATS
+from env500.engine.state import BID, HIDDEN
+from env500.game.notation import (
+    ACTIONS,
+    PHASES,
+    STRAIN_NAMES,
+    NotationError,
+    card_names,
+    members,
+    read_action,
+)
+from env500.game.rules import rules_from_numbers
 from env500.game.view import View, Views
-from env500.support.checks import shown
-from env500.support.process import Process, abandon_programs, split_command
+from env500.support.checks import flag, integer, one_of, shown
+from env500.support.process import Program
+from env500.support.shell import split_command
 
-__all__ = ["ProgramAgent", "abandon_programs", "read_reply", "request"]
+PROTOCOL_VERSION = 1
+_OPTIONS_FIELD = "env500_options"
+_LONGEST_REPLY = 65_536
+_LARGEST_BATCH = 1_000_000
 
 _action_named = functools.lru_cache(maxsize=256)(read_action)
-
-
-def request(view: View, number: int) -> Any:
-    """One request, as a program reads it."""
-    return json.loads(Requests(Views([view])).line(0, number))
-
-
-def read_reply(line: bytes, number: int) -> str:
-    """The action in the reply to request `number`."""
-    return str(checked_reply(line, number)["action"])
-
-
-class _Exited(Exception):
-    pass
-
-
-class _Conversation:
-    """One run of a program, with what it has asked for so far."""
-
-    def __init__(self, arguments: Sequence[str]) -> None:
-        self.process = Process(arguments)
-        weakref.finalize(self, self.process.end)  # also when Python exits
-        self.options = Options()
-        self._asked_for: object = {}
-        self._answered = 0
-
-    def ask(self, requests: Requests, rows: Sequence[int], views: Views) -> list[str]:
-        """The answers to one batch. On failure, `views._asking` is the first row without one."""
-        batching = self.options.batch is not None
-        views._asking = rows[0]
-        lines = [
-            requests.line(row, self._answered + place, len(rows) - place if batching else None)
-            for place, row in enumerate(rows, 1)
-        ]
-        answers = []
-        try:
-            self.process.send(lines)
-            for row in rows:
-                views._asking = row
-                answers.append(self._read_answer(last=row == rows[-1]))
-        except BaseException:
-            self.process.end()  # or its late replies would be taken for the next batch's
-            raise
-        return answers
-
-    def _read_answer(self, last: bool) -> str:
-        line = self.process.read_line(LONGEST_REPLY)
-        if self.process.ended:
-            raise ValueError("it was closed while it was being asked")
-        cut_short = not line.endswith(b"\n") and len(line) < LONGEST_REPLY
-        if not line or (cut_short and not last):
-            raise _Exited
-        self._answered += 1
-        reply = checked_reply(line, self._answered)
-        if (asked_for := reply.get(OPTIONS_FIELD, self._asked_for)) != self._asked_for:
-            self.options, self._asked_for = Options.read(asked_for), asked_for
-        return str(reply["action"])
 
 
 class ProgramAgent(Agent):
@@ -98,77 +51,239 @@ class ProgramAgent(Agent):
     def __init__(self, command: str) -> None:
         self.name, self._command = f"cmd:{command}", command
         try:
-            self._arguments = split_command(command)
+            words = split_command(command)
         except ValueError as error:
             raise ValueError(f"cannot read the command {shown(command)}: {error}") from None
-        if not self._arguments:
+        if not words:
             raise ValueError("cmd: needs a program, as in cmd:./my_bot")
-        if shutil.which(self._arguments[0]) is None:
-            raise FileNotFoundError(f"{self._arguments[0]} is not a program that can be run")
-        self._latest: _Conversation | None = None
+        if (found := shutil.which(words[0])) is None:
+            raise FileNotFoundError(f"{words[0]} is not a program that can be run")
+        # Given a bare name, Windows looks beside the base Python before it looks on the PATH.
+        self._arguments = [os.path.abspath(found), *words[1:]]  # noqa: PTH100
+        self._conversation: _Conversation | None = None
 
     def choose(self, view: View) -> str:
-        ((_, answer),) = self._answers(Views([one_view(view)]))
+        ((_, answer),) = self._answers(Views([one_view(view)]), lambda _: None)
         return answer
 
     def act(self, views: Views) -> Array:
+        return self.act_stepwise(views, lambda _: None)
+
+    def act_stepwise(self, views: Views, working_on: Progress) -> Array:
         bidding = (many_views(views).states["phase"] == BID).tolist()
         actions = np.empty(len(views), np.int64)
-        for row, answer in self._answers(views):
+        for row, answer in self._answers(views, working_on):
             try:
                 actions[row] = _action_named(answer, bidding[row])
             except NotationError as error:
-                views._asking = row
+                working_on([row])
                 raise AgentError(f"NotationError: {error}", views[row]) from error
         return actions
 
-    def _answers(self, views: Views) -> Iterator[tuple[int, str]]:
+    def _answers(self, views: Views, working_on: Progress) -> Iterator[tuple[int, str]]:
         """Each row with its answer, a batch at a time."""
         if not len(views):
             return
-        requests, conversation = Requests(views), self._conversation(views, 0)
-        batch: list[int] = []
+        working_on([0])
+        if self._conversation is None or self._conversation.program.ended:
+            try:
+                self._conversation = _Conversation(self._arguments)
+            except OSError as error:
+                raise AgentError(f"it could not be started: {error}", views[0]) from None
+        requests, conversation = Requests(views), self._conversation
+        rows: list[int] = []
         for row in range(len(views)):
-            options = conversation.options
-            if options.skip_forced and (forced := requests.forced_move(row)):
+            if conversation.skip_forced and (forced := requests.forced_move(row)):
                 yield row, forced
             else:
-                batch.append(row)
-            if batch and (len(batch) == (options.batch or 1) or row == len(views) - 1):
-                yield from zip(batch, self._ask(conversation, requests, batch, views), strict=True)
-                batch = []
-
-    def _ask(
-        self, conversation: _Conversation, requests: Requests, rows: list[int], views: Views
-    ) -> list[str]:
-        batches_in_flight[views] = rows
-        try:
-            return conversation.ask(requests, rows, views)
-        except ValueError as error:
-            raise AgentError(str(error), views[views._asking or 0]) from None
-        except _Exited:
-            cause = f"it exited without answering (status {conversation.process.status})"
-        first = views._asking or 0
-        if len(unanswered := rows[rows.index(first) :]) > 1:
-            # Replies that it had not flushed died with it, so the fault may lie further on.
-            for row in unanswered:
-                self._ask(self._conversation(views, row), requests, [row], views)
-            views._asking = first
-            cause += f" in a batch of {len(unanswered)}, starting here"
-        raise AgentError(cause, views[first])
-
-    def _conversation(self, views: Views, row: int) -> _Conversation:
-        if self._latest is None or self._latest.process.ended:
-            views._asking = row
-            try:
-                self._latest = _Conversation(self._arguments)
-            except OSError as error:
-                raise AgentError(f"it could not be started: {error}", views[row]) from None
-        return self._latest
+                rows.append(row)
+            if rows and (len(rows) == (conversation.batch or 1) or row == len(views) - 1):
+                yield from zip(rows, conversation.ask(requests, rows, working_on), strict=True)
+                rows = []
 
     def close(self) -> None:
-        if self._latest is not None:
-            self._latest.process.end()
+        if self._conversation is not None:
+            self._conversation.program.end()
 
     def __reduce__(self) -> Any:
         return ProgramAgent, (self._command,), {"_name": self._name}
+
+
+class _Conversation:
+    """One run of a program, with the options that it has asked for so far."""
+
+    def __init__(self, arguments: Sequence[str]) -> None:
+        self.program = Program(arguments)
+        weakref.finalize(self, self.program.end)  # also when Python exits
+        self.batch: int | None = None
+        self.skip_forced = False
+        self._options: object = {}
+        self._answered = 0
+
+    def ask(self, requests: "Requests", rows: list[int], working_on: Progress) -> list[str]:
+        """The answers to one batch."""
+        lines = [
+            requests.line(row, self._answered + place, len(rows) - place if self.batch else None)
+            for place, row in enumerate(rows, 1)
+        ]
+        answers = []
+        try:
+            working_on(rows)
+            self.program.send(lines)
+            unanswered = np.array(rows)  # it may hold replies back, so any of these may stop it
+            while len(unanswered) > 1:
+                answers.append(self._read_answer(last=False))
+                unanswered = unanswered[1:]
+                working_on(unanswered)
+            answers.append(self._read_answer(last=True))
+        except BaseException as error:
+            self.program.end()  # or its late replies would be taken for the next batch's
+            if isinstance(error, EOFError):
+                cause = f"it exited without answering (status {self.program.status})"
+            elif isinstance(error, ValueError):
+                working_on([rows[len(answers)]])
+                cause = str(error)
+            else:
+                raise
+            raise AgentError(cause, requests.views[rows[len(answers)]]) from None
+        return answers
+
+    def _read_answer(self, last: bool) -> str:
+        line = self.program.read_line(_LONGEST_REPLY)
+        if self.program.ended:
+            raise ValueError("it was closed while it was being asked")
+        cut_short = not line.endswith(b"\n") and len(line) < _LONGEST_REPLY
+        if not line or (cut_short and not last):
+            raise EOFError
+        self._answered += 1
+        reply = checked_reply(line, self._answered)
+        if (options := reply.get(_OPTIONS_FIELD, self._options)) != self._options:
+            self.batch, self.skip_forced = _checked_options(options)
+            self._options = options
+        return str(reply["action"])
+
+
+def checked_reply(line: bytes, number: int) -> dict[str, Any]:
+    """The reply to request `number`, whose action is text."""
+    try:
+        reply = json.loads(line)
+    except (ValueError, RecursionError):
+        reply = None
+    if not isinstance(reply, dict) or not isinstance(reply.get("action"), str):
+        printed = shown(line.decode(errors="replace").strip())
+        raise ValueError(f"it printed {printed}; {_wanted(number)} (use stderr for logs)")
+    if reply.get("id") != number or reply["id"] is True:
+        raise ValueError(f"it answered with id {shown(reply.get('id'))}; {_wanted(number)}")
+    return reply
+
+
+def _wanted(number: int) -> str:
+    return f'expected one line such as {{"id": {number}, "action": "PASS"}}'
+
+
+def _checked_options(options: object) -> tuple[int | None, bool]:
+    """The size of its batches, if it wants any, and whether to skip forced moves."""
+    try:
+        if not isinstance(options, dict):
+            raise TypeError(f'expected an object such as {{"batch": 256}}, not {shown(options)}')
+        for name in options:
+            one_of("option", name, ("batch", "skip_forced"))
+        return (
+            integer("batch", options["batch"], 1, _LARGEST_BATCH) if "batch" in options else None,
+            flag("skip_forced", options.get("skip_forced", False)),
+        )
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"in its {_OPTIONS_FIELD}: {error}") from None
+
+
+# A request is put together from JSON made beforehand, which is quicker than any encoder.
+_ACTIONS = [json.dumps(name) for name in ACTIONS]
+_CONTRACTS = dict(enumerate(_ACTIONS)) | {PASS: "null"}
+_SEATS = {seat: str(seat) for seat in range(SEATS)} | {NOBODY: "null"}
+_SUITS = {suit: json.dumps(STRAIN_NAMES[suit]) for suit in range(SUITS)}
+_SUITS |= {NO_TRUMP: "null", NO_SUIT: "null"}
+_VOIDS = [json.dumps([STRAIN_NAMES[suit] for suit in members(bits)]) for bits in range(1 << SUITS)]
+_MOVES = np.array(
+    [
+        [json.dumps({"seat": seat, "action": action}) for action in (None, *ACTIONS)]
+        for seat in range(SEATS)
+    ],
+    object,
+)
+"""By seat, and by action counted from HIDDEN."""
+
+
+class _Fields(NamedTuple):
+    """What a request takes from a view's record."""
+
+    rules: tuple[bool | int, ...]
+    viewer: int
+    phase: int
+    dealer: int
+    scores: list[int]
+    hands: list[int]
+    kitty: int
+    discards: int
+    contract: int
+    bidder: int
+    trump: int
+    led_suit: int
+    tricks: list[int]
+    voids: list[int]
+    key: int
+    move_count: int
+    trick_size: int
+
+
+class Requests:
+    """The requests for some views, written straight from their records."""
+
+    def __init__(self, views: Views) -> None:
+        self.views, packed = views, views.states
+        self._fields = list(zip(*(packed[name].tolist() for name in _Fields._fields), strict=True))
+        self._moves = _MOVES[packed["movers"], packed["moves"] - HIDDEN]
+        self._masks = [mask.tobytes() for mask in views.action_mask]
+
+    def forced_move(self, row: int) -> str | None:
+        """The legal action, if there is only one."""
+        mask = self._masks[row]
+        return ACTIONS[mask.index(1)] if mask.count(1) == 1 else None
+
+    def line(self, row: int, number: int, more: int | None = None) -> bytes:
+        """Request `number`. In a batch, `more` requests follow it."""
+        view = _Fields._make(self._fields[row])
+        history = self._moves[row, : view.move_count].tolist()
+        trick = history[view.move_count - view.trick_size :]
+        open_hand = 0 if view.bidder in (NOBODY, view.viewer) else view.hands[view.bidder]
+        rules, players, sides = _described(view.rules)
+        voids = [_VOIDS[suits] for suits in view.voids[:players]]
+        legal = itertools.compress(_ACTIONS, self._masks[row])
+        in_batch = "" if more is None else f'"more": {more}, '
+        return (
+            f'{{"protocol": {PROTOCOL_VERSION}, "id": {number}, {in_batch}'
+            f'"rules": {rules}, '
+            f'"view": {{"seat": {view.viewer}, "phase": "{PHASES[view.phase]}", '
+            f'"dealer": {view.dealer}, "scores": {view.scores[:sides]}, '
+            f'"hand": {_cards(view.hands[view.viewer], view.trump)}, '
+            f'"kitty": {_cards(view.kitty, view.trump)}, '
+            f'"discards": {_cards(view.discards, view.trump)}, '
+            f'"open_hand": {_cards(open_hand, NO_TRUMP)}, '
+            f'"contract": {_CONTRACTS[view.contract]}, "bidder": {_SEATS[view.bidder]}, '
+            f'"trump": {_SUITS[view.trump]}, "led_suit": {_SUITS[view.led_suit]}, '
+            f'"tricks_won": {view.tricks[:sides]}, "voids": [{", ".join(voids)}], '
+            f'"seed": {view.key}, '
+            f'"history": [{", ".join(history)}], "trick": [{", ".join(trick)}]}}, '
+            f'"legal": [{", ".join(legal)}]}}\n'
+        ).encode()
+
+
+@functools.cache
+def _described(numbers: tuple[bool | int, ...]) -> tuple[str, int, int]:
+    """The rules as JSON, and how many players and sides they have."""
+    rules = rules_from_numbers(numbers)
+    return json.dumps(rules.as_dict()), rules.players, rules.sides
+
+
+@functools.lru_cache(maxsize=4096)
+def _cards(cards: int, trump: int) -> str:
+    return '["' + '", "'.join(card_names(cards, trump)) + '"]' if cards else "[]"

@@ -1,50 +1,67 @@
-"""An agent in a user's `.py` file."""
+"""An agent in a user's `.py` file, with the modules beside it kept apart from others.
 
+Python has one table of modules. So a folder's modules stand in it, and the folder on `sys.path`,
+only during a visit: while one of its agents is loading or being asked. Threads may visit different
+folders at once, so each import statement in the folder's code also makes a visit of its own, during
+which no other folder is shown.
+"""
+
+import builtins
+import contextlib
 import functools
 import hashlib
+import os
+import pkgutil
 import sys
 import threading
-import types
+from collections.abc import Iterator, Sequence
+from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from pathlib import Path
-from typing import Any
+from types import ModuleType
+from typing import Any, NamedTuple
 
-from env500.agents.base import Agent, FunctionAgent
-from env500.agents.outside.neighbours import Folder, folder_at
+from env500.agents.base import Agent, FunctionAgent, Progress
 from env500.engine.native import Array
 from env500.game.rules import Rules
 from env500.game.view import Views
 
+_NEVER_DISPLACED = {*sys.stdlib_module_names, "__main__", "env500"}
 
-class _AtHome(Agent):
+
+class _InFolder(Agent):
     """An agent from a file, asked with the file's neighbours at hand."""
 
-    _agent: Agent
-    _folder: Folder
+    inner: Agent
+    folder: "_Folder"
 
     @functools.cached_property
     def is_quick(self) -> bool:
-        return self._agent.is_quick
+        return self.inner.is_quick
 
     def act(self, views: Views) -> Array:
-        with self._folder.visit():
-            return self._agent.act(views)
+        with self.folder.visit():
+            return self.inner.act(views)
+
+    def act_stepwise(self, views: Views, working_on: Progress) -> Array:
+        with self.folder.visit():
+            return self.inner.act_stepwise(views, working_on)
 
     def probabilities(self, views: Views) -> Array:
-        with self._folder.visit():
-            return self._agent.probabilities(views)
+        with self.folder.visit():
+            return self.inner.probabilities(views)
 
     def close(self) -> None:
-        with self._folder.visit():
-            self._agent.close()
+        with self.folder.visit():
+            self.inner.close()
 
     def warnings_for(self, rules: Rules) -> list[str]:
-        return self._agent.warnings_for(rules)
+        return self.inner.warnings_for(rules)
 
     def check_players(self, players: int) -> None:
-        self._agent.check_players(players)
+        self.inner.check_players(players)
 
 
-class ScriptAgent(_AtHome):
+class ScriptAgent(_InFolder):
     """The file's `agent`, or its `choose(view)`. It travels to workers as source text."""
 
     def __init__(
@@ -53,8 +70,8 @@ class ScriptAgent(_AtHome):
         """A copy is told where its original was found, and which rules that one has met."""
         self.name, self._path, self._source = str(path), path, source
         self._home = home if home is not None and home.parent.is_dir() else path.resolve()
-        self._folder = folder_at(self._home.parent)
-        self._agent = _agent_in(path, self._home, source, threading.get_ident())
+        self.folder = _folder_at(self._home.parent)
+        self.inner = _agent_in(path, self._home, source, threading.get_ident())
         self._members: dict[int, Agent] = {}
         self._met: set[Rules] = set()
         for rules in met:
@@ -65,25 +82,25 @@ class ScriptAgent(_AtHome):
         return super().warnings_for(rules)
 
     def agent_for(self, seat: int, phase: int) -> Agent:
-        deputy = self._agent.agent_for(seat, phase)
-        if deputy is self._agent:
+        member = self.inner.agent_for(seat, phase)
+        if member is self.inner:
             return self
-        if deputy.built_in:
-            return deputy
-        return self._members.setdefault(id(deputy), _Member(self, seat, phase))
+        if member.built_in:
+            return member
+        return self._members.setdefault(id(member), _Member(self, seat, phase))
 
     def __reduce__(self) -> Any:
         arguments = self._path, self._source, self._home, tuple(self._met)
         return ScriptAgent, arguments, {"_name": self._name}
 
 
-class _Member(_AtHome):
+class _Member(_InFolder):
     """One part of a file's agent, when that is a mix or a pair."""
 
     def __init__(self, script: ScriptAgent, seat: int, phase: int) -> None:
         self._place = script, seat, phase
-        self._agent, self._folder = script._agent.agent_for(seat, phase), script._folder
-        self.name, self.deals_per_task = self._agent.name, self._agent.deals_per_task
+        self.inner, self.folder = script.inner.agent_for(seat, phase), script.folder
+        self.name, self.deals_per_task = self.inner.name, self.inner.deals_per_task
 
     def __reduce__(self) -> Any:
         return _Member, self._place
@@ -96,9 +113,9 @@ def _module_name(identity: bytes) -> str:
 @functools.lru_cache(maxsize=64)
 def _agent_in(path: Path, home: Path, source: bytes, thread: int) -> Agent:
     """Loaded once for each thread, since an agent may hold a program or other state."""
-    module = types.ModuleType(_module_name(bytes(home) + source))
+    module = ModuleType(_module_name(bytes(home) + source))
     module.__file__ = str(home)
-    folder = folder_at(home.parent)
+    folder = _folder_at(home.parent)
     folder.look_around()
     vars(module)["__builtins__"] = folder.builtins
     sys.modules[module.__name__] = module  # dataclasses look their module up
@@ -106,7 +123,9 @@ def _agent_in(path: Path, home: Path, source: bytes, thread: int) -> Agent:
     try:
         with folder.visit(importing=True):
             exec(compile(source, str(path), "exec"), module.__dict__)
-    except (Exception, SystemExit) as error:
+    except KeyboardInterrupt:
+        raise
+    except BaseException as error:
         raise ValueError(f"{path} failed to load: {type(error).__name__}: {error}") from error
     found = getattr(module, "agent", None) or getattr(module, "choose", None)
     if isinstance(found, Agent):
@@ -114,3 +133,168 @@ def _agent_in(path: Path, home: Path, source: bytes, thread: int) -> Agent:
     if callable(found) and not isinstance(found, type):
         return FunctionAgent(found)
     raise ValueError(f"{path} must define a function choose(view), or agent = an Agent instance")
+
+
+class _Folder:
+    """A folder's own modules and search path."""
+
+    def __init__(self, root: Path) -> None:
+        self.builtins = vars(builtins) | {"__import__": self._import}
+        """The `__builtins__` of the folder's code."""
+        self._root = str(root)
+        self._paths = [self._root]
+        self._offered: set[str] = set()
+        self._imported: set[str] = set()
+        self._modules: dict[str, ModuleType] = {}
+        self._displaced: dict[str, ModuleType] = {}
+        self._outer_paths: list[str] = []
+
+    def look_around(self) -> None:
+        self._offered = {found.name for found in pkgutil.iter_modules(self._paths)}
+        self._offered -= _NEVER_DISPLACED
+
+    def visit(self, importing: bool = False) -> contextlib.AbstractContextManager[None]:
+        return _importer.visiting(_Visit(self, threading.get_ident(), importing))
+
+    def _import(self, *arguments: Any, **keywords: Any) -> ModuleType:
+        with self.visit(importing=True):
+            return builtins.__import__(*arguments, **keywords)
+
+    def show(self) -> None:
+        rivals = set(filter(self._is_rival, self._offered)) | (sys.modules.keys() & self._imported)
+        displaced = [name for name in list(sys.modules) if _top(name) in rivals] if rivals else []
+        self._displaced = {name: sys.modules.pop(name) for name in displaced}
+        sys.modules.update(self._modules)
+        self._outer_paths = sys.path.copy()
+        sys.path[:0] = self._paths
+
+    def hide(self) -> None:
+        loaded = sys.modules.keys() & self._imported
+        self._modules = {name: sys.modules.pop(name) for name in loaded}
+        sys.modules.update(self._displaced)
+        self._paths = self._own_paths()
+        sys.path[:] = self._outer_paths + [
+            path for path in sys.path if path not in self._outer_paths and path not in self._paths
+        ]
+
+    def _is_rival(self, name: str) -> bool:
+        """Whether the user has already imported this name from some other folder."""
+        file = getattr(sys.modules.get(name), "__file__", None)
+        return file is not None and not _is_installed(file) and _home(file) not in self._paths
+
+    def _own_paths(self) -> list[str]:
+        """The folder, and whatever its code has put on `sys.path`."""
+        added = [
+            path
+            for path in sys.path
+            if path in self._paths or not (path in self._outer_paths or _is_installed(path))
+        ]
+        return list(dict.fromkeys([*added, self._root]))
+
+    def find(self, name: str, path: Sequence[str] | None) -> ModuleSpec | None:
+        """The module, if it is one of the folder's own."""
+        if path is not None and _top(name) not in self._imported:
+            return None
+        spec = PathFinder.find_spec(name, path)
+        if spec is None or (path is None and not self._holds(spec)):
+            return None
+        self._imported.add(name)
+        if type(spec.loader) is SourceFileLoader:
+            spec.loader = _Loader(name, spec.loader.path, self)
+        return spec
+
+    def _holds(self, spec: ModuleSpec) -> bool:
+        own = {os.path.realpath(path) for path in self._own_paths()}
+        if spec.origin is not None:
+            return _home(spec.origin) in own
+        # A package without `__init__.py` may have parts in several places.
+        parts = list(spec.submodule_search_locations or ())
+        return _home(parts[0]) in own and not any(map(_is_installed, parts[1:]))
+
+
+class _Loader(SourceFileLoader):
+    def __init__(self, name: str, path: str, folder: _Folder) -> None:
+        super().__init__(name, path)
+        self._builtins = folder.builtins
+
+    def exec_module(self, module: ModuleType) -> None:
+        vars(module)["__builtins__"] = self._builtins
+        super().exec_module(module)
+
+
+class _Visit(NamedTuple):
+    folder: _Folder
+    thread: int
+    importing: bool
+
+
+class _Importer:
+    """Keeps the right folder shown, and stands in `sys.meta_path` to find its modules."""
+
+    def __init__(self) -> None:
+        self._visits: list[_Visit] = []
+        self._changed = threading.Condition()
+        self._shown: _Folder | None = None
+
+    def find_spec(
+        self, name: str, path: Sequence[str] | None, target: Any = None
+    ) -> ModuleSpec | None:
+        folder = self._shown
+        return None if folder is None else folder.find(name, path)
+
+    @contextlib.contextmanager
+    def visiting(self, visit: _Visit) -> Iterator[None]:
+        try:
+            with self._changed:
+                if visit.importing:
+                    self._changed.wait_for(lambda: self._may_import(visit))
+                self._visits.append(visit)
+                self._show_latest()
+            yield
+        finally:
+            with self._changed:
+                self._visits = [other for other in self._visits if other is not visit]
+                self._show_latest()
+                self._changed.notify_all()
+
+    def _may_import(self, visit: _Visit) -> bool:
+        others = {other.thread for other in self._visits if other.importing} - {visit.thread}
+        latest = {other.thread: other.folder for other in self._visits}
+        return all(latest[thread] is visit.folder for thread in others)
+
+    def _show_latest(self) -> None:
+        """Show the folder of the latest visit, giving way to any thread that is importing."""
+        importing = {visit.thread for visit in self._visits if visit.importing}
+        visits = [visit for visit in self._visits if visit.thread in importing] or self._visits
+        wanted = visits[-1].folder if visits else None
+        if wanted is not self._shown:
+            if self._shown is not None:
+                self._shown.hide()
+            self._shown = wanted
+            if wanted is not None:
+                wanted.show()
+
+
+_importer = _Importer()
+
+
+@functools.cache
+def _folder_at(root: Path) -> _Folder:
+    if _importer not in sys.meta_path:
+        sys.meta_path.insert(sys.meta_path.index(PathFinder), _importer)
+    return _Folder(root)
+
+
+def _top(name: str) -> str:
+    return name.partition(".")[0]
+
+
+@functools.lru_cache(maxsize=1024)
+def _home(file: str) -> str:
+    """The entry of `sys.path` under which a top-level module's file was found."""
+    path = Path(file)
+    return os.path.realpath(path.parents[path.name.startswith("__init__.")])
+
+
+def _is_installed(path: object) -> bool:
+    return "site-packages" in str(path) or "dist-packages" in str(path)
