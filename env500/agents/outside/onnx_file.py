@@ -15,12 +15,13 @@ from env500.support.files import check_version
 
 VERSION_KEY, ENCODING_KEY = "env500.version", "env500.encoding"
 VERSION = 1
-_LARGEST_FILE = 2**31  # ONNX's own limit
-_ERRORS_ONLY = 3
+_LARGEST_MODEL = 2**31  # ONNX's own limit
+_TRIALS = (1, 2, 3)  # rows
+_FATAL_ONLY = 4  # its errors are raised too
 
 
 class _Network:
-    """Holds the file's bytes, so that it can travel to a worker and start a session there."""
+    """Holds the whole model, so that it can travel to a worker and start a session there."""
 
     def __init__(self, content: bytes) -> None:
         self._content = content
@@ -34,7 +35,7 @@ class _Network:
 
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1  # the arena has a process for each core, and may fork
-        options.log_severity_level = _ERRORS_ONLY
+        options.log_severity_level = _FATAL_ONLY
         return onnxruntime.InferenceSession(self._content, options, ["CPUExecutionProvider"])
 
     def __call__(self, observation: Array, action_mask: Array) -> Any:
@@ -46,27 +47,69 @@ class _Network:
 
 
 def load_onnx(path: Path) -> PolicyAgent:
-    if path.stat().st_size > _LARGEST_FILE:
-        raise ValueError(f"{path} is larger than the 2 GiB that an ONNX file may be")
-    network = _Network(path.read_bytes())
-    try:
-        about = network.session.get_modelmeta().custom_metadata_map
-    except ImportError:
-        raise
-    except Exception as error:  # onnxruntime's have no base of their own
-        raise ValueError(f"{path} is cut short, or is no ONNX model: {error}") from None
+    """The agent in a file, which is tried first."""
+    require_extra("an ONNX agent", "onnx", "onnx", "onnxruntime")
+    content, about = _read(path)
     encoding = _encoding_named(path, about)
+    network = _Network(content)
     try:
-        logits = network(np.zeros((2, encoding.size)), np.ones((2, len(encoding.slots))))
-        fault = f"it gives logits of shape {np.shape(logits)}"
-    except Exception as error:
-        logits, fault = None, " ".join(str(error).split())
-    if np.shape(logits) != (2, len(encoding.slots)):
+        inputs = network.session.get_inputs()
+    except Exception as error:  # onnxruntime's have no base of their own
+        raise ValueError(f"ONNX Runtime cannot run {path} on a CPU: {_one_line(error)}") from None
+
+    stated_rows = inputs[0].shape[0] if inputs and len(inputs[0].shape) == 2 else None
+    faults = [fault for rows in _TRIALS if (fault := _fault(network, encoding, rows))]
+    sizes_that_work = len(_TRIALS) - len(faults)
+    if isinstance(stated_rows, int) or sizes_that_work == 1:
         raise ValueError(
-            f"{path} is not for the encoding that it names. {encoding.name} needs float32 rows of "
-            f"{encoding.size} numbers in and {len(encoding.slots)} logits out, but for two: {fault}"
+            f"{path} has a fixed batch size, but an agent is asked about any number of rows. "
+            "Export it with a dynamic first axis, and in torch write x.shape[0] for len(x)"
+        )
+    if faults:
+        verdict = "cannot play" if sizes_that_work else "is not for the encoding that it names"
+        raise ValueError(
+            f"{path} {verdict}. {encoding.name} needs float32 rows of {encoding.size} numbers in "
+            f"and {len(encoding.slots)} logits out, but {faults[0]}"
         )
     return PolicyAgent(network, encoding, str(path))
+
+
+def _read(path: Path) -> tuple[bytes, dict[str, str]]:
+    """The model, with any weights from a file beside it put inside, and its metadata."""
+    import onnx
+
+    too_large = f"{path} is larger than the 2 GiB that an ONNX model may be"
+    if path.stat().st_size > _LARGEST_MODEL:
+        raise ValueError(too_large)
+    content = path.read_bytes()
+    try:
+        model = onnx.load_model_from_string(content)
+    except Exception as error:
+        raise ValueError(f"{path} is cut short, or is no ONNX model: {error}") from None
+    if not model.HasField("graph"):
+        raise ValueError(f"{path} is cut short, or is no ONNX model: it has no graph")
+    try:
+        onnx.load_external_data_for_model(model, str(path.resolve().parent))
+    except Exception as error:
+        raise ValueError(f"cannot read the weights beside {path}: {_one_line(error)}") from None
+    try:
+        content = model.SerializeToString()
+    except Exception:
+        raise ValueError(too_large) from None
+    return content, {entry.key: entry.value for entry in model.metadata_props}
+
+
+def _fault(network: _Network, encoding: encodings.Encoding, rows: int) -> str | None:
+    mask = np.ones((rows, len(encoding.slots)))
+    try:
+        shape = np.shape(network(np.zeros((rows, encoding.size)), mask))
+    except Exception as error:
+        return f"on a batch of {rows} it fails: {_one_line(error)}"
+    return None if shape == mask.shape else f"a batch of {rows} gives logits of shape {shape}"
+
+
+def _one_line(error: Exception) -> str:
+    return " ".join(str(error).split())
 
 
 def _encoding_named(path: Path, about: dict[str, str]) -> encodings.Encoding:
