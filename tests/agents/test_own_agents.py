@@ -65,6 +65,7 @@ def test_a_file_may_hold_an_agent_and_import_its_neighbours(tmp_path):
     [
         ("def choose(", "failed to load: SyntaxError"),
         ("raise SystemExit(2)", "failed to load: SystemExit"),
+        ("import asyncio; raise asyncio.CancelledError", "failed to load: CancelledError"),
         ("x = 1", r"must define a function choose\(view\)"),
     ],
 )

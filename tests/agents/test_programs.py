@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import io
 import json
 import os
 import re
@@ -9,8 +10,10 @@ import shlex
 import signal
 import subprocess
 import sys
+import threading
 import time
 from pathlib import Path
+from types import SimpleNamespace
 
 import gymnasium
 import numpy as np
@@ -19,8 +22,9 @@ import pytest
 from env500 import ACTIONS, Game, Views
 from env500.agents import AgentError, load
 from env500.arena import ArenaError, compare
+from env500.support.stopping import Background
 from tests.faults import survivors
-from tests.helpers import steered_positions
+from tests.helpers import ROOT, steered_positions
 
 pytestmark = [
     pytest.mark.skipif(sys.platform == "win32", reason="uses fork, signals and sleep"),
@@ -45,6 +49,7 @@ for line in sys.stdin.buffer:
         replies = ""
 """
 BATCH = {"env500_options": {"batch": 100_000}}
+NEW_PROCESS_GROUP = 0x200
 
 
 def bot(folder, extra=None, hand="", fault=""):
@@ -231,31 +236,71 @@ def test_a_hung_program_and_its_children_die_with_their_owner(blow, views, tmp_p
     assert not left
 
 
-def as_on_windows(command, monkeypatch):
-    with monkeypatch.context() as windows:
-        windows.setattr(os, "name", "nt")
-        return load(f"cmd:{command}")
+class WindowsInput(io.FileIO):
+    """Closing it waits for a write in another thread, as it does on Windows."""
+
+    def __init__(self, descriptor):
+        super().__init__(descriptor, "w")
+        self.lock = threading.Lock()
+
+    def write(self, data):
+        with self.lock:
+            return super().write(data)
+
+    def close(self):
+        with self.lock:
+            super().close()
 
 
-@pytest.mark.parametrize(
-    "words",
-    [
-        [r"C:\Program Files\My Bot\bot.py", r"C:\plain\path"],
-        [r"C:\Users\O'Brien\bot.py", "", r"\\server\a share\x"],
-    ],
-)
-def test_quotes_come_off_and_backslashes_stay_on_windows(words, monkeypatch):
-    command = subprocess.list2cmdline([sys.executable, *words])
-    command += r""" --book="D:\my books\a" 'D:\b c'"""
-    words = [sys.executable, *words, r"--book=D:\my books\a", r"D:\b c"]
-    assert as_on_windows(command, monkeypatch)._arguments == words
+@pytest.fixture
+def windows(monkeypatch):
+    """Processes start as on Windows, with no sessions or `killpg`. Returns how each was started."""
+    started = []
+
+    def popen(arguments, *, start_new_session=False, creationflags=0, **streams):
+        started.append((arguments, creationflags))
+        child = subprocess.Popen(arguments, **streams)
+        with child.stdin as pipe:
+            child.stdin = io.BufferedWriter(WindowsInput(os.dup(pipe.fileno())))
+        return child
+
+    module = vars(subprocess) | {"Popen": popen, "CREATE_NEW_PROCESS_GROUP": NEW_PROCESS_GROUP}
+    system = SimpleNamespace(platform="win32", executable=sys.executable)
+    monkeypatch.setattr("env500.support.process.subprocess", SimpleNamespace(**module))
+    monkeypatch.setattr("env500.support.process.sys", system)
+    monkeypatch.setattr("env500.support.shell.os", SimpleNamespace(name="nt"))
+    monkeypatch.delattr(os, "killpg")
+    return started
 
 
-def test_a_quoted_program_runs_on_windows(tmp_path, monkeypatch):
+def test_on_windows_the_program_on_the_path_runs_out_of_ctrl_cs_reach(
+    windows, tmp_path, monkeypatch
+):
     python = tmp_path / "my python"
     python.symlink_to(Path(sys.executable).resolve())
-    script = Path(__file__).parents[2] / "agents/program.py"
-    with as_on_windows(f'"{python}" "{script}"', monkeypatch) as agent:
+    monkeypatch.setenv("PATH", str(tmp_path))
+    script = ROOT / "agents/program.py"
+    with load(f'cmd:"my python" "{script}"') as agent:
         assert agent.choose(Game(seed=0).view()) in ACTIONS
-    with pytest.raises(ValueError, match="No closing quotation"):
-        as_on_windows(f'"{python}" "{script}', monkeypatch)
+    program, warden = windows
+    assert program == ([str(python), str(script)], NEW_PROCESS_GROUP)
+    assert warden[1] == NEW_PROCESS_GROUP
+
+
+def test_on_windows_a_program_that_stops_reading_is_closed_with_its_child(windows, views, tmp_path):
+    hang = (
+        "if request.get('more'): "
+        "open(f'{folder}/new', 'w').write(str(subprocess.Popen(['sleep', '60']).pid)); "
+        "os.rename(f'{folder}/new', f'{folder}/child'); time.sleep(60)"
+    )
+    (tmp_path / "hang").write_text(hang)
+    extra, fault = json.dumps(BATCH), f'exec(open("{tmp_path}/hang").read())'
+    (tmp_path / "bot.py").write_text(BOT)
+    agent = load(f"cmd:{sys.executable} -S {tmp_path}/bot.py {tmp_path} '{extra}' any '{fault}'")
+    asking = Background(agent.act, views)
+    while not (tmp_path / "child").exists():
+        assert not asking.done()
+        time.sleep(0.02)
+    Background(agent.close).result(30)
+    assert "closed while it was being asked" in str(asking.exception(30))
+    assert not survivors([*logs(tmp_path), int((tmp_path / "child").read_text())])

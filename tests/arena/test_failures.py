@@ -1,3 +1,4 @@
+import asyncio
 import multiprocessing
 import re
 import sys
@@ -37,6 +38,13 @@ def stopped_by(agent, hand, cause, **settings):
     return kept
 
 
+def raising(error):
+    def fault():
+        raise error
+
+    return fault
+
+
 def spin():
     while True:
         time.sleep(0.01)
@@ -47,6 +55,8 @@ def spin():
     [
         (lambda: 1 // 0, r"ZeroDivisionError.*test_failures.py, line \d+"),
         (lambda: sys.exit(3), "SystemExit: 3"),
+        (raising(asyncio.CancelledError()), r"CancelledError.*test_failures.py, line \d+"),
+        (raising(GeneratorExit()), "GeneratorExit"),
         (lambda: "SA", "SA is not legal"),
         (lambda: "rubbish", "'rubbish' is not a call"),
         (lambda: None, "an action is an integer or text, not None"),
@@ -81,6 +91,7 @@ class Batched(Agent):
     [
         (lambda: 1 // 0, "ZeroDivisionError"),
         (sys.exit, "SystemExit"),
+        (raising(asyncio.CancelledError()), "CancelledError"),
         (lambda: 40, "is not legal"),
         (lambda: 10**6, "1000000 is not an action"),
         (lambda: -1, "-1 is not an action"),

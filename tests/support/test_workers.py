@@ -1,19 +1,26 @@
 """What workers keep, what they are sent, and how they stop."""
 
+import io
 import multiprocessing
 import os
 import pickle
+import subprocess
+import sys
 import threading
 import time
 import uuid
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 
+import loky.backend.context
 import numpy as np
+import psutil
 import pytest
 
 from env500.agents import Agent, mix
 from env500.arena import compare
+from env500.support.threads import cores
 from env500.support.workers import _local_pool, spread
+from tests.faults import survivors
 from tests.helpers import make_deal
 
 
@@ -106,3 +113,48 @@ def test_every_piece_plays_its_own_given_deals(tmp_path):
     assert rows[columns].to_numpy().tolist() == [
         [*map(" ".join, (*deal.hands, deal.kitty)), deal.dealer] for deal in deals[1:]
     ]
+
+
+@pytest.mark.parametrize(("quota", "expected"), [("200000", 2), ("150000", 2), ("max", 48)])
+def test_a_containers_quota_limits_the_cores(quota, expected, monkeypatch):
+    exists, limits = os.path.exists, "/sys/fs/cgroup/cpu.max"
+    monkeypatch.delenv("LOKY_MAX_CPU_COUNT", raising=False)
+    monkeypatch.setattr(os, "cpu_count", lambda: 48)
+    monkeypatch.setattr(os, "sched_getaffinity", lambda _: set(range(48)), raising=False)
+    monkeypatch.setattr(os.path, "exists", lambda path: path == limits or exists(path))
+    file = io.StringIO(f"{quota} 100000\n")
+    monkeypatch.setattr(loky.backend.context, "open", {limits: file}.get, raising=False)
+    assert cores() == expected
+
+
+def test_cores_are_counted_where_there_is_no_affinity_as_on_macos(monkeypatch):
+    monkeypatch.delenv("LOKY_MAX_CPU_COUNT", raising=False)
+    monkeypatch.delattr(os, "sched_getaffinity", raising=False)
+    monkeypatch.delattr(psutil.Process, "cpu_affinity", raising=False)
+    monkeypatch.setattr(os, "cpu_count", lambda: 10)
+    monkeypatch.setattr(os.path, "exists", lambda _: False)
+    assert cores() == 10
+
+
+STUCK_IN_C = """
+import os, re
+from env500.support.workers import _local_pool
+def stuck():
+    print(os.getpid(), flush=True)
+    re.match("(a+)+b", "a" * 99)
+with _local_pool(1) as pool:
+    pool.submit(stuck).result()
+"""
+
+
+def test_a_worker_stuck_in_c_code_dies_with_a_parent_that_is_killed():
+    with subprocess.Popen([sys.executable, "-c", STUCK_IN_C], stderr=subprocess.PIPE) as parent:
+        try:
+            worker = psutil.Process(int(parent.stderr.readline()))
+            family = psutil.Process(parent.pid).children(recursive=True)
+        finally:
+            parent.kill()
+        left = survivors(member.pid for member in family)
+    if worker.pid in left:
+        worker.kill()
+    assert not left
