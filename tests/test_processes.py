@@ -65,7 +65,7 @@ def aec_digest(seed):
 def batch_digest(batch, steps=20):
     step, hashed = batch.reset(), hashlib.sha256()
     for _ in range(steps):
-        step = batch.step(74 - step.action_mask[:, ::-1].argmax(axis=1))
+        step = batch.step(step.action_mask.cumsum(axis=1).argmax(axis=1))  # the last legal slot
         hashed.update(step.observation)
     return hashed.hexdigest()
 

@@ -100,7 +100,7 @@ def spread(
     finally:
         if close is not None:
             close()
-    with _local_pool(count) as pool:
+    with local_pool(count) as pool:
         yield from _submit_all(pool, _Job(uuid.uuid4().hex, packed, None), pieces, 2 * count)
 
 
@@ -192,13 +192,16 @@ def _work_on(job: _Job, piece: tuple[Any, ...]) -> Any:
 
 
 @contextlib.contextmanager
-def _local_pool(count: int) -> Iterator[Executor]:
+def local_pool(count: int) -> Iterator[Executor]:
     """Workers that end with the block, or with this process, and take their programs along."""
     import loky  # unlike multiprocessing, it needs no `if __name__ == "__main__"` in user scripts
 
     # Nothing is sent down these pipes: closing one is the message.
     run_over, running = multiprocessing.Pipe(duplex=False)
     all_closed, closing = multiprocessing.Pipe(duplex=False)
+
+    def workers() -> list[int]:
+        return list(pool._processes)  # loky has no public list of them
 
     def close_agents(seconds: float) -> None:
         running.close()
@@ -208,7 +211,7 @@ def _local_pool(count: int) -> Iterator[Executor]:
     def stop() -> None:
         with uninterrupted():
             close_agents(_TIME_TO_CLOSE_IF_STOPPED)
-            started = families(workers)
+            started = families(workers())
             pool.shutdown(kill_workers=True)
             kill(started)  # loky leaves the rest of a program's group
             with warden:
@@ -226,8 +229,7 @@ def _local_pool(count: int) -> Iterator[Executor]:
                 multiprocessing.resource_tracker.ensure_running()
         with _deaf_children():
             pool.submit(int)  # the first task starts the workers
-            workers = list(pool._processes)  # it has no public list of them
-            warden = start_warden(workers)
+            warden = start_warden(workers())
             tidy.callback(stop)
         yield pool
         close_agents(_TIME_TO_CLOSE)

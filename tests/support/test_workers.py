@@ -19,7 +19,7 @@ import pytest
 from env500.agents import Agent, mix
 from env500.arena import compare
 from env500.support.threads import cores
-from env500.support.workers import _local_pool, spread
+from env500.support.workers import local_pool, spread
 from tests.faults import survivors
 from tests.helpers import make_deal
 
@@ -60,7 +60,7 @@ def test_a_worker_that_loads_a_large_agent_is_not_restarted_as_leaking():
         time.sleep(1.1)  # loky looks at a worker's memory once a second
         return os.getpid()
 
-    with _local_pool(1) as pool:
+    with local_pool(1) as pool:
         assert pool.submit(load).result() == pool.submit(os.getpid).result()
 
 
@@ -138,11 +138,11 @@ def test_cores_are_counted_where_there_is_no_affinity_as_on_macos(monkeypatch):
 
 STUCK_IN_C = """
 import os, re
-from env500.support.workers import _local_pool
+from env500.support.workers import local_pool
 def stuck():
     print(os.getpid(), flush=True)
     re.match("(a+)+b", "a" * 99)
-with _local_pool(1) as pool:
+with local_pool(1) as pool:
     pool.submit(stuck).result()
 """
 

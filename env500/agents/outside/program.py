@@ -34,6 +34,7 @@ from env500.support.shell import split_command
 
 PROTOCOL_VERSION = 1
 _OPTIONS_FIELD = "env500_options"
+_OPTIONS_ALWAYS_SENT = 8  # the later rule options go only if one is not at its default
 _LONGEST_REPLY = 65_536
 _LARGEST_BATCH = 1_000_000
 
@@ -130,11 +131,11 @@ class _Conversation:
         try:
             working_on(rows)
             self.program.send(lines)
-            unanswered = np.array(rows)  # it may hold replies back, so any of these may stop it
-            while len(unanswered) > 1:
-                answers.append(self._read_answer(last=False))
-                unanswered = unanswered[1:]
-                working_on(unanswered)
+            if len(rows) > 1:
+                batch = np.array(rows)
+                for place in range(1, len(rows)):
+                    answers.append(self._read_answer(last=False))
+                    working_on(batch[place:])  # it may hold replies back, so any could stop it
             answers.append(self._read_answer(last=True))
         except BaseException as error:
             self.program.end()  # or its late replies would be taken for the next batch's
@@ -281,7 +282,10 @@ class Requests:
 def _described(numbers: tuple[bool | int, ...]) -> tuple[str, int, int]:
     """The rules as JSON, and how many players and sides they have."""
     rules = rules_from_numbers(numbers)
-    return json.dumps(rules.as_dict()), rules.players, rules.sides
+    options = rules.as_dict()
+    first = dict(list(options.items())[:_OPTIONS_ALWAYS_SENT])
+    sent = first if rules.changes().keys() <= first.keys() else options
+    return json.dumps(sent), rules.players, rules.sides
 
 
 @functools.lru_cache(maxsize=4096)
