@@ -2,7 +2,7 @@
 
 import functools
 import warnings
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -17,6 +17,9 @@ from env500.game.refusals import refusal
 from env500.game.rules import Rules
 from env500.game.view import View, Views
 from env500.support.checks import shown
+
+Progress = Callable[[Sequence[int] | Array], None]
+"""Is told the rows that are being worked on. The time limit is for each such step."""
 
 
 class AgentError(RuntimeError):
@@ -55,10 +58,19 @@ class Agent:
         Args:
             views: a batch of views, each with a move to make.
         """
+        return self._choose_each(views, lambda _: None)
+
+    def act_stepwise(self, views: Views, working_on: Progress) -> Array:
+        """As `act`. An agent that takes a few rows at a time tells `working_on` of each step."""
+        if type(self).act is Agent.act:
+            return self._choose_each(views, working_on)
+        return self.act(views)
+
+    def _choose_each(self, views: Views, working_on: Progress) -> Array:
         self._require_override()
         actions = np.empty(len(many_views(views)), np.int64)
         for row, view in enumerate(views):
-            views._asking = row
+            working_on([row])
             try:
                 actions[row] = read_action(self.choose(view), view.bidding)
             except AgentError:

@@ -30,8 +30,8 @@ from env500.game.rules import RulesLike, as_rules
 from env500.game.scenario import Scenario, ScenarioLike, as_scenario, conditions_of
 from env500.lookahead.outcomes import load_player
 from env500.support.checks import flag, function_or_none, integer, one_of, seed_or_random, shown
-from env500.support.parallel import spread
-from env500.support.workers import uninterrupted
+from env500.support.stopping import uninterrupted
+from env500.support.workers import spread
 
 Outcome = TypeVar("Outcome", Result, Tournament)
 

@@ -14,11 +14,11 @@ from env500.cli.ladder import ladder
 from env500.cli.output import printable, spell_out_unprintable
 from env500.cli.play import play
 from env500.cli.replay import replay
-from env500.cli.signals import stop_as_on_ctrl_c
 from env500.cli.solve import solve
 from env500.cli.table import table
 from env500.cli.tables import tables
 from env500.cli.train import exploit, train
+from env500.support.stopping import stop_as_on_ctrl_c
 
 app = typer.Typer(
     help="500, the card game, for reinforcement learning.",

@@ -11,7 +11,7 @@ import env500
 from env500.cli.options import RulesOption
 from env500.cli.output import printable
 from env500.lookahead.advice import DEFAULT_SAMPLES
-from env500.support.workers import interruptible
+from env500.support.stopping import interruptible
 
 
 def advise(
@@ -35,8 +35,8 @@ def advise(
     """Say what each sensible call, discard or card is worth, from what one seat knows."""
     view = env500.position(" ".join(hand), seat, dealer, moves, scores, rules, kitty, open_hand)
     # What an agent prints goes to stderr, clear of the results.
-    with contextlib.redirect_stdout(sys.stderr), interruptible(env500.advise) as think:
-        advice = think(view, model, seed, samples, goal.lower())
+    with contextlib.redirect_stdout(sys.stderr):
+        advice = interruptible(env500.advise, view, model, seed, samples, goal.lower())
     if as_json:
         print(json.dumps(advice.to_dict()))
         return

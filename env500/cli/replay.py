@@ -15,7 +15,7 @@ from env500.cli.overwriting import check_output
 from env500.game import records
 from env500.render.replay import is_replay
 from env500.render.replay import replay as replay_page
-from env500.support.workers import interruptible
+from env500.support.stopping import interruptible
 
 
 def replay(
@@ -39,8 +39,8 @@ def replay(
         more = " The file has more games: choose with --game." if next(games, None) else ""
     except records.RecordError as error:
         more = f" The next game in the file does not load: {error}"
-    with load(agent) as adviser, interruptible(replay_page) as build:
-        build(chosen, adviser).save(page)
+    with load(agent) as adviser:
+        interruptible(replay_page, chosen, adviser).save(page)
     print(printable(f"Wrote {page}.{more}"))
     if browser and sys.stdout.isatty():
         webbrowser.open(page.resolve().as_uri())

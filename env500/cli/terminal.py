@@ -15,7 +15,7 @@ from env500.game.position import Move
 from env500.game.refusals import by_rank
 from env500.game.view import View
 from env500.render.text import spelt
-from env500.support.workers import interruptible
+from env500.support.stopping import interruptible
 from env500.table import coach
 from env500.table.match import Match
 
@@ -40,8 +40,7 @@ class Sitting:
         try:
             while self._match.game.phase != "over":
                 if self._match.awaits_agent:
-                    with interruptible(self._match.agents_move) as think:
-                        action = think()
+                    action = interruptible(self._match.agents_move)
                     self._narrate(self._match.play([action]))
                     continue
                 self._save()
@@ -157,10 +156,8 @@ class Sitting:
         """What each move does for the match, and then the adviser's own leaning."""
         self._match.take_hint()
         try:
-            with interruptible(coach.leanings) as think:
-                chances = think(self._match.agents[self._seat], view)
-            with interruptible(coach.hint) as think:
-                advice = think(view, self._match.agents)
+            chances = interruptible(coach.leanings, self._match.agents[self._seat], view)
+            advice = interruptible(coach.hint, view, self._match.agents)
         except AgentError as error:
             self._say(str(error))
             return

@@ -126,8 +126,6 @@ class Views:
         views: the views to put in it.
     """
 
-    _asking: int | None = None  # the row that a one-view agent is thinking about
-
     def __init__(self, views: Iterable[View]) -> None:
         packed = []
         for view in each(views, "Views takes a list of views"):

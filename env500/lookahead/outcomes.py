@@ -34,7 +34,7 @@ from env500.search.solver import solve_contracts
 from env500.search.transpositions import thread_table
 from env500.support.checks import as_path, function_or_none, integer, seed_or_random
 from env500.support.files import read_tensors, write_tensors
-from env500.support.parallel import spread
+from env500.support.workers import spread
 
 _FORMAT = "env500 outcome table"
 _VERSION = 2  # version 1 has neither three players nor their options

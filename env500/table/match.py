@@ -10,7 +10,7 @@ from env500.agents.asking import SeatFailure, ask
 from env500.arena.figures import escaped
 from env500.game.game import Game, game_of
 from env500.game.view import clone
-from env500.support.workers import uninterrupted
+from env500.support.stopping import uninterrupted
 from env500.table.duplicate import Duplicate
 from env500.table.match_file import MatchFile
 

@@ -9,7 +9,7 @@ import safetensors.numpy
 
 from env500 import BatchEnv, Deal, Game, OutcomeTable, Views, records
 from env500.agents import load
-from env500.agents.outside.program import read_reply
+from env500.agents.outside.program import checked_reply
 from env500.agents.players.neural.weights import SHIPPED, digest
 from env500.arena import SequentialTest, compare
 from env500.search import sample_games
@@ -37,7 +37,7 @@ REFUSALS = {
     "keep_hands must be True or False": lambda: compare("rules", "rules", keep_hands="no"),
     "progress must be a function or None": lambda: OutcomeTable.compute(1, progress=True),
     "margin must be above 0 and below inf, not a huge": lambda: SequentialTest(10**400),
-    "answered with id True": lambda: read_reply(b'{"id": true, "action": "PASS"}', 1),
+    "answered with id True": lambda: checked_reply(b'{"id": true, "action": "PASS"}', 1),
     "recipe must be text or a Path, not 0": lambda: train(0),
     "minutes must be a number, not True": lambda: train(minutes=True),
     "the device must be cpu, cuda or cuda:N, not 0": lambda: train(device=0),

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 from env500 import ACTIONS, Deal, Game, Rules, Views, records
 from env500.agents import AgentError, load
-from env500.agents.outside.program import read_reply
+from env500.agents.outside.program import checked_reply
 from env500.arena import read_deals
 from env500.engine.actions import CALLS
 from env500.game.notation import read_action
@@ -167,12 +167,12 @@ replies |= json_values.map(lambda value: json.dumps(value).encode())
 @examples(150)
 @given(replies)
 def test_a_programs_reply(line):
-    action, error = attempt(read_reply, line, 1)
+    read, error = attempt(checked_reply, line, 1)
     if error:
         assert 'expected one line such as {"id": 1' in str(error)
     else:
         reply = json.loads(line)
-        assert (repr(float(reply["id"])), reply["action"]) == ("1.0", action)
+        assert (repr(float(reply["id"])), reply["action"]) == ("1.0", read["action"])
         assert reply["id"] is not True
 
 
