@@ -1,51 +1,57 @@
 """The arena's charts, as Matplotlib figures."""
 
+import base64
+import io
+import warnings
 from collections.abc import Sequence
 from typing import Any
 
+import matplotlib
 import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, MaxNLocator, PercentFormatter, StrMethodFormatter
 
-from env500.arena.figures import Pairing, Standings
-from env500.arena.profiles import MISTAKES, Profile
+from env500.arena.profiles import Profile
 from env500.arena.regret import KINDS
+from env500.arena.results import Outcome, Result, Tournament
 from env500.engine.actions import CALLS
 from env500.engine.seats import TEAMS
 from env500.game.notation import ACTIONS
 from env500.render.charts import BLUE, GREY, ORANGE, label, new_figure
 
-_MISTAKE_COLOURS = ("#b2182b", "#ef8a62", "#998ec3", "#67a9cf", "#2166ac")
-
 _REGRET_COLOURS = ("#b2182b", "#ef8a62", "#998ec3", "#67a9cf")
 
 
-def curve(result: Pairing) -> Figure:
+def overview(outcome: Outcome) -> Figure:
+    return _ratings(outcome) if isinstance(outcome, Tournament) else _curve(outcome.results[0])
+
+
+def _curve(result: Result) -> Figure:
     """The estimate and its interval as the deals came in."""
     figure, (axes,) = new_figure(2.8)
     deals, mean, low, high = np.array(result.curve).T
     axes.fill_between(deals, low, high, color=BLUE, alpha=0.18, linewidth=0)
     axes.plot(deals, mean, color=BLUE, marker="o" if len(deals) == 1 else None)
-    axes.axhline(result._par, color=GREY, linewidth=0.8)
+    axes.axhline(result.par, color=GREY, linewidth=0.8)
     axes.set_xscale("log")
     axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if deals[-1] < 1e5 else (1,)))
     axes.xaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
     axes.tick_params(axis="x", which="minor", labelbottom=False)
     groups = "pairs" if result.rules.sides == TEAMS else "trios"
-    axes.set_xlabel(f"{groups} of matches" if result._matches else "duplicate deals")
-    axes.set_ylabel("win rate" if result._matches else "points per hand")
-    if result._matches:
+    axes.set_xlabel(f"{groups} of matches" if result.in_matches else "duplicate deals")
+    axes.set_ylabel("win rate" if result.in_matches else "points per hand")
+    if result.in_matches:
         axes.yaxis.set_major_formatter(PercentFormatter(1))
     return figure
 
 
-def ratings(tournament: Standings) -> Figure:
+def _ratings(tournament: Tournament) -> Figure:
     figure, (axes,) = new_figure(0.9 + 0.3 * len(tournament.ratings))
-    matches = tournament.results[0]._matches
+    matches = tournament.results[0].in_matches
     for row, rating in enumerate(tournament.ratings):
         axes.plot(rating.ci95, (row, row), color=BLUE, linewidth=2)
         axes.plot(rating.rating, row, "o", color=BLUE, markersize=5)
-    axes.axvline(tournament.results[0]._par, color=GREY, linewidth=0.8)
+    axes.axvline(tournament.results[0].par, color=GREY, linewidth=0.8)
     axes.set_yticks(range(len(tournament.ratings)), [label(r.name) for r in tournament.ratings])
     axes.set_ylim(len(tournament.ratings) - 0.5, -0.5)
     axes.grid(axis="y", color="#e5e5e5")
@@ -82,22 +88,9 @@ def contracts(profiles: Sequence[Profile]) -> Figure:
     return figure
 
 
-def left_on_table(profiles: Sequence[Profile]) -> Figure:
-    figure, (axes,) = new_figure(1.3 + 0.35 * len(profiles))
-    rows, start = np.arange(len(profiles)), np.zeros(len(profiles))
-    for kind, colour in zip(MISTAKES, _MISTAKE_COLOURS, strict=True):
-        points = np.array([(profile.left_on_table or {})[kind] for profile in profiles])
-        axes.barh(rows, points, 0.65, left=start, color=colour, label=kind)
-        start += points
-    axes.set_yticks(rows, [label(profile.name) for profile in profiles])
-    axes.invert_yaxis()
-    axes.set_xlabel("points per hand")
-    figure.legend(loc="outside upper center", ncols=len(MISTAKES), frameon=False, fontsize=9)
-    return figure
-
-
-def regret(profiles: Sequence[Profile], matches: bool) -> Figure:
+def regret(outcome: Outcome) -> Figure:
     """Each kind's bar, and the interval of their total."""
+    profiles, matches = outcome.profiles, outcome.results[0].in_matches
     figure, (axes,) = new_figure(1.3 + 0.35 * len(profiles))
     found = [profile.regret for profile in profiles if profile.regret is not None]
     rows, start = np.arange(len(found)), np.zeros(len(found))
@@ -150,3 +143,14 @@ def sweep(table: Any, parameters: Sequence[str]) -> Figure:
         axis.set_major_formatter(PercentFormatter(1))
     figure.legend(loc="outside upper center", ncols=3, frameon=False, fontsize=9)
     return figure
+
+
+def as_uri(figure: Figure) -> str:
+    """For a page: as an image, in which no name can become markup."""
+    svg = io.BytesIO()
+    # Text is left for the browser to draw: its fonts cover more scripts than Matplotlib's.
+    style = matplotlib.rc_context({"svg.fonttype": "none", "svg.hashsalt": "env500"})
+    with style, warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")
+        figure.savefig(svg, format="svg", metadata={"Date": None, "Creator": None})
+    return "data:image/svg+xml;base64," + base64.b64encode(svg.getvalue()).decode()

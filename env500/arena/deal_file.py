@@ -1,25 +1,30 @@
-"""Deals from a CSV file, as a spreadsheet saves it."""
+"""A user's own deals: reading them from CSV, as a spreadsheet saves it, and packing them."""
 
 import csv
 import io
+import itertools
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
-from env500.engine.cards import HAND_SIZE
-from env500.engine.seats import SEATS
+import numpy as np
+
+from env500.engine.cards import CARDS, HAND_SIZE
+from env500.engine.native import Array
+from env500.engine.seats import EMPTY_SEAT, SEATS
 from env500.game.deal import Deal
-from env500.game.notation import NotationError, read_card
+from env500.game.notation import CARD_NAMES, NotationError, read_card
 from env500.support.checks import as_path, shown
+from env500.support.files import check_version
 from env500.support.text import read_text
 
-FORMAT_VERSION = 2  # a row of three hands. One of four is written as version 1.
+FORMAT_VERSION = 2  # a row of version 1 always has four hands
 SEAT_COLUMNS = tuple(f"seat_{seat}" for seat in range(SEATS))
 
 _COLUMNS = (*SEAT_COLUMNS, "kitty", "dealer")
 _FOURTH = SEAT_COLUMNS[-1]
 _NEEDED = tuple(name for name in _COLUMNS if name != _FOURTH)
-_VERSION, _TABLE = "format_version", "a_team"  # only in files of hands that the arena saved
+_VERSION, _TEAM = "format_version", "a_team"  # only in files of hands that the arena saved
 _DELIMITERS = ",;\t|"
 _LARGEST_FILE = 256 * 2**20  # over a million deals
 _TITLE_ROWS = 50
@@ -46,8 +51,8 @@ def read_deals(path: str | os.PathLike[str]) -> list[Deal]:
         raise ValueError(f"{file}, {error}") from None
     if not deals:
         raise ValueError(f"{file} has headings but no deals")
-    # Saved hands list each deal once for every table, and repeats would pass for new evidence.
-    return list(dict.fromkeys(deals)) if _TABLE in places else deals
+    # Saved hands list each deal once for every side, and repeats would pass for new evidence.
+    return list(dict.fromkeys(deals)) if _TEAM in places else deals
 
 
 def _rows(text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
@@ -98,7 +103,7 @@ def _is_blank(cells: list[str]) -> bool:
 def _heading(cell: str) -> str:
     letters = re.sub(r"[\W_]", "", cell).casefold()
     letters = re.sub(r"^(seat|hand|player)(?=\d$)", "seat_", letters)
-    return {name.replace("_", ""): name for name in (_VERSION, _TABLE)}.get(letters, letters)
+    return {name.replace("_", ""): name for name in (_VERSION, _TEAM)}.get(letters, letters)
 
 
 def _find_headings(text: str) -> tuple[Iterator[tuple[int, list[str]]], dict[str, int], int]:
@@ -142,7 +147,7 @@ def _check_titles(titles: list[tuple[int, list[str]]], heading_line: int) -> Non
 
 
 def _places(line: int, headings: list[str]) -> dict[str, int]:
-    known = [name for name in (*_COLUMNS, _VERSION, _TABLE) if name in headings]
+    known = [name for name in (*_COLUMNS, _VERSION, _TEAM) if name in headings]
     if doubled := [name for name in known if headings.count(name) > 1]:
         raise ValueError(f"line {line}: two columns are headed {doubled[0]}")
     return {name: headings.index(name) for name in known}
@@ -158,8 +163,7 @@ def _deal(line: int, cells: list[str], places: dict[str, int], width: int) -> De
     try:
         if empty := [name for name in _NEEDED if not row[name]]:
             raise ValueError(f"nothing is under {', '.join(empty)}")
-        if _whole_number(_VERSION, row.get(_VERSION) or "1") > FORMAT_VERSION:
-            raise ValueError(f"its format is newer than version {FORMAT_VERSION}: upgrade env500")
+        check_version("it", _whole_number(_VERSION, row.get(_VERSION) or "1"), FORMAT_VERSION)
         hands = [row[name] for name in SEAT_COLUMNS if row.get(name)]
         try:
             return Deal(hands, row["kitty"], _whole_number("dealer", row["dealer"]))
@@ -177,3 +181,23 @@ def _whole_number(name: str, cell: str) -> int:
     if not (match := re.fullmatch(r"'?\+?(\d{1,9})([.,]0{1,2})?([eE][+-]?0+)?", cell)):
         raise ValueError(f"{name} must be a whole number, not {shown(cell)}")
     return int(match[1])
+
+
+def _codes(names: str) -> Array:
+    """Card names run together, as one number each."""
+    return np.frombuffer(names.replace("JOKER", "JK").encode(), np.uint16)
+
+
+_BIT_OF_CODE = np.zeros(2**16, np.int64)
+_BIT_OF_CODE[_codes("".join(CARD_NAMES))] = 1 << np.arange(CARDS)
+
+
+def packed(given: Sequence[Deal], start: int, stop: int) -> tuple[Array, Array]:
+    """Card sets, shape (n, 5), and dealers. Card by card, this would cost more than the play."""
+    deals = given[start:stop]
+    piles = itertools.chain.from_iterable((*deal.hands, deal.kitty) for deal in deals)
+    bits = _BIT_OF_CODE.take(_codes("".join(map("".join, piles)))).reshape(len(deals), -1)
+    sets = np.add.reduceat(bits, np.arange(0, bits.shape[1], HAND_SIZE), axis=1)
+    if len(deals[0].hands) < SEATS:
+        sets = np.insert(sets, EMPTY_SEAT, 0, axis=1)
+    return sets, np.array([deal.dealer for deal in deals], np.int64)

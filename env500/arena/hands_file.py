@@ -1,26 +1,164 @@
-"""Writing rows to CSV or Parquet as they come, so that stopping has little left to do."""
+"""One row for each hand: as a DataFrame, or written to CSV or Parquet as the hands come."""
 
 import contextlib
 import csv
 import io
-import itertools
-import os
-import shutil
-import uuid
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from typing import Any, BinaryIO, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
-from env500.arena.rows import COLUMNS, TEXT_COLUMNS, Columns, Hands, columns, frame
+import numpy as np
+
+from env500.arena.deal_file import FORMAT_VERSION, SEAT_COLUMNS
+from env500.arena.schedule import Played
+from env500.engine.actions import CALLS, PASS
+from env500.engine.cards import CARDS, HAND_SIZE, KITTY_SIZE, PACK
+from env500.engine.jit import batch_kernel, kernel
+from env500.engine.native import Array, first_bit, local_array
+from env500.engine.seats import SEATS
+from env500.engine.state import MAX_MOVES
+from env500.engine.views import call_count
+from env500.game.notation import ACTIONS, CARD_NAMES, card_names
+from env500.game.view import join
 from env500.support.checks import require_extra
+from env500.support.files import atomic, explained
 from env500.support.workers import uninterrupted
 
-Span = tuple[int, int]
-"""A stretch of a file: bytes of CSV, or rows of Parquet."""
+if TYPE_CHECKING:
+    import pandas
 
+Columns = dict[str, list[Any]]
+
+TEXT_COLUMNS = (*SEAT_COLUMNS, "kitty", "auction", "discards", "play")
+COLUMNS = (
+    *("a", "b", "deal", "a_team", "hand", "contract", "bidder", "bid_by", "tricks", "made"),
+    *("a_points", "b_points", "margin", "a_score", "b_score", "dealer"),
+    *TEXT_COLUMNS,
+    "format_version",
+)
+_MAYBE_MISSING = {"bidder": "Int64", "tricks": "Int64", "made": "boolean"}
 _BATCH = 16_384  # rows; a fraction of a second's work
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
-_CSV_HEADING = f"{','.join(COLUMNS)}\r\n".encode("utf-8-sig")  # Excel needs the BOM
+
+_SPELLINGS = np.array(ACTIONS, "S").view(np.uint8).reshape(len(ACTIONS), -1)
+_LENGTHS = np.array([len(name) for name in ACTIONS])
+_LONGEST_TEXT = (CARDS + MAX_MOVES) * (_SPELLINGS.shape[1] + 1)
+_SORTED_ACTIONS = np.array([ACTIONS.index(name) for name in card_names(PACK)])
+_PLACE_IN_SORTING = np.array([card_names(PACK).index(name) for name in CARD_NAMES])
+_SPACE, _END = b" \n"
+
+
+class PairHands(NamedTuple):
+    """Some hands between two agents."""
+
+    a: str
+    b: str
+    played: Played
+
+
+def columns(parts: Sequence[PairHands]) -> Columns:
+    """Built a column at a time: row by row, it would cost far more than the play."""
+    hands = join(part.played.hands for part in parts)
+    side = np.concatenate([part.played.side for part in parts])
+    sizes = [len(part.played.side) for part in parts]
+    a = np.repeat(np.array([part.a for part in parts], object), sizes)
+    b = np.repeat(np.array([part.b for part in parts], object), sizes)
+    sides = parts[0].played.sides
+    row, bidders = np.arange(len(hands)), hands["bidder"] % sides
+    points, scores = hands["points"], hands["scores"]
+    thrown_in = hands["contract"] == PASS
+
+    def if_bid(values: Array) -> Array:
+        cells = values.astype(object)
+        cells[thrown_in] = None
+        return cells
+
+    def of_b(by_side: Array) -> Array:
+        """With three players, the mean of its two seats."""
+        others: Array = by_side.sum(axis=1) - by_side[row, side]
+        return others // (sides - 1)
+
+    figures = {
+        "a": a,
+        "b": b,
+        "deal": np.concatenate([part.played.deal for part in parts]),
+        "a_team": side,
+        "hand": hands["hand_number"],
+        "contract": if_bid(np.array(ACTIONS[:CALLS], object)[hands["contract"]]),
+        "bidder": if_bid(hands["bidder"]),
+        "bid_by": if_bid(np.where(bidders == side, a, b)),
+        "tricks": if_bid(hands["tricks"][row, bidders]),
+        "made": if_bid(points[row, bidders] > 0),
+        "a_points": points[row, side],
+        "b_points": of_b(points),
+        "margin": points[row, side] - of_b(points),
+        "a_score": scores[row, side],
+        "b_score": of_b(scores),
+        "dealer": hands["dealer"],
+    }
+    text = np.empty(len(hands) * _LONGEST_TEXT, np.uint8)
+    cells = text[: _spell_all(hands, text)].tobytes().decode().splitlines()
+    return {
+        **{name: values.tolist() for name, values in figures.items()},
+        **{name: cells[place :: len(TEXT_COLUMNS)] for place, name in enumerate(TEXT_COLUMNS)},
+        "format_version": [FORMAT_VERSION] * len(hands),
+    }
+
+
+def frame(rows: Columns) -> "pandas.DataFrame":
+    require_extra("a DataFrame", "analysis", "pandas")
+    import pandas
+
+    return pandas.DataFrame(rows).astype(_MAYBE_MISSING)
+
+
+@kernel
+def _spell(actions: Array, start: int, stop: int, text: Array, at: int) -> int:
+    """Write some actions as one line at `text[at]`. Returns where the next line begins."""
+    for index in range(start, stop):
+        if index > start:
+            text[at] = _SPACE
+            at += 1
+        for letter in range(_LENGTHS[actions[index]]):
+            text[at] = _SPELLINGS[actions[index], letter]
+            at += 1
+    text[at] = _END
+    return at + 1
+
+
+@kernel
+def _spell_cards(cards: int, text: Array, at: int) -> int:
+    """The same for a set of cards, sorted as `Deal` sorts them."""
+    places = 0
+    while cards:
+        places |= 1 << _PLACE_IN_SORTING[first_bit(cards)]
+        cards &= cards - 1
+    actions, found = local_array(HAND_SIZE, np.int8), 0
+    while places:
+        actions[found] = _SORTED_ACTIONS[first_bit(places)]
+        found += 1
+        places &= places - 1
+    return _spell(actions, 0, found, text, at)
+
+
+@batch_kernel
+def _spell_all(hands: Array, text: Array) -> int:
+    """A line for each of `TEXT_COLUMNS` of each hand. Returns the length of it all."""
+    at = 0
+    for row in range(len(hands)):
+        hand = hands[row]
+        for seat in range(SEATS):
+            cards = hand.hands[seat] | hand.played[seat]
+            if seat == hand.bidder:
+                cards = (cards | hand.discards) & ~hand.kitty
+            at = _spell_cards(cards, text, at)
+        at = _spell_cards(hand.kitty, text, at)
+        calls = call_count(hand)
+        first_play = min(calls + KITTY_SIZE, hand.move_count)
+        at = _spell(hand.moves, 0, calls, text, at)
+        at = _spell(hand.moves, calls, first_play, text, at)
+        at = _spell(hand.moves, first_play, hand.move_count, text, at)
+    return at
 
 
 def check_destination(path: Path) -> None:
@@ -34,47 +172,87 @@ def check_destination(path: Path) -> None:
 def is_hands_file(path: Path) -> bool:
     """Whether it has just our columns. With one more or fewer, it holds somebody's work."""
     with path.open("rb") as file:
-        if not _is_parquet(path):
-            return file.read(len(_CSV_HEADING)) == _CSV_HEADING
-        import pyarrow.parquet
+        if _is_parquet(path):
+            import pyarrow.parquet
 
-        return tuple(pyarrow.parquet.read_schema(file).names) == COLUMNS
+            names = pyarrow.parquet.read_schema(file).names
+        else:
+            names = file.readline(2**10).decode("utf-8-sig").rstrip().split(",")
+    return tuple(names) == COLUMNS
 
 
 def _is_parquet(path: Path) -> bool:
     return path.suffix.lower() == ".parquet"
 
 
-class _Csv:
-    def __init__(self, file: BinaryIO) -> None:
-        self._file = file
-        file.write(_CSV_HEADING)
+class HandsFile:
+    """Rows on their way to `path`, which gets them when the block ends, if there are any."""
 
-    def write(self, table: Columns, sizes: Sequence[int]) -> Iterator[Span]:
-        """Add rows, and say where each run of `sizes` went."""
-        lines = map(",".join, zip(*map(_cells, table.items()), strict=True))
-        for size in sizes:
-            start = self._file.tell()
-            text = "\r\n".join([*itertools.islice(lines, size), ""])
-            yield start, start + self._file.write(text.encode("utf-8", "replace"))
+    def __init__(self, path: Path) -> None:
+        check_destination(path)
+        self.count = 0
+        self._path, self._open = path, contextlib.ExitStack()
+        self._write: Callable[[Columns], object] | None = None
+        self._waiting: list[PairHands] = []
+        self._written = 0
+        self._error: OSError | None = None
 
-    def copy(self, source: BinaryIO, spans: Sequence[Span]) -> Iterator[float]:
-        """Add stretches of another such file, yielding the share done."""
-        for done, (start, stop) in enumerate(spans, 1):
-            source.seek(start)
-            self._file.write(source.read(stop - start))
-            yield done / len(spans)
+    def __enter__(self) -> Self:
+        return self
 
-    def close(self) -> None:
-        pass
+    def add(self, hands: PairHands) -> None:
+        """Trouble with the disk is raised only when the block ends, so a run keeps its result."""
+        if self._error is None:
+            self._waiting.append(hands)
+            self.count += len(hands.played.side)
+            if self.count - self._written >= _BATCH:
+                self._write_waiting()
+
+    def __exit__(self, *raised: Any) -> None:
+        with uninterrupted():
+            if self._waiting and not any(raised):
+                self._write_waiting()
+            self._open.__exit__(*raised)
+        if self._error is not None and not any(raised):
+            raise self._error
+
+    def _write_waiting(self) -> None:
+        parts, self._waiting, self._written = self._waiting, [], self.count
+        try:
+            with self._open:  # a failure discards the file at once, which frees the disk
+                self._write = self._write or self._open.enter_context(_writer(self._path))
+                self._write(columns(parts))
+                self._open = self._open.pop_all()
+        except OSError as error:
+            self._error = error
 
 
-def _cells(column: tuple[str, list[Any]]) -> Iterator[str]:
-    """A column as CSV. `csv.writer` would look at every letter of every card for one to quote."""
-    name, values = column
-    if name in TEXT_COLUMNS:
-        return iter(values)
-    return map({value: _cell(value) for value in set(values)}.__getitem__, values)
+@contextlib.contextmanager
+def _writer(path: Path) -> Iterator[Callable[[Columns], object]]:
+    with atomic(path) as partial, explained("write", path), partial.open("wb") as file:
+        if not _is_parquet(path):
+            file.write(f"{','.join(COLUMNS)}\r\n".encode("utf-8-sig"))  # Excel needs the BOM
+            yield lambda rows: file.write(_csv_lines(rows).encode("utf-8", "replace"))
+            return
+        import pyarrow.parquet
+
+        # A row without gaps settles the types, which a batch of throw-ins would not.
+        words = dict.fromkeys(("a", "b", "contract", "bid_by", *TEXT_COLUMNS), "")
+        sample = frame({name: [words.get(name, 0)] for name in COLUMNS})
+        schema = pyarrow.Schema.from_pandas(sample, preserve_index=False)
+        repeating = [name for name in COLUMNS if name not in TEXT_COLUMNS]
+        options = {"use_dictionary": repeating, "write_statistics": repeating}
+        with pyarrow.parquet.ParquetWriter(file, schema, **options) as writer:
+            yield lambda rows: writer.write_table(pyarrow.table(rows, schema))
+
+
+def _csv_lines(rows: Columns) -> str:
+    """`csv` quotes each distinct value once. Given whole rows, it takes five times as long."""
+    cells = (
+        values if name in TEXT_COLUMNS else map({v: _cell(v) for v in set(values)}.get, values)
+        for name, values in rows.items()
+    )
+    return "\r\n".join([*map(",".join, zip(*cells, strict=True)), ""])
 
 
 def _cell(value: object) -> str:
@@ -85,170 +263,3 @@ def _cell(value: object) -> str:
     line = io.StringIO()
     csv.writer(line).writerow([value, ""])
     return line.getvalue().removesuffix(",\r\n")
-
-
-class _Parquet:
-    def __init__(self, file: BinaryIO) -> None:
-        import pyarrow.parquet
-
-        # A row without gaps settles the types, which a batch of throw-ins would not.
-        words = dict.fromkeys(("a", "b", "contract", "bid_by", *TEXT_COLUMNS), "")
-        sample = frame({name: [words.get(name, 0)] for name in COLUMNS})
-        schema = pyarrow.Schema.from_pandas(sample, preserve_index=False)
-        repeating = [name for name in COLUMNS if name not in TEXT_COLUMNS]
-        self._writer = pyarrow.parquet.ParquetWriter(
-            file, schema, use_dictionary=repeating, write_statistics=repeating
-        )
-        self._rows = 0
-
-    def write(self, table: Columns, sizes: Sequence[int]) -> Iterator[Span]:
-        import pyarrow
-
-        self._writer.write_table(pyarrow.table(table, self._writer.schema))
-        for size in sizes:
-            self._rows += size
-            yield self._rows - size, self._rows
-
-    def copy(self, source: BinaryIO, spans: Sequence[Span]) -> Iterator[float]:
-        import pyarrow.parquet
-
-        file, groups = pyarrow.parquet.ParquetFile(source), []
-        for group in range(file.num_row_groups):
-            groups.append(file.read_row_group(group, use_threads=False))
-            yield len(groups) / file.num_row_groups / 2
-        table = pyarrow.concat_tables(groups)
-        table = pyarrow.concat_tables(table[start:stop] for start, stop in spans)
-        for start in range(0, len(table), _BATCH):
-            self._writer.write_table(table[start : start + _BATCH])
-            yield (1 + start / len(table)) / 2
-
-    def close(self) -> None:
-        self._writer.close()
-
-
-class _Draft:
-    """A hidden file that can take the place of `path` in one step."""
-
-    def __init__(self, path: Path) -> None:
-        self._target = Path(os.path.realpath(path))
-        self._partial = self._target.with_name(f".hands.{uuid.uuid4().hex[:8]}.partial")
-        self.file = self._partial.open("w+b")
-        try:
-            self.format = _Parquet(self.file) if _is_parquet(path) else _Csv(self.file)
-        except BaseException:
-            self.file.close()
-            self._partial.unlink()
-            raise
-
-    def sync(self) -> None:
-        self.file.flush()
-        os.fsync(self.file.fileno())
-
-    def keep(self) -> None:
-        self.format.close()
-        self.sync()
-        self.file.close()
-        if self._target.exists():
-            shutil.copymode(self._target, self._partial)
-        self._partial.replace(self._target)
-
-    def discard(self) -> None:
-        for end in (self.format.close, self.file.close):
-            with contextlib.suppress(OSError):  # the disk may be full
-                end()
-        self._partial.unlink(missing_ok=True)
-
-
-class HandsFile:
-    """Rows on their way to `path`, which is not touched before `finish`."""
-
-    def __init__(self, path: Path) -> None:
-        check_destination(path)
-        self.path = path
-        self.saved = 0
-        """How many rows `path` has been given."""
-        self._waiting: list[tuple[int, Hands]] = []
-        self._pairs: dict[tuple[str, str], int] = {}
-        self._spans: list[tuple[int, Span]] = []
-        self._added = self._written = 0
-        self._error: OSError | None = None
-        self._drafts = contextlib.ExitStack()
-
-    def __enter__(self) -> Self:
-        with self._naming_the_path():
-            self._draft = self._new_draft()
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self._drafts.close()
-
-    def add(self, hands: Hands) -> None:
-        """Trouble with the disk is left for `finish` to raise, so that a run keeps its result."""
-        if self._error is not None:
-            return
-        pair = self._pairs.setdefault((hands.a, hands.b), len(self._pairs))
-        self._waiting.append((pair, hands))
-        self._added += len(hands.played.side)
-        if self._added - self._written >= _BATCH:
-            try:
-                self._write_waiting()
-            except OSError as error:
-                self._error = error
-                self._drafts.close()
-
-    def finish(self, by_pair: bool = True, progress: Callable[[float], None] | None = None) -> None:
-        """Put the rows at `path`, if there are any.
-
-        A round robin's pairs play side by side, so sorting `by_pair` takes a second pass. If
-        Ctrl-C stops that, the rows are saved as they are.
-        """
-        with self._naming_the_path():
-            if self._error is not None:
-                raise self._error
-            if not self._added:
-                return
-            try:
-                with uninterrupted():
-                    self._write_waiting()
-                    self._draft.format.close()
-                if by_pair and self._spans != sorted(self._spans):
-                    self._draft = self._sorted(progress)
-            except KeyboardInterrupt:
-                self._keep()
-                raise
-            self._keep()
-
-    def _new_draft(self) -> _Draft:
-        draft = _Draft(self.path)
-        self._drafts.callback(draft.discard)
-        return draft
-
-    def _write_waiting(self) -> None:
-        if not self._waiting:
-            return
-        pairs, parts = zip(*sorted(self._waiting, key=lambda entry: entry[0]), strict=True)
-        sizes = [len(part.played.side) for part in parts]
-        self._spans += zip(pairs, self._draft.format.write(columns(parts), sizes), strict=True)
-        self._draft.sync()
-        self._waiting, self._written = [], self._added
-
-    def _sorted(self, progress: Callable[[float], None] | None) -> _Draft:
-        draft = self._new_draft()
-        spans = [span for _, span in sorted(self._spans)]
-        for done in draft.format.copy(self._draft.file, spans):
-            if progress is not None:
-                progress(done)
-        draft.sync()
-        return draft
-
-    def _keep(self) -> None:
-        with uninterrupted():
-            self._draft.keep()
-            self.saved = self._written
-
-    @contextlib.contextmanager
-    def _naming_the_path(self) -> Iterator[None]:
-        try:
-            yield
-        except OSError as error:
-            raise type(error)(f"cannot write {self.path}: {error.strerror or error}") from None

@@ -9,11 +9,12 @@ from typing import Any
 from env500.agents.asking import DEFAULT_TIME_LIMIT
 from env500.agents.base import Agent
 from env500.agents.loading import AgentLike, load, opened
-from env500.arena.figures import escaped, figure_text
-from env500.arena.running import Settings, compare
+from env500.arena.results import figure_text
+from env500.arena.running import ArenaOptions, compare
 from env500.arena.stats import Interval
 from env500.engine.seats import SEATS
 from env500.game.rules import PRESETS
+from env500.render.text import escaped
 from env500.support.checks import each, function_or_none, integer, one_of
 
 # A change to any of these is a new version, beside this one. Every opponent's moves are frozen.
@@ -111,7 +112,7 @@ def ladder(
     function_or_none("progress", progress)
     with opened(agent) as climber:
         presets = presets_for(climber, rules)
-        settings = Settings(time_limit=time_limit, workers=workers)
+        settings = ArenaOptions(time_limit=time_limit, workers=workers)
         rungs = tuple(climb(climber, presets, deals, matches, settings, progress))
     return Ladder(climber.name, VERSION, int(deals), int(matches), rungs)
 
@@ -143,7 +144,7 @@ def climb(
     presets: list[str],
     deals: int,
     matches: int,
-    settings: Settings,
+    settings: ArenaOptions,
     progress: Callable[[float], None] | None,
 ) -> Iterator[Rung]:
     integer("deals", deals, 2, _MOST)
@@ -158,9 +159,9 @@ def climb(
         opponent = load(name)
         opponent.warnings_for(PRESETS[preset])  # it is meant to play under rules that it never met
         seed = _FIRST_SEED + 100 * _PRESETS.index(preset) + _OPPONENTS.index(name)
-        table = settings | Settings(rules=preset, seed=seed)
-        hands = compare(agent, opponent, **table | Settings(deals=deals))
-        wins = compare(agent, opponent, **table | Settings(matches=matches))
-        yield Rung(preset, name, hands._mean, hands.ci95, wins._mean, wins.ci95)
+        rung = settings | ArenaOptions(rules=preset, seed=seed)
+        hands = compare(agent, opponent, **rung | ArenaOptions(deals=deals))
+        wins = compare(agent, opponent, **rung | ArenaOptions(matches=matches))
+        yield Rung(preset, name, hands.mean, hands.ci95, wins.mean, wins.ci95)
         if progress:
             progress(done / len(pairings))

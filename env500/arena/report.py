@@ -1,27 +1,194 @@
-"""One self-contained HTML page about a run."""
+"""A run's findings as sentences and tables, for the terminal, a notebook and the HTML report."""
 
-import base64
-import io
-import warnings
+import html
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
-from env500.arena import summary
-from env500.arena.figures import Pairing, Standings, escaped
+from env500.arena.profiles import Contracts, Profile
+from env500.arena.regret import KINDS, Cost, Lapse
+from env500.arena.results import Outcome, Result, Tournament, figure_text, size_text
+from env500.engine.actions import CALLS, HIGHEST_LEVEL, LOWEST_LEVEL, MISERE
 from env500.engine.cards import KITTY_SIZE
-from env500.engine.seats import SEATS
+from env500.engine.seats import SEATS, TEAMS
 from env500.game.game import HandResult
-from env500.game.rules import Rules
-from env500.render.text import SYMBOLS, result_text
+from env500.game.notation import ACTIONS, STRAIN_NAMES
+from env500.game.rules import Rules, side_name
+from env500.render.text import SYMBOLS, escaped, result_text
 from env500.support.checks import require_extra
 from env500.support.files import write_file
 
+_FEW_DEALS = 20
 _SWINGS_SHOWN = 10
 _OPENING = 2**16  # bytes
 _MARKS = (
     b'<meta name="generator" content="env500 arena report',
     b'<p class="note">Every deal is played twice, with the teams swapped, under ',  # unversioned
 )
+
+
+class TextTable(NamedTuple):
+    title: str
+    headings: Sequence[str]
+    rows: Sequence[Sequence[str]]
+
+    def html(self) -> str:
+        def row(tag: str, cells: Sequence[str]) -> str:
+            label, *figures = map(html.escape, cells)
+            others = "".join(f"<{tag}>{figure}</{tag}>" for figure in figures)
+            return f'<tr><{tag} style="text-align:left">{label}</{tag}>{others}</tr>'
+
+        lines = "".join([row("th", self.headings), *(row("td", cells) for cells in self.rows)])
+        return f"<table><caption>{html.escape(self.title)}</caption>{lines}</table>"
+
+
+def headline(outcome: Outcome) -> list[str]:
+    result = outcome.results[0]
+    size = f"{size_text(result)}, seed {result.seed}{'' if result.complete else ', stopped early'}"
+    truncated = sum(pairing.truncated or 0 for pairing in outcome.results)
+    if isinstance(outcome, Tournament):
+        lines = [f"Round robin of {len(outcome.ratings)} agents on {size}"]
+        return (
+            lines + [f"{truncated:,} matches were truncated"] * result.in_matches + _method(result)
+        )
+    measure = "of matches won" if result.in_matches else "points per hand"
+    lines = [
+        f"{result.a} against {result.b}: {size}",
+        f"{figure_text(result.mean, result.ci95, result.in_matches)} {measure} (95% interval)",
+    ]
+    if result.in_matches:
+        lines.append(f"{result.wins:,} won, {result.losses:,} lost, {truncated:,} truncated")
+    elif (differing := result.deals - result.ties) < _FEW_DEALS:
+        lines.append(f"They differed on {differing} of these: too few to trust the interval")
+    if result.verdict == "undecided":
+        lines.append("Sequential test: undecided so far")
+    elif result.verdict:
+        lines.append(f"Sequential test: {result.a} is {result.verdict}")
+    return [escaped(line) for line in lines] + _method(result)
+
+
+def _method(result: Result) -> list[str]:
+    lines = [f"Scenario: {result.scenario}"] if result.scenario else []
+    if result.rules.sides == TEAMS:
+        return lines
+    par = "a third of the matches" if result.in_matches else "0 points, or a third of matches"
+    seating = "Three players: one agent takes each seat against two of the other"
+    return [*lines, f"{seating}. Par is {par}"]
+
+
+def standings(tournament: Tournament) -> TextTable:
+    """Ratings beside the cross-table. A star marks a pair that is told apart."""
+    matches = tournament.results[0].in_matches
+    even, style = tournament.results[0].par, ".0%" if matches else "+z.0f"
+    cross, rows = tournament.cross_table(), []
+    for place, rating in enumerate(tournament.ratings, 1):
+        row = [f"{place} {escaped(rating.name)}", figure_text(rating.rating, rating.ci95, matches)]
+        for rival in tournament.ratings:
+            if rival.name == rating.name:
+                row.append("")
+            else:
+                mean, (low, high) = cross[rating.name][rival.name]
+                row.append(f"{'' if low <= even <= high else '*'}{mean:{style}}")
+        rows.append(row)
+    measure = "Win rate" if matches else "Points per hand"
+    title = f"{measure}, row against column (* differs at 95%, corrected for all pairs)"
+    return TextTable(title, ["", "rating [95%]", *(str(n + 1) for n in range(len(rows)))], rows)
+
+
+def _cost_text(cost: Cost, matches: bool) -> str:
+    scale, style = (100, "z.1f") if matches else (1, "z.0f")
+    return f"{scale * cost.mean:{style}} ± {scale * (cost.ci95[1] - cost.mean):{style}}"
+
+
+def regrets(outcome: Outcome) -> list[TextTable]:
+    """Each agent's regret by kind, and then its costliest calls. Nothing, if none was reviewed."""
+    profiles, matches = outcome.profiles, outcome.results[0].in_matches
+    found = {index: p.regret for index, p in enumerate(profiles) if p.regret is not None}
+    if not found:
+        return []
+    names = {index: escaped(profiles[index].name) for index in found}
+    rows = [
+        [names[index], *(_cost_text(cost, matches) for cost in (r.total, *r.by_kind.values()))]
+        for index, r in found.items()
+    ]
+    unit = "per cent of a match" if matches else "points"
+    hands = min(regret.hands for regret in found.values())
+    title = f"Regret: {unit} a hand lost by avoidable calls, over {hands:,} hands"
+    tables = [TextTable(title, ["", "all calls", *KINDS], rows)]
+    for index, regret in found.items():
+        examples = []
+        for lapse in regret.examples:
+            examples.append([lapse.hand, lapse.call, lapse.better, _cost_text(lapse.cost, matches)])
+            examples.append([f"  {_setting(lapse)}", "", "", ""])
+        headings = ["hand", "called", "better", "cost"]
+        tables += [TextTable(f"Costliest calls of {names[index]}", headings, examples)] * bool(
+            examples
+        )
+    return tables
+
+
+def _setting(lapse: Lapse) -> str:
+    own = lapse.seat % len(lapse.scores)
+    score = " to ".join(map(str, lapse.scores[own:] + lapse.scores[:own]))
+    calls = f"after {lapse.moves.replace('PASS', 'P')}" if lapse.moves else "first to call"
+    return f"{calls}, on {score}" if any(lapse.scores) else calls
+
+
+_HABITS: dict[str, Callable[[Profile], str]] = {
+    "wins the auction": lambda p: f"{p.auction_rate:.1%}",
+    "makes its contract": lambda p: f"{p.make_rate:.1%}" if p.auction_rate else "-",
+    "tricks short when set": lambda p: f"{p.tricks_short:.2f}" if p.tricks_short else "-",
+    "contracts underbid": lambda p: f"{p.underbid_rate:.1%}" if p.auction_rate else "-",
+    "points a hand lost by that": lambda p: f"{p.underbid_points:.1f}",
+    "outbids them and goes down": lambda p: f"{p.sacrifice_rate:.1%}",
+    "the same, to save the match": lambda p: f"{p.match_saving_rate:.1%}",
+    "hands thrown in": lambda p: f"{p.throw_in_rate:.1%}",
+}
+
+
+def habits(profiles: Sequence[Profile]) -> TextTable:
+    rows = [[label, *map(read, profiles)] for label, read in _HABITS.items()]
+    return TextTable("Bidding habits", ["", *(escaped(profile.name) for profile in profiles)], rows)
+
+
+def contracts(profiles: Sequence[Profile]) -> TextTable:
+    def cell(profile: Profile, line: Contracts | None) -> str:
+        if line is None:
+            return ""
+        return f"{line.hands / profile.hands:5.1%} {line.make_rate:4.0%} {line.points:+z4.0f}"
+
+    levels = map(str, range(LOWEST_LEVEL, HIGHEST_LEVEL + 1))
+    rows = [[f"level {n}", *(cell(p, p.by_level.get(n)) for p in profiles)] for n in levels]
+    for strain in (*STRAIN_NAMES, *ACTIONS[MISERE:CALLS]):
+        rows.append([strain, *(cell(p, p.by_strain.get(strain)) for p in profiles)])
+    rows = [row for row in rows if any(row[1:])]
+    title = "Contracts: share of hands, made, mean margin"
+    return TextTable(title, ["", *(escaped(profile.name) for profile in profiles)], rows)
+
+
+def swings(result: Result) -> TextTable:
+    sides = range(result.rules.sides)
+
+    def cell(hand: HandResult, side: int) -> str:
+        if hand.bidder is None:
+            return "thrown in"
+        bidder = "A" if hand.bidder % len(sides) == side else "B"
+        margin = hand.points[side] - (sum(hand.points) - hand.points[side]) // (len(sides) - 1)
+        return f"{hand.contract} by {bidder}, took {hand.tricks:>2}: {margin:+4}"
+
+    rows = [
+        [str(swing.deal), f"{swing.points:+}", *map(cell, swing.hands, sides)]
+        for swing in result.swings
+    ]
+    title = escaped(f"Largest swings, for A ({result.a}) against B ({result.b})")
+    seatings = (f"A as {side_name(result.rules, side)}" for side in sides)
+    return TextTable(title, ["deal", "swing", *seatings], rows)
+
+
+def for_notebook(outcome: Outcome) -> str:
+    title, *lines = map(html.escape, headline(outcome))
+    table = standings(outcome) if isinstance(outcome, Tournament) else habits(outcome.profiles)
+    return f"<p>{'<br>'.join([f'<b>{title}</b>', *lines])}</p>{table.html()}"
 
 
 def check_libraries() -> None:
@@ -34,48 +201,28 @@ def is_report(path: Path) -> bool:
     return opening.startswith(b"<!doctype html>") and any(mark in opening for mark in _MARKS)
 
 
-def save_report(outcome: Any, path: Path) -> None:
+def save(outcome: Outcome, path: Path) -> None:
     check_libraries()
     import jinja2
 
     from env500.arena import charts
 
     pages = jinja2.Environment(loader=jinja2.PackageLoader("env500.arena"), autoescape=True)
-    pages.filters |= {"chart": _chart, "suits": _suits, "outcome": result_text, "moves": _moves}
-    pages.filters["escaped"] = escaped
-    results: tuple[Pairing, ...] = outcome._pairings
-    tournament, profiles = isinstance(outcome, Standings), outcome.profiles
-    swings = [(result, swing) for result in results for swing in result.swings]
-    regrets = summary.regrets(profiles, results[0]._matches)
+    pages.filters |= {"suits": _suits, "outcome": result_text, "moves": _moves, "escaped": escaped}
+    found = [(result, swing) for result in outcome.results for swing in result.swings]
     page = pages.get_template("report.html").render(
-        headline=summary.headline(outcome),
-        first=results[0],
-        matches=results[0]._matches,
-        house_rules=results[0].rules != Rules(),
-        overview=charts.ratings(outcome) if tournament else charts.curve(outcome),
-        standings=summary.standings(outcome) if tournament else None,
-        regrets=regrets,
-        regret_chart=charts.regret(profiles, results[0]._matches) if regrets else None,
-        habits=summary.habits(profiles),
-        contracts=summary.contracts(profiles),
-        contracts_chart=charts.contracts(profiles),
-        mistakes_chart=charts.left_on_table(profiles) if profiles[0].left_on_table else None,
-        swings=sorted(swings, key=lambda pair: -abs(pair[1].points))[:_SWINGS_SHOWN],
+        charts=charts,
+        outcome=outcome,
+        first=outcome.results[0],
+        house_rules=outcome.results[0].rules != Rules(),
+        headline=headline(outcome),
+        standings=standings(outcome) if isinstance(outcome, Tournament) else None,
+        regrets=regrets(outcome),
+        habits=habits(outcome.profiles),
+        contracts=contracts(outcome.profiles),
+        swings=sorted(found, key=lambda pair: -abs(pair[1].points))[:_SWINGS_SHOWN],
     )
     write_file(path, page.encode("utf-8", "replace"))
-
-
-def _chart(figure: Any) -> str:
-    """As an image, in which no name can become markup."""
-    import matplotlib
-
-    svg = io.BytesIO()
-    # Text is left for the browser to draw: its fonts cover more scripts than Matplotlib's.
-    style = matplotlib.rc_context({"svg.fonttype": "none", "svg.hashsalt": "env500"})
-    with style, warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing")
-        figure.savefig(svg, format="svg", metadata={"Date": None, "Creator": None})
-    return "data:image/svg+xml;base64," + base64.b64encode(svg.getvalue()).decode()
 
 
 def _suits(cards: tuple[str, ...]) -> list[tuple[str, str]]:

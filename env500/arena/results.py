@@ -3,38 +3,66 @@
 import dataclasses
 import math
 import os
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from env500.arena import rows
-from env500.arena.figures import CurvePoint, Pairing, Rating, Standings, Swing
-from env500.arena.hands_file import HandsFile
-from env500.arena.notebook import as_html
-from env500.arena.profiles import Contracts
+from env500.arena.hands_file import HandsFile, PairHands, columns, frame
+from env500.arena.profiles import Contracts, Profile
 from env500.arena.regret import Cost
-from env500.arena.report import save_report
+from env500.arena.schedule import Played
+from env500.arena.stats import Interval
+from env500.engine.seats import TEAMS
+from env500.engine.state import STATE
+from env500.game.game import HandResult
+from env500.game.rules import Rules
+from env500.legacy.layouts import current
+from env500.render.text import escaped
 from env500.support.checks import as_path, require_extra
 
 if TYPE_CHECKING:
     import pandas
     from matplotlib.figure import Figure
 
-__all__ = ["CurvePoint", "Rating", "Result", "Swing", "Tournament"]  # pickles name them here
 JSON_VERSION = 1
 
 
-class _Outputs:
-    @property
-    def _pairings(self) -> tuple[Pairing, ...]:
-        raise NotImplementedError
+class CurvePoint(NamedTuple):
+    deals: int
+    mean: float
+    low: float
+    high: float
 
-    def _hands_played(self) -> list[rows.Hands]:
-        if any(result._kept is None for result in self._pairings):
-            raise ValueError("the hands were not kept: run with keep_hands=True")
-        return [rows.Hands(r.a, r.b, played) for r in self._pairings for played in r._kept or []]
+
+@dataclasses.dataclass(frozen=True)
+class Swing:
+    """A deal on which the tables differed most."""
+
+    deal: int
+    """Its number: `first=deal, deals=1` plays it again."""
+    hand: int
+    """In matches, which hand of the match, from 0."""
+    points: int
+    """A's margin over all its tables."""
+    hands: tuple[HandResult, ...]
+    """With A as team 0 and then 1, or at each of three seats. Each has the cards and every move."""
+
+
+class Rating(NamedTuple):
+    """An agent's mean result against the rest of the field."""
+
+    name: str
+    rating: float
+    ci95: Interval
+
+
+class Outcome:
+    """What a `Result` and a `Tournament` share."""
+
+    results: tuple["Result", ...]
+    profiles: tuple[Profile, ...]
 
     def hands(self) -> "pandas.DataFrame":
         """One row for each hand. Needs `keep_hands=True`."""
-        return rows.frame(rows.columns(self._hands_played()))
+        return frame(columns(self._kept_hands()))
 
     def save_hands(self, path: str | os.PathLike[str]) -> None:
         """Write `hands()` as `.csv` or `.parquet`.
@@ -42,11 +70,14 @@ class _Outputs:
         Args:
             path: its ending chooses the format. A file that is there is replaced.
         """
-        parts = self._hands_played()
         with HandsFile(as_path("path", path)) as file:
-            for part in parts:
+            for part in self._kept_hands():
                 file.add(part)
-            file.finish()
+
+    def _kept_hands(self) -> list[PairHands]:
+        if any(result.kept is None for result in self.results):
+            raise ValueError("the hands were not kept: run with keep_hands=True")
+        return [PairHands(r.a, r.b, played) for r in self.results for played in r.kept or []]
 
     def save_report(self, path: str | os.PathLike[str]) -> None:
         """Write one self-contained HTML page.
@@ -54,40 +85,136 @@ class _Outputs:
         Args:
             path: a file that is there is replaced.
         """
-        save_report(self, as_path("path", path))
+        from env500.arena import report
+
+        report.save(self, as_path("path", path))
 
     def plot(self) -> "Figure":
         """The estimate as the deals came in, or a round robin's ratings, with their intervals."""
         require_extra("a plot", "analysis", "matplotlib")
         from env500.arena import charts
 
-        if isinstance(self, Standings):
-            return charts.ratings(self)
-        return charts.curve(self._pairings[0])
+        return charts.overview(self)
 
     def _repr_html_(self) -> str:
-        return as_html(self if isinstance(self, Standings) else self._pairings[0])
+        from env500.arena import report
+
+        return report.for_notebook(self)
 
     def to_dict(self) -> dict[str, Any]:
         """What `--json` prints."""
         return {"version": JSON_VERSION, **_plain(self)}
 
 
-class Result(Pairing, _Outputs):
+@dataclasses.dataclass(frozen=True, repr=False)
+class Result(Outcome):
     """Agent A against agent B. Every figure is A's."""
+
+    a: str
+    b: str
+    rules: Rules
+    seed: int
+    deals: int
+    """Deals, or in matches sequences of deals, each played once for each side."""
+    ties: int
+    """The deals on which A and B came out level."""
+    points_per_hand: float | None
+    win_rate: float | None
+    """Of all matches. A truncated one is won by nobody."""
+    ci95: Interval
+    """For whichever of the two was measured."""
+    wins: int | None
+    losses: int | None
+    truncated: int | None
+    verdict: str | None
+    """From a sequential test: "better", "not better" or "undecided"."""
+    complete: bool
+    """False if the run was stopped."""
+    duplicate_saving: float | None
+    """How many times more hands the same interval would take without duplicate play."""
+    profiles: tuple[Profile, Profile]
+    swings: tuple[Swing, ...]
+    curve: tuple[CurvePoint, ...]
+    kept: list[Played] | None = dataclasses.field(compare=False, repr=False)
+    """With `keep_hands`, what `hands()` reads."""
+    scenario: str | None = None
+
+    @property
+    def results(self) -> tuple["Result", ...]:  # type: ignore[override]
+        """Itself, as a round robin's one pair."""
+        return (self,)
+
+    @property
+    def in_matches(self) -> bool:
+        return self.win_rate is not None
+
+    @property
+    def mean(self) -> float:
+        """The win rate or the points per hand, whichever was measured."""
+        return self.win_rate or self.points_per_hand or 0.0
+
+    @property
+    def par(self) -> float:
+        """What an agent gets against itself."""
+        return 1 / self.rules.sides if self.in_matches else 0.0
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        kept = state.pop("_kept", state.get("kept"))  # as earlier releases named it
+        kept = kept and [played._replace(hands=current(played.hands, STATE)) for played in kept]
+        vars(self).update(state, kept=kept)
+
+    def __repr__(self) -> str:
+        measure = "of matches" if self.in_matches else "points per hand"
+        figure = figure_text(self.mean, self.ci95, self.in_matches)
+        return escaped(f"<{self.a} against {self.b}: {figure} {measure}, {size_text(self)}>")
 
 
 @dataclasses.dataclass(frozen=True, repr=False)
-class Tournament(Standings, _Outputs):
+class Tournament(Outcome):
     """A round robin on the same deals. Each set of intervals holds all at once, 95% of the time."""
 
+    ratings: tuple[Rating, ...]
+    """Best first."""
     results: tuple[Result, ...]
+    """One for each pair. With three players, one for each agent alone against each other."""
+    profiles: tuple[Profile, ...]
+    """In the order of `ratings`."""
+
+    def cross_table(self) -> dict[str, dict[str, tuple[float, Interval]]]:
+        """`table[x][y]` is x's result against y, with its interval."""
+        table: dict[str, dict[str, tuple[float, Interval]]] = {r.name: {} for r in self.ratings}
+        for result in self.results:
+            low, high = result.ci95
+            table[result.a][result.b] = result.mean, (low, high)
+            if result.rules.sides > TEAMS:  # B had its own turn alone
+                continue
+            if result.losses is None:
+                table[result.b][result.a] = 0.0 - result.mean, (0.0 - high, 0.0 - low)
+            else:
+                table[result.b][result.a] = result.losses / (2 * result.deals), (1 - high, 1 - low)
+        return table
+
+    def __repr__(self) -> str:
+        matches = self.results[0].in_matches
+        ratings = (f"{r.name} {figure_text(r.rating, r.ci95, matches)}" for r in self.ratings)
+        return escaped(f"<round robin on {size_text(self.results[0])}: {'; '.join(ratings)}>")
+
+
+def figure_text(mean: float, interval: Interval, matches: bool = False) -> str:
+    style = ".1%" if matches else "+z.1f"
+    return f"{mean:{style}} [{interval[0]:{style}}, {interval[1]:{style}}]"
+
+
+def size_text(result: Result) -> str:
+    group = "pair" if result.rules.sides == TEAMS else "trio"
+    unit = f"{group}{{}} of matches" if result.in_matches else "duplicate deal{}"
+    return f"{result.deals:,} {unit.format('' if result.deals == 1 else 's')}"
 
 
 def _plain(value: Any) -> Any:
     if dataclasses.is_dataclass(value):
-        names = (field.name for field in dataclasses.fields(value))
-        return {name: _plain(getattr(value, name)) for name in names if name[0] != "_"}
+        fields = dataclasses.fields(value)
+        return {field.name: _plain(getattr(value, field.name)) for field in fields if field.repr}
     if isinstance(value, Contracts | Cost | CurvePoint | Rating):
         return _plain(value._asdict())
     if isinstance(value, dict):

@@ -3,37 +3,37 @@
 import contextlib
 import copy
 import dataclasses
+import functools
 import os
 from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import BrokenExecutor, Executor
-from typing import TypedDict, TypeVar, Unpack
+from typing import Any, TypedDict, TypeVar, Unpack
 
 import numpy as np
 
 from env500.agents.asking import DEFAULT_TIME_LIMIT, checked_time_limit
 from env500.agents.base import Agent, AgentError, warn_of_unmet_rules
 from env500.agents.loading import AgentLike, load
-from env500.arena.deal_file import read_deals
-from env500.arena.figures import Rating, escaped
-from env500.arena.given import GivenDeals
+from env500.arena.deal_file import packed, read_deals
+from env500.arena.hands_file import PairHands
 from env500.arena.profiles import new_counts, profile
 from env500.arena.regret import Review, regret_of
-from env500.arena.results import Result, Tournament
-from env500.arena.rows import Hands
-from env500.arena.schedule import Failure, Piece, Played, Schedule
-from env500.arena.stats import SequentialTest
+from env500.arena.results import Rating, Result, Tournament
+from env500.arena.schedule import Failure, Played, Schedule
+from env500.arena.stats import SequentialTest, decide
 from env500.arena.tally import Score, Tally, over_par, scores
 from env500.engine.seats import TEAMS
 from env500.envs.episodes import DEFAULT_MAX_HANDS, MOST_HANDS
-from env500.game.deal import Deal
+from env500.game.deal import Deal, check_deals
 from env500.game.rules import RulesLike, as_rules
 from env500.game.scenario import Scenario, ScenarioLike, as_scenario, conditions_of
 from env500.lookahead.outcomes import load_player
+from env500.render.text import escaped
 from env500.support.checks import flag, function_or_none, integer, one_of, seed_or_random, shown
 from env500.support.parallel import spread
 from env500.support.workers import uninterrupted
 
-Outcome = TypeVar("Outcome", Result, Tournament)
+Found = TypeVar("Found", Result, Tournament)
 
 DEFAULT_DEALS, SEQUENTIAL_LIMIT = 10_000, 1_000_000
 _MOST_DEALS = 10**12
@@ -45,7 +45,7 @@ _MOST_REVIEWED = 100_000
 _TEST_SCALES = {False: (2.0, 500.0), True: (0.02, 1.0)}
 
 
-class Settings(TypedDict, total=False):
+class ArenaOptions(TypedDict, total=False):
     """`compare` describes them."""
 
     deals: int | Sequence[Deal] | str | os.PathLike[str] | None
@@ -85,7 +85,7 @@ def compare(
     b: AgentLike,
     *,
     sequential: SequentialTest | bool = False,
-    **settings: Unpack[Settings],
+    **settings: Unpack[ArenaOptions],
 ) -> Result:
     """Measure A against B: points per hand, or with `matches` the win rate.
 
@@ -104,8 +104,7 @@ def compare(
         max_hands: where a match is truncated.
         scenario: a `Scenario` for every deal, or for the first hand of every match.
         regret: review every call of this many deals or matches, for each profile's `regret`.
-        judge: make outcome tables with this card player, to show what hindsight would have added.
-            It plays the cards for `regret` too.
+        judge: the card player for `regret`, by default `rules`.
         keep_hands: keep every hand, for `hands()`.
         time_limit: seconds that your own agents get for one view, or for one batch.
         workers: processes; by default all cores, once a run is long enough to gain by them.
@@ -119,7 +118,7 @@ def compare(
     return run.finish(run.result)
 
 
-def round_robin(agents: Sequence[AgentLike], **settings: Unpack[Settings]) -> Tournament:
+def round_robin(agents: Sequence[AgentLike], **settings: Unpack[ArenaOptions]) -> Tournament:
     """Play every pair of agents on the same deals. With three players, each has a turn alone.
 
     Args:
@@ -138,14 +137,14 @@ class Run:
     def __init__(
         self,
         agents: Sequence[AgentLike],
-        settings: Settings,
+        settings: ArenaOptions,
         test: SequentialTest | None,
         round_robin: bool = False,
-        record: Callable[[Hands], None] | None = None,
+        record: Callable[[PairHands], None] | None = None,
     ) -> None:
         integer("the number of agents", len(agents), 2, _MOST_AGENTS)
         for name in settings:
-            one_of("setting", name, Settings.__annotations__)
+            one_of("setting", name, ArenaOptions.__annotations__)
         self._settings, self._test = settings, test
         self._record = record
         loaded = [load(agent) for agent in agents]
@@ -165,7 +164,7 @@ class Run:
         self._to_review = integer("regret", settings.get("regret", 0), 0, _MOST_REVIEWED)
         self._reviewable: list[list[Played]] = []
 
-    def finish(self, report: Callable[[], Outcome]) -> Outcome:
+    def finish(self, report: Callable[[], Found]) -> Found:
         stop: ArenaError | Interrupted
         try:
             failure = self._play()
@@ -184,22 +183,20 @@ class Run:
         stop.result = report() if self._done else None
         raise stop
 
-    def _pieces(self) -> Generator[Piece, None, None]:
-        schedule = self._schedule
-        return spread(
-            schedule,
-            self._span,
-            schedule.piece_size,
-            self._settings.get("workers"),
-            self._settings.get("executor"),
-            close=schedule.close,
-            inputs=None if self._given is None else self._given.packed,
-            # Without a time limit, a user's agent may count on being asked by the caller's thread.
-            stay_on_thread=schedule.time_limit is None and bool(schedule.outsiders),
-        )
+    def _spread(
+        self, task: Callable[..., Any], span: tuple[int, int], size: int, **how: Any
+    ) -> contextlib.closing[Generator[Any, None, None]]:
+        pool = self._settings.get("workers"), self._settings.get("executor")
+        close = self._schedule.close
+        return contextlib.closing(spread(task, span, size, *pool, close=close, **how))
 
     def _play(self) -> Failure | None:
-        with contextlib.closing(self._pieces()) as pieces:
+        schedule = dataclasses.replace(self._schedule, judge=None)  # it has no part in the play
+        inputs = None if self._given is None else functools.partial(packed, self._given)
+        # Without a time limit, a user's agent may count on being asked by the caller's thread.
+        stay = schedule.time_limit is None and bool(schedule.outsiders)
+        size = schedule.piece_size
+        with self._spread(schedule, self._span, size, inputs=inputs, stay_on_thread=stay) as pieces:
             for piece in pieces:
                 if piece.played:
                     with uninterrupted():  # so the totals are never half updated
@@ -208,10 +205,10 @@ class Run:
                     break
                 if piece.failure is not None:
                     return piece.failure
-                self._report(0, self._done / (self._span[1] - self._span[0]))
+                self._tell_progress(0, self._done / (self._span[1] - self._span[0]))
         return None
 
-    def _report(self, stage: int, done: float) -> None:
+    def _tell_progress(self, stage: int, done: float) -> None:
         if progress := self._settings.get("progress"):
             progress((stage + done) / 2 if self._to_review else done)
 
@@ -224,21 +221,14 @@ class Run:
             piece = next(piece for piece in self._reviewable if piece[0].deal[-1] >= start)
             return [played.between(start, stop) for played in piece]
 
-        pieces = spread(
-            Review(self._schedule),
-            (first, first + deals),
-            1,
-            self._settings.get("workers"),
-            self._settings.get("executor"),
-            close=self._schedule.close,
-            inputs=hands,
-        )
-        with contextlib.closing(pieces):
+        with self._spread(
+            Review(self._schedule), (first, first + deals), 1, inputs=hands
+        ) as pieces:
             for done, by_pair in enumerate(pieces, 1):
                 with uninterrupted():
                     for tally, charges in zip(self._tallies, by_pair, strict=True):
                         tally.charges += charges
-                self._report(1, done / deals)
+                self._tell_progress(1, done / deals)
 
     def _until_settled(self, played: list[Played]) -> list[Played]:
         if self._test is None:
@@ -247,7 +237,7 @@ class Run:
         unit = self._schedule.rules.sides**2  # of a sample, for each point or share over par
         samples, margin = over_par(played[0], self._matches), self._test.margin or margin
         before = self._tallies[0].lead
-        needed, verdict = self._test._decide(before, samples, unit * margin, unit * largest)
+        needed, verdict = decide(self._test, before, samples, unit * margin, unit * largest)
         self._verdict = verdict or self._verdict
         return [played[0].before(played[0].deal[0] + needed)]
 
@@ -258,7 +248,7 @@ class Run:
         for (a, b), tally, hands in zip(self._schedule.pairs, self._tallies, played, strict=True):
             tally.add(hands)
             if self._record is not None:
-                self._record(Hands(agents[a].name, agents[b].name, hands))
+                self._record(PairHands(agents[a].name, agents[b].name, hands))
             both = np.array(scores(hands, self._matches))
             totals[a] += both
             if not self._schedule.both_ways:
@@ -282,24 +272,21 @@ class Run:
         for pair, tally in zip(self._schedule.pairs, self._tallies, strict=True):
             counts[list(pair)] += tally.counts
         order = sorted(range(len(agents)), key=lambda index: -self._ratings[index].mean)
-        judged = self._schedule.judge is not None
         ratings = (
             Rating(agents[i].name, self._ratings[i].mean, self._ratings[i].interval(len(agents)))
             for i in order
         )
         charges = [charge for tally in self._tallies for charge in tally.charges]
         profiles = (
-            profile(
-                agents[i].name, counts[i], judged, regret_of([c for c in charges if c.agent == i])
-            )
+            profile(agents[i].name, counts[i], regret_of([c for c in charges if c.agent == i]))
             for i in order
         )
         return Tournament(tuple(ratings), self._results(), tuple(profiles))
 
 
 def _plan(
-    agents: list[Agent], settings: Settings, test: SequentialTest | None
-) -> tuple[Schedule, tuple[int, int], GivenDeals | None]:
+    agents: list[Agent], settings: ArenaOptions, test: SequentialTest | None
+) -> tuple[Schedule, tuple[int, int], list[Deal] | None]:
     deals, matches = settings.get("deals"), settings.get("matches")
     if deals is not None and matches is not None:
         raise ValueError("give deals or matches, not both")
@@ -310,8 +297,9 @@ def _plan(
         deals = read_deals(deals)
     if matches is not None:
         stop = first + integer("matches", matches, 1, _MOST_DEALS)
-    elif isinstance(deals, Sequence) and not isinstance(deals, str):
-        given, stop = GivenDeals(deals, rules.players), len(deals)
+    elif isinstance(deals, Sequence):
+        given, stop = list(deals), len(deals)
+        check_deals(given, rules.players)
         if first >= stop:
             raise ValueError(f"there is no deal {first} to begin with: {stop} were given")
     else:

@@ -47,25 +47,28 @@ class Sums:
 
         With `any_time` it holds wherever sampling stopped: Robbins' normal mixture boundary.
         """
-        alpha, count = ALPHA / comparisons, self.count
+        alpha = ALPHA / comparisons
         if any_time:
-            growth = 1 + count / _MIXTURE_SAMPLES
+            growth = 1 + self.count / _MIXTURE_SAMPLES
             errors = math.sqrt(growth / (growth - 1) * math.log(growth / alpha**2))
         else:
-            from scipy.special import stdtrit  # the quantile of Student's t
-
-            errors = float(stdtrit(max(1, count - 1), 1 - alpha / 2))
-        reach = errors * math.sqrt(self.variance / count)
+            errors = _student(self.count, alpha)
+        reach = errors * math.sqrt(self.variance / self.count)
         return (self.mean - reach) / scale, (self.mean + reach) / scale
 
 
-def mean_interval(samples: Array) -> Interval:
-    """Student's, for samples that need not be whole numbers."""
-    if len(samples) < 2:
-        return -math.inf, math.inf
+def _student(count: int, alpha: float = ALPHA) -> float:
+    """How many standard errors an interval on `count` samples reaches, by Student's t."""
     from scipy.special import stdtrit
 
-    reach = stdtrit(len(samples) - 1, 1 - ALPHA / 2) * samples.std(ddof=1) / math.sqrt(len(samples))
+    return float(stdtrit(max(1, count - 1), 1 - alpha / 2))
+
+
+def mean_interval(samples: Array) -> Interval:
+    """For samples that need not be whole numbers."""
+    if len(samples) < 2:
+        return -math.inf, math.inf
+    reach = _student(len(samples)) * samples.std(ddof=1) / math.sqrt(len(samples))
     return float(samples.mean() - reach), float(samples.mean() + reach)
 
 
@@ -108,20 +111,21 @@ class SequentialTest:
                 raise ValueError(f"{name} must be above 0 and below {highest}, not {shown(value)}")
             object.__setattr__(self, name, number)
 
-    def _decide(
-        self, before: Sums, samples: Array, margin: float, largest: float
-    ) -> tuple[int, str | None]:
-        """How many of `samples` it takes to settle the test, and the verdict if they do.
 
-        The variance counts one imagined sample of the `largest` size. Between similar agents most
-        deals tie, and a run of ties would otherwise look like certainty.
-        """
-        count = before.count + np.arange(1, len(samples) + 1)
-        total = (before.total + np.cumsum(samples)).astype(float)
-        squares = before.squares + np.cumsum(samples * samples)
-        variance = (squares - total**2 / count + largest**2) / count
-        evidence = margin * (total - count * margin / 2) / variance
-        better, no_better = evidence >= -math.log(self.alpha), evidence <= math.log(self.beta)
-        if not len(settled := np.flatnonzero(better | no_better)):
-            return len(samples), None
-        return int(settled[0]) + 1, "better" if better[settled[0]] else "not better"
+def decide(
+    test: SequentialTest, before: Sums, samples: Array, margin: float, largest: float
+) -> tuple[int, str | None]:
+    """How many of `samples` it takes to settle the test, and the verdict if they do.
+
+    The variance counts one imagined sample of the `largest` size. Between similar agents most
+    deals tie, and a run of ties would otherwise look like certainty.
+    """
+    count = before.count + np.arange(1, len(samples) + 1)
+    total = (before.total + np.cumsum(samples)).astype(float)
+    squares = before.squares + np.cumsum(samples * samples)
+    variance = (squares - total**2 / count + largest**2) / count
+    evidence = margin * (total - count * margin / 2) / variance
+    better, no_better = evidence >= -math.log(test.alpha), evidence <= math.log(test.beta)
+    if not len(settled := np.flatnonzero(better | no_better)):
+        return len(samples), None
+    return int(settled[0]) + 1, "better" if better[settled[0]] else "not better"

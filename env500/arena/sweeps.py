@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from env500.agents.loading import AgentLike
+from env500.arena.hands_file import PairHands
 from env500.arena.results import Result
-from env500.arena.rows import Hands
-from env500.arena.running import DEFAULT_DEALS, Run, Settings
+from env500.arena.running import DEFAULT_DEALS, ArenaOptions, Run
 from env500.arena.stats import mean_interval
 from env500.arena.tally import scores
 from env500.engine.native import Array
@@ -94,7 +94,9 @@ def sweep(
     agents = [make if grid is None else _made(make, point) for point in points]
     given = "deals" if matches is None else "matches", deals if matches is None else matches
     count = integer(given[0], DEFAULT_DEALS if given[1] is None else given[1], 1, _MOST_DEALS)
-    shared = Settings(deals=deals, matches=matches, seed=seed, workers=workers, executor=executor)
+    shared = ArenaOptions(
+        deals=deals, matches=matches, seed=seed, workers=workers, executor=executor
+    )
 
     runs = [(condition, index) for condition in conditions for index in range(len(points))]
     rivals = len(runs) if grid is None else len(points)
@@ -103,16 +105,16 @@ def sweep(
     for start in range(0, len(runs), rivals):
         group, measured = runs[start : start + rivals], []
         for (house, scenario), index in group:
-            settings = shared | Settings(rules=house, scenario=scenario)
+            settings = shared | ArenaOptions(rules=house, scenario=scenario)
             measured.append(_measure(agents[index], against, settings))
             if progress:
                 progress((start + len(measured)) / len(runs))
-        best = int(np.argmax([result._mean for result, _ in measured]))
+        best = int(np.argmax([result.mean for result, _ in measured]))
         (house, scenario), index = group[best]
-        again = shared | Settings(rules=house, scenario=scenario, first=count)
+        again = shared | ArenaOptions(rules=house, scenario=scenario, first=count)
         fresh, _ = _measure(agents[index], against, again)
         choice = points[index] | {"rules": house, "scenario": scenario}
-        winners.append((measured[best][0]._mean, choice, fresh))
+        winners.append((measured[best][0].mean, choice, fresh))
         for place, ((_, index), (result, samples)) in enumerate(zip(group, measured, strict=True)):
             row = _row(result, measured[best][1] - samples, fresh if place == best else None)
             rows.append(points[index] | row)
@@ -162,11 +164,11 @@ def _made(make: Callable[..., AgentLike], point: dict[str, Any]) -> AgentLike:
         raise TypeError(f"bidder cannot make an agent from {shown(point)}: {error}") from error
 
 
-def _measure(agent: AgentLike, against: AgentLike, settings: Settings) -> tuple[Result, Array]:
+def _measure(agent: AgentLike, against: AgentLike, settings: ArenaOptions) -> tuple[Result, Array]:
     """The result, and each deal's part in it."""
     parts = []
 
-    def record(hands: Hands) -> None:
+    def record(hands: PairHands) -> None:
         own, _ = scores(hands.played, settings.get("matches") is not None)
         parts.append(own / hands.played.sides)
 
@@ -176,10 +178,10 @@ def _measure(agent: AgentLike, against: AgentLike, settings: Settings) -> tuple[
 
 def _row(result: Result, gaps: Array, fresh: Result | None) -> dict[str, Any]:
     figures = (*result.ci95, gaps.mean(), *mean_interval(gaps), fresh is not None)
-    confirmed = (math.nan,) * len(_FRESH) if fresh is None else (fresh._mean, *fresh.ci95)
+    confirmed = (math.nan,) * len(_FRESH) if fresh is None else (fresh.mean, *fresh.ci95)
     return {
         "rules": rules_text(result.rules),
         "scenario": result.scenario or "any deal",
-        "win_rate" if result._matches else "points_per_hand": result._mean,
+        "win_rate" if result.in_matches else "points_per_hand": result.mean,
         **dict(zip(_FIGURES + _FRESH, figures + confirmed, strict=True)),
     }

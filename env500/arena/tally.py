@@ -1,15 +1,13 @@
 """Running totals for one pair of agents. They take the same memory however long the run."""
 
 import functools
-import itertools
 import math
 
 import numpy as np
 
-from env500.arena.figures import CurvePoint, Swing
-from env500.arena.profiles import add_counts, new_counts, profile
+from env500.arena.profiles import count_hands, new_counts, profile
 from env500.arena.regret import Charge, regret_of
-from env500.arena.results import Result
+from env500.arena.results import CurvePoint, Result, Swing
 from env500.arena.schedule import Played, Schedule
 from env500.arena.stats import Interval, Sums, share_interval
 from env500.engine.native import Array
@@ -78,7 +76,7 @@ class Tally:
         self.counts = new_counts(len(pair))
         self.lead = Sums()  # over par, for the sequential test
         self._single_hands, self._ties = Sums(), 0
-        self._swings: list[tuple[int, int, int, Array]] = []
+        self._swings: list[Swing] = []
         self._curve: list[CurvePoint] = []
         self._next_point = _FIRST_CURVE_POINT
         self._kept: list[Played] | None = [] if keep_hands else None
@@ -96,7 +94,7 @@ class Tally:
             if self.score.own.count == self._next_point:
                 self._curve.append(self._point())
                 self._next_point = math.ceil(self._next_point * _CURVE_STEP)
-        add_counts(self.counts, played)
+        count_hands(played.hands, played.side, self.counts)
         lead = margins(played)
         self._single_hands.add(lead)
         self._add_swings(played, lead)
@@ -108,25 +106,25 @@ class Tally:
 
     def _add_swings(self, played: Played, lead: Array) -> None:
         cards = played.deal * (self._schedule.max_hands or 1) + played.hands["hand_number"]
-        tables = [np.flatnonzero(played.side == side) for side in range(played.sides)]
-        if self.matches:  # one table's match may have ended sooner
-            shared = functools.reduce(np.intersect1d, (cards[rows] for rows in tables))
-            tables = [rows[np.isin(cards[rows], shared)] for rows in tables]
-        swing = np.sum([lead[rows] for rows in tables], axis=0)
-        for index in np.argsort(-np.abs(swing), kind="stable")[:_SWINGS_KEPT]:
-            if swing[index]:
-                row, hands = tables[0][index], take(played.hands, [rows[index] for rows in tables])
-                self._swings.append(
-                    (int(swing[index]), int(cards[row]), int(played.deal[row]), hands)
-                )
-        self._swings = sorted(self._swings, key=lambda s: (-abs(s[0]), s[1]))[:_SWINGS_KEPT]
+        plays = [np.flatnonzero(played.side == side) for side in range(played.sides)]
+        if self.matches:  # one side's match may have ended sooner
+            shared = functools.reduce(np.intersect1d, (cards[rows] for rows in plays))
+            plays = [rows[np.isin(cards[rows], shared)] for rows in plays]
+        points = np.sum([lead[rows] for rows in plays], axis=0)
+        least = abs(self._swings[-1].points) if len(self._swings) == _SWINGS_KEPT else 0
+        for index in np.argsort(-np.abs(points), kind="stable")[:_SWINGS_KEPT]:
+            if abs(points[index]) > least:
+                hands = tuple(hand_result(take(played.hands, [rows[index]])) for rows in plays)
+                row = plays[0][index]
+                number = int(played.hands["hand_number"][row])
+                self._swings.append(Swing(int(played.deal[row]), number, int(points[index]), hands))
+        self._swings = sorted(self._swings, key=lambda swing: -abs(swing.points))[:_SWINGS_KEPT]
 
     def result(self, comparisons: int, verdict: str | None, complete: bool) -> Result:
         schedule, score = self._schedule, self.score
         names = [schedule.agents[index].name for index in self._pair]
-        judged = schedule.judge is not None
         first, second = (
-            profile(name, counts, judged, regret_of([c for c in self.charges if c.agent == agent]))
+            profile(name, counts, regret_of([c for c in self.charges if c.agent == agent]))
             for name, counts, agent in zip(names, self.counts, self._pair, strict=True)
         )
         sides = schedule.rules.sides
@@ -135,16 +133,7 @@ class Tally:
         saving = None
         if not self.matches and 0 < score.own.variance < math.inf:
             saving = sides * self._single_hands.variance / score.own.variance
-        swings = (
-            Swing(
-                deal,
-                int(hands["hand_number"][0]),
-                points,
-                tuple(hand_result(hands[side : side + 1]) for side in range(sides)),
-            )
-            for points, _, deal, hands in self._swings
-        )
-        curve = itertools.takewhile(lambda point: point.deals < score.own.count, self._curve)
+        curve = (point for point in self._curve if point.deals < score.own.count)
         return Result(
             a=names[0],
             b=names[1],
@@ -162,8 +151,8 @@ class Tally:
             complete=complete,
             duplicate_saving=saving,
             profiles=(first, second),
-            swings=tuple(swings),
+            swings=tuple(self._swings),
             curve=(*curve, self._point()),
-            _kept=self._kept,
+            kept=self._kept,
             scenario=None if schedule.scenario is None else str(schedule.scenario),
         )

@@ -8,14 +8,11 @@ import typer
 
 from env500 import __version__
 from env500.agents import AgentError
-from env500.cli.advise import advise
-from env500.cli.arena import arena
-from env500.cli.ladder import ladder
-from env500.cli.output import printable, spell_out_unprintable
+from env500.cli.arena import arena, ladder
+from env500.cli.output import complain, printable, spell_out_unprintable
 from env500.cli.play import play
-from env500.cli.replay import replay
 from env500.cli.signals import stop_as_on_ctrl_c
-from env500.cli.solve import solve
+from env500.cli.study import advise, replay, solve
 from env500.cli.table import table
 from env500.cli.tables import tables
 from env500.cli.train import exploit, train
@@ -26,16 +23,8 @@ app = typer.Typer(
     no_args_is_help=True,
     pretty_exceptions_enable=False,
 )
-app.command()(advise)
-app.command()(arena)
-app.command()(ladder)
-app.command()(play)
-app.command()(replay)
-app.command()(solve)
-app.command()(table)
-app.command()(tables)
-app.command()(train)
-app.command()(exploit)
+for _command in (advise, arena, ladder, play, replay, solve, table, tables, train, exploit):
+    app.command()(_command)
 
 
 def _print_version(asked: bool) -> None:
@@ -66,6 +55,5 @@ def main() -> None:
 
 
 def _fail(cause: str, error: Exception) -> None:
-    lines = [f"env500: {cause}", *getattr(error, "__notes__", ())]
-    print(printable("\n".join(lines)), file=sys.stderr)
+    complain("\n".join([cause, *getattr(error, "__notes__", ())]))
     sys.exit(1)

@@ -1,4 +1,4 @@
-"""`env500 arena`."""
+"""The commands that measure agents: `env500 arena` and `ladder`."""
 
 import contextlib
 import itertools
@@ -7,24 +7,37 @@ import os
 import re
 import shlex
 import sys
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Exit, Option
 
+from env500.agents import load
 from env500.agents.asking import DEFAULT_TIME_LIMIT
-from env500.arena import ArenaError, Interrupted, Result, Tournament, summary
+from env500.arena import ArenaError, Interrupted, Result, Tournament
 from env500.arena.deal_file import read_deals
 from env500.arena.hands_file import HandsFile, check_destination, is_hands_file
-from env500.arena.report import check_libraries, is_report
-from env500.arena.running import DEFAULT_DEALS, Run, Settings
+from env500.arena.ladders import DEALS, MATCHES, VERSION, Ladder, Rung, climb, presets_for
+from env500.arena.report import (
+    check_libraries,
+    contracts,
+    habits,
+    headline,
+    is_report,
+    regrets,
+    standings,
+    swings,
+)
+from env500.arena.results import Outcome, figure_text
+from env500.arena.running import DEFAULT_DEALS, ArenaOptions, Run
 from env500.arena.stats import SequentialTest
-from env500.cli.options import RulesOption, SeedOption, TimeLimitOption, WorkersOption
-from env500.cli.output import print_table, printable, progress_bar
-from env500.cli.overwriting import check_output
+from env500.cli.options import JsonOption, RulesOption, SeedOption, TimeLimitOption, WorkersOption
+from env500.cli.output import complain, print_table, printable, progress_bar
 from env500.envs.episodes import DEFAULT_MAX_HANDS
 from env500.game.deal import Deal
 from env500.support.checks import integer
+from env500.support.files import claim
 
 _INTERRUPTED = 130
 _AGENTS_HELP = "Two or more: built-in names, files, cmd:PROGRAM, bid=X,play=Y, or partners X+Y."
@@ -37,9 +50,7 @@ _MOST_WORDS = 16  # in the name of a file
 
 def arena(
     agents: Annotated[list[str], Argument(help=_AGENTS_HELP, metavar="A B [C...]")],
-    deals: Annotated[
-        int | None, Option(help="Each is played from every side. 10,000 by default.")
-    ] = None,
+    deals: Annotated[int | None, Option(help="Played from every side; 10,000 by default.")] = None,
     matches: Annotated[int | None, Option(help="Play this many matches from every side.")] = None,
     deal_file: Annotated[Path | None, Option(help="Play the deals in this CSV file.")] = None,
     seed: SeedOption = 0,
@@ -53,10 +64,10 @@ def arena(
     regret: Annotated[int | None, Option(help=_REGRET_HELP)] = None,
     report: Annotated[Path | None, Option(help="Write an HTML page with charts.")] = None,
     hands: Annotated[Path | None, Option(help="Write every hand, as .csv or .parquet.")] = None,
-    judge: Annotated[str, Option(help="Card player for regret and hindsight.")] = "rules",
+    judge: Annotated[str, Option(help="Card player for regret.")] = "rules",
     time_limit: TimeLimitOption = DEFAULT_TIME_LIMIT,
     workers: WorkersOption = None,
-    as_json: Annotated[bool, Option("--json", help="Print JSON.")] = False,
+    as_json: JsonOption = False,
     force: Annotated[bool, Option("--force", help=_FORCE_HELP)] = False,
 ) -> None:
     """Measure agents against each other on duplicate deals."""
@@ -71,10 +82,10 @@ def arena(
     if margin is not None and not sequential:
         raise ValueError("--margin belongs with --sequential")
     test = SequentialTest(margin) if sequential else None
-    _check_outputs(report, hands, deal_file, [*agents, judge], force)
+    _check_outputs(report, hands, deal_file, [*agents, judge])
     if regret is None:
         regret = _usual_review(len(agents), deals, matches) if why or report else 0
-    settings = Settings(
+    settings = ArenaOptions(
         scenario=scenario,
         regret=regret,
         rules=rules,
@@ -83,34 +94,26 @@ def arena(
         seed=seed,
         first=first,
         max_hands=max_hands,
-        judge=judge if report or why or regret else None,
+        judge=judge if regret else None,
         time_limit=time_limit,
         workers=workers,
     )
 
-    stop: ArenaError | KeyboardInterrupt | None = None
-    outcome: Result | Tournament | None
-    with HandsFile(hands) if hands else contextlib.nullcontext() as rows:
-        try:
-            outcome = _play(agents, settings, test, rows)
-        except (ArenaError, Interrupted) as error:
-            stop, outcome = error, error.result
-        try:
-            try:
-                _finish_rows(rows, in_a_hurry=isinstance(stop, Interrupted))
-            finally:  # a full disk must not cost the result, nor a closed terminal the rows
-                if outcome is not None:
-                    _print(outcome, why, as_json)
-            if outcome is not None and report:
-                outcome.save_report(report)
-                if stop is not None:
-                    print(printable(f"env500: the report so far is in {report}"), file=sys.stderr)
-        except KeyboardInterrupt as interrupt:
-            stop = stop or interrupt
-        if stop is not None and rows is not None and rows.saved:
-            print(printable(f"env500: {rows.saved:,} hands are in {hands}"), file=sys.stderr)
+    with contextlib.ExitStack() as claims:
+        for path, is_own in ((report, is_report), (hands, is_hands_file)):
+            if path:
+                claims.enter_context(claim(path, force, is_own))
+        outcome, stop, unsaved = _play(agents, settings, test, hands)
+        if outcome is not None:
+            _print_outcome(outcome, why, as_json)
+        if unsaved is not None:
+            complain(str(unsaved))
+        if outcome is not None and report:
+            outcome.save_report(report)
+            if stop is not None:
+                complain(f"the report so far is in {report}")
     if isinstance(stop, ArenaError):
-        print(printable(f"env500: {stop}"), file=sys.stderr)
+        complain(str(stop))
         if stop.deal is not None:
             again = [*agents, "--seed", seed, "--first", stop.deal]
             again += ["--matches", 1, "--max-hands", max_hands] if matches else ["--deals", 1]
@@ -123,8 +126,10 @@ def arena(
             print(printable(f"To repeat it: {command}"), file=sys.stderr)
         raise Exit(1)
     if stop is not None:
-        print(f"env500: interrupted{'' if outcome else ' before any result'}", file=sys.stderr)
+        complain(f"interrupted{'' if outcome else ' before any result'}")
         raise Exit(_INTERRUPTED)
+    if unsaved is not None:
+        raise Exit(1)
 
 
 def _usual_review(agents: int, deals: int | None, matches: int | None) -> int:
@@ -133,24 +138,39 @@ def _usual_review(agents: int, deals: int | None, matches: int | None) -> int:
     return max(2, min(enough, (deals or matches or DEFAULT_DEALS) // _ONE_IN))
 
 
-def _play(
-    agents: list[str], settings: Settings, test: SequentialTest | None, rows: HandsFile | None
-) -> Result | Tournament:
-    label = "Playing" if rows is None else "Playing and writing"
-    # What an agent prints goes to stderr, clear of the results.
+@contextlib.contextmanager
+def _working(label: str) -> Iterator[Callable[[float], None]]:
+    """A progress bar. What an agent prints meanwhile goes to stderr, clear of the results."""
     with progress_bar(label) as progress, contextlib.redirect_stdout(sys.stderr):
-        settings["progress"] = progress
-        many = len(agents) > 2
-        run = Run(
-            agents, settings, test, round_robin=many, record=None if rows is None else rows.add
-        )
-        return run.finish(run.tournament) if many else run.finish(run.result)
+        yield progress
 
 
-def _finish_rows(rows: HandsFile | None, in_a_hurry: bool) -> None:
-    if rows is not None:
-        with progress_bar("Saving") as progress:
-            rows.finish(by_pair=not in_a_hurry, progress=progress)
+def _play(
+    agents: list[str], settings: ArenaOptions, test: SequentialTest | None, hands: Path | None
+) -> tuple[Outcome | None, BaseException | None, OSError | None]:
+    """The outcome so far, what stopped the run, and why its hands were not saved."""
+    outcome: Outcome | None = None
+    stop: BaseException | None = None
+    many = len(agents) > 2
+    try:
+        with HandsFile(hands) if hands else contextlib.nullcontext() as rows:
+            try:
+                with _working("Playing") as settings["progress"]:
+                    run = Run(agents, settings, test, many, record=rows.add if rows else None)
+                    outcome = run.finish(run.tournament) if many else run.finish(run.result)
+            except (ArenaError, Interrupted) as error:
+                stop, outcome = error, error.result
+    except KeyboardInterrupt as interrupt:
+        if outcome is None:
+            raise
+        stop = stop or interrupt  # it was held back until the hands were saved
+    except OSError as error:
+        if outcome is None:
+            raise
+        return outcome, stop, error  # a full disk must not cost the result
+    if stop is not None and rows and rows.count:
+        complain(f"{rows.count:,} hands are in {hands}")
+    return outcome, stop, None
 
 
 def _given_deals(path: Path, first: int, count: int | None) -> list[Deal]:
@@ -161,7 +181,7 @@ def _given_deals(path: Path, first: int, count: int | None) -> list[Deal]:
 
 
 def _check_outputs(
-    report: Path | None, hands: Path | None, deal_file: Path | None, agents: list[str], force: bool
+    report: Path | None, hands: Path | None, deal_file: Path | None, agents: list[str]
 ) -> None:
     if report:
         check_libraries()
@@ -172,11 +192,9 @@ def _check_outputs(
     for one, other in itertools.combinations(paths, 2):
         if _same_file(paths[one], paths[other]):
             raise ValueError(f"{one} and {other} must be different files, not both {paths[one]}")
-    for path, is_own in ((report, is_report), (hands, is_hands_file)):
-        if path:
-            if user := next((agent for agent in agents if _names_file(agent, path)), None):
-                raise ValueError(f"the agent {user} reads {path}: name another file to write")
-            check_output(path, force=force, is_own=is_own)
+    for agent, path in itertools.product(agents, (report, hands)):
+        if path and _names_file(agent, path):
+            raise ValueError(f"the agent {agent} reads {path}: name another file to write")
 
 
 def _same_file(one: Path | str, other: Path | str) -> bool:
@@ -196,17 +214,68 @@ def _names_file(agent: str, path: Path) -> bool:
     )
 
 
-def _print(outcome: Result | Tournament, why: bool, as_json: bool) -> None:
+def _print_outcome(outcome: Outcome, why: bool, as_json: bool) -> None:
     if as_json:
         print(json.dumps(outcome.to_dict()))
         return
-    print(printable("\n".join(summary.headline(outcome))))
+    print(printable("\n".join(headline(outcome))))
     if isinstance(outcome, Tournament):
-        print_table(*summary.standings(outcome))
-    for table in summary.regrets(outcome.profiles, outcome._pairings[0]._matches):
+        print_table(*standings(outcome))
+    for table in regrets(outcome):
         print_table(*table)
     if why:
-        print_table(*summary.habits(outcome.profiles))
-        print_table(*summary.contracts(outcome.profiles))
+        print_table(*habits(outcome.profiles))
+        print_table(*contracts(outcome.profiles))
         if isinstance(outcome, Result) and outcome.swings:
-            print_table(*summary.swings(outcome))
+            print_table(*swings(outcome))
+
+
+def ladder(
+    agent: Annotated[str, Argument(help="Any agent.")],
+    rules: Annotated[
+        list[str] | None, Option(help="A preset; may be repeated. By default all.")
+    ] = None,
+    deals: Annotated[int, Option(help="Duplicate deals against each opponent.")] = DEALS,
+    matches: Annotated[int, Option(help="Matches against each, from every side.")] = MATCHES,
+    time_limit: TimeLimitOption = DEFAULT_TIME_LIMIT,
+    workers: WorkersOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Rate an agent against a fixed set of opponents, under each preset."""
+    settings = ArenaOptions(time_limit=time_limit, workers=workers)
+    rungs: list[Rung] = []
+    with _working("Climbing") as progress, load(agent) as climber:
+        presets = presets_for(climber, rules or None)
+        try:
+            rungs.extend(climb(climber, presets, deals, matches, settings, progress))
+        except BaseException:
+            if rungs:
+                print("\nThe ladder was not finished, so it gives no rating.")
+                _print_rungs(rungs)
+            raise
+    found = Ladder(climber.name, VERSION, deals, matches, tuple(rungs))
+    if as_json:
+        print(json.dumps(found.to_dict()))
+        return
+    size = f"{deals:,} duplicate deals and {matches:,} matches from every side"
+    print(printable(f"{found.agent} on ladder {found.version}: {size}, with 95% intervals"))
+    _print_rungs(rungs)
+    ratings = [[name, figure_text(*rating)] for name, rating in found.ratings.items()]
+    print_table("Ratings", ["rules", "mean points per hand"], ratings)
+    worst = found.worst
+    figure = figure_text(worst.points_per_hand, worst.points_ci95)
+    print(f"\nIts worst pairing is {worst.opponent} under {worst.rules}: {figure}.")
+
+
+def _print_rungs(rungs: list[Rung]) -> None:
+    for preset in dict.fromkeys(rung.rules for rung in rungs):
+        rows = [
+            [
+                rung.opponent,
+                figure_text(rung.points_per_hand, rung.points_ci95),
+                figure_text(rung.win_rate, rung.win_ci95, matches=True),
+            ]
+            for rung in rungs
+            if rung.rules == preset
+        ]
+        print_table(f"Under {preset}", ["opponent", "points per hand", "matches won"], rows)

@@ -9,6 +9,7 @@ WorkersOption = Annotated[int | None, Option(help="Processes to use; all cores b
 TimeLimitOption = Annotated[float, Option(help="Seconds that your agent gets for one answer.")]
 RULES_HELP = "australian, basic, club or american, then any options that differ: basic,slam=yes"
 RulesOption = Annotated[str, Option(help=RULES_HELP)]
+JsonOption = Annotated[bool, Option("--json", help="Print JSON.")]
 ForceOption = Annotated[bool, Option("--force", help="Replace the file, whatever it holds.")]
 
 

@@ -6,14 +6,18 @@ import io
 import sys
 from collections.abc import Callable, Iterator, Sequence
 
-from rich.cells import cell_len, set_cell_size
+from rich import box
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn, TimeRemainingColumn
+from rich.table import Table
+
+from env500.render.text import escaped
 
 _STAND_INS = str.maketrans(
     {"♠": "S", "♣": "C", "♦": "D", "♥": "H", "è": "e", "…": "...", "±": "+/-"}
 )
 _ERROR_HANDLER = "env500.spell_out"
+_NEVER_CROPPED = 10**6  # columns
 
 
 def spell_out_unprintable() -> None:
@@ -30,8 +34,8 @@ def _spelt_out(error: UnicodeError) -> tuple[str, int]:
     return text.encode("ascii", "backslashreplace").decode(), error.end
 
 
-def console(stderr: bool = False) -> Console:
-    return Console(stderr=stderr, markup=False, highlight=False, emoji=False)
+def console(stderr: bool = False, width: int | None = None) -> Console:
+    return Console(stderr=stderr, width=width, markup=False, highlight=False, emoji=False)
 
 
 @contextlib.contextmanager
@@ -53,16 +57,19 @@ def progress_bar(label: str) -> Iterator[Callable[..., None]]:
 
 def printable(text: str) -> str:
     """Text with no control characters left that a terminal would obey."""
-    return "".join(c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in text)
+    return "\n".join(map(escaped, text.split("\n")))
+
+
+def complain(message: str) -> None:
+    print(printable(f"env500: {message}"), file=sys.stderr)
 
 
 def print_table(title: str, headings: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
     """Labels to the left, figures to the right. A wide table may wrap, but never loses figures."""
-    lines = [[printable(cell) for cell in row] for row in (headings, *rows)]
-    widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
-    lines.insert(1, ["-" * width for width in widths])
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, padding=(0, 0, 0, 1), pad_edge=False)
+    for place, heading in enumerate(headings):
+        table.add_column(printable(heading), justify="right" if place else "left")
+    for row in rows:
+        table.add_row(*map(printable, row))
     print(f"\n{printable(title)}")
-    for label, *figures in lines:
-        cells = [set_cell_size(label, widths[0])]
-        cells += [" " * (w - cell_len(f)) + f for f, w in zip(figures, widths[1:], strict=True)]
-        print("  ".join(cells).rstrip())
+    console(width=_NEVER_CROPPED).print(table)

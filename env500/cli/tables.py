@@ -1,19 +1,16 @@
 """`env500 tables`."""
 
-import itertools
-import os
-import sys
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
 from env500.agents.asking import DEFAULT_TIME_LIMIT
 from env500.cli.memory import spare_memory
 from env500.cli.options import ForceOption, RulesOption, SeedOption, TimeLimitOption, WorkersOption
-from env500.cli.output import printable, progress_bar
-from env500.cli.overwriting import check_unused
+from env500.cli.output import complain, printable, progress_bar
 from env500.lookahead.outcomes import OutcomeTable, TableInterrupted
+from env500.support.files import claim, first_free
 from env500.support.workers import uninterrupted
 
 _BYTES_PER_DEAL = 330  # the table, the three copies that saving makes, and a little over
@@ -30,25 +27,18 @@ def tables(
     force: ForceOption = False,
 ) -> None:
     """Compute an outcome table, for training or testing bidding without playing the cards."""
-    check_unused(out, force=force)
     _check_memory(deals)
-    try:
-        with progress_bar("Playing") as progress:
-            table = OutcomeTable.compute(
-                deals,
-                player,
-                seed=seed,
-                rules=rules,
-                time_limit=time_limit,
-                workers=workers,
-                progress=progress,
-            )
-    except TableInterrupted as stop:
-        _keep(stop.result, out, deals)
-        raise
-    with uninterrupted():
-        table.save(out)
-        print(printable(f"Saved {len(table):,} deals to {out}"))
+    with claim(out, force):
+        try:
+            with progress_bar("Playing") as progress:
+                how: Any = {"time_limit": time_limit, "workers": workers, "progress": progress}
+                table = OutcomeTable.compute(deals, player, seed=seed, rules=rules, **how)
+        except TableInterrupted as stop:
+            _keep(stop.result, out, deals)
+            raise
+        with uninterrupted():
+            table.save(out)
+            print(printable(f"Saved {len(table):,} deals to {out}"))
 
 
 def _check_memory(deals: int) -> None:
@@ -63,11 +53,11 @@ def _check_memory(deals: int) -> None:
 def _keep(finished: OutcomeTable | None, out: Path, deals: int) -> None:
     """Save an interrupted run's deals, but not over the file that a whole table was to replace."""
     if finished is None:
-        print("env500: interrupted before any deal was finished", file=sys.stderr)
+        complain("interrupted before any deal was finished")
         return
-    others = (out.with_stem(f"{out.stem}-interrupted-{n}") for n in itertools.count(1))
-    path = next(itertools.filterfalse(os.path.exists, itertools.chain([out], others)))
     with uninterrupted():
+        path = out
+        if out.stat().st_size:
+            path = first_free(lambda number: out.with_stem(f"{out.stem}-interrupted-{number}"))
         finished.save(path)
-        kept = f"saved the first {len(finished):,} of {deals:,} deals to {path}"
-        print(printable(f"env500: interrupted; {kept}"), file=sys.stderr)
+        complain(f"interrupted; saved the first {len(finished):,} of {deals:,} deals to {path}")

@@ -8,10 +8,10 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.layout_engine import ConstrainedLayoutEngine
 
+from env500.render.drawing import RED
 from env500.render.text import SYMBOLS
 
 BLUE, ORANGE, GREY = "#2166ac", "#e08214", "#777777"
-_RED = "#c5221f"
 _WIDTH = 8.6
 _LONGEST_LABEL = 32
 
@@ -51,7 +51,7 @@ def card_chances(places: Sequence[str], chances: Mapping[str, Mapping[str, float
     ]
     axes.set_xticks(range(len(names)), names)
     for tick, card in zip(axes.get_xticklabels(), chances, strict=True):
-        tick.set_color(_RED if card[0] in "DH" else "black")
+        tick.set_color(RED if card[0] in "DH" else "black")
     axes.set_yticks(range(len(places)), places)
     axes.tick_params(length=0, labelsize=9)
     axes.spines[:].set_visible(False)

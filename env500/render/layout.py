@@ -8,10 +8,10 @@ from env500.engine.seats import LEFT, ME, RIGHT, SEATS, TEAMS
 from env500.game.deal import Deal
 from env500.game.game import Game
 from env500.game.notation import CARD_NAMES, SUIT_WORDS
-from env500.game.position import Move, Position
+from env500.game.position import Position
 from env500.game.rules import Rules
 from env500.game.view import View
-from env500.render.shapes import (
+from env500.render.drawing import (
     BACK,
     CARD_HEIGHT,
     CARD_WIDTH,
@@ -28,14 +28,8 @@ from env500.render.shapes import (
 Names = Sequence[str] | None
 
 # The table brings its own background, so it reads the same on light and dark pages.
-_FELT, _PANEL, _TEXT, _FAINT, _ACTIVE, _PINK = (
-    "#1d5c45",
-    "#164736",
-    "#ffffff",
-    "#b5d3c6",
-    "#ffd75e",
-    "#ff9d94",
-)
+_FELT, _PANEL = "#1d5c45", "#164736"
+_TEXT, _FAINT, _ACTIVE, _PINK = "#ffffff", "#b5d3c6", "#ffd75e", "#ff9d94"
 _MIDDLE_X, _MIDDLE_Y = WIDTH / 2, 232
 # Clockwise from the bottom: where a hand is centred, and where its card lands.
 _HANDS = ((_MIDDLE_X, 404), (148, 218), (_MIDDLE_X, 38), (WIDTH - 148, 218))
@@ -64,10 +58,7 @@ def view_picture(view: View, bottom: int | None = None, names: Names = None) -> 
 def deal_picture(deal: Deal) -> Picture:
     game = Game(Rules(players=len(deal.hands)), seed=0, deal=deal)
     seats = [_seat(game, seat, hand, None, 0, None) for seat, hand in enumerate(deal.hands)]
-    kitty = [
-        Label(_MIDDLE_X, 208, "Kitty", 13, _FAINT, "middle"),
-        *_fan(game, deal.kitty, _MIDDLE_X, 218),
-    ]
+    kitty = _pile(game, "Kitty", deal.kitty, _MIDDLE_X, 218)
     return [[Box(0, 0, WIDTH, HEIGHT, _FELT)], *seats, kitty]
 
 
@@ -89,7 +80,7 @@ def _table(
     pile: list[Shape] = []
     if put_aside:
         title = "Kitty" if position.phase == "bid" or not position.contract else "Discards"
-        pile = [Label(92, 394, title, 13, _FAINT, "middle"), *_fan(position, put_aside, 92, 404)]
+        pile = _pile(position, title, put_aside, 92, 404)
     panels = _score(position), _auction(position), _trick(position, bottom), pile
     return [[Box(0, 0, WIDTH, HEIGHT, _FELT)], *seats, *panels]
 
@@ -102,12 +93,8 @@ def _place(position: Position, seat: int, bottom: int) -> int:
 
 def _card(position: Position, x: float, y: float, name: str) -> Card:
     name = name.partition(":")[0]
-    return Card(
-        x,
-        y,
-        name,
-        position.trump is not None and _suit(position, name) == int(position.state["trump"]),
-    )
+    is_trump = position.trump is not None and _suit(position, name) == position.state["trump"]
+    return Card(x, y, name, bool(is_trump))
 
 
 def _suit(position: Position, card: str) -> int:
@@ -127,6 +114,10 @@ def _fan(position: Position, cards: Sequence[str], middle: float, y: float) -> l
     ]
 
 
+def _pile(position: Position, title: str, cards: Sequence[str], x: float, y: float) -> list[Shape]:
+    return [Label(x, y - 10, title, 13, _FAINT, "middle"), *_fan(position, cards, x, y)]
+
+
 def _seat(
     position: Position,
     seat: int,
@@ -136,12 +127,11 @@ def _seat(
     names: Names,
 ) -> list[Shape]:
     x, y = _HANDS[_place(position, seat, bottom)]
+    sides = position.rules.sides
     notes = ["dealer"] * (seat == position.dealer)
     if position.bidder is not None and position.phase != "bid":
         notes += ["bidder"] * (seat == position.bidder)
-        is_partner = (
-            seat != position.bidder and (seat - position.bidder) % position.rules.sides == 0
-        )
+        is_partner = seat != position.bidder and (seat - position.bidder) % sides == 0
         notes += ["sits out"] * (is_partner and "MISERE" in str(position.contract))
     name = "".join(c if c.isprintable() else " " for c in names[seat]) if names else ""
     name = name if len(name) <= _LONGEST_NAME else name[: _LONGEST_NAME - 1] + "…"
@@ -154,12 +144,10 @@ def _seat(
 def _call(x: float, y: float, call: str, size: int) -> list[Shape]:
     """A call centred on x, with its suit as a symbol."""
     if call in _WORDS or call.endswith("NT"):
-        return [
-            Label(x, y, _WORDS.get(call, call), size, _FAINT if call == "PASS" else _TEXT, "middle")
-        ]
-    pip = Pip(
-        x + size / 2, y - 0.36 * size, call[-1], 0.8 * size, _PINK if call[-1] in "DH" else _TEXT
-    )
+        ink = _FAINT if call == "PASS" else _TEXT
+        return [Label(x, y, _WORDS.get(call, call), size, ink, "middle")]
+    ink = _PINK if call[-1] in "DH" else _TEXT
+    pip = Pip(x + size / 2, y - 0.36 * size, call[-1], 0.8 * size, ink)
     return [Label(x, y, call[:-1], size, _TEXT, "end"), pip]
 
 
@@ -186,32 +174,23 @@ def _score(position: Position) -> list[Shape]:
         name = "Misère" if contract == "MISERE" else "Open misère"
         return [*shapes, Label(26, foot, f"{name} {by}", 15, _TEXT)]
     width = 9 * len(contract) + 4 * contract.endswith("NT")
-    return [
-        *shapes,
-        *_call(26 + width / 2, foot, contract, 15),
-        Label(37 + width, foot, by, 15, _TEXT),
-    ]
+    shapes += _call(26 + width / 2, foot, contract, 15)
+    return [*shapes, Label(37 + width, foot, by, 15, _TEXT)]
 
 
 def _auction(position: Position) -> list[Shape]:
-    players = position.rules.players
-    left, rows = WIDTH - 242, [0] * players
-    middles = [left + 6 + 216 / players * (column + 0.5) for column in range(players)]
+    players, left = position.rules.players, WIDTH - 242
+    seats = [(position.dealer + 1 + column) % players for column in range(players)]
     # A seat that has passed is skipped, so each column just runs on downwards.
-    cells: list[tuple[int, int, Move]] = []
-    for call in position.calls:
-        cells.append(((call.seat - position.dealer - 1) % players, rows[call.seat], call))
-        rows[call.seat] += 1
-    depth = max(4, *rows)
+    calls = [[str(call.action) for call in position.calls if call.seat == seat] for seat in seats]
+    depth = max(4, *map(len, calls))
     step = min(19.0, 136 / depth)
     shapes: list[Shape] = [Box(left, 14, 228, 36 + step * depth, _PANEL)]
-    for column in range(players):
-        seat = (position.dealer + 1 + column) % players
-        shapes.append(Label(middles[column], 35, f"seat {seat}", 12, _FAINT, "middle"))
-    for column, row, call in cells:
-        shapes += _call(
-            middles[column], 37 + step * (row + 1), str(call.action), min(14, int(step))
-        )
+    for column, seat in enumerate(seats):
+        x = left + 6 + 216 / players * (column + 0.5)
+        shapes.append(Label(x, 35, f"seat {seat}", 12, _FAINT, "middle"))
+        for row, call in enumerate(calls[column], 1):
+            shapes += _call(x, 37 + step * row, call, min(14, int(step)))
     return shapes
 
 
@@ -222,9 +201,9 @@ def _trick(position: Position, bottom: int) -> list[Shape]:
         plays, caption = position.tricks[-1].plays, f"taken by seat {position.tricks[-1].winner}"
     elif plays and ":" in str(plays[0].action):
         caption = f"joker led as {SUIT_WORDS[int(position.state['led_suit'])]}"
-    shapes: list[Shape] = [Label(_MIDDLE_X, _MIDDLE_Y + 98, caption, 12, _FAINT, "middle")] * bool(
-        caption
-    )
+    shapes: list[Shape] = []
+    if caption:
+        shapes.append(Label(_MIDDLE_X, _MIDDLE_Y + 98, caption, 12, _FAINT, "middle"))
     for play in plays:
         across, down = _PLAYS[_place(position, play.seat, bottom)]
         x, y = _MIDDLE_X + across - CARD_WIDTH / 2, _MIDDLE_Y + down - CARD_HEIGHT / 2 + 10

@@ -1,4 +1,4 @@
-"""Building the page. Python draws every position; the page's script only chooses among them."""
+"""The replay page. Python draws every position; the page's script only chooses among them."""
 
 import html
 import json
@@ -12,9 +12,8 @@ from env500.agents.loading import AgentLike
 from env500.game.game import Game, HandResult
 from env500.game.notation import ACTIONS
 from env500.game.view import Views
-from env500.render import svg
+from env500.render.drawing import SVG_OPENING, Shape, definitions, markup
 from env500.render.layout import game_picture, view_picture
-from env500.render.shapes import Shape
 from env500.render.text import result_text, spelt
 from env500.search import Verdict, review
 from env500.support.checks import as_path, shown
@@ -92,7 +91,7 @@ def replay(game: Game | HandResult, agent: AgentLike = "neural") -> Replay:
     }
     # With "<" escaped, no name can close the script that holds it.
     data = json.dumps(content, separators=(",", ":")).replace("<", "\\u003c")
-    table = f'{svg.OPENING}{svg.definitions(drawings.shapes)}<g id="drawn"></g></svg>'
+    table = f'{SVG_OPENING}{definitions(drawings.shapes)}<g id="drawn"></g></svg>'
     return Replay(_TEMPLATE.read_text("utf-8").replace("@TABLE@", table).replace("@DATA@", data))
 
 
@@ -111,7 +110,7 @@ class _Drawings:
         pictures.append(game_picture(game, self._names))
         self.shapes.update(shape for picture in pictures for group in picture for shape in group)
         return [
-            [self.parts.setdefault(svg.markup(group), len(self.parts)) for group in picture]
+            [self.parts.setdefault(markup(group), len(self.parts)) for group in picture]
             for picture in pictures
         ]
 
@@ -130,8 +129,7 @@ def _hand(hand: Game | HandResult, agent: Agent, drawings: _Drawings) -> dict[st
             positions, hand.history, chances, verdicts, strict=True
         )
     ]
-    title = result_text(hand) if isinstance(hand, HandResult) else "in progress"
-    title = title.replace(str(hand.contract), spelt(hand.contract or "PASS"))
+    title = result_text(hand, spelt) if isinstance(hand, HandResult) else "in progress"
     return {"title": title, "frames": [*frames, {"parts": drawings.of(game)}]}
 
 
@@ -148,11 +146,10 @@ def _move(
         for action in position.legal_actions()
         if verdict or chances[action] >= _UNLIKELY or ACTIONS[action] == made
     ]
-    lost = verdict.lost if verdict else None
     return {
         "seat": position.seat,
         "phase": position.phase,
         "made": spelt(made),
         "options": options,
-        "lost": lost,
+        "lost": verdict.lost if verdict else None,
     }

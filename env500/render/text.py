@@ -1,6 +1,6 @@
-"""The table as plain text."""
+"""Cards, hands and names as plain text."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 from env500.engine.actions import CALLS
 from env500.engine.seats import SEATS
@@ -11,6 +11,11 @@ from env500.game.rules import side_name
 from env500.game.view import View
 
 SYMBOLS = {"S": "♠", "C": "♣", "D": "♦", "H": "♥"}
+
+
+def escaped(text: str) -> str:
+    """One line that may hold names, with its control characters spelled out as Python does."""
+    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
 
 
 def spelt(action: str) -> str:
@@ -43,13 +48,13 @@ def view_text(view: View) -> str:
     return "\n".join(lines + _progress(view, view.discards))
 
 
-def result_text(result: HandResult) -> str:
+def result_text(result: HandResult, spell: Callable[[str], str] = str) -> str:
     if result.contract is None:
         return "thrown in"
     outcome = "made" if result.made else "set"
     tricks = f"{result.tricks} trick{'' if result.tricks == 1 else 's'}"
     points = " / ".join(f"{points:+}" for points in result.points)
-    return f"{result.contract} by seat {result.bidder}, {outcome} with {tricks}: {points}"
+    return f"{spell(result.contract)} by seat {result.bidder}, {outcome} with {tricks}: {points}"
 
 
 def _by_side(position: Position, numbers: tuple[int, ...], link: str) -> str:

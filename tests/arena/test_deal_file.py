@@ -2,12 +2,13 @@ import re
 
 import pytest
 
-from env500 import Game
-from env500.arena import read_deals
+from env500.arena import compare, read_deals
+from tests.helpers import make_deal
 
-DEALS = [Game(seed=seed).deal for seed in range(3)]
+DEALS = [make_deal(dealer=number, seed=number) for number in range(3)]
 HEADINGS = "seat_0,seat_1,seat_2,seat_3,kitty,dealer"
 ROWS = [",".join([*map(" ".join, (*deal.hands, deal.kitty)), str(deal.dealer)]) for deal in DEALS]
+CLEAN = "\n".join([HEADINGS, *ROWS, ""])
 
 
 def with_notes(*notes, heading="note", first=False):
@@ -77,3 +78,53 @@ def test_a_note_in_an_old_encoding_does_not_stop_the_deals(encoding, read):
 def test_suit_symbols_are_read_as_utf_8(read):
     symbols = dict(zip("SCDH", "♠♣♦♥", strict=True))
     assert read(re.sub(r"\b[SCDH]", lambda m: symbols[m[0]], with_notes("", "", ""))) == DEALS
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        CLEAN.encode(),
+        CLEAN.replace(",", ";").replace("\n", "\r\n").encode("utf-8-sig"),
+        CLEAN.replace(",", "\t").encode("utf-16"),
+        ("Club night, café\n\n" + CLEAN.replace("\n", "\n,,,,,\n\n")).encode("cp1252"),
+        CLEAN.swapcase().replace("SEAT_", " Seat ").replace(",", " , ").encode(),
+        re.sub(r"(\d)\n", r"\1.00E+00\n", CLEAN).encode(),
+        re.sub(r"(?m)^(?=.)", "notes,", CLEAN).encode(),
+    ],
+    ids=["clean", "semicolons", "utf-16", "title", "case", "scientific", "extra column"],
+)
+def test_a_deal_file_reads_as_a_spreadsheet_saves_it(content, tmp_path):
+    (tmp_path / "deals.csv").write_bytes(content)
+    assert read_deals(tmp_path / "deals.csv") == DEALS
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("", "line 1: no column is headed seat_0"),
+        (CLEAN.replace("kitty", "widow"), "line 1: no column is headed kitty"),
+        (CLEAN.replace("dealer", "dealer,Dealer"), "line 1: two columns are headed dealer"),
+        (CLEAN.splitlines()[0], "headings but no deals"),
+        (CLEAN.replace(",1\n", ",north\n"), "line 3: dealer must be a whole number, not 'north'"),
+        (CLEAN.replace(",2\n", ",4\n"), "line 4: dealer must be from 0 to 3"),
+        (CLEAN.replace(",1\n", "\n"), "line 3: nothing is under dealer"),
+        ("\n" + CLEAN.replace("JOKER", "S2"), "line 3: .*'S2' is not a card"),
+        (CLEAN.replace("JOKER", "SA"), "line 2: .*SA is doubled.*JOKER is missing"),
+        (CLEAN.replace(" ", ","), "line 2: it has more cells than headings"),
+        (
+            CLEAN.replace("\n", ",3\n").replace("dealer,3", "dealer,format_version"),
+            "version 3.*upgrade",
+        ),
+        ("PK\3\4\0", "is not text"),
+    ],
+    ids=lambda value: value[-24:],
+)
+def test_a_bad_deal_file_names_the_line_and_the_cause(text, message, tmp_path):
+    (tmp_path / "deals.csv").write_text(text)
+    with pytest.raises(ValueError, match=rf"deals\.csv.*{message}"):
+        read_deals(tmp_path / "deals.csv")
+
+
+def test_given_deals_are_the_ones_played():
+    hands = compare("rules", "random", deals=DEALS, first=1, keep_hands=True).hands()
+    assert list(hands.kitty[::2]) == [" ".join(deal.kitty) for deal in DEALS[1:]]

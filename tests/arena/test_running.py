@@ -37,20 +37,26 @@ def test_a_sample_is_one_deal_played_both_ways():
     assert result.duplicate_saving == pytest.approx(hands.margin.var() / 2 / samples.var())
 
 
-def test_every_way_of_sharing_the_work_gives_the_same_result():
-    def results(**pool):
-        return (
-            compare("cautious", "random", deals=5000, seed=3, **pool),
-            round_robin(["signals", "rules", "random"], matches=150, judge="rules", **pool),
-        )
+def shared_results(**pool):
+    return (
+        compare("cautious", "random", deals=5000, seed=3, **pool),
+        round_robin(["signals", "rules", "random"], matches=150, **pool),
+    )
 
-    alone = results(workers=1)
-    assert results(workers=2) == alone
+
+def test_threads_give_the_same_result():
+    alone = shared_results(workers=1)
     with ThreadPoolExecutor(3) as threads:
-        assert results(executor=threads) == alone
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as processes:
-        assert results(executor=processes) == alone
+        assert shared_results(executor=threads) == alone
     assert compare("cautious", "random", deals=5000, seed=4) != alone[0]
+
+
+@pytest.mark.soak
+def test_processes_give_the_same_result():
+    alone = shared_results(workers=1)
+    assert shared_results(workers=2) == alone
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as processes:
+        assert shared_results(executor=processes) == alone
 
 
 def test_first_plays_part_of_a_run_again():

@@ -10,7 +10,7 @@ from env500.agents import load
 from env500.arena import SequentialTest
 from env500.arena.running import _TEST_SCALES
 from env500.arena.schedule import Schedule
-from env500.arena.stats import Sums
+from env500.arena.stats import Sums, decide
 from env500.arena.tally import Score, scores
 from env500.game.rules import Rules
 
@@ -131,13 +131,15 @@ def called_better(sizes, mean, in_matches, margin, runs, test=SequentialTest()):
         sums, verdict = Sums(), None
         while verdict is None:
             samples = rng.choice(sizes, 1000) * np.where(rng.random(1000) < ahead, 1, -1)
-            _, verdict = test._decide(sums, samples, margin, _TEST_SCALES[in_matches][1])
+            _, verdict = decide(test, sums, samples, margin, _TEST_SCALES[in_matches][1])
             sums.add(samples)
         better += verdict == "better"
     return better / runs
 
 
-@pytest.mark.parametrize("kind", ["deals", "mostly ties", "matches"])
+@pytest.mark.parametrize(
+    "kind", ["deals", pytest.param("mostly ties", marks=pytest.mark.soak), "matches"]
+)
 def test_the_sequential_test_keeps_both_error_rates(hands, matches, kind):
     own, theirs = matches if kind == "matches" else hands[0]
     sizes, margin = own - theirs, {"deals": 16, "mostly ties": 2, "matches": 0.12}[kind]

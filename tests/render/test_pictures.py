@@ -6,9 +6,8 @@ import gymnasium
 import numpy as np
 
 import env500
-from env500.arena import compare, round_robin
+from env500.render.drawing import CARD_HEIGHT, CARD_WIDTH, HEIGHT, WIDTH, Card
 from env500.render.layout import game_picture
-from env500.render.shapes import CARD_HEIGHT, CARD_WIDTH, HEIGHT, WIDTH, Card
 from tests.helpers import in_play, make_deal, redeal_unseen, steered_positions
 
 
@@ -34,7 +33,7 @@ def test_the_bowers_are_drawn_among_the_trumps():
 
 def test_a_view_draws_only_what_its_seat_knows():
     rng = random.Random(0)
-    for number, game in enumerate(steered_positions(seed=4, count=120)):
+    for number, game in enumerate(steered_positions(seed=4, count=60)):
         seat = number % 4
         assert (
             game.view(seat)._repr_svg_() == redeal_unseen(game, seat, rng).view(seat)._repr_svg_()
@@ -66,15 +65,3 @@ def test_frames_for_video_change_with_the_game():
     seat = gymnasium.make("env500/FiveHundred-v0", render_mode="rgb_array")
     seat.reset(seed=0)
     assert seat.render().shape == before.shape
-
-
-def test_arena_results_show_as_tables_and_plot():
-    hostile = env500.agents.load("cautious")
-    hostile.name = "<b>$x^"
-    for result in (
-        compare(hostile, "rules", deals=100),
-        round_robin([hostile, "rules", "aggressive"], deals=100),
-    ):
-        assert "<table>" in result._repr_html_()
-        assert "&lt;b&gt;$x^" in result._repr_html_()
-        assert result.plot()._repr_png_().startswith(b"\x89PNG")

@@ -1,26 +1,14 @@
-"""Rows, deal files and the report."""
-
-import base64
 import cProfile
 import csv
 import io
-import re
-from html.parser import HTMLParser
-from xml.etree import ElementTree
 
 import pandas
 import pytest
 
 from env500 import Deal, Game
 from env500.agents import load
-from env500.arena import compare, read_deals, round_robin
+from env500.arena import compare, round_robin
 from env500.game.game import hand_result
-from tests.helpers import make_deal
-
-DEALS = [make_deal(dealer=number, seed=number) for number in range(3)]
-CLEAN = "seat_0,seat_1,seat_2,seat_3,kitty,dealer\n" + "".join(
-    ",".join([*map(" ".join, (*deal.hands, deal.kitty)), f"{deal.dealer}\n"]) for deal in DEALS
-)
 
 
 def named(name, agent="cautious"):
@@ -49,7 +37,7 @@ def test_every_row_replays_through_game(result):
 def rows_one_by_one(tournament):
     """The rows, stated a second time from each hand's `HandResult`."""
     for result in tournament.results:
-        for played in result._kept:
+        for played in result.kept:
             for index, side in enumerate(played.side.tolist()):
                 hand = hand_result(played.hands[index : index + 1])
                 names = (result.b, result.a) if side else (result.a, result.b)
@@ -65,7 +53,7 @@ def rows_one_by_one(tournament):
                     *(played.hands["hand_number"][index], *contract, own, other, own - other),
                     *(hand.scores[side], hand.scores[1 - side], hand.deal.dealer),
                     *map(" ".join, (*texts, moves[calls + 3 :])),
-                    1,
+                    2,
                 ]
 
 
@@ -118,83 +106,3 @@ def test_a_name_is_no_formula(name, tmp_path):
         rows = list(csv.DictReader(file))
     assert {row["a"] for row in rows} == {f"'{name}"}
     assert min(int(row["margin"]) for row in rows) < 0
-
-
-@pytest.mark.parametrize(
-    "content",
-    [
-        CLEAN.encode(),
-        CLEAN.replace(",", ";").replace("\n", "\r\n").encode("utf-8-sig"),
-        CLEAN.replace(",", "\t").encode("utf-16"),
-        ("Club night, café\n\n" + CLEAN.replace("\n", "\n,,,,,\n\n")).encode("cp1252"),
-        CLEAN.swapcase().replace("SEAT_", " Seat ").replace(",", " , ").encode(),
-        re.sub(r"(\d)\n", r"\1.00E+00\n", CLEAN).encode(),
-        re.sub(r"(?m)^(?=.)", "notes,", CLEAN).encode(),
-    ],
-    ids=["clean", "semicolons", "utf-16", "title", "case", "scientific", "extra column"],
-)
-def test_a_deal_file_reads_as_a_spreadsheet_saves_it(content, tmp_path):
-    (tmp_path / "deals.csv").write_bytes(content)
-    assert read_deals(tmp_path / "deals.csv") == DEALS
-
-
-@pytest.mark.parametrize(
-    ("text", "message"),
-    [
-        ("", "line 1: no column is headed seat_0"),
-        (CLEAN.replace("kitty", "widow"), "line 1: no column is headed kitty"),
-        (CLEAN.replace("dealer", "dealer,Dealer"), "line 1: two columns are headed dealer"),
-        (CLEAN.splitlines()[0], "headings but no deals"),
-        (CLEAN.replace(",1\n", ",north\n"), "line 3: dealer must be a whole number, not 'north'"),
-        (CLEAN.replace(",2\n", ",4\n"), "line 4: dealer must be from 0 to 3"),
-        (CLEAN.replace(",1\n", "\n"), "line 3: nothing is under dealer"),
-        ("\n" + CLEAN.replace("JOKER", "S2"), "line 3: .*'S2' is not a card"),
-        (CLEAN.replace("JOKER", "SA"), "line 2: .*SA is doubled.*JOKER is missing"),
-        (CLEAN.replace(" ", ","), "line 2: it has more cells than headings"),
-        (CLEAN.replace("\n", ",3\n").replace("dealer,3", "dealer,format_version"), "is newer"),
-        ("PK\3\4\0", "is not text"),
-    ],
-    ids=lambda value: value[-24:],
-)
-def test_a_bad_deal_file_names_the_line_and_the_cause(text, message, tmp_path):
-    (tmp_path / "deals.csv").write_text(text)
-    with pytest.raises(ValueError, match=rf"deals\.csv.*{message}"):
-        read_deals(tmp_path / "deals.csv")
-
-
-def test_given_deals_are_the_ones_played():
-    hands = compare("rules", "random", deals=DEALS, first=1, keep_hands=True).hands()
-    assert list(hands.kitty[::2]) == [" ".join(deal.kitty) for deal in DEALS[1:]]
-
-
-class Page(HTMLParser):
-    def __init__(self, path):
-        super().__init__()
-        self.tags, self.sources, self.text = set(), [], ""
-        self.feed(path.read_text(encoding="utf-8"))
-
-    def handle_starttag(self, tag, attrs):
-        self.tags.add(tag)
-        self.sources += [value for name, value in attrs if name in ("src", "href")]
-
-    def handle_data(self, data):
-        self.text += data
-
-
-@pytest.mark.filterwarnings("error")
-@pytest.mark.parametrize(
-    ("rivals", "settings", "charts"),
-    [(1, {"deals": 1}, 2), (1, {"matches": 30}, 2), (2, {"deals": 30, "judge": "rules"}, 3)],
-)
-def test_a_report_is_self_contained_and_names_stay_text(rivals, settings, charts, tmp_path):
-    name = "<script>$\\x$ --> & 五"
-    agents = [named(name), "rules", "random"][: rivals + 1]
-    outcome = compare(*agents, **settings) if rivals == 1 else round_robin(agents, **settings)
-    outcome.save_report(tmp_path / "report.html")
-    page = Page(tmp_path / "report.html")
-    assert name in page.text
-    assert not page.tags & {"script", "link", "iframe"}
-    assert len(page.sources) == charts
-    for source in page.sources:
-        svg = ElementTree.fromstring(base64.b64decode(source.split(";base64,")[1]))
-        assert not any(element.tag.endswith("script") for element in svg.iter())
