@@ -17,13 +17,21 @@ from env500.arena.results import Outcome, Result, Tournament
 from env500.engine.actions import CALLS
 from env500.engine.seats import TEAMS
 from env500.game.notation import ACTIONS
+from env500.game.rules import Rules, rules_text
 from env500.render.charts import BLUE, GREY, ORANGE, label, new_figure
+from env500.render.text import spelt
 
 _REGRET_COLOURS = ("#b2182b", "#ef8a62", "#998ec3", "#67a9cf")
 
 
 def overview(outcome: Outcome) -> Figure:
-    return _ratings(outcome) if isinstance(outcome, Tournament) else _curve(outcome.results[0])
+    figure = _ratings(outcome) if isinstance(outcome, Tournament) else _curve(outcome.results[0])
+    _name_rules(figure, outcome.results[0].rules)
+    return figure
+
+
+def _name_rules(figure: Figure, rules: Rules) -> None:
+    figure.axes[0].set_title(f"Under {rules_text(rules)}", loc="left", fontsize=10, wrap=True)
 
 
 def _curve(result: Result) -> Figure:
@@ -46,7 +54,7 @@ def _curve(result: Result) -> Figure:
 
 
 def _ratings(tournament: Tournament) -> Figure:
-    figure, (axes,) = new_figure(0.9 + 0.3 * len(tournament.ratings))
+    figure, (axes,) = new_figure(1.2 + 0.3 * len(tournament.ratings))
     matches = tournament.results[0].in_matches
     for row, rating in enumerate(tournament.ratings):
         axes.plot(rating.ci95, (row, row), color=BLUE, linewidth=2)
@@ -65,7 +73,7 @@ def contracts(profiles: Sequence[Profile]) -> Figure:
     """Each agent's contracts, made and set, as a share of all hands."""
     figure, panels = new_figure(0.5 + 1.8 * len(profiles), len(profiles))
     names = ACTIONS[1:CALLS]
-    labels = [*names[:-2], "Misère", "Open\nmisère"]
+    labels = [spelt(name).replace(" ", "\n") for name in names]
     places = np.arange(len(names), dtype=float)
     places[-2:] += 0.7, 1.3  # their labels are wider
     for axes, profile in zip(panels, profiles, strict=True):
@@ -109,10 +117,11 @@ def regret(outcome: Outcome) -> Figure:
     return figure
 
 
-def sweep(table: Any, parameters: Sequence[str]) -> Figure:
+def sweep(table: Any, parameters: Sequence[str], rules: Rules) -> Figure:
     """Curves along the first parameter if it is a number, and otherwise a row for each run."""
     measure = "win_rate" if "win_rate" in table else "points_per_hand"
-    keys = [*parameters, *(name for name in ("rules", "scenario") if name in table)]
+    varied = [name for name in ("rules", "scenario") if name in table and table[name].nunique() > 1]
+    keys = [*parameters, *varied]
     along = keys.pop(0) if parameters and table[parameters[0]].dtype.kind in "iuf" else None
     names = [
         label(", ".join(f"{k}={run[k]}" if k in parameters else run[k] for k in keys), 60)
@@ -136,6 +145,8 @@ def sweep(table: Any, parameters: Sequence[str]) -> Figure:
         axes.errorbar(best.fresh, best.index + 0.3, xerr=reach, label="on fresh deals", **fresh)
         axes.set_yticks(table.index, names)
         axes.set_ylim(len(table) - 0.3, -0.6)
+    if "rules" not in varied:
+        _name_rules(figure, rules)
     axis = axes.yaxis if along else axes.xaxis
     axis.set_label_text(measure.replace("_", " "))
     axis.grid(color="#e5e5e5")

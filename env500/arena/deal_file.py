@@ -5,7 +5,8 @@ import io
 import itertools
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -13,7 +14,8 @@ from env500.engine.cards import CARDS, HAND_SIZE
 from env500.engine.native import Array
 from env500.engine.seats import EMPTY_SEAT, SEATS
 from env500.game.deal import Deal
-from env500.game.notation import CARD_NAMES, NotationError, read_card
+from env500.game.notation import CARD_NAMES
+from env500.game.typed import read_cards
 from env500.support.checks import as_path, shown
 from env500.support.files import check_version
 from env500.support.text import read_text
@@ -24,13 +26,25 @@ SEAT_COLUMNS = tuple(f"seat_{seat}" for seat in range(SEATS))
 _COLUMNS = (*SEAT_COLUMNS, "kitty", "dealer")
 _FOURTH = SEAT_COLUMNS[-1]
 _NEEDED = tuple(name for name in _COLUMNS if name != _FOURTH)
-_VERSION, _TEAM = "format_version", "a_team"  # only in files of hands that the arena saved
+_VERSION, _TEAM, _RULES = "format_version", "a_team", "rules"  # in hands that the arena saved
 _DELIMITERS = ",;\t|"
 _LARGEST_FILE = 256 * 2**20  # over a million deals
 _TITLE_ROWS = 50
 _OPEN_QUOTE = (
     "a quote is opened and not closed, so it swallows the rows below: close it or remove it"
 )
+
+
+class SavedDeals(list[Deal]):
+    """The deals of saved hands. They, and any slice of them, keep the rules that the file names."""
+
+    def __init__(self, deals: Iterable[Deal], rules: tuple[str, ...]) -> None:
+        super().__init__(deals)
+        self.rules = rules
+
+    def __getitem__(self, index: Any) -> Any:
+        found = super().__getitem__(index)
+        return SavedDeals(found, self.rules) if isinstance(index, slice) else found
 
 
 def read_deals(path: str | os.PathLike[str]) -> list[Deal]:
@@ -44,15 +58,22 @@ def read_deals(path: str | os.PathLike[str]) -> list[Deal]:
     """
     file = as_path("path", path)
     text = read_text(file, _LARGEST_FILE)
+    deals, rules = [], set()
     try:
         rows, places, width = _find_headings(text)
-        deals = [_deal(line, cells, places, width) for line, cells in rows if not _is_blank(cells)]
+        for line, cells in rows:
+            if not _is_blank(cells):
+                row = {name: "".join(cells[at : at + 1]).strip() for name, at in places.items()}
+                deals.append(_deal(line, row, cells[width:]))
+                rules.add(row.get(_RULES, ""))
     except ValueError as error:
         raise ValueError(f"{file}, {error}") from None
     if not deals:
         raise ValueError(f"{file} has headings but no deals")
+    if _TEAM not in places:
+        return deals
     # Saved hands list each deal once for every side, and repeats would pass for new evidence.
-    return list(dict.fromkeys(deals)) if _TEAM in places else deals
+    return SavedDeals(dict.fromkeys(deals), tuple(sorted(rules - {""})))
 
 
 def _rows(text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
@@ -91,8 +112,8 @@ def _looks_like_a_deal(cells: list[str]) -> bool:
 
 def _is_a_hand(cell: str) -> bool:
     try:
-        return len([read_card(card) for card in re.findall(r"[^\s,]+", cell)]) == HAND_SIZE
-    except NotationError:
+        return read_cards("a hand", cell).bit_count() == HAND_SIZE
+    except ValueError:
         return False
 
 
@@ -147,26 +168,27 @@ def _check_titles(titles: list[tuple[int, list[str]]], heading_line: int) -> Non
 
 
 def _places(line: int, headings: list[str]) -> dict[str, int]:
-    known = [name for name in (*_COLUMNS, _VERSION, _TEAM) if name in headings]
+    ours = [*_COLUMNS, _VERSION, _TEAM] + [_RULES] * (_TEAM in headings)
+    known = [name for name in ours if name in headings]
     if doubled := [name for name in known if headings.count(name) > 1]:
         raise ValueError(f"line {line}: two columns are headed {doubled[0]}")
     return {name: headings.index(name) for name in known}
 
 
-def _deal(line: int, cells: list[str], places: dict[str, int], width: int) -> Deal:
-    if any(map(str.strip, cells[width:])):
+def _deal(line: int, row: dict[str, str], beyond: list[str]) -> Deal:
+    if any(map(str.strip, beyond)):
         raise ValueError(
             f"line {line}: it has more cells than headings; "
             "put spaces between a hand's cards, and close every quote"
         )
-    row = {name: "".join(cells[place : place + 1]).strip() for name, place in places.items()}
     try:
         if empty := [name for name in _NEEDED if not row[name]]:
             raise ValueError(f"nothing is under {', '.join(empty)}")
         check_version("it", _whole_number(_VERSION, row.get(_VERSION) or "1"), FORMAT_VERSION)
         hands = [row[name] for name in SEAT_COLUMNS if row.get(name)]
+        dealer = _whole_number("dealer", row["dealer"])
         try:
-            return Deal(hands, row["kitty"], _whole_number("dealer", row["dealer"]))
+            return Deal(hands, row["kitty"], dealer)
         except ValueError as error:
             if len(hands) == SEATS:
                 raise

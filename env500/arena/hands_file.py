@@ -19,10 +19,11 @@ from env500.engine.seats import SEATS
 from env500.engine.state import MAX_MOVES
 from env500.engine.views import call_count
 from env500.game.notation import ACTIONS, CARD_NAMES, card_names
+from env500.game.rules import rules_of, rules_text
 from env500.game.view import join
 from env500.support.checks import require_extra
 from env500.support.files import atomic, explained
-from env500.support.workers import uninterrupted
+from env500.support.stopping import uninterrupted
 
 if TYPE_CHECKING:
     import pandas
@@ -34,7 +35,7 @@ COLUMNS = (
     *("a", "b", "deal", "a_team", "hand", "contract", "bidder", "bid_by", "tricks", "made"),
     *("a_points", "b_points", "margin", "a_score", "b_score", "dealer"),
     *TEXT_COLUMNS,
-    "format_version",
+    *("format_version", "rules"),
 )
 _MAYBE_MISSING = {"bidder": "Int64", "tricks": "Int64", "made": "boolean"}
 _BATCH = 16_384  # rows; a fraction of a second's work
@@ -63,7 +64,8 @@ def columns(parts: Sequence[PairHands]) -> Columns:
     sizes = [len(part.played.side) for part in parts]
     a = np.repeat(np.array([part.a for part in parts], object), sizes)
     b = np.repeat(np.array([part.b for part in parts], object), sizes)
-    sides = parts[0].played.sides
+    rules = rules_of(hands["rules"][0])
+    sides = rules.sides
     row, bidders = np.arange(len(hands)), hands["bidder"] % sides
     points, scores = hands["points"], hands["scores"]
     thrown_in = hands["contract"] == PASS
@@ -102,6 +104,7 @@ def columns(parts: Sequence[PairHands]) -> Columns:
         **{name: values.tolist() for name, values in figures.items()},
         **{name: cells[place :: len(TEXT_COLUMNS)] for place, name in enumerate(TEXT_COLUMNS)},
         "format_version": [FORMAT_VERSION] * len(hands),
+        "rules": [rules_text(rules)] * len(hands),
     }
 
 
@@ -178,7 +181,7 @@ def is_hands_file(path: Path) -> bool:
             names = pyarrow.parquet.read_schema(file).names
         else:
             names = file.readline(2**10).decode("utf-8-sig").rstrip().split(",")
-    return tuple(names) == COLUMNS
+    return tuple(names) in (COLUMNS, COLUMNS[:-1])  # earlier releases did not name the rules
 
 
 def _is_parquet(path: Path) -> bool:
@@ -237,7 +240,7 @@ def _writer(path: Path) -> Iterator[Callable[[Columns], object]]:
         import pyarrow.parquet
 
         # A row without gaps settles the types, which a batch of throw-ins would not.
-        words = dict.fromkeys(("a", "b", "contract", "bid_by", *TEXT_COLUMNS), "")
+        words = dict.fromkeys(("a", "b", "contract", "bid_by", "rules", *TEXT_COLUMNS), "")
         sample = frame({name: [words.get(name, 0)] for name in COLUMNS})
         schema = pyarrow.Schema.from_pandas(sample, preserve_index=False)
         repeating = [name for name in COLUMNS if name not in TEXT_COLUMNS]

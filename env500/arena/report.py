@@ -1,6 +1,7 @@
 """A run's findings as sentences and tables, for the terminal, a notebook and the HTML report."""
 
 import html
+import math
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -13,10 +14,13 @@ from env500.engine.cards import KITTY_SIZE
 from env500.engine.seats import SEATS, TEAMS
 from env500.game.game import HandResult
 from env500.game.notation import ACTIONS, STRAIN_NAMES
-from env500.game.rules import Rules, side_name
-from env500.render.text import SYMBOLS, escaped, result_text
+from env500.game.rules import side_name
+from env500.render.text import SYMBOLS, escaped, result_text, spelt
 from env500.support.checks import require_extra
 from env500.support.files import write_file
+
+Spelling = Callable[[str], str]
+"""How cards and calls are shown. The terminal leaves them as commands take them."""
 
 _FEW_DEALS = 20
 _SWINGS_SHOWN = 10
@@ -44,7 +48,7 @@ class TextTable(NamedTuple):
 
 def headline(outcome: Outcome) -> list[str]:
     result = outcome.results[0]
-    size = f"{size_text(result)}, seed {result.seed}{'' if result.complete else ', stopped early'}"
+    size = f"{size_text(result)}; seed {result.seed}{'' if result.complete else ', stopped early'}"
     truncated = sum(pairing.truncated or 0 for pairing in outcome.results)
     if isinstance(outcome, Tournament):
         lines = [f"Round robin of {len(outcome.ratings)} agents on {size}"]
@@ -52,13 +56,14 @@ def headline(outcome: Outcome) -> list[str]:
             lines + [f"{truncated:,} matches were truncated"] * result.in_matches + _method(result)
         )
     measure = "of matches won" if result.in_matches else "points per hand"
+    surety = "one deal gives no interval" if math.isinf(result.ci95[0]) else "95% interval"
     lines = [
         f"{result.a} against {result.b}: {size}",
-        f"{figure_text(result.mean, result.ci95, result.in_matches)} {measure} (95% interval)",
+        f"{figure_text(result.mean, result.ci95, result.in_matches)} {measure} ({surety})",
     ]
     if result.in_matches:
         lines.append(f"{result.wins:,} won, {result.losses:,} lost, {truncated:,} truncated")
-    elif (differing := result.deals - result.ties) < _FEW_DEALS:
+    elif result.deals > 1 and (differing := result.deals - result.ties) < _FEW_DEALS:
         lines.append(f"They differed on {differing} of these: too few to trust the interval")
     if result.verdict == "undecided":
         lines.append("Sequential test: undecided so far")
@@ -97,10 +102,11 @@ def standings(tournament: Tournament) -> TextTable:
 
 def _cost_text(cost: Cost, matches: bool) -> str:
     scale, style = (100, "z.1f") if matches else (1, "z.0f")
-    return f"{scale * cost.mean:{style}} ± {scale * (cost.ci95[1] - cost.mean):{style}}"
+    mean, reach = scale * cost.mean, scale * (cost.ci95[1] - cost.mean)
+    return f"{mean:{style}}" if math.isinf(reach) else f"{mean:{style}} ± {reach:{style}}"
 
 
-def regrets(outcome: Outcome) -> list[TextTable]:
+def regrets(outcome: Outcome, spell: Spelling = str) -> list[TextTable]:
     """Each agent's regret by kind, and then its costliest calls. Nothing, if none was reviewed."""
     profiles, matches = outcome.profiles, outcome.results[0].in_matches
     found = {index: p.regret for index, p in enumerate(profiles) if p.regret is not None}
@@ -118,8 +124,9 @@ def regrets(outcome: Outcome) -> list[TextTable]:
     for index, regret in found.items():
         examples = []
         for lapse in regret.examples:
-            examples.append([lapse.hand, lapse.call, lapse.better, _cost_text(lapse.cost, matches)])
-            examples.append([f"  {_setting(lapse)}", "", "", ""])
+            cells = map(spell, (lapse.hand, lapse.call, lapse.better))
+            examples.append([*cells, _cost_text(lapse.cost, matches)])
+            examples.append([f"  {_setting(lapse, spell)}", "", "", ""])
         headings = ["hand", "called", "better", "cost"]
         tables += [TextTable(f"Costliest calls of {names[index]}", headings, examples)] * bool(
             examples
@@ -127,10 +134,10 @@ def regrets(outcome: Outcome) -> list[TextTable]:
     return tables
 
 
-def _setting(lapse: Lapse) -> str:
+def _setting(lapse: Lapse, spell: Spelling) -> str:
     own = lapse.seat % len(lapse.scores)
     score = " to ".join(map(str, lapse.scores[own:] + lapse.scores[:own]))
-    calls = f"after {lapse.moves.replace('PASS', 'P')}" if lapse.moves else "first to call"
+    calls = f"after {spell(lapse.moves).replace('PASS', 'P')}" if lapse.moves else "first to call"
     return f"{calls}, on {score}" if any(lapse.scores) else calls
 
 
@@ -151,7 +158,7 @@ def habits(profiles: Sequence[Profile]) -> TextTable:
     return TextTable("Bidding habits", ["", *(escaped(profile.name) for profile in profiles)], rows)
 
 
-def contracts(profiles: Sequence[Profile]) -> TextTable:
+def contracts(profiles: Sequence[Profile], spell: Spelling = str) -> TextTable:
     def cell(profile: Profile, line: Contracts | None) -> str:
         if line is None:
             return ""
@@ -160,7 +167,7 @@ def contracts(profiles: Sequence[Profile]) -> TextTable:
     levels = map(str, range(LOWEST_LEVEL, HIGHEST_LEVEL + 1))
     rows = [[f"level {n}", *(cell(p, p.by_level.get(n)) for p in profiles)] for n in levels]
     for strain in (*STRAIN_NAMES, *ACTIONS[MISERE:CALLS]):
-        rows.append([strain, *(cell(p, p.by_strain.get(strain)) for p in profiles)])
+        rows.append([spell(strain), *(cell(p, p.by_strain.get(strain)) for p in profiles)])
     rows = [row for row in rows if any(row[1:])]
     title = "Contracts: share of hands, made, mean margin"
     return TextTable(title, ["", *(escaped(profile.name) for profile in profiles)], rows)
@@ -208,39 +215,36 @@ def save(outcome: Outcome, path: Path) -> None:
     from env500.arena import charts
 
     pages = jinja2.Environment(loader=jinja2.PackageLoader("env500.arena"), autoescape=True)
-    pages.filters |= {"suits": _suits, "outcome": result_text, "moves": _moves, "escaped": escaped}
+    pages.filters |= {"symbols": _in_symbols, "story": _story, "escaped": escaped}
     found = [(result, swing) for result in outcome.results for swing in result.swings]
     page = pages.get_template("report.html").render(
         charts=charts,
         outcome=outcome,
         first=outcome.results[0],
-        house_rules=outcome.results[0].rules != Rules(),
         headline=headline(outcome),
         standings=standings(outcome) if isinstance(outcome, Tournament) else None,
-        regrets=regrets(outcome),
+        regrets=regrets(outcome, _in_symbols),
         habits=habits(outcome.profiles),
-        contracts=contracts(outcome.profiles),
+        contracts=contracts(outcome.profiles, _in_symbols),
         swings=sorted(found, key=lambda pair: -abs(pair[1].points))[:_SWINGS_SHOWN],
     )
     write_file(path, page.encode("utf-8", "replace"))
 
 
-def _suits(cards: tuple[str, ...]) -> list[tuple[str, str]]:
-    """A hand as (symbol, ranks) for each suit that it holds."""
-    groups = [("", "Joker")] * ("JOKER" in cards)
-    for suit, symbol in SYMBOLS.items():
-        if ranks := [card[1] for card in cards if card[0] == suit]:
-            groups.append((symbol, "".join(ranks)))
-    return groups
+def _in_symbols(codes: str) -> str:
+    """Cards, calls or strains, as players write them."""
+    words = (spelt(code) if code in ACTIONS else SYMBOLS.get(code, code) for code in codes.split())
+    return " ".join(words)
 
 
-def _moves(hand: HandResult) -> dict[str, str]:
-    names = [str(move.action) for move in hand.history]
+def _story(hand: HandResult) -> dict[str, str]:
+    moves = [f"{move.seat}:{spelt(str(move.action))}" for move in hand.history]
     calls = len(hand.calls)
-    plays = [f"{move.seat}:{move.action}" for move in hand.history[calls + KITTY_SIZE :]]
+    discards, plays = hand.history[calls:][:KITTY_SIZE], moves[calls + KITTY_SIZE :]
     size = SEATS - 1 if "MISERE" in str(hand.contract) else hand.rules.players
     return {
-        "Auction": "  ".join(f"{move.seat}:{move.action}" for move in hand.calls),
-        "Discards": " ".join(names[calls : calls + KITTY_SIZE]),
+        "Result": result_text(hand, spelt).replace(": ", "\n"),
+        "Auction": "  ".join(moves[:calls]),
+        "Discards": " ".join(spelt(str(move.action)) for move in discards),
         "Tricks": "\n".join("  ".join(plays[i : i + size]) for i in range(0, len(plays), size)),
     }

@@ -13,7 +13,7 @@ from env500.arena.stats import Interval
 from env500.engine.seats import TEAMS
 from env500.engine.state import STATE
 from env500.game.game import HandResult
-from env500.game.rules import Rules
+from env500.game.rules import Rules, rules_text
 from env500.legacy.layouts import current
 from env500.render.text import escaped
 from env500.support.checks import as_path, require_extra
@@ -103,7 +103,7 @@ class Outcome:
 
     def to_dict(self) -> dict[str, Any]:
         """What `--json` prints."""
-        return {"version": JSON_VERSION, **_plain(self)}
+        return {"version": JSON_VERSION, "rules": _plain(self.results[0].rules), **_plain(self)}
 
 
 @dataclasses.dataclass(frozen=True, repr=False)
@@ -135,7 +135,7 @@ class Result(Outcome):
     profiles: tuple[Profile, Profile]
     swings: tuple[Swing, ...]
     curve: tuple[CurvePoint, ...]
-    kept: list[Played] | None = dataclasses.field(compare=False, repr=False)
+    kept: list[Played] | None = dataclasses.field(compare=False)
     """With `keep_hands`, what `hands()` reads."""
     scenario: str | None = None
 
@@ -202,19 +202,23 @@ class Tournament(Outcome):
 
 def figure_text(mean: float, interval: Interval, matches: bool = False) -> str:
     style = ".1%" if matches else "+z.1f"
+    if math.isinf(interval[0]):  # one sample gives none
+        return f"{mean:{style}}"
     return f"{mean:{style}} [{interval[0]:{style}}, {interval[1]:{style}}]"
 
 
 def size_text(result: Result) -> str:
+    """How much was played, and under which rules."""
     group = "pair" if result.rules.sides == TEAMS else "trio"
     unit = f"{group}{{}} of matches" if result.in_matches else "duplicate deal{}"
-    return f"{result.deals:,} {unit.format('' if result.deals == 1 else 's')}"
+    plural = "" if result.deals == 1 else "s"
+    return f"{result.deals:,} {unit.format(plural)} under {rules_text(result.rules)}"
 
 
 def _plain(value: Any) -> Any:
     if dataclasses.is_dataclass(value):
-        fields = dataclasses.fields(value)
-        return {field.name: _plain(getattr(value, field.name)) for field in fields if field.repr}
+        names = (field.name for field in dataclasses.fields(value))
+        return {name: _plain(getattr(value, name)) for name in names if name != "kept"}
     if isinstance(value, Contracts | Cost | CurvePoint | Rating):
         return _plain(value._asdict())
     if isinstance(value, dict):

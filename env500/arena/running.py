@@ -1,11 +1,11 @@
 """Running the arena: `compare` for two agents, `round_robin` for more."""
 
 import contextlib
-import copy
 import dataclasses
 import functools
+import itertools
 import os
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable, Generator, Mapping, Sequence
 from concurrent.futures import BrokenExecutor, Executor
 from typing import Any, TypedDict, TypeVar, Unpack
 
@@ -14,7 +14,7 @@ import numpy as np
 from env500.agents.asking import DEFAULT_TIME_LIMIT, checked_time_limit
 from env500.agents.base import Agent, AgentError, warn_of_unmet_rules
 from env500.agents.loading import AgentLike, load
-from env500.arena.deal_file import packed, read_deals
+from env500.arena.deal_file import SavedDeals, packed, read_deals
 from env500.arena.hands_file import PairHands
 from env500.arena.profiles import new_counts, profile
 from env500.arena.regret import Review, regret_of
@@ -25,14 +25,17 @@ from env500.arena.tally import Score, Tally, over_par, scores
 from env500.engine.seats import TEAMS
 from env500.envs.episodes import DEFAULT_MAX_HANDS, MOST_HANDS
 from env500.game.deal import Deal, check_deals
-from env500.game.rules import RulesLike, as_rules
+from env500.game.rules import Rules, RulesLike, as_rules, rules_text
 from env500.game.scenario import Scenario, ScenarioLike, as_scenario, conditions_of
+from env500.game.view import View
 from env500.lookahead.outcomes import load_player
 from env500.render.text import escaped
 from env500.support.checks import flag, function_or_none, integer, one_of, seed_or_random, shown
 from env500.support.parallel import spread
-from env500.support.workers import uninterrupted
+from env500.support.stopping import uninterrupted
 
+Field = Sequence[AgentLike] | Mapping[str, AgentLike]
+Done = TypeVar("Done")
 Found = TypeVar("Found", Result, Tournament)
 
 DEFAULT_DEALS, SEQUENTIAL_LIMIT = 10_000, 1_000_000
@@ -52,7 +55,7 @@ class ArenaOptions(TypedDict, total=False):
     matches: int | None
     seed: int
     first: int
-    rules: RulesLike
+    rules: RulesLike | None
     max_hands: int
     scenario: ScenarioLike
     regret: int
@@ -71,6 +74,10 @@ class ArenaError(AgentError):
     """The deals finished before then."""
     deal: int | None = None
     """The number of the deal that it failed on."""
+    again: dict[str, Any] | None = None
+    """The settings under which the same agents fail again."""
+    agents: tuple[str, ...] = ()
+    """The names of the run's agents."""
 
 
 class Interrupted(KeyboardInterrupt):
@@ -100,7 +107,8 @@ def compare(
         matches: play this many sequences of deals as whole matches instead.
         seed: decides the deals.
         first: the number of the first deal, to play part of a run again.
-        rules: a `Rules`, or a preset's name.
+        rules: a `Rules`, or its text. By default, those of the saved hands that are given as
+            `deals`, or else those that the agents were trained on, or else the Australian.
         max_hands: where a match is truncated.
         scenario: a `Scenario` for every deal, or for the first hand of every match.
         regret: review every call of this many deals or matches, for each profile's `regret`.
@@ -118,17 +126,37 @@ def compare(
     return run.finish(run.result)
 
 
-def round_robin(agents: Sequence[AgentLike], **settings: Unpack[ArenaOptions]) -> Tournament:
+def round_robin(agents: Field, **settings: Unpack[ArenaOptions]) -> Tournament:
     """Play every pair of agents on the same deals. With three players, each has a turn alone.
 
     Args:
-        agents: two or more, as `agents.load` takes them.
+        agents: two or more, as `agents.load` takes them: a list, or a dict by their names.
         settings: those of `compare`, but for `sequential`.
     """
-    if isinstance(agents, str) or not isinstance(agents, Sequence):
-        raise TypeError(f"agents must be a list, not {shown(agents)}")
+    if isinstance(agents, str) or not isinstance(agents, Sequence | Mapping):
+        raise TypeError(f"agents must be a list or a dict, not {shown(agents)}")
     run = Run(agents, settings, None, round_robin=True)
     return run.finish(run.tournament)
+
+
+def rules_for(agents: Sequence[Agent], named: RulesLike | None, deals: object = None) -> Rules:
+    """The rules that are named, or else those that the deals or the agents were made under."""
+    if named is not None:
+        return as_rules(named)
+    if isinstance(deals, SavedDeals) and deals.rules:
+        if len(set(map(as_rules, deals.rules))) > 1:
+            saved = " and ".join(map(shown, deals.rules))
+            raise ValueError(f"the deals were played under {saved}: name the rules to use")
+        return as_rules(deals.rules[0])
+    trained = [agent for agent in agents if agent.trained_on]
+    known = [[as_rules(text) for text in agent.trained_on] for agent in trained]
+    for rules in itertools.chain([Rules()], *known):
+        if all(rules in own for own in known):
+            return rules
+    pasts = (f"{escaped(agent.name)} on {' and '.join(agent.trained_on)}" for agent in trained)
+    raise ValueError(
+        f"the agents were trained on different rules ({'; '.join(pasts)}): name the rules to use"
+    )
 
 
 class Run:
@@ -136,7 +164,7 @@ class Run:
 
     def __init__(
         self,
-        agents: Sequence[AgentLike],
+        agents: Field,
         settings: ArenaOptions,
         test: SequentialTest | None,
         round_robin: bool = False,
@@ -147,9 +175,9 @@ class Run:
             one_of("setting", name, ArenaOptions.__annotations__)
         self._settings, self._test = settings, test
         self._record = record
-        loaded = [load(agent) for agent in agents]
-        named = _distinct(loaded) if round_robin else loaded
-        self._schedule, self._span, self._given = _plan(named, settings, test)
+        named = _by_name(agents)
+        self._names, loaded = list(named), list(named.values())
+        self._schedule, self._span, self._given = _plan(loaded, settings, test)
         rules = self._schedule.rules
         if round_robin and rules.sides > TEAMS:
             self._schedule = dataclasses.replace(self._schedule, both_ways=True)
@@ -157,7 +185,9 @@ class Run:
         self._matches = self._schedule.max_hands is not None
         keep = flag("keep_hands", settings.get("keep_hands", False))
         function_or_none("progress", settings.get("progress"))
-        self._tallies = [Tally(self._schedule, pair, keep) for pair in self._schedule.pairs]
+        self._tallies = [
+            Tally(self._schedule, pair, self._names, keep) for pair in self._schedule.pairs
+        ]
         self._ratings = [Score(self._matches, rules.sides * (len(loaded) - 1)) for _ in loaded]
         self._verdict = None if test is None else "undecided"
         self._done, self._complete = 0, False
@@ -172,20 +202,24 @@ class Run:
                 self._review()
                 self._complete = True
                 return report()
-            stop = _arena_error(failure, self._schedule, seeded=self._given is None)
+            stop = self._failure_error(failure)
         except KeyboardInterrupt:
             stop = Interrupted()
         except AgentError as error:
-            stop = ArenaError(f"on a deal imagined for its regret, {error}", error.view)
+            stop = self._error(f"on a deal imagined for its regret, {error}", error.view)
         except BrokenExecutor as error:
-            stop = _worker_died(self._span[0] + self._done, self._schedule)
+            suspects = " or ".join(escaped(agent.name) for agent in self._schedule.outsiders)
+            guess = f"; did {suspects} crash it?" if suspects else ""
+            stop = self._error(
+                f"a worker died at deal {self._span[0] + self._done} or later{guess}"
+            )
             stop.__cause__ = error
         stop.result = report() if self._done else None
         raise stop
 
     def _spread(
-        self, task: Callable[..., Any], span: tuple[int, int], size: int, **how: Any
-    ) -> contextlib.closing[Generator[Any, None, None]]:
+        self, task: Callable[..., Done], span: tuple[int, int], size: int, **how: Any
+    ) -> contextlib.closing[Generator[Done, None, None]]:
         pool = self._settings.get("workers"), self._settings.get("executor")
         close = self._schedule.close
         return contextlib.closing(spread(task, span, size, *pool, close=close, **how))
@@ -242,13 +276,12 @@ class Run:
         return [played[0].before(played[0].deal[0] + needed)]
 
     def _add(self, played: list[Played]) -> None:
-        agents = self._schedule.agents
         deals = int(played[0].deal[-1] - played[0].deal[0]) + 1
         totals = np.zeros((len(self._ratings), 2, deals), np.int64)
         for (a, b), tally, hands in zip(self._schedule.pairs, self._tallies, played, strict=True):
             tally.add(hands)
             if self._record is not None:
-                self._record(PairHands(agents[a].name, agents[b].name, hands))
+                self._record(PairHands(self._names[a], self._names[b], hands))
             both = np.array(scores(hands, self._matches))
             totals[a] += both
             if not self._schedule.both_ways:
@@ -267,21 +300,57 @@ class Run:
         return tuple(tally.result(pairs, self._verdict, self._complete) for tally in self._tallies)
 
     def tournament(self) -> Tournament:
-        agents = self._schedule.agents
-        counts = new_counts(len(agents))
+        size = len(self._names)
+        counts = new_counts(size)
         for pair, tally in zip(self._schedule.pairs, self._tallies, strict=True):
             counts[list(pair)] += tally.counts
-        order = sorted(range(len(agents)), key=lambda index: -self._ratings[index].mean)
-        ratings = (
-            Rating(agents[i].name, self._ratings[i].mean, self._ratings[i].interval(len(agents)))
-            for i in order
-        )
         charges = [charge for tally in self._tallies for charge in tally.charges]
-        profiles = (
-            profile(agents[i].name, counts[i], regret_of([c for c in charges if c.agent == i]))
-            for i in order
-        )
+        ratings, profiles = [], []
+        for agent in sorted(range(size), key=lambda agent: -self._ratings[agent].mean):
+            name, score = self._names[agent], self._ratings[agent]
+            ratings.append(Rating(name, score.mean, score.interval(size)))
+            regret = regret_of([charge for charge in charges if charge.agent == agent])
+            profiles.append(profile(name, counts[agent], regret))
         return Tournament(tuple(ratings), self._results(), tuple(profiles))
+
+    def _error(self, cause: str, view: View | None = None) -> ArenaError:
+        run = escaped(f"{' against '.join(self._names)}, under {rules_text(self._schedule.rules)}")
+        error = ArenaError(f"{cause}\n\nThe run: {run}", view)
+        error.agents = tuple(agent.name for agent in self._schedule.agents)
+        return error
+
+    def _failure_error(self, failure: Failure) -> ArenaError:
+        cause = "\n".join(map(escaped, failure.cause.split("\n")))
+        error = self._error(
+            f"agent {escaped(failure.agent)} failed on deal {failure.number}: {cause}\n\n"
+            f"It saw:\n{failure.view}\n\nThe cards: {failure.deal!r}",
+            failure.view,
+        )
+        error.deal, error.again = failure.number, self._settings_for(failure.number)
+        again = ", ".join(f"{name}={value!r}" for name, value in error.again.items())
+        call = "compare" if len(self._names) == 2 else "round_robin"
+        error.add_note(
+            f"To repeat it, give {call} these agents and {again}, or call agent.choose(error.view)."
+        )
+        return error
+
+    def _settings_for(self, deal: int) -> dict[str, Any]:
+        """Those that play one of this run's deals again. Given deals must be given again."""
+        schedule = self._schedule
+        again: dict[str, Any] = {
+            "rules": rules_text(schedule.rules),
+            "seed": schedule.seed % 2**64,
+            "first": deal,
+        }
+        if self._matches:
+            again |= {"matches": 1, "max_hands": schedule.max_hands}
+        elif self._given is None:
+            again["deals"] = 1
+        if schedule.scenario is not None:
+            again["scenario"] = str(schedule.scenario)
+        if schedule.time_limit != DEFAULT_TIME_LIMIT:
+            again["time_limit"] = schedule.time_limit
+        return again
 
 
 def _plan(
@@ -292,9 +361,10 @@ def _plan(
         raise ValueError("give deals or matches, not both")
     first = integer("first", settings.get("first", 0), 0, _MOST_DEALS)
     max_hands = integer("max_hands", settings.get("max_hands", DEFAULT_MAX_HANDS), 1, MOST_HANDS)
-    rules, given = as_rules(settings.get("rules", "australian")), None
     if isinstance(deals, str | os.PathLike):
         deals = read_deals(deals)
+    rules = rules_for(agents, settings.get("rules"), deals)
+    given: list[Any] | None = None
     if matches is not None:
         stop = first + integer("matches", matches, 1, _MOST_DEALS)
     elif isinstance(deals, Sequence):
@@ -322,37 +392,18 @@ def _plan(
     return schedule, (first, stop), given
 
 
-def _distinct(agents: list[Agent]) -> list[Agent]:
-    """Number the agents that share a name, such as two lambdas."""
+def _by_name(agents: Field) -> dict[str, Agent]:
+    """Load the agents, and number those that share a name, such as two lambdas."""
+    is_named = isinstance(agents, Mapping)
     named: dict[str, Agent] = {}
-    for agent in agents:
-        name, number = agent.name, 1
-        while name in named:
-            number += 1
-            name = f"{agent.name} ({number})"
-        if number > 1:
-            agent = copy.copy(agent)
+    for key, given in agents.items() if isinstance(agents, Mapping) else enumerate(agents):
+        if is_named and not (isinstance(key, str) and key):
+            raise TypeError(f"an agent's name must be some text, not {shown(key)}")
+        agent = load(given)
+        own = str(key) if is_named else agent.name
+        names = itertools.chain([own], (f"{own} ({number})" for number in itertools.count(2)))
+        name = next(name for name in names if name not in named)
+        if agent is not given:  # the caller's own object is left as it is
             agent.name = name
         named[name] = agent
-    return list(named.values())
-
-
-def _arena_error(failure: Failure, schedule: Schedule, seeded: bool) -> ArenaError:
-    again = f"seed={schedule.seed % 2**64}, first={failure.number}"
-    if seeded:
-        again += ", deals=1" if schedule.max_hands is None else ", matches=1"
-    cause = "\n".join(map(escaped, failure.cause.split("\n")))
-    error = ArenaError(
-        f"agent {escaped(failure.agent)} failed on deal {failure.number}: {cause}\n\n"
-        f"It saw:\n{failure.view}\n\nThe cards: {failure.deal!r}",
-        failure.view,
-    )
-    error.deal = failure.number
-    error.add_note(f"To repeat it, run again with {again}, or call agent.choose(error.view).")
-    return error
-
-
-def _worker_died(deal: int, schedule: Schedule) -> ArenaError:
-    suspects = " or ".join(escaped(agent.name) for agent in schedule.outsiders)
-    guess = f"; did {suspects} crash it?" if suspects else ""
-    return ArenaError(f"a worker died at deal {deal} or later{guess}")
+    return named

@@ -3,16 +3,17 @@
 import dataclasses
 import itertools
 import math
+import warnings
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Executor
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
-from env500.agents.loading import AgentLike
+from env500.agents.loading import AgentLike, load
 from env500.arena.hands_file import PairHands
 from env500.arena.results import Result
-from env500.arena.running import DEFAULT_DEALS, ArenaOptions, Run
+from env500.arena.running import DEFAULT_DEALS, ArenaOptions, Run, rules_for
 from env500.arena.stats import mean_interval
 from env500.arena.tally import scores
 from env500.engine.native import Array
@@ -42,16 +43,27 @@ class Sweep:
     """The winner again, on fresh deals. This is the figure to quote."""
     _parameters: tuple[str, ...]
 
+    @property
+    def edges(self) -> list[str]:
+        """A sentence for each winner's number that is the least or the greatest of those tried."""
+        numbers = self.table[list(self._parameters)].select_dtypes("number")
+        return [
+            f"{name}={value} wins at the edge of the grid: a value beyond it may do better"
+            for name, tried in numbers.items()
+            for value in tried[self.table.best].unique()
+            if tried.nunique() > 1 and value in (tried.min(), tried.max())
+        ]
+
     def plot(self) -> "Figure":
         """Each run with its interval, and each winner's result on fresh deals."""
         require_extra("a plot", "analysis", "matplotlib")
         from env500.arena import charts
 
-        return charts.sweep(self.table, self._parameters)
+        return charts.sweep(self.table, self._parameters, self.confirmed.rules)
 
     def __repr__(self) -> str:
         runs = self.table.drop(columns=list(_FRESH)).round(3).to_string(index=False)
-        return f"{runs}\nOn fresh deals, the best is {self.confirmed!r}"
+        return "\n".join([runs, f"On fresh deals, the best is {self.confirmed!r}", *self.edges])
 
 
 def sweep(
@@ -60,7 +72,7 @@ def sweep(
     *,
     grid: Mapping[str, Sequence[Any]] | None = None,
     scenarios: Sequence[ScenarioLike] | None = None,
-    rules: RulesLike | Sequence[RulesLike] = "australian",
+    rules: RulesLike | Sequence[RulesLike] | None = None,
     deals: int | None = None,
     matches: int | None = None,
     seed: int = 0,
@@ -78,7 +90,7 @@ def sweep(
         against: its opponent.
         grid: by parameter, the values to try.
         scenarios: a list of them, in which None stands for ordinary deals.
-        rules: one rule set, or a list of them.
+        rules: one rule set, or a list of them. The default is as for `compare`.
         deals, matches, seed, workers, executor: as for `compare`, for each run.
         progress: is told the share done.
     """
@@ -88,10 +100,13 @@ def sweep(
     function_or_none("progress", progress)
     if grid is not None and not callable(bidder):
         raise TypeError(f"with a grid, bidder is a function of its parameters, not {shown(bidder)}")
-    conditions = _conditions(rules if isinstance(rules, list | tuple) else [rules], scenarios)
-    points = _points({} if grid is None else grid, len(conditions))
+    points = _points({} if grid is None else grid)
     make: Any = bidder
-    agents = [make if grid is None else _made(make, point) for point in points]
+    agents = [load(make if grid is None else _made(make, point)) for point in points]
+    against = load(against)
+    if not isinstance(rules, list | tuple):
+        rules = [rules_for([*agents, against], cast("RulesLike | None", rules))]
+    conditions = _conditions(rules, scenarios, len(points))
     given = "deals" if matches is None else "matches", deals if matches is None else matches
     count = integer(given[0], DEFAULT_DEALS if given[1] is None else given[1], 1, _MOST_DEALS)
     shared = ArenaOptions(
@@ -119,17 +134,23 @@ def sweep(
             row = _row(result, measured[best][1] - samples, fresh if place == best else None)
             rows.append(points[index] | row)
     table = pandas.DataFrame(rows)
-    same = [name for name in ("rules", "scenario") if table[name].nunique() == 1]
+    if table.scenario.nunique() == 1:
+        del table["scenario"]
     _, choice, fresh = max(winners, key=lambda winner: winner[0])
-    return Sweep(table.drop(columns=same), choice, fresh, tuple(grid or ()))
+    found = Sweep(table, choice, fresh, tuple(grid or ()))
+    for edge in found.edges:
+        warnings.warn(edge, stacklevel=2)
+    return found
 
 
-def _conditions(rules: object, scenarios: object) -> list[tuple[Rules, Scenario | None]]:
+def _conditions(
+    rules: object, scenarios: object, points: int
+) -> list[tuple[Rules, Scenario | None]]:
     """All are checked before any is played."""
     given: Any = [None] if scenarios is None else scenarios
     houses = [as_rules(each) for each in _some("rules", rules)]
     scenes = [as_scenario(each) for each in _some("scenarios", given)]
-    integer("the number of runs", len(houses) * len(scenes), 1, _MOST_RUNS)
+    integer("the number of runs", points * len(houses) * len(scenes), 1, _MOST_RUNS)
     conditions = list(itertools.product(houses, scenes))
     for house, scenario in conditions:
         conditions_of(scenario, house)
@@ -144,7 +165,7 @@ def _some(what: str, values: object) -> list[Any]:
     return values.tolist() if isinstance(values, np.ndarray) else list(values)
 
 
-def _points(grid: object, conditions: int) -> list[dict[str, Any]]:
+def _points(grid: object) -> list[dict[str, Any]]:
     if not isinstance(grid, Mapping):
         raise TypeError(f"grid must be a dict of lists, not {shown(grid)}")
     for name in grid:
@@ -153,7 +174,7 @@ def _points(grid: object, conditions: int) -> list[dict[str, Any]]:
                 f"a parameter cannot be called {shown(name)}: the table needs the name"
             )
     values = [_some(f"the values of {name}", each) for name, each in grid.items()]
-    integer("the number of runs", conditions * math.prod(map(len, values)), 1, _MOST_RUNS)
+    integer("the number of runs", math.prod(map(len, values)), 1, _MOST_RUNS)
     return [dict(zip(grid, point, strict=True)) for point in itertools.product(*values)]
 
 

@@ -69,8 +69,11 @@ class Score:
 
 
 class Tally:
-    def __init__(self, schedule: Schedule, pair: tuple[int, int], keep_hands: bool) -> None:
+    def __init__(
+        self, schedule: Schedule, pair: tuple[int, int], names: list[str], keep_hands: bool
+    ) -> None:
         self._schedule, self._pair = schedule, pair
+        self._names = [names[agent] for agent in pair]
         self.matches = schedule.max_hands is not None
         self.score = Score(self.matches, schedule.rules.sides)
         self.counts = new_counts(len(pair))
@@ -121,8 +124,7 @@ class Tally:
         self._swings = sorted(self._swings, key=lambda swing: -abs(swing.points))[:_SWINGS_KEPT]
 
     def result(self, comparisons: int, verdict: str | None, complete: bool) -> Result:
-        schedule, score = self._schedule, self.score
-        names = [schedule.agents[index].name for index in self._pair]
+        schedule, score, names = self._schedule, self.score, self._names
         first, second = (
             profile(name, counts, regret_of([c for c in self.charges if c.agent == agent]))
             for name, counts, agent in zip(names, self.counts, self._pair, strict=True)

@@ -11,11 +11,11 @@ from env500.agents import AgentError
 from env500.cli.arena import arena, ladder
 from env500.cli.output import complain, printable, spell_out_unprintable
 from env500.cli.play import play
-from env500.cli.signals import stop_as_on_ctrl_c
 from env500.cli.study import advise, replay, solve
 from env500.cli.table import table
 from env500.cli.tables import tables
 from env500.cli.train import exploit, train
+from env500.support.stopping import stop_as_on_ctrl_c
 
 app = typer.Typer(
     help="500, the card game, for reinforcement learning.",

@@ -5,11 +5,10 @@ import itertools
 import json
 import os
 import re
-import shlex
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, NoReturn
 
 from typer import Argument, Exit, Option
 
@@ -38,6 +37,7 @@ from env500.envs.episodes import DEFAULT_MAX_HANDS
 from env500.game.deal import Deal
 from env500.support.checks import integer
 from env500.support.files import claim
+from env500.support.shell import command_line
 
 _INTERRUPTED = 130
 _AGENTS_HELP = "Two or more: built-in names, files, cmd:PROGRAM, bid=X,play=Y, or partners X+Y."
@@ -55,7 +55,7 @@ def arena(
     deal_file: Annotated[Path | None, Option(help="Play the deals in this CSV file.")] = None,
     seed: SeedOption = 0,
     first: Annotated[int, Option(help="Start at this deal, to play it again.")] = 0,
-    rules: RulesOption = "australian",
+    rules: RulesOption = None,
     max_hands: Annotated[int, Option(help="Where a match is truncated.")] = DEFAULT_MAX_HANDS,
     sequential: Annotated[bool, Option("--sequential", help="Stop once it is settled.")] = False,
     margin: Annotated[float | None, Option(help="The gain that --sequential must find.")] = None,
@@ -113,23 +113,21 @@ def arena(
             if stop is not None:
                 complain(f"the report so far is in {report}")
     if isinstance(stop, ArenaError):
-        complain(str(stop))
-        if stop.deal is not None:
-            again = [*agents, "--seed", seed, "--first", stop.deal]
-            again += ["--matches", 1, "--max-hands", max_hands] if matches else ["--deals", 1]
-            again += ["--deal-file", deal_file] * (deal_file is not None)
-            again += ["--rules", rules] * (rules != "australian")
-            again += ["--scenario", scenario] * (scenario is not None)
-            again += ["--time-limit", time_limit] * (time_limit != DEFAULT_TIME_LIMIT)
-            again += ["--why", "--judge", judge] * (judge != "rules")
-            command = shlex.join(["env500", "arena", *map(str, again)])
-            print(printable(f"To repeat it: {command}"), file=sys.stderr)
-        raise Exit(1)
+        _fail(stop, agents, ["--deal-file", deal_file, "--deals", 1] if deal_file else [])
     if stop is not None:
         complain(f"interrupted{'' if outcome else ' before any result'}")
         raise Exit(_INTERRUPTED)
     if unsaved is not None:
         raise Exit(1)
+
+
+def _fail(error: ArenaError, agents: list[str], more: Sequence[object] = ()) -> NoReturn:
+    complain(str(error))
+    if error.again is not None:
+        options = ((f"--{name.replace('_', '-')}", value) for name, value in error.again.items())
+        command = command_line("env500", "arena", *agents, *itertools.chain(*options), *more)
+        print(printable(f"To repeat it: {command}"), file=sys.stderr)
+    raise Exit(1)
 
 
 def _usual_review(agents: int, deals: int | None, matches: int | None) -> int:
@@ -248,10 +246,12 @@ def ladder(
         presets = presets_for(climber, rules or None)
         try:
             rungs.extend(climb(climber, presets, deals, matches, settings, progress))
-        except BaseException:
+        except BaseException as error:
             if rungs:
                 print("\nThe ladder was not finished, so it gives no rating.")
                 _print_rungs(rungs)
+            if isinstance(error, ArenaError):
+                _fail(error, [agent, error.agents[1]])
             raise
     found = Ladder(climber.name, VERSION, deals, matches, tuple(rungs))
     if as_json:

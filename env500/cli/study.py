@@ -1,6 +1,7 @@
 """The commands that study a hand: `env500 advise`, `solve` and `replay`."""
 
 import contextlib
+import dataclasses
 import itertools
 import json
 import sys
@@ -12,17 +13,19 @@ from typer import Argument, Option
 
 import env500
 from env500.agents import load
+from env500.arena.running import rules_for
 from env500.cli.options import ForceOption, JsonOption, RulesOption
 from env500.cli.output import print_table, printable
 from env500.game import records
 from env500.game.game import Game, HandResult
 from env500.game.notation import ACTIONS
+from env500.game.rules import rules_text
 from env500.lookahead.advice import DEFAULT_SAMPLES
 from env500.render.replay import is_replay
 from env500.render.text import result_text
 from env500.search import Verdict, review, solve_many
 from env500.support.files import claim
-from env500.support.workers import interruptible
+from env500.support.stopping import interruptible
 
 
 def advise(
@@ -31,7 +34,7 @@ def advise(
     seat: Annotated[int | None, Option(help="Yours; by default, the one to act.")] = None,
     dealer: Annotated[int | None, Option(help="By default the last: seat 0 calls first.")] = None,
     scores: Annotated[str | None, Option(help="Team 0's, then team 1's: 450,300.")] = None,
-    rules: RulesOption = "australian",
+    rules: RulesOption = None,
     kitty: Annotated[str | None, Option(help="Its three cards, if you took it.")] = None,
     open_hand: Annotated[str | None, Option(help="The cards of another's open misère.")] = None,
     goal: Annotated[str, Option(help="points on this hand, or the match.")] = "points",
@@ -42,14 +45,15 @@ def advise(
     as_json: JsonOption = False,
 ) -> None:
     """Say what each sensible call, discard or card is worth, from what one seat knows."""
-    view = env500.position(" ".join(hand), seat, dealer, moves, scores, rules, kitty, open_hand)
     # What an agent prints goes to stderr, clear of the results.
-    with contextlib.redirect_stdout(sys.stderr), interruptible(env500.advise) as think:
-        advice = think(view, model, seed, samples, goal.lower())
+    with contextlib.redirect_stdout(sys.stderr), load(model) as agent:
+        house = rules_for([agent], rules)
+        view = env500.position(" ".join(hand), seat, dealer, moves, scores, house, kitty, open_hand)
+        advice = interruptible(env500.advise, view, agent, seed, samples, goal.lower())
     if as_json:
-        print(json.dumps(advice.to_dict()))
+        print(json.dumps({"rules": dataclasses.asdict(house)} | advice.to_dict()))
         return
-    print(f"You are seat {view.seat}.")
+    print(f"You are seat {view.seat}, under {rules_text(house)}.")
     print(printable(f"{view}\n\n{advice}"))
     print(f"The {samples:,} deals are worth {advice.effective_size:,.0f} independent ones.")
     if beliefs:
@@ -63,6 +67,7 @@ def solve(
     """Review played hands with every card in sight: what each legal card would have led to."""
     number = 0
     for number, game in enumerate(records.read(file), 1):
+        print(f"Game {number} is under {rules_text(game.rules)}.")
         for count, result in enumerate(game.results, 1):
             _print_hand(f"Game {number}, hand {count}: {result_text(result)}", result, mistakes)
         if game.phase in ("discard", "play"):
@@ -125,8 +130,8 @@ def replay(
             more = " The file has more games: choose with --game." if next(games, None) else ""
         except records.RecordError as error:
             more = f" The next game in the file does not load: {error}"
-        with load(agent) as adviser, interruptible(env500.replay) as build:
-            build(chosen, adviser).save(page)
+        with load(agent) as adviser:
+            interruptible(env500.replay, chosen, adviser).save(page)
     print(printable(f"Wrote {page}.{more}"))
     if browser and sys.stdout.isatty():
         webbrowser.open(page.resolve().as_uri())

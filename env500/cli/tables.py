@@ -6,12 +6,14 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from env500.agents.asking import DEFAULT_TIME_LIMIT
+from env500.arena.running import rules_for
 from env500.cli.memory import spare_memory
 from env500.cli.options import ForceOption, RulesOption, SeedOption, TimeLimitOption, WorkersOption
 from env500.cli.output import complain, printable, progress_bar
-from env500.lookahead.outcomes import OutcomeTable, TableInterrupted
+from env500.game.rules import rules_text
+from env500.lookahead.outcomes import OutcomeTable, TableInterrupted, load_player
 from env500.support.files import claim, first_free
-from env500.support.workers import uninterrupted
+from env500.support.stopping import uninterrupted
 
 _BYTES_PER_DEAL = 330  # the table, the three copies that saving makes, and a little over
 
@@ -21,24 +23,25 @@ def tables(
     deals: Annotated[int, Option(help="Every seat's contracts are played out on each.")] = 100_000,
     player: Annotated[str, Option(help="The agent that plays the cards, or solver.")] = "rules",
     seed: SeedOption = 0,
-    rules: RulesOption = "australian",
+    rules: RulesOption = None,
     time_limit: TimeLimitOption = DEFAULT_TIME_LIMIT,
     workers: WorkersOption = None,
     force: ForceOption = False,
 ) -> None:
     """Compute an outcome table, for training or testing bidding without playing the cards."""
     _check_memory(deals)
-    with claim(out, force):
+    with claim(out, force), load_player(player) as agent:
+        house = rules_for([agent], rules)
         try:
             with progress_bar("Playing") as progress:
                 how: Any = {"time_limit": time_limit, "workers": workers, "progress": progress}
-                table = OutcomeTable.compute(deals, player, seed=seed, rules=rules, **how)
+                table = OutcomeTable.compute(deals, agent, seed=seed, rules=house, **how)
         except TableInterrupted as stop:
             _keep(stop.result, out, deals)
             raise
         with uninterrupted():
             table.save(out)
-            print(printable(f"Saved {len(table):,} deals to {out}"))
+            print(printable(f"Saved {len(table):,} deals to {out}, under {rules_text(house)}"))
 
 
 def _check_memory(deals: int) -> None:

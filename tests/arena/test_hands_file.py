@@ -5,9 +5,9 @@ import io
 import pandas
 import pytest
 
-from env500 import Deal, Game
+from env500 import Deal, Game, Rules
 from env500.agents import load
-from env500.arena import compare, round_robin
+from env500.arena import compare, read_deals, round_robin
 from env500.game.game import hand_result
 
 
@@ -53,7 +53,7 @@ def rows_one_by_one(tournament):
                     *(played.hands["hand_number"][index], *contract, own, other, own - other),
                     *(hand.scores[side], hand.scores[1 - side], hand.deal.dealer),
                     *map(" ".join, (*texts, moves[calls + 3 :])),
-                    2,
+                    *(2, "australian"),
                 ]
 
 
@@ -106,3 +106,19 @@ def test_a_name_is_no_formula(name, tmp_path):
         rows = list(csv.DictReader(file))
     assert {row["a"] for row in rows} == {f"'{name}"}
     assert min(int(row["margin"]) for row in rows) < 0
+
+
+def test_saved_hands_are_played_again_under_their_own_rules(tmp_path):
+    path, house = tmp_path / "hands.csv", "basic, back_door=yes"
+    result = compare("aggressive", "rules", deals=30, rules=house, keep_hands=True)
+    result.save_hands(path)
+    assert compare("aggressive", "rules", deals=path) == result
+    assert compare("aggressive", "rules", deals=read_deals(path)[:5]).rules == result.rules
+    assert compare("aggressive", "rules", deals=path, rules="australian").rules == Rules()
+
+    club = compare("rules", "rules", deals=1, rules="club", keep_hands=True).hands()
+    pandas.concat([result.hands(), club]).to_csv(path)
+    with pytest.raises(ValueError, match="and 'club': name the rules"):
+        compare("rules", "rules", deals=path)
+    result.hands().drop(columns="a_team").assign(rules="the usual").to_csv(path)
+    assert compare("rules", "rules", deals=path).rules == Rules()

@@ -1,4 +1,5 @@
 import json
+import shlex
 
 import pytest
 
@@ -45,7 +46,7 @@ def test_the_command_prints_tables_or_json_and_no_warning(cli, recwarn):
     assert not recwarn
 
 
-def test_a_failure_keeps_the_rungs_that_were_finished(cli, tmp_path):
+def test_a_failure_keeps_the_finished_rungs_and_says_how_to_repeat_it(cli, tmp_path):
     bot = tmp_path / "bot.py"
     bot.write_text(
         "def choose(view):\n    assert view.rules.slam\n    return view.legal_actions()[0]"
@@ -53,3 +54,6 @@ def test_a_failure_keeps_the_rungs_that_were_finished(cli, tmp_path):
     status, out, err = cli("ladder", bot, "--deals", 2, "--matches", 2, "--workers", 1)
     assert (status, "AssertionError" in err, "Ratings" in out) == (1, True, False)
     assert "Under australian" in err
+    assert "bot.py against always_pass, under basic" in err
+    command = shlex.split(err.splitlines()[-1].removeprefix("To repeat it: env500"))
+    assert cli(*command) == (1, "", err[err.index("env500: agent") :])

@@ -1,11 +1,13 @@
 """A result as text, as HTML and as charts."""
 
 import base64
+import re
 from html.parser import HTMLParser
 from xml.etree import ElementTree
 
 import pytest
 
+from env500 import ACTIONS, Rules
 from env500.agents import load
 from env500.arena import ArenaError, compare, round_robin
 
@@ -68,3 +70,30 @@ def test_a_failure_passes_no_escape_codes_on():
     with pytest.raises(ArenaError) as stop:
         compare(named(faulty), "rules", deals=1)
     assert not obeyed(str(stop.value))
+
+
+@pytest.mark.parametrize("rules", ["australian", "club"])
+def test_every_view_of_a_result_names_its_rules(rules):
+    result = compare("cautious", "rules", deals=20, rules=rules, keep_hands=True)
+    for outcome in (
+        result,
+        round_robin(["cautious", "rules"], deals=20, rules=rules, keep_hands=True),
+    ):
+        assert f"under {rules}" in repr(outcome)
+        assert f"under {rules}" in outcome._repr_html_()
+        assert outcome.plot().axes[0].get_title("left") == f"Under {rules}"
+        assert Rules(**outcome.to_dict()["rules"]) == result.rules
+        assert set(outcome.hands().rules) == {rules}
+
+
+def test_the_report_of_one_deal_has_no_endless_interval_and_no_raw_code(tmp_path):
+    swing = compare("always_pass", "rules", deals=20).swings[0]
+    result = compare("always_pass", "rules", first=swing.deal, deals=1, regret=1)
+    result.save_report(tmp_path / "report.html")
+    text = Page(tmp_path / "report.html").text
+    assert "under australian; seed 0" in text
+    assert f"{swing.points / 2:+.1f} points per hand (one deal gives no interval)" in text
+    assert "Costliest calls" in text
+    assert not re.search(r"\binf\b", text + repr(result))
+    assert not set(re.findall(r"\w+", text)) & {code for code in ACTIONS if "NT" not in code}
+    assert all(f"{rank}♥" in text for rank in ("A", "10", "4"))

@@ -8,7 +8,9 @@ import pytest
 import scipy.stats
 
 from env500 import Game
+from env500.agents import load, mix
 from env500.arena import Interrupted, SequentialTest, compare, round_robin
+from env500.game.rules import PRESETS
 
 
 @pytest.mark.parametrize("agent", ["rules", "random", "bid=signals,play=random"])
@@ -210,3 +212,54 @@ def test_an_agent_that_cannot_be_pickled_runs_here():
 def test_bad_settings_are_explained(settings, message):
     with pytest.raises((TypeError, ValueError), match=message):
         compare("rules", "rules", **settings)
+
+
+def test_two_bidders_with_one_name_are_kept_apart():
+    def bidder(call):
+        def choose(view):
+            return call if view.contract is None else "PASS"
+
+        return mix(bid=choose)
+
+    spades, hearts = bidder("6S"), bidder("6H")
+    result = compare(spades, hearts, deals=4, keep_hands=True)
+    found = result.hands().groupby("bid_by").contract.agg(set).to_dict()
+    assert found == {spades.name: {"6S"}, f"{spades.name} (2)": {"6H"}}
+    assert [profile.name for profile in result.profiles] == [result.a, result.b] == list(found)
+    assert hearts.name == spades.name
+
+
+def test_a_round_robin_takes_its_names_from_a_dict():
+    tournament = round_robin({"worst": "random", "best": load("rules")}, deals=50, keep_hands=True)
+    assert [rating.name for rating in tournament.ratings] == ["best", "worst"]
+    assert set(tournament.hands().bid_by.dropna()) <= {"best", "worst"}
+    with pytest.raises(TypeError, match="name must be some text, not 1"):
+        round_robin({1: "rules", 2: "random"})
+
+
+def trained(*rules):
+    agent = load("rules")
+    agent.trained_on = rules
+    return agent
+
+
+@pytest.mark.parametrize(
+    ("a", "b", "expected"),
+    [
+        ((), (), "australian"),
+        (("american",), (), "american"),
+        ((), ("basic",), "basic"),
+        (("club", "australian"), (), "australian"),
+        (("australian", "club"), ("basic", "club"), "club"),
+    ],
+)
+def test_the_default_rules_are_those_that_the_agents_were_trained_on(a, b, expected):
+    assert compare(trained(*a), trained(*b), deals=1).rules == PRESETS[expected]
+
+
+def test_agents_trained_on_different_rules_need_them_named():
+    with pytest.raises(ValueError, match=r"rules on club; rules on basic.*name the rules"):
+        compare(trained("club"), trained("basic"), deals=1)
+    assert (
+        compare(trained("club"), trained("basic"), deals=1, rules="club").rules == PRESETS["club"]
+    )

@@ -1,6 +1,6 @@
 import pytest
 
-from env500.agents import optimist
+from env500.agents import load, optimist
 from env500.arena import compare, sweep
 
 QUICK = {"deals": 600, "workers": 1}
@@ -13,12 +13,13 @@ def test_a_grid_is_played_on_common_deals_and_its_winner_on_fresh_ones():
     assert table.points_per_hand.tolist() == each
     assert table.behind.tolist() == pytest.approx([each[1] - points for points in each])
     assert table.best.tolist() == table.fresh.notna().tolist() == [False, True, False]
-    assert found.best["tricks"] == 0.2
+    assert (found.best["tricks"], found.edges) == (0.2, [])
     assert found.confirmed == compare(optimist(0.2), "rules", first=600, **QUICK)
     assert table.fresh[1] == found.confirmed.points_per_hand != each[1]
     assert found.plot().axes[0].get_xlabel() == "tricks"
 
 
+@pytest.mark.filterwarnings("ignore:.*edge of the grid")
 def test_each_condition_has_its_own_winner():
     conditions = {"scenarios": [None, "scores=400,0"], "rules": ["basic", "club"]}
     table = sweep(optimist, grid={"tricks": [0, 3]}, matches=40, workers=1, **conditions).table
@@ -46,3 +47,19 @@ def test_an_agent_is_compared_over_rule_sets():
 def test_a_bad_sweep_is_refused_before_any_play(settings, cause):
     with pytest.raises(ValueError, match=cause):
         sweep(optimist, deals=10**7, **settings)
+
+
+def test_a_winner_at_the_edge_of_the_grid_is_pointed_out():
+    grid = {"tricks": [3, 1, 2], "misere": [0.0]}
+    with pytest.warns(UserWarning, match="tricks=1 wins at the edge"):
+        found = sweep(optimist, grid=grid, deals=100, workers=1)
+    (edge,) = found.edges
+    assert repr(found).endswith(edge)
+
+
+def test_a_sweep_names_its_rules_though_they_do_not_vary():
+    bidder = load("cautious")
+    bidder.trained_on = ("club",)
+    found = sweep(bidder, deals=20, workers=1)
+    assert found.table.rules.tolist() == ["club"]
+    assert found.plot().axes[0].get_title("left") == "Under club"

@@ -12,7 +12,10 @@ import pandas
 import psutil
 import pytest
 
+from env500 import OutcomeTable
+from env500.agents.base import CompiledAgent
 from env500.arena import compare, round_robin
+from env500.arena.report import is_report
 from tests.faults import faulty_program, faulty_script, marked_hand, started, survivors
 
 PINNED = Path(__file__).parents[1] / "pinned" / "formats"
@@ -47,6 +50,12 @@ def test_why_prints_tables_and_writes_files(cli, tmp_path):
     assert max(map(len, out.splitlines())) <= 80
     assert len((tmp_path / "h.csv").read_text().splitlines()) == 201
     assert "Largest swings" in (tmp_path / "r.html").read_text()
+
+
+def test_a_report_without_its_makers_line_is_known_by_its_words(tmp_path):
+    words = "Every deal is played twice, with the teams swapped, under the Australian rules."
+    (tmp_path / "r.html").write_text(f'<!doctype html><p class="note">{words}')
+    assert is_report(tmp_path / "r.html")
 
 
 def test_three_agents_get_a_cross_table(cli):
@@ -159,9 +168,7 @@ def test_somebody_elses_file_is_replaced_only_by_force(cli, flag, name, content,
 def test_earlier_output_is_replaced(cli, flag, name, tmp_path):
     arguments = "arena", "cautious", "rules", "--regret", 0, flag, tmp_path / name
     assert cli(*arguments, "--deals", 2)[0] == 0
-    # Reports once had no line that names their maker.
-    earlier = (tmp_path / name).read_bytes().replace(b'<meta name="generator"', b"<meta")
-    (tmp_path / name).write_bytes(earlier)
+    earlier = (tmp_path / name).read_bytes()
     assert cli(*arguments, "--deals", 3)[0] == 0
     assert list(contents(tmp_path)) == [name]
     assert contents(tmp_path)[name] != earlier
@@ -249,6 +256,56 @@ def test_a_full_disk_costs_neither_the_result_nor_the_old_rows(
     status, out, err = cli("arena", "cautious", "rules", *options)
     assert (status, json.loads(out)["deals"], contents(tmp_path)) == (1, deals, before)
     assert "h.csv: No space left" in err
+
+
+def test_outputs_that_windows_holds_open_cost_nothing(cli, tmp_path, monkeypatch):
+    def as_windows(source, target):
+        if target.name in ("h.csv", "r.html"):
+            raise PermissionError(13, "Access is denied")
+        return replace(source, target)
+
+    replace, old = Path.replace, (PINNED / "arena_hands.csv").read_bytes()
+    (tmp_path / "h.csv").write_bytes(old)
+    (tmp_path / "r.html").touch()
+    monkeypatch.setattr(Path, "replace", as_windows)
+    files = "--hands", tmp_path / "h.csv", "--report", tmp_path / "r.html"
+    status, out, err = cli("arena", "cautious", "rules", "--deals", 7, "--regret", 0, *files)
+    assert (status, "7 duplicate deals" in out) == (1, True)
+    assert set(contents(tmp_path)) == {"h.csv", "h-1.csv", "r.html", "r-1.html"}
+    assert (contents(tmp_path)["h.csv"], len(read_rows(tmp_path / "h-1.csv"))) == (old, 14)
+    for name in ("h-1.csv", "r-1.html"):
+        assert f"the new file is {tmp_path / name}" in err
+
+
+def test_the_next_run_clears_up_after_a_killed_one(cli, tmp_path):
+    command = ["arena", "cautious", "rules", "--workers", "1", "--hands", str(tmp_path / "h.csv")]
+    with subprocess.Popen([sys.executable, "-m", "env500", *command, "--deals", "1000000"]) as run:
+        try:
+            while not list(tmp_path.glob(".*.partial")):
+                assert run.poll() is None
+                time.sleep(0.05)
+        finally:
+            run.kill()
+    assert cli(*command, "--deals", 2)[0] == 0
+    assert list(contents(tmp_path)) == ["h.csv"]
+
+
+def test_commands_use_the_rules_that_an_agent_was_trained_on(cli, tmp_path, monkeypatch):
+    monkeypatch.setattr(CompiledAgent, "trained_on", ("american",))
+    assert "under american" in cli("arena", "cautious", "rules", "--deals", 2)[1]
+    assert "under club" in cli("arena", "cautious", "rules", "--deals", 2, "--rules", "club")[1]
+    cli("tables", tmp_path / "t", "--deals", 2)
+    assert OutcomeTable.load(tmp_path / "t").rules.players == 3
+    out = cli("advise", "JOKER HJ DJ HA HK HQ HT H9 H8 H7", "--samples", 64, "--json")[1]
+    assert json.loads(out)["rules"]["players"] == 3
+
+
+def test_part_of_a_file_of_hands_keeps_its_rules(cli, tmp_path):
+    cli(
+        "arena", "cautious", "rules", "--deals", 3, "--rules", "club", "--hands", tmp_path / "h.csv"
+    )
+    out = cli("arena", "cautious", "rules", "--deals", 2, "--deal-file", tmp_path / "h.csv")[1]
+    assert "2 duplicate deals under club" in out
 
 
 # It says when `search` has begun a kernel that would take hours.
