@@ -14,7 +14,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from env500.agents import Agent, load
-from env500.arena.figures import figure_text, size_text
+from env500.arena.results import figure_text, size_text
 from env500.cli.options import RULES_HELP
 from env500.cli.output import print_table, printable, progress_bar
 from env500.game.notation import STRAIN_NAMES
@@ -110,7 +110,7 @@ def _print_results(before: Agent, after: Agent, deals: int, rules: str) -> None:
 
     both = [strengths(agent, deals, 0, rules) for agent in (before, after)]
     rows = [
-        [label, *(figure_text(results[part]._mean, results[part].ci95) for results in both)]
+        [label, *(figure_text(results[part].mean, results[part].ci95) for results in both)]
         for part, label in _LABELS.items()
     ]
     print_table("Points per hand against rules [95% interval]", ["", "before", "after"], rows)
@@ -151,7 +151,7 @@ def exploit(
             device=device,
             progress=progress,
         )
-    start, end = (figure_text(result._mean, result.ci95) for result in (found.before, found.result))
+    start, end = (figure_text(result.mean, result.ci95) for result in (found.before, found.result))
     print(
         printable(f"Points per hand against {agent}, on {size_text(found.result)} [95% interval]")
     )

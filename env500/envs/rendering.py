@@ -22,7 +22,7 @@ def rendered(table: Game | View, mode: str | None) -> str | Array | None:
     if mode == "ansi":
         return str(table)
     if mode == "rgb_array":
-        from env500.render.pixels import pixels
+        from env500.render.drawing import pixels
 
         return pixels(game_picture(table) if isinstance(table, Game) else view_picture(table))
     if mode == "human":

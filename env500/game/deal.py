@@ -60,9 +60,9 @@ class Deal:
         return [sum(1 << CARD_NAMES.index(card) for card in pile) for pile in piles]
 
     def _repr_svg_(self) -> str:
-        from env500.render import layout, svg
+        from env500.render import drawing, layout
 
-        return svg.svg(layout.deal_picture(self))
+        return drawing.svg(layout.deal_picture(self))
 
     def __repr__(self) -> str:
         hands = [" ".join(hand) for hand in self.hands]

@@ -192,9 +192,9 @@ class Game(Position):
         self.finished = [current(hand, STATE) for hand in self.finished]
 
     def _repr_svg_(self) -> str:
-        from env500.render import layout, svg
+        from env500.render import drawing, layout
 
-        return svg.svg(layout.game_picture(self))
+        return drawing.svg(layout.game_picture(self))
 
     def __repr__(self) -> str:
         return f"Game(seat={self.seat}, {self._summary()})"

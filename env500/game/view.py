@@ -106,9 +106,9 @@ class View(Position):
         return hash((self.seed, self.hand, self.history))
 
     def _repr_svg_(self) -> str:
-        from env500.render import layout, svg
+        from env500.render import drawing, layout
 
-        return svg.svg(layout.view_picture(self))
+        return drawing.svg(layout.view_picture(self))
 
     def __repr__(self) -> str:
         return f"View(seat={self.seat}, hand={' '.join(self.hand)!r}, {self._summary()})"

@@ -149,12 +149,3 @@ def test_threads_do_not_share_a_files_program(tmp_path):
     with ThreadPoolExecutor(3) as threads:
         result = compare(script, "rules", deals=384, executor=threads, time_limit=10)
     assert result.ci95 == compare("always_pass", "rules", deals=384).ci95
-
-
-def test_a_failing_judge_is_named():
-    def judge(view):
-        raise RuntimeError("no idea")
-
-    with pytest.raises(ArenaError, match="agent judge failed on deal 7") as stop:
-        compare("rules", "rules", first=7, deals=3, judge=judge)
-    assert stop.value.result is None

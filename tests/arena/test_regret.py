@@ -102,7 +102,7 @@ def test_the_report_leads_with_it(cli, tmp_path):
     page = tmp_path / "report.html"
     asked = ("arena", "always_pass", "rules", "--deals", 4, "--workers", 1)
     out = cli(*asked, "--why", "--report", page)[1]
-    assert out.index("Regret") < out.index("Costliest calls") < out.index("in hindsight")
+    assert out.index("Regret") < out.index("Costliest calls") < out.index("Bidding habits")
     html = page.read_text()
     assert html.index("<h2>Regret") < html.index("Costliest") < html.index("<h2>Hindsight")
     found = json.loads(cli(*asked, "--regret", 3, "--json")[1])["profiles"][0]["regret"]

@@ -43,8 +43,8 @@ def _no_long_jobs(monkeypatch):
     )
     monkeypatch.setattr("env500.training.trainer._Run.finish", stop)
     monkeypatch.setattr("torch.onnx.export", lambda *_, **__: stop())
-    monkeypatch.setattr("env500.arena.report._chart", lambda _: "")
-    for chart in ("curve", "contracts"):
+    monkeypatch.setattr("env500.arena.charts.as_uri", lambda _: "")
+    for chart in ("_curve", "contracts"):
         monkeypatch.setattr(f"env500.arena.charts.{chart}", lambda _: None)
 
 
@@ -83,7 +83,7 @@ def test_every_public_callable_is_covered():
         if not any(given >= parameters(thing) for given in tried):
             missing.append(thing.__qualname__)
     assert set(missing) == HOLDERS | HOOKS
-    assert set(calls["compare"][1]) >= set(env500.arena.running.Settings.__annotations__)
+    assert set(calls["compare"][1]) >= set(env500.arena.running.ArenaOptions.__annotations__)
 
 
 def test_every_public_callable_documents_its_arguments():
