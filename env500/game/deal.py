@@ -3,7 +3,6 @@
 import collections
 import dataclasses
 import itertools
-import re
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -13,11 +12,11 @@ from env500.engine.cards import HAND_SIZE, KITTY_SIZE, PACK, SHORT_PACK
 from env500.engine.native import Array
 from env500.engine.rule_set import OPTIONS
 from env500.engine.seats import SEATS
-from env500.game.notation import CARD_NAMES, NotationError, card_names, members, read_card
-from env500.support.checks import each, integer, shown
+from env500.game.notation import CARD_NAMES, card_names, members
+from env500.game.typed import items, read_card_list
+from env500.support.checks import integer, shown
 
 _KITTY = "the kitty"
-_MOST_ITEMS = 1000
 
 
 @dataclasses.dataclass(frozen=True, init=False, repr=False)
@@ -25,8 +24,7 @@ class Deal:
     """Four hands of ten, or three from the cards of seven and up; a kitty; and the dealer.
 
     Args:
-        hands: seat by seat. Each is a list of cards, or one string of them separated by spaces or
-            commas.
+        hands: seat by seat. Each is a list of cards, or text such as `"SA SK H5"` or `"♠ A K ♥ 5"`.
         kitty: likewise.
         dealer: a seat, by default the last. The next one calls first.
     """
@@ -38,21 +36,16 @@ class Deal:
     def __init__(
         self, hands: Iterable[Iterable[str]], kitty: Iterable[str], dealer: int | None = None
     ) -> None:
-        given = _few(hands, "hands must be a list of 3 or 4 hands")
+        given = items("hands", hands)
         if len(given) not in OPTIONS["players"]:
             raise ValueError(f"a deal has 3 or 4 hands, not {len(given)}")
         places = {f"seat {seat}": hand for seat, hand in enumerate(given)} | {_KITTY: kitty}
-        piles = {place: _read_pile(place, pile) for place, pile in places.items()}
+        piles = {place: read_card_list(place, pile) for place, pile in places.items()}
         _check_pack(piles)
         last = len(given) - 1
         dealer = last if dealer is None else integer("dealer", dealer, 0, last)
-        self._fill([sum(1 << card for card in pile) for pile in piles.values()], dealer)
-
-    def _fill(self, sets: Sequence[int], dealer: int) -> None:
-        *hands, kitty = sets
-        object.__setattr__(self, "hands", tuple(card_names(cards) for cards in hands if cards))
-        object.__setattr__(self, "kitty", card_names(kitty))
-        object.__setattr__(self, "dealer", dealer)
+        sets = [sum(1 << card for card in pile) for pile in piles.values()]
+        vars(self).update(vars(deal_of(sets, dealer)))
 
     def card_sets(self) -> list[int]:
         """For each of four seats, then the kitty."""
@@ -67,24 +60,6 @@ class Deal:
     def __repr__(self) -> str:
         hands = [" ".join(hand) for hand in self.hands]
         return f"Deal(hands={hands}, kitty={' '.join(self.kitty)!r}, dealer={self.dealer})"
-
-
-def _few(items: object, wanted: str) -> list[object]:
-    """Stops early, since an iterator may have no end."""
-    few = list(itertools.islice(each(items, wanted), _MOST_ITEMS + 1))
-    if len(few) > _MOST_ITEMS:
-        raise ValueError(f"{wanted}, not over {_MOST_ITEMS:,} items")
-    return few
-
-
-def _read_pile(place: str, pile: object) -> list[int]:
-    if isinstance(pile, str):
-        pile = re.findall(r"[^\s,]+", pile)
-    cards = _few(pile, f"{place} must be a list of cards")
-    try:
-        return [read_card(card) for card in cards]
-    except (NotationError, TypeError) as error:
-        raise type(error)(f"{place}: {error}") from None
 
 
 def refuse_low_cards(cards: Iterable[int]) -> None:
@@ -121,7 +96,8 @@ def _check_pack(piles: dict[str, list[int]]) -> None:
 def deal_of(sets: Sequence[int], dealer: int) -> Deal:
     """The reverse of `Deal.card_sets`, unchecked."""
     deal = Deal.__new__(Deal)
-    deal._fill(sets, int(dealer))
+    hands = tuple(card_names(cards) for cards in sets[:-1] if cards)
+    vars(deal).update(hands=hands, kitty=card_names(sets[-1]), dealer=int(dealer))
     return deal
 
 

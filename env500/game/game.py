@@ -15,7 +15,7 @@ from env500.engine.state import STATE, one_state
 from env500.engine.views import look_as
 from env500.game.deal import Deal, dealt, pack_deals
 from env500.game.notation import ACTIONS, card_names, read_action
-from env500.game.position import Move, Position, seat_or_none
+from env500.game.position import Move, Position, by_side, legal_in, seat_or_none
 from env500.game.refusals import refusal
 from env500.game.rules import Rules, RulesLike, as_rules, starting_scores
 from env500.game.view import View, clone, view_of
@@ -82,6 +82,10 @@ class Game(Position):
 
     names: tuple[str, ...] | None = None
     """The players, seat by seat, if a record named them. Records keep them."""
+    max_hands: int
+    finished: list[Array]
+    """The last state of each finished hand."""
+    _results: tuple[HandResult, ...] = ()  # built from `finished` when asked for
 
     def __init__(
         self,
@@ -93,24 +97,9 @@ class Game(Position):
     ) -> None:
         checked = as_rules(rules)
         limit = NO_LIMIT if max_hands is None else integer("max_hands", max_hands, 1, NO_LIMIT)
-        self._begin(checked.packed().reshape(1), seed_or_random(seed), 0, limit)
-        self._arrange(deal, starting_scores(scores, checked))
-
-    def _begin(self, rules: Array, seed: int, episode: int, max_hands: int) -> None:
-        packed = one_state()
-        _start(packed, rules, seed, episode)
-        self._adopt(packed, max_hands)
-
-    def _arrange(self, deal: Deal | None, scores: tuple[int, ...]) -> None:
-        if deal is not None:
-            place_deals(self.states, *pack_deals([deal], self.players))
-        self.states["scores"][0, : len(scores)] = scores
-
-    def _adopt(self, packed: Array, max_hands: int) -> None:
-        self.states = packed
-        self.max_hands = max_hands
-        self.finished: list[Array] = []
-        self._results: list[HandResult] = []  # built from `_finished` when asked for
+        game = start_game(checked.packed().reshape(1), seed_or_random(seed), 0, limit)
+        arrange(game, deal, starting_scores(scores, checked))
+        vars(self).update(vars(game))
 
     @property
     def seat(self) -> int | None:
@@ -135,12 +124,13 @@ class Game(Position):
     @property
     def results(self) -> tuple[HandResult, ...]:
         """The finished hands, thrown in or played."""
-        self._results += [hand_result(packed) for packed in self.finished[len(self._results) :]]
-        return tuple(self._results)
+        new = map(hand_result, self.finished[len(self._results) :])
+        self._results = (*self._results, *new)
+        return self._results
 
     def legal_actions(self) -> list[int]:
         """Indices into `env500.ACTIONS`."""
-        return self._legal_actions()
+        return legal_in(self.states)
 
     def play(self, action: int | str) -> None:
         """Make a move.
@@ -156,14 +146,7 @@ class Game(Position):
         if seat == ILLEGAL:
             raise refusal(self.states, index)
         if seat == NOBODY:
-            self._close_hand()
-
-    def _close_hand(self) -> int:
-        """File the hand just scored and deal the next, if any. Returns the seat to act."""
-        finished = one_state()
-        seat = _close_hand(self.states, finished, self.max_hands)
-        self.finished.append(finished)
-        return seat
+            close_hand(self)
 
     def view(self, seat: int | None = None) -> View:
         """What a seat knows.
@@ -208,8 +191,30 @@ class Game(Position):
 def game_of(states: Array, max_hands: int = NO_LIMIT) -> Game:
     """A game that plays on in an array of one state, unchecked."""
     game = Game.__new__(Game)
-    game._adopt(states, max_hands)
+    game.states, game.max_hands, game.finished = states, max_hands, []
     return game
+
+
+def start_game(rules: Array, seed: int, episode: int, max_hands: int) -> Game:
+    """The match of a seed's episode, under rules that are packed in an array of one."""
+    states = one_state()
+    _start(states, rules, seed, episode)
+    return game_of(states, max_hands)
+
+
+def arrange(game: Game, deal: Deal | None, scores: tuple[int, ...]) -> None:
+    """Set the scores, and any deal, before a hand's first move."""
+    if deal is not None:
+        place_deals(game.states, *pack_deals([deal], game.players))
+    game.states["scores"][0, : len(scores)] = scores
+
+
+def close_hand(game: Game) -> int:
+    """File the hand just scored and deal the next, if any. Returns the seat to act."""
+    finished = one_state()
+    seat = _close_hand(game.states, finished, game.max_hands)
+    game.finished.append(finished)
+    return seat
 
 
 def hand_result(packed: Array) -> HandResult:
@@ -219,7 +224,7 @@ def hand_result(packed: Array) -> HandResult:
         hand.contract,
         hand.bidder,
         tricks,
-        hand._by_side("points"),
+        by_side(hand.state, "points"),
         hand.scores,
         hand.deal,
         hand.history,

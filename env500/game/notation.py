@@ -1,5 +1,6 @@
-"""The names of cards and actions, and reading them as people type them."""
+"""The names of cards and actions, and every way in which people spell one."""
 
+import itertools
 import re
 import unicodedata
 from collections.abc import Iterable
@@ -35,18 +36,53 @@ ACTIONS = (
     *(f"JOKER:{suit}" for suit in STRAIN_NAMES[:SUITS]),
 )
 
-_STRAIN_SPELLINGS = (
-    "s spade spades ♠ ♤",
-    "c club clubs ♣ ♧",
-    "d diamond diamonds ♦ ♢",
-    "h heart hearts ♥ ♡ ❤",
-    "n nt notrump notrumps",
+
+def _spellings(*meanings: str, first: int = 0) -> dict[str, int]:
+    """The words for each number from `first` on. Spellings are in lower case, without spaces."""
+    return {word: n for n, words in enumerate(meanings, first) for word in words.split()}
+
+
+SUIT_SPELLINGS = _spellings(
+    "s spade spades ♠ ♤", "c club clubs ♣ ♧", "d diamond diamonds ♦ ♢", "h heart hearts ♥ ♡ ❤"
 )
-_RANK_WORDS = "four five six seven eight nine ten jack queen king ace"
-_JOKER_SPELLINGS = ("joker", "jkr", "jk", "🃏")
-# Spacing, punctuation, combining accents and emoji selectors carry no meaning.
-_NOISE = re.compile(r"[\s_:\-\u0300-\u036f\ufe0e\ufe0f\ufeff\u200b]")
-_LONGEST_TEXT = 100
+RANK_SPELLINGS = _spellings(
+    *("2 two", "3 three", "4 four", "5 five", "6 six", "7 seven", "8 eight", "9 nine", "10 t ten"),
+    *("j jack", "q queen", "k king", "a ace"),
+    first=2,
+)
+JOKER_SPELLINGS = ("joker", "jkr", "jk", "🃏")
+_NO_TRUMPS = _spellings("n nt no nos noes notrump notrumps notrumper notrumpers", first=NO_TRUMP)
+_MISERES = ("misere", "mis", "miz", "misery", "nullo", "nulla", "nello")
+_MISERE_KINDS = {"": MISERE, "closed": MISERE, "open": OPEN_MISERE, "laydown": OPEN_MISERE}
+
+_BID_OF = {(int(LEVEL[bid]), int(STRAIN[bid])): bid for bid in range(FIRST_BID, MISERE)}
+_CARD_OF = {face: card for card, face in enumerate(FACES)}
+_PAIRS = list(itertools.product(RANK_SPELLINGS.items(), (SUIT_SPELLINGS | _NO_TRUMPS).items()))
+
+_CALLS = dict.fromkeys(("pass", "p", "passed", "passes", "nobid"), PASS)
+_CALLS |= {kind + name: call for kind, call in _MISERE_KINDS.items() for name in _MISERES}
+_CALLS |= {
+    r + s: _BID_OF[level, strain]
+    for (r, level), (s, strain) in _PAIRS
+    if (level, strain) in _BID_OF and r != "t"
+}
+CARD_SPELLINGS = dict.fromkeys(JOKER_SPELLINGS, JOKER) | {
+    text: _CARD_OF[suit, rank]
+    for (r, rank), (s, suit) in _PAIRS
+    if (suit, rank) in _CARD_OF
+    for text in (s + r, r + s, f"{r}of{s}")
+}
+_PLAYS = {text: FIRST_CARD + card for text, card in CARD_SPELLINGS.items()} | {
+    joker + link + name: FIRST_JOKER_LEAD + suit
+    for joker in JOKER_SPELLINGS
+    for link in ("", "as")
+    for name, suit in SUIT_SPELLINGS.items()
+}
+
+_INVISIBLE = re.compile(r"[\u0300-\u036f\ufe0e\ufe0f\ufeff\u200b-\u200f\u2060\xad\x1a]")
+_DASH = re.compile(r"[\u2010-\u2015\u2212]")
+_SPACING = re.compile(r"[\s_:-]")
+_LONGEST_SPELLING = 100
 
 
 class NotationError(ValueError):
@@ -57,51 +93,29 @@ class IllegalActionError(ValueError):
     """A real action that the rules do not allow at this point."""
 
 
-def _rank_spellings(rank: int) -> list[str]:
-    numeral = [str(rank)] if rank <= 10 else []
-    return ["456789tjqka"[rank - 4], _RANK_WORDS.split()[rank - 4], *numeral]
+def plain(text: str) -> str:
+    """Without accents, look-alike letters or invisible marks, and with one kind of dash."""
+    return _DASH.sub("-", _INVISIBLE.sub("", unicodedata.normalize("NFKD", text)))
 
 
-def _card_spellings(suit: int, rank: int) -> list[str]:
-    return [
-        text
-        for s in _STRAIN_SPELLINGS[suit].split()
-        for r in _rank_spellings(rank)
-        for text in (s + r, r + s, f"{r}of{s}")
-    ]
-
-
-_CALLS = {"pass": PASS, "p": PASS, "misere": MISERE, "openmisere": OPEN_MISERE} | {
-    level + strain: bid
-    for bid in range(FIRST_BID, MISERE)
-    for level in (str(LEVEL[bid]), _RANK_WORDS.split()[LEVEL[bid] - 4])
-    for strain in _STRAIN_SPELLINGS[STRAIN[bid]].split()
-}
-_CARDS = dict.fromkeys(_JOKER_SPELLINGS, JOKER) | {
-    text: card for card, face in enumerate(FACES) for text in _card_spellings(*face)
-}
-_PLAYS = {text: FIRST_CARD + card for text, card in _CARDS.items()} | {
-    joker + link + name: FIRST_JOKER_LEAD + suit
-    for joker in _JOKER_SPELLINGS
-    for link in ("", "as")
-    for suit in range(SUITS)
-    for name in _STRAIN_SPELLINGS[suit].split()
-}
-
-
-def _folded(text: str) -> str:
-    if len(text) > _LONGEST_TEXT:
+def _spelling(text: str) -> str:
+    if len(text) > _LONGEST_SPELLING:
         return ""
-    return _NOISE.sub("", unicodedata.normalize("NFKD", text)).casefold()
+    return _SPACING.sub("", text if text.isascii() else plain(text)).casefold()
+
+
+def action_spelt(text: str, bidding: bool) -> int | None:
+    """The action that some text names, if any. `7H` is a bid if `bidding`, else a card."""
+    likely, unlikely = (_CALLS, _PLAYS) if bidding else (_PLAYS, _CALLS)
+    spelling = _spelling(text)
+    return likely.get(spelling, unlikely.get(spelling))
 
 
 def read_action(action: object, bidding: bool) -> int:
-    """An action's index from an index or text. `7H` is a bid if `bidding`, else a card."""
+    """An action's index from an index or text."""
     if isinstance(action, str):
-        text = _folded(action)
-        for names in (_CALLS, _PLAYS) if bidding else (_PLAYS, _CALLS):
-            if text in names:
-                return names[text]
+        if (index := action_spelt(action, bidding)) is not None:
+            return index
         if not bidding:
             raise _not_a_card(action)
         raise NotationError(
@@ -121,7 +135,7 @@ def read_action(action: object, bidding: bool) -> int:
 def read_card(text: object) -> int:
     if not isinstance(text, str):
         raise TypeError(f"a card is text such as 'HJ', not {shown(text)}")
-    card = _CARDS.get(_folded(text))
+    card = CARD_SPELLINGS.get(_spelling(text))
     if card is None:
         raise _not_a_card(text)
     return card

@@ -1,4 +1,4 @@
-"""What everybody at the table knows: the part that a `Game` and a `View` share."""
+"""What every seat knows: the part that a `Game` and a `View` share."""
 
 import dataclasses
 from typing import Any, NamedTuple
@@ -47,6 +47,17 @@ def _legal_set(states: Array) -> tuple[int, int]:
     return legal_set(states[0])
 
 
+def legal_in(states: Array) -> list[int]:
+    """The legal actions in an array of one state."""
+    first, bits = _legal_set(states)
+    return [first + place for place in members(bits)]
+
+
+def by_side(record: np.void, field: str) -> tuple[int, ...]:
+    sides = TEAMS if record["rules"]["players"] == SEATS else MOST_SIDES
+    return tuple(record[field].tolist()[:sides])
+
+
 class Position:
     """The public side of a hand in progress. Seats are absolute, numbered from 0."""
 
@@ -71,7 +82,7 @@ class Position:
     @property
     def scores(self) -> tuple[int, ...]:
         """The match score: (team 0, team 1), or with three players each seat's."""
-        return self._by_side("scores")
+        return by_side(self.state, "scores")
 
     @property
     def winner(self) -> int | None:
@@ -108,7 +119,7 @@ class Position:
     @property
     def tricks_won(self) -> tuple[int, ...]:
         """(team 0, team 1), or with three players each seat's."""
-        return self._by_side("tricks")
+        return by_side(self.state, "tricks")
 
     @property
     def history(self) -> tuple[Move, ...]:
@@ -143,10 +154,6 @@ class Position:
     def players(self) -> int:
         return int(self.state["rules"]["players"])
 
-    def _by_side(self, field: str) -> tuple[int, ...]:
-        sides = TEAMS if self.players == SEATS else MOST_SIDES
-        return tuple(self.state[field].tolist()[:sides])
-
     @property
     def bidding(self) -> bool:
         return bool(self.state["phase"] == BID)
@@ -163,10 +170,6 @@ class Position:
             if (beaten_by[cards[best]] >> card) & 1:
                 best = place
         return plays[best].seat
-
-    def _legal_actions(self) -> list[int]:
-        first, bits = _legal_set(self.states)
-        return [first + place for place in members(bits)]
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         # A copy, too, since an unpickled array can lie in read-only memory that others share.

@@ -1,48 +1,55 @@
-"""Games from the lines of records, with every move checked."""
+"""The format of records, and games from their lines, with every move checked."""
 
 import collections
 import contextlib
 import hashlib
 import json
 import re
-import unicodedata
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 
 from env500.engine.cards import HAND_SIZE, KITTY_SIZE
 from env500.engine.seats import SEATS
 from env500.game.deal import deal_of, refuse_low_cards
-from env500.game.game import NO_LIMIT, Game
-from env500.game.notation import (
-    CARD_NAMES,
-    IllegalActionError,
-    NotationError,
-    read_action,
-    read_card,
-)
-from env500.game.record_format import (
-    HEADING,
-    LONGEST_LINE,
-    MOST_CHARACTERS,
-    MOST_HANDS,
-    MOST_LINES,
-    VERSION,
-    RecordError,
-    checked_name,
-)
+from env500.game.game import NO_LIMIT, Game, arrange
+from env500.game.notation import CARD_NAMES, IllegalActionError, plain
 from env500.game.rules import Rules, as_rules, side_name, starting_scores
+from env500.game.typed import moves_on_a_line, read_card_list, read_scores
 from env500.support.checks import integer, shown, suggestion
+from env500.support.files import check_version
+
+VERSION = 2  # version 1 had fewer options in its rules
+HEADING = "env500 record"
+
+# Limits on one record. A file may hold any number of records.
+MOST_HANDS = 10_000
+MOST_LINES = 500_000
+MOST_CHARACTERS = 16 * 2**20
+LONGEST_LINE = 2_000
+LONGEST_NAME = 200
+
+# These could end a line, drive a terminal or reverse the text around them.
+_CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
 _HEADING = re.compile(r"env500\s+record[\s:,]*(?:v|version)?\s*([0-9]{1,9})\.?", re.IGNORECASE)
 _LABEL = re.compile(r"([a-z]+(?:[ _-]+[a-z]+)?) *([0-9]{1,10})?")
-_INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b\x1a"))
-_DASHES = dict.fromkeys(map(ord, "\u2010\u2011\u2012\u2013\u2014\u2212"), "-")
 _SYNONYMS = {"scores": "score", "bids": "calls", "auction": "calls", "discard": "discards"}
 _SETTINGS = ("player", "rules", "score", "max hands", "shuffle")
 _MOVES = {"calls": "bid", "discards": "discard", "trick": "play"}
 _LABELS = (*_SETTINGS, "hand", "dealer", "seat", "kitty", *_MOVES, "end")
-_POINTS = r"[-+]?[0-9]{1,9}"
-_SCORES = re.compile(rf"{_POINTS}(?:(?:[ ,;/]|to)+{_POINTS}){{1,2}}")
-_MOST_WORDS = 3  # in one card or call: "jack of hearts", "seven no trumps"
+
+
+class RecordError(ValueError):
+    """Text that is no record of a legal game. The message gives the line and the cause."""
+
+
+def checked_name(name: object) -> str:
+    if not isinstance(name, str):
+        raise TypeError(f"a player's name is text, not {shown(name)}")
+    if len(name) > LONGEST_NAME:
+        raise ValueError(f"a name has at most {LONGEST_NAME} characters, not {len(name):,}")
+    if _CONTROLS.search(name):
+        raise ValueError(f"the name {shown(name)} has a control character")
+    return name
 
 
 def read_games(lines: Iterable[str], source: str = "", only_one: bool = False) -> Iterator[Game]:
@@ -55,7 +62,7 @@ def read_games(lines: Iterable[str], source: str = "", only_one: bool = False) -
         try:
             _check_size(line, lines_used, characters)
             line = line.strip()
-            if not (bare := _plain(line.partition("#")[0])):
+            if not (bare := _bare(line)):
                 continue
             if draft is None:
                 _check_heading(bare, records)
@@ -70,30 +77,24 @@ def read_games(lines: Iterable[str], source: str = "", only_one: bool = False) -
             raise RecordError(f"{source}line {number}: {error}") from None
         if game is not None:
             draft = None
-            records = records + 1
-            lines_used = 0
-            characters = 0
+            records += 1
+            lines_used = characters = 0
             yield game
     if draft is not None:
         raise RecordError(f"{source}line {number}: the record is cut off: it has no End line")
     if only_one and not records:
-        raise RecordError(f"{source}line 1: there is no record: one starts '{HEADING} 1'")
+        raise RecordError(f"{source}line 1: there is no record: one starts '{HEADING} {VERSION}'")
 
 
-def label_of(line: str) -> tuple[str, str]:
-    """The label and value of a line of a sound record. A heading or a comment has neither."""
-    bare = _plain(line.partition("#")[0])
-    if not bare or _HEADING.fullmatch(bare):
-        return "", ""
-    label, _, value = _split(bare)
-    return label, value
+def label_of(line: str) -> tuple[str, int | None, str]:
+    """The label, number and value of a line of a sound record. A heading or comment has none."""
+    bare = _bare(line)
+    return _split(bare) if bare and not _HEADING.fullmatch(bare) else ("", None, "")
 
 
-def _plain(text: str) -> str:
-    """Text without the look-alike characters that word processors and keyboards put in."""
-    if not text.isascii():
-        text = unicodedata.normalize("NFKC", text).translate(_INVISIBLE | _DASHES)
-    return " ".join(text.replace("\x1a", "").split())
+def _bare(line: str) -> str:
+    """Without its comment, or the look-alike characters that word processors put in."""
+    return " ".join(plain(line.partition("#")[0]).split())
 
 
 def _check_size(line: str, lines: int, characters: int) -> None:
@@ -110,12 +111,8 @@ def _check_size(line: str, lines: int, characters: int) -> None:
 def _check_heading(line: str, records: int) -> None:
     if not (heading := _HEADING.fullmatch(line)):
         after = "after End, only a new record can follow: " if records else ""
-        raise ValueError(f"{after}a record starts '{HEADING} 1', not {shown(line)}")
-    if not 1 <= (version := int(heading[1])) <= VERSION:
-        advice = "upgrade env500" if version else "there is no version 0"
-        raise ValueError(
-            f"the record is version {version}, and this release reads up to {VERSION}: {advice}"
-        )
+        raise ValueError(f"{after}a record starts '{HEADING} {VERSION}', not {shown(line)}")
+    check_version("the record", int(heading[1]), VERSION)
 
 
 class _Draft:
@@ -160,7 +157,7 @@ class _Draft:
         else:
             place = "Kitty" if label == "kitty" else f"Seat {_seat(number, self.rules.players)}"
             self._once(place)
-            self._place(place, _read_all(value, read_card))
+            self._place(place, read_card_list(place, value))
         return None
 
     def _once(self, label: str) -> None:
@@ -172,12 +169,7 @@ class _Draft:
         if label == "rules":
             self.rules = as_rules(value or "australian")
         elif label == "score":
-            if not _SCORES.fullmatch(value.lower()):
-                raise ValueError(
-                    "a score is two numbers, as in '120 -40', or three for three players, "
-                    f"not {shown(value)}"
-                )
-            self.scores = tuple(map(int, re.findall(_POINTS, value)))
+            self.scores = read_scores(value)
         elif label == "max hands":
             self.max_hands = _whole("Max hands", value, 1, NO_LIMIT)
         elif re.fullmatch(r"[0-9a-fA-F]{16}", value):
@@ -232,7 +224,7 @@ class _Draft:
         self.piles[place] = cards
 
     def _deal(self) -> Game:
-        """The game, with the latest hand's cards on the table."""
+        """The game, with the latest hand's cards dealt."""
         if self.game is not None and self.dealt:
             return self.game
         places = (*(f"Seat {seat}" for seat in range(self.rules.players)), "Kitty")
@@ -247,13 +239,13 @@ class _Draft:
             self.game.states["hand_number"] = self.hand_number - 1
             self.game.states["key"] = _key_from(sets) if self.key is None else self.key
         else:
-            self.game._arrange(deal, self.game.scores)
+            arrange(self.game, deal, self.game.scores)
         self.dealt = True
         return self.game
 
     def _move(self, label: str, number: int | None, value: str) -> None:
         game, phase = self._deal(), _MOVES[label]
-        actions = _read_all(value, lambda text: read_action(text, phase == "bid"))
+        actions = moves_on_a_line(label.capitalize(), value, game, phase)
         trick = sum(game.tricks_won) + 1
         if phase == "play" and actions and len(game.finished) < self.hands:
             if game.state["trick_size"]:
@@ -322,28 +314,6 @@ def _name(text: str) -> str:
             if not text[end:].partition("#")[0].strip():
                 return checked_name(name)
     return checked_name(text.partition("#")[0].strip().replace("\t", " "))
-
-
-def _read_all(text: str, read: Callable[[str], int]) -> list[int]:
-    """The cards or calls of a line. Each may run to several words, but not past a comma."""
-    found = []
-    for piece in re.split("[,;]", text):
-        words = piece.split()
-        try:
-            found += [read(word) for word in words]
-        except NotationError:
-            while words:
-                found.append(_pop_longest(words, read))
-    return found
-
-
-def _pop_longest(words: list[str], read: Callable[[str], int]) -> int:
-    for length in range(_MOST_WORDS, 1, -1):
-        with contextlib.suppress(NotationError):
-            found = read(" ".join(words[:length]))
-            del words[:length]
-            return found
-    return read(words.pop(0))
 
 
 def _awaited(game: Game) -> str:

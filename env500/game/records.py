@@ -1,21 +1,45 @@
-"""Records of hands and matches, in strings and in files."""
+"""Records of hands and matches: writing them, reading them from files, and adding to one."""
 
+import dataclasses
 import io
+import json
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
+from typing import Self
 
-from env500.game.game import Game
-from env500.game.record_format import LONGEST_LINE, MOST_CHARACTERS, RecordError
-from env500.game.record_reader import read_games
-from env500.game.record_writer import Recordable, record_lines
+from env500.engine.cards import KITTY_SIZE
+from env500.engine.native import Array
+from env500.game.game import NO_LIMIT, Game, HandResult, close_hand, game_of
+from env500.game.notation import ACTIONS, card_names
+from env500.game.position import Move
+from env500.game.record_reader import (
+    HEADING,
+    LONGEST_LINE,
+    MOST_CHARACTERS,
+    MOST_HANDS,
+    VERSION,
+    RecordError,
+    checked_name,
+    label_of,
+    read_games,
+)
+from env500.game.rules import rules_text, side_name
+from env500.game.view import clone
 from env500.support.checks import as_path, each, shown
-from env500.support.files import atomic, explained, reading
-from env500.support.text import lines_of
+from env500.support.files import atomic, explained, read_bytes, reading
+from env500.support.text import open_text
 
 __all__ = ["RecordError", "dumps", "load", "loads", "read", "save"]
 
 PathLike = str | os.PathLike[str]
+Recordable = Game | HandResult
+
+_LARGEST_FILE = 8 * MOST_CHARACTERS  # a record and its closing comments, at four bytes a character
+_NOT_PLAYED_OUT = (
+    "a record holds every move, so a hand that was forfeited, or scored from an outcome table, "
+    "cannot be recorded"
+)
 
 
 def dumps(game: Recordable, names: Sequence[str] | None = None) -> str:
@@ -25,7 +49,7 @@ def dumps(game: Recordable, names: Sequence[str] | None = None) -> str:
         game: a `Game`, finished or not, or one `HandResult`.
         names: the players, seat by seat; by default, `game.names`.
     """
-    return "\n".join(record_lines(game, names)) + "\n"
+    return "\n".join(_record_lines(game, names)) + "\n"
 
 
 def loads(text: str) -> Game:
@@ -87,5 +111,209 @@ def each_game(games: Recordable | Iterable[Recordable]) -> Iterable[Recordable]:
 
 
 def _lines(path: Path) -> Iterator[str]:
+    """An overlong line comes in pieces, so that it is refused unread."""
     with reading(path) as file:
-        yield from lines_of(file, LONGEST_LINE)
+        try:
+            text = open_text(file, path)
+        except ValueError as error:
+            raise RecordError(str(error)) from None
+        while line := text.readline(LONGEST_LINE + len("\r\n")):
+            yield line
+
+
+def as_game(game: object) -> Game:
+    """A game as it is, or a finished hand as a game of one hand."""
+    if isinstance(game, Game):
+        return game
+    if not isinstance(game, HandResult):
+        raise TypeError(f"expected a Game or a HandResult, not {shown(game)}")
+    replay = Game(game.rules, 0, game.deal, game.scores_before, max_hands=1)
+    for move in game.history:
+        replay.play(str(move.action))
+    if replay.phase != "over":
+        raise ValueError(_NOT_PLAYED_OUT)
+    return replay
+
+
+def hands_of(game: Game) -> list[Array]:
+    """The last state of each of a game's hands, the current one included."""
+    ends_on_a_result = game.phase == "over" and game.finished
+    current = game.states
+    if ends_on_a_result and game.finished[-1][0] == current[0]:
+        return list(game.finished)
+    return [*game.finished, current]
+
+
+def _hands_to_write(match: Game) -> list[Game]:
+    hands = [game_of(packed) for packed in hands_of(match)]
+    if len(hands) > 1 and _is_just_shuffled(hands[-1], hands[-2]):
+        hands.pop()
+    if len(hands) > MOST_HANDS:
+        raise ValueError(f"a record holds at most {MOST_HANDS:,} hands, not {len(hands):,}")
+    return hands
+
+
+def _record_lines(game: Recordable, names: Sequence[str] | None) -> Iterator[str]:
+    match = as_game(game)
+    hands, rules = _hands_to_write(match), match.rules
+
+    yield f"{HEADING} {VERSION}"
+    yield from _name_lines(match.names if names is None else names, rules.players)
+    yield f"Rules: {rules_text(rules)}"
+    first = hands[0].state
+    yield f"Score: {' '.join(map(str, (first['scores'] - first['points'])[: rules.sides]))}"
+    cut_short = match.phase == "over" and match.winner is None
+    limit = int(match.state["hand_number"]) + 1 if cut_short else match.max_hands
+    if limit != NO_LIMIT:
+        yield f"Max hands: {limit}"
+    if match is game:
+        yield f"Shuffle: {int(first['key']) % 2**64:016x}"
+    for hand in hands:
+        yield ""
+        yield from _hand_lines(hand)
+    yield "End"
+
+
+def _is_just_shuffled(hand: Game, previous: Game) -> bool:
+    """Whether the record's `Shuffle` line already says all there is to say about a hand."""
+    following = game_of(clone(previous.states))
+    close_hand(following)
+    return bool(following.state == hand.state)
+
+
+def _name_lines(names: Sequence[str] | None, players: int) -> Iterator[str]:
+    if names is None:
+        return
+    if isinstance(names, str) or not isinstance(names, Sequence) or len(names) != players:
+        raise ValueError(f"names must be {players} names, one for each seat, not {shown(names)}")
+    for seat, name in enumerate(map(checked_name, names)):
+        plain = name and name == name.strip() and "#" not in name and name[0] != '"'
+        yield f"Player {seat}: {name if plain else json.dumps(name, ensure_ascii=False)}"
+
+
+def _hand_lines(hand: Game) -> Iterator[str]:
+    record = hand.state
+    if hand.phase == "over" and not _is_played_out(hand):
+        raise ValueError(_NOT_PLAYED_OUT)
+    yield f"Hand {record['hand_number'] + 1}"
+    yield f"Dealer: {hand.dealer}"
+    *hands, kitty = (
+        " ".join(card_names(cards, record["trump"])) for cards in hand.deal.card_sets()
+    )
+    for seat in range(hand.players):
+        yield f"Seat {seat}: {hands[seat]}"
+    yield f"Kitty: {kitty}"
+    yield from _move_lines(hand)
+
+
+def _move_lines(hand: Game, written: int = 0) -> Iterator[str]:
+    """The lines of a hand's moves, but for the first `written` and any trick that they begin."""
+    history = hand.history
+    first_discard = len(hand.calls)
+    lead = first_discard + KITTY_SIZE
+    if calls := history[written:first_discard]:
+        yield f"Calls: {_names(calls)}"
+    if discards := history[max(written, first_discard) : lead]:
+        yield f"Discards: {_names(discards)}"
+    for number, trick in enumerate(hand.tricks, 1):
+        if lead >= written:
+            yield f"{f'Trick {number}: {_names(trick.plays)}':<25} # to seat {trick.winner}"
+        lead += len(trick.plays)
+    if hand.trick and lead >= written:
+        yield f"Trick {len(hand.tricks) + 1}: {_names(hand.trick)}"
+    if hand.phase == "over":
+        yield f"# {_outcome(hand)}"
+
+
+def _is_played_out(hand: Game) -> bool:
+    """Whether the moves of a hand that is over are what ended it."""
+    replay = Game(hand.rules, 0, hand.deal, max_hands=1)
+    for action in hand.state["moves"][: hand.state["move_count"]].tolist():
+        replay.play(action)
+    return replay.phase == "over"
+
+
+def _names(moves: Sequence[Move]) -> str:
+    return " ".join(str(move.action) for move in moves)
+
+
+def _outcome(hand: Game) -> str:
+    if hand.bidder is None:
+        return "Thrown in."
+    side = hand.bidder % hand.rules.sides
+    verdict = "made" if hand.state["points"][side] > 0 else "set"
+    taken = hand.tricks_won[side]
+    won = "" if hand.winner is None else f" {side_name(hand.rules, hand.winner).capitalize()} wins."
+    return (
+        f"{hand.contract} by seat {hand.bidder}, {verdict} with {taken} "
+        f"trick{'' if taken == 1 else 's'}. Score {' to '.join(map(str, hand.scores))}.{won}"
+    )
+
+
+@dataclasses.dataclass(frozen=True)
+class TypedRecord:
+    """A file of one record: its bytes, and the game that they hold."""
+
+    content: bytes
+    game: Game
+    _encoding: str
+    _labels: list[tuple[str, int | None, str]]
+
+    @classmethod
+    def load(cls, path: Path) -> Self:
+        content = read_bytes(path, _LARGEST_FILE)
+        text = open_text(io.BytesIO(content), path)
+        lines = text.readlines()
+        (game,) = read_games(lines, f"{path}, ", only_one=True)
+        return cls(content, game, text.encoding, [label_of(line) for line in lines])
+
+    def extended(self, later: Game, names: Sequence[str] | None) -> bytes:
+        """The file with the further moves of `later`, and with any of `names` that are new."""
+        encoding = self._encoding
+        errors = "replace" if encoding == "utf-16" else "surrogateescape"  # so any byte survives
+        lines = io.StringIO(self.content.decode(encoding, errors), newline="").readlines()
+        newline = lines[0][len(lines[0].rstrip("\r\n")) :]
+
+        def written(added: Iterable[str]) -> str:
+            text = "".join(line + newline for line in added)
+            return text.encode(encoding, "replace").decode(encoding)
+
+        typed_hands = len(self._places("hand"))
+        last_typed = game_of(hands_of(self.game)[typed_hands - 1])
+        hand = game_of(hands_of(later)[typed_hands - 1])
+        if last_typed.trick:
+            place = [place for place in self._places("trick") if self._labels[place][2]][-1]
+            lines[place] = _with_cards(lines[place], _rest_of_trick(last_typed, hand))
+        added = [] if last_typed.phase == "over" else [*_move_lines(hand, len(last_typed.history))]
+        for new_hand in _hands_to_write(later)[typed_hands:]:
+            added += ["", *_hand_lines(new_hand)]
+        end, first_hand = self._places("end")[0], self._places("hand")[0]
+        lines[end] = written(added) + lines[end]
+        for seat, line in reversed([*enumerate(_name_lines(names, later.players))]):
+            if self.game.names and names and self.game.names[seat] == names[seat]:
+                continue
+            if ("player", seat) in (labels := [label[:2] for label in self._labels]):
+                lines[labels.index(("player", seat))] = written([line])
+            else:
+                lines[first_hand] = written([line]) + lines[first_hand]
+        return "".join(lines).encode(encoding, errors)
+
+    def _places(self, label: str) -> list[int]:
+        return [place for place, (found, *_) in enumerate(self._labels) if found == label]
+
+
+def _rest_of_trick(before: Game, after: Game) -> list[str]:
+    number = len(before.tricks)
+    plays = after.tricks[number].plays if len(after.tricks) > number else after.trick
+    return [str(move.action) for move in plays[len(before.trick) :]]
+
+
+def _with_cards(line: str, cards: list[str]) -> str:
+    """A trick's line with more cards, put before any comment."""
+    typed = line.partition("#")[0].rstrip(" \t\r\n,;")
+    # After a card in several words, only a comma shows where the next begins.
+    plain = all(word in ACTIONS for word in typed.partition(":")[2].split() or [""])
+    added = "".join((" " if plain else ", ") + card for card in cards)
+    if len(line) + len(added) > LONGEST_LINE:
+        raise ValueError("the unfinished trick's line is too long to take more cards")
+    return typed + added + line[len(typed) :]

@@ -17,7 +17,7 @@ from env500.game.notation import (
     listed,
     read_action,
 )
-from env500.game.position import Position
+from env500.game.position import Position, legal_in
 from env500.game.rules import Rules
 
 
@@ -40,13 +40,13 @@ def _why(position: Position, action: int) -> str:
         return _why_not_call(position, action)
     if action < FIRST_CARD:
         wanted = "discard" if phase == DISCARD else "play"
-        return f"the auction is over, so {wanted} one of {listed(position._legal_actions())}"
+        return f"the auction is over, so {wanted} one of {listed(legal_in(position.states))}"
     return _why_not_card(position, action)
 
 
 def _why_not_call(position: Position, action: int) -> str:
     rules = position.rules
-    bids = by_rank(rules, position._legal_actions())[1:]
+    bids = by_rank(rules, legal_in(position.states))[1:]
     instead = f"pass or bid {ACTIONS[bids[0]]} or more" if bids else "only a pass is left"
     if action >= FIRST_CARD:
         return f"it is a card and the auction is on; {instead}"
@@ -73,7 +73,7 @@ def _ranks(rules: Rules, bid: int, standing: int) -> str:
 
 def by_rank(rules: Rules, calls: Iterable[int]) -> list[int]:
     """From the pass upwards."""
-    record = rules._for_kernels()
+    record = rules.packed()[()]
     return sorted(calls, key=lambda call: -outranking(record, call).bit_count())
 
 

@@ -14,6 +14,7 @@ from env500.engine.rule_set import FLAG, OPTIONS, RULE_SET, RuleSet, from_number
 from env500.engine.scoring import TARGET, TRICK_VALUE
 from env500.engine.seats import MOST_SIDES, SEATS, TEAMS
 from env500.engine.values import VALUES, scale_of
+from env500.game.notation import plain
 from env500.support.checks import flag, integer, is_integer, one_of, shown, suggestion
 
 _LARGEST_STARTING_SCORE = 100_000
@@ -62,26 +63,16 @@ class Rules(RuleSet):
         values = {field: getattr(self, field.name) for field in dataclasses.fields(self)}
         return {field.name: value for field, value in values.items() if value != field.default}
 
-    @property
-    def _needs_version_2(self) -> bool:
-        """Whether it uses an option that version 1 of the file formats does not have."""
-        return not self.changes().keys() <= set(_FIRST_OPTIONS)
-
     def as_dict(self) -> dict[str, Any]:
-        """Every option, or only those of version 1 where they say it all."""
-        names = OPTIONS if self._needs_version_2 else _FIRST_OPTIONS
-        return {name: getattr(self, name) for name in names}
+        return {name: getattr(self, name) for name in OPTIONS}
 
     def packed(self) -> Array:
         """As a state holds them."""
         return np.array(to_numbers(self), RULE_SET)
 
-    def _for_kernels(self) -> Any:
-        return self.packed()[()]
-
     def call_values(self) -> list[int]:
         """What each call is worth."""
-        values: list[int] = VALUES[scale_of(self._for_kernels())].tolist()
+        values: list[int] = VALUES[scale_of(self.packed()[()])].tolist()
         return values
 
 
@@ -112,7 +103,6 @@ def _checked(name: str, value: object) -> Any:
     return int(value)
 
 
-_FIRST_OPTIONS = tuple(OPTIONS)[:8]
 PRESETS = {
     "australian": Rules(),
     "basic": Rules(misere=False, slam=False, back_door=False),
@@ -142,8 +132,8 @@ def as_rules(rules: object) -> Rules:
 
 def _read_rules(text: str) -> Rules:
     """A preset, then any options that differ from it. Either part may be left out."""
-    plain = " ".join(text.lower().replace("\xe8", "e").split())
-    words = re.findall(r"[^ ,;]+", re.sub(" ?= ?", "=", plain)) or [text]
+    bare = " ".join(plain(text).lower().split())
+    words = re.findall(r"[^ ,;]+", re.sub(" ?= ?", "=", bare)) or [text]
     preset = "australian" if "=" in words[0] else words.pop(0)
     base = PRESETS[one_of("rules preset", preset, PRESETS)]
     options: dict[str, Any] = {}

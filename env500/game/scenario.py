@@ -1,7 +1,8 @@
-"""Conditions on the first hand of a match."""
+"""Conditions on the first hand of a match, and their text."""
 
 import dataclasses
 import functools
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -16,6 +17,7 @@ from env500.game.game import Game
 from env500.game.notation import (
     ACTIONS,
     STRAIN_NAMES,
+    SUIT_SPELLINGS,
     SUIT_WORDS,
     IllegalActionError,
     NotationError,
@@ -23,19 +25,10 @@ from env500.game.notation import (
     members,
 )
 from env500.game.rules import Rules, starting_scores, stored_scores
-from env500.game.typed import (
-    Cards,
-    Lengths,
-    Moves,
-    TypedMoves,
-    by_place,
-    lengths_text,
-    read_cards,
-    read_lengths,
-    read_scenario,
-    read_scores,
-)
+from env500.game.typed import Cards, Moves, TypedMoves, read_cards, read_scores, typed_text
 from env500.support.checks import integer, one_of, shown
+
+Lengths = str | Mapping[str, int | Sequence[int]]
 
 _LARGEST_SCORE = 10**6
 
@@ -69,7 +62,7 @@ class Scenario:
     ) -> None:
         held = {
             place: card_names(read_cards(f"holds for {_name(place)}", cards))
-            for place, cards in by_place("holds", holds, kitty=True).items()
+            for place, cards in _by_place("holds", holds, kitty=True).items()
         }
         for place in (place for place, cards in held.items() if not cards):
             raise ValueError(f"holds for {_name(place)} names no card")
@@ -77,74 +70,24 @@ class Scenario:
             scores=None if scores is None else _scores(scores),
             dealer=None if dealer is None else integer("dealer", dealer, 0, SEATS - 1),
             holds={"kitty" if place == KITTY else place: c for place, c in held.items()},
-            lengths={s: read_lengths(s, own) for s, own in by_place("lengths", lengths).items()},
+            lengths={s: _read_lengths(s, own) for s, own in _by_place("lengths", lengths).items()},
             calls=_calls(calls),
         )
         self._require_sense()
 
     def _require_sense(self) -> None:
-        """Refuse at once what no table could play. The rest must wait for the rules."""
+        """Refuse at once what no rules allow. The rest must wait for the rules."""
         sides = len(self.scores) if self.scores else None
         players = {TEAMS: [SEATS], MOST_SIDES: [MOST_SIDES], None: [SEATS, MOST_SIDES]}[sides]
-        self._cards(Rules(players=players[0]))
+        _card_conditions(self, Rules(players=players[0]))
         faults = []
         for rules in (Rules(players=n, **options) for n in players for options in _AUCTIONS):
             try:
-                self._auction(rules)
+                auction_of(self, rules)
                 return
             except ValueError as error:
                 faults.append(error)
         raise faults[0]
-
-    @property
-    def _has_cards(self) -> bool:
-        return bool(self.holds or self.lengths)
-
-    def _auction(self, rules: Rules) -> Game:
-        game = Game(rules, seed=0, max_hands=1)
-        for number, call in enumerate(self.calls, 1):
-            if game.phase != "bid":
-                raise ValueError(f"call {number}, {call}, comes after the auction is over")
-            try:
-                game.play(call)
-            except IllegalActionError as error:
-                raise IllegalActionError(f"call {number}: {error}") from None
-        if game.phase == "over":
-            raise ValueError("the calls throw the hand in, so nothing is left to play")
-        return game
-
-    def _cards(self, rules: Rules) -> Array:
-        packed = np.zeros(1, CONDITIONS)
-        given = packed[0]
-        for seat in (*self.holds, *self.lengths, self.dealer):
-            if isinstance(seat, int) and seat >= rules.players:
-                raise ValueError(f"there is no seat {seat} with {rules.players} players")
-        taken = 0
-        for place in (*range(rules.players), KITTY):
-            cards = read_cards("", self.holds.get("kitty" if place == KITTY else place, ()))
-            size = KITTY_SIZE if place == KITTY else HAND_SIZE
-            if cards & taken:
-                raise ValueError(f"{', '.join(card_names(cards & taken))} is held in two places")
-            if cards.bit_count() > size:
-                raise ValueError(f"{_name(place)} holds {cards.bit_count()} cards, over {size}")
-            given["held"][place], given["room"][place] = cards, size - cards.bit_count()
-            taken |= cards
-        if rules.players < SEATS:
-            refuse_low_cards(members(taken))
-        pack = PACK if rules.players == SEATS else SHORT_PACK
-        given["free"] = SUIT_CARDS[NO_TRUMP] & pack & ~taken
-        given["most"] = given["room"]
-        for seat, suits in self.lengths.items():
-            _limit(given, seat, suits)
-        for suit in range(SUITS):
-            if (wanted := given["fewest"][suit].sum()) > (free := given["free"][suit].bit_count()):
-                raise ValueError(
-                    f"the lengths need {wanted - free} more {SUIT_WORDS[suit]} than exist"
-                )
-        given["has_cards"] = self._has_cards
-        if self._has_cards and not count_deals(packed):
-            raise ValueError(f"no deal fits all these lengths at once: {self}")
-        return packed
 
     def __hash__(self) -> int:
         return hash(str(self))
@@ -154,7 +97,7 @@ class Scenario:
         parts = [f"scores={','.join(map(str, self.scores))}"] if self.scores else []
         parts += [f"dealer={self.dealer}"] * (self.dealer is not None)
         parts += [f"holds {place}={' '.join(cards)}" for place, cards in self.holds.items()]
-        parts += [f"lengths {seat}={lengths_text(own)}" for seat, own in self.lengths.items()]
+        parts += [f"lengths {seat}={_lengths_text(own)}" for seat, own in self.lengths.items()]
         parts += [f"calls={' '.join(self.calls)}"] * bool(self.calls)
         return "; ".join(parts)
 
@@ -198,6 +141,53 @@ def _calls(calls: object) -> tuple[str, ...]:
     return tuple(names)
 
 
+def auction_of(scenario: Scenario, rules: Rules) -> Game:
+    """A game in which the scenario's calls have been made."""
+    game = Game(rules, seed=0, max_hands=1)
+    for number, call in enumerate(scenario.calls, 1):
+        if game.phase != "bid":
+            raise ValueError(f"call {number}, {call}, comes after the auction is over")
+        try:
+            game.play(call)
+        except IllegalActionError as error:
+            raise IllegalActionError(f"call {number}: {error}") from None
+    if game.phase == "over":
+        raise ValueError("the calls throw the hand in, so nothing is left to play")
+    return game
+
+
+def _card_conditions(scenario: Scenario, rules: Rules) -> Array:
+    packed = np.zeros(1, CONDITIONS)
+    given = packed[0]
+    for seat in (*scenario.holds, *scenario.lengths, scenario.dealer):
+        if isinstance(seat, int) and seat >= rules.players:
+            raise ValueError(f"there is no seat {seat} with {rules.players} players")
+    taken = 0
+    for place in (*range(rules.players), KITTY):
+        cards = read_cards("", scenario.holds.get("kitty" if place == KITTY else place, ()))
+        size = KITTY_SIZE if place == KITTY else HAND_SIZE
+        if cards & taken:
+            raise ValueError(f"{', '.join(card_names(cards & taken))} is held in two places")
+        if cards.bit_count() > size:
+            raise ValueError(f"{_name(place)} holds {cards.bit_count()} cards, over {size}")
+        given["held"][place], given["room"][place] = cards, size - cards.bit_count()
+        taken |= cards
+    if rules.players < SEATS:
+        refuse_low_cards(members(taken))
+    pack = PACK if rules.players == SEATS else SHORT_PACK
+    given["free"] = SUIT_CARDS[NO_TRUMP] & pack & ~taken
+    given["most"] = given["room"]
+    for seat, suits in scenario.lengths.items():
+        _limit(given, seat, suits)
+    for suit in range(SUITS):
+        if (wanted := given["fewest"][suit].sum()) > (free := given["free"][suit].bit_count()):
+            raise ValueError(f"the lengths need {wanted - free} more {SUIT_WORDS[suit]} than exist")
+    given["has_cards"] = bool(scenario.holds or scenario.lengths)
+    if given["has_cards"] and not count_deals(packed):
+        raise ValueError(f"no deal fits all these lengths at once: {scenario}")
+    return packed
+
+
 def _limit(given: np.void, seat: int, suits: dict[str, tuple[int, int]]) -> None:
     for name, (fewest, most) in suits.items():
         suit = STRAIN_NAMES.index(name)
@@ -211,7 +201,7 @@ def _limit(given: np.void, seat: int, suits: dict[str, tuple[int, int]]) -> None
         given["most"][suit, seat] = most - held.bit_count()
     if (over := given["fewest"][:, seat].sum() - given["room"][seat]) > 0:
         raise ValueError(
-            f"seat {seat} would need {HAND_SIZE + over} cards for {lengths_text(suits)}"
+            f"seat {seat} would need {HAND_SIZE + over} cards for {_lengths_text(suits)}"
         )
 
 
@@ -220,9 +210,9 @@ def as_scenario(scenario: ScenarioLike) -> Scenario | None:
         return scenario
     if not isinstance(scenario, str | Mapping):
         raise TypeError(f"a scenario is a Scenario, its text or a dict, not {shown(scenario)}")
-    given = read_scenario(scenario) if isinstance(scenario, str) else scenario
+    given = _read_scenario(scenario) if isinstance(scenario, str) else scenario
     for key in given:
-        one_of("part of a scenario", key, Scenario.__annotations__)
+        one_of("part of a scenario", key, _KEYS)
     return Scenario(**given)
 
 
@@ -232,9 +222,9 @@ def conditions_of(scenario: Scenario | None, rules: Rules) -> Array:
     if scenario is None:
         return NO_CONDITIONS
     try:
-        packed = scenario._cards(rules)
+        packed = _card_conditions(scenario, rules)
         packed["scores"] = stored_scores(starting_scores(scenario.scores, rules))
-        scenario._auction(rules)
+        auction_of(scenario, rules)
     except ValueError as error:
         raise type(error)(f"the scenario does not fit these rules: {error}") from None
     by_default = rules.players - 1 if scenario.calls else NOBODY
@@ -242,3 +232,103 @@ def conditions_of(scenario: Scenario | None, rules: Rules) -> Array:
     packed["call_count"] = len(scenario.calls)
     packed["calls"][0, : len(scenario.calls)] = [*map(ACTIONS.index, scenario.calls)]
     return packed
+
+
+_KEYS = ("scores", "dealer", "holds", "lengths", "calls")
+_PART = re.compile(r"([a-z]+)[\s_.]*(?:seat\s*)?(\d{1,3}|kitty)?\s*[=:]\s*(.*)", re.IGNORECASE)
+_NEXT_PART = re.compile(rf"[;\r\n]|[,|\s](?=(?:{'|'.join(_KEYS)})(?![a-z]))", re.IGNORECASE)
+_SUIT, _RANGE = r"[a-z♠-♧❤]+", r"(\d{1,3})(?:\s*-\s*(\d{1,3})|\s*(\+))?"
+_SUIT_FIRST = re.compile(rf"(?P<suit>{_SUIT})[\s:=]*(?P<range>{_RANGE})", re.IGNORECASE)
+_SUIT_LAST = re.compile(rf"(?P<range>{_RANGE})\s*(?P<suit>{_SUIT})", re.IGNORECASE)
+
+
+def _read_scenario(text: str) -> dict[str, Any]:
+    """The arguments of a `Scenario`."""
+    given: dict[str, Any] = {}
+    parts = (part.strip(" ,|") for part in _NEXT_PART.split(typed_text("a scenario", text)))
+    for part in filter(None, parts):
+        if not (found := _PART.fullmatch(part)):
+            raise ValueError(
+                f"{shown(part)} is not a part of a scenario, such as scores=450,300; dealer=3; "
+                "holds 0=JOKER HJ; lengths 0=H5+; calls=6S"
+            )
+        key = one_of("part of a scenario", found[1].lower(), _KEYS)
+        place, value = found[2], found[3]
+        if (key in ("holds", "lengths")) != bool(place):
+            wanted = "takes no seat" if place else f"needs a seat, as in {key} 0=..."
+            raise ValueError(f"{key} {wanted}: {shown(part)}")
+        values, name = (given.setdefault(key, {}), place.lower()) if place else (given, key)
+        if name in values:
+            raise ValueError(f"{key} {place or ''}".strip() + " is given twice")
+        if key == "dealer" and not re.fullmatch(r"\d{1,3}", value):
+            raise ValueError(f"dealer is a seat's number, not {shown(value)}")
+        values[name] = int(value) if key == "dealer" else value
+    return given
+
+
+def _by_place(what: str, given: object, kitty: bool = False) -> dict[int, Any]:
+    """In order. A seat may be text, as it must be in TOML and JSON."""
+    if not isinstance(given, Mapping | None):
+        raise TypeError(f"{what} must be a dict by seat, not {shown(given)}")
+    found = {}
+    for key, value in (given or {}).items():
+        seat = int(key) if isinstance(key, str) and re.fullmatch(r"[0-9]{1,3}", key) else key
+        is_kitty = kitty and isinstance(key, str) and key.lower() == "kitty"
+        if isinstance(seat, str) and not is_kitty:
+            raise ValueError(f"{what} goes by the seat's number, not {shown(key)}")
+        place = KITTY if is_kitty else integer(f"a seat in {what}", seat, 0, SEATS - 1)
+        if place in found:
+            raise ValueError(f"{what} is given twice for {key}")
+        found[place] = value
+    return dict(sorted(found.items()))
+
+
+def _read_lengths(seat: int, lengths: object) -> dict[str, tuple[int, int]]:
+    what = f"lengths for seat {seat}"
+    if isinstance(lengths, str):
+        pairs = _typed_lengths(what, lengths)
+    elif isinstance(lengths, Mapping):
+        pairs = []
+        for name, bounds in lengths.items():
+            is_text = isinstance(name, str) and isinstance(bounds, str)
+            pairs += _typed_lengths(what, f"{name} {bounds}") if is_text else [(name, bounds)]
+    else:
+        raise TypeError(f'{what} must be text such as "H5+ S0-1", or a dict, not {shown(lengths)}')
+    if not pairs:
+        raise ValueError(f"{what} is empty")
+    found = {}
+    for name, bounds in pairs:
+        suit = _suit(what, name)
+        if suit in found:
+            raise ValueError(f"{what} has {suit} twice")
+        is_pair = isinstance(bounds, list | tuple) and len(bounds) == 2
+        low, high = bounds if is_pair else (bounds, bounds)
+        fewest = integer(f"{what}: the length of {suit}", low, 0, HAND_SIZE)
+        found[suit] = fewest, integer(f"{what}: the most of {suit}", high, fewest, HAND_SIZE)
+    return {suit: found[suit] for suit in STRAIN_NAMES if suit in found}
+
+
+def _typed_lengths(what: str, text: str) -> list[tuple[str, Any]]:
+    text = re.sub(r"(?i)\bvoid\b", "0", typed_text(what, text))
+    form = _SUIT_LAST if text.lstrip()[:1].isdigit() else _SUIT_FIRST
+    if stray := form.sub("", text).strip(", \t/"):
+        raise ValueError(f"{what} should read like H5+ S0-1 C3, and {shown(stray)} does not")
+    pairs = []
+    for found in form.finditer(text):
+        low, *high = map(int, re.findall(r"\d+", found["range"]))
+        pairs.append((found["suit"], (low, HAND_SIZE if "+" in found[0] else [low, *high][-1])))
+    return pairs
+
+
+def _suit(what: str, name: object) -> str:
+    spelling = typed_text(what, name).strip().casefold() if isinstance(name, str) else ""
+    if spelling not in SUIT_SPELLINGS:
+        raise ValueError(f"{what}: {shown(name)} is not one of the suits S, C, D and H")
+    return STRAIN_NAMES[SUIT_SPELLINGS[spelling]]
+
+
+def _lengths_text(lengths: Mapping[str, tuple[int, int]]) -> str:
+    return " ".join(
+        f"{suit}{low}{'' if low == high else '+' if high == HAND_SIZE else f'-{high}'}"
+        for suit, (low, high) in lengths.items()
+    )

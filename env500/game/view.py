@@ -13,7 +13,7 @@ from env500.engine.seats import SEATS, TEAMS
 from env500.engine.state import STATE
 from env500.game.encoders import Encoded, Encoder, encoder
 from env500.game.notation import card_names
-from env500.game.position import Position, seat_or_none
+from env500.game.position import Position, legal_in, seat_or_none
 from env500.legacy.layouts import current, renamed
 from env500.support.checks import each, is_integer, shown
 
@@ -97,7 +97,7 @@ class View(Position):
 
     def legal_actions(self) -> list[int]:
         """The seat's legal actions: none when it is another's turn."""
-        return self._legal_actions() if self.to_act == self.seat else []
+        return legal_in(self.states) if self.to_act == self.seat else []
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, View) and bool(self.state == other.state)

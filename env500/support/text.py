@@ -1,50 +1,26 @@
 """Text in whichever encoding an editor or a spreadsheet saved it."""
 
 import io
-import math
-from collections.abc import Iterator
 from pathlib import Path
+from typing import BinaryIO
 
 from env500.support.files import read_bytes
 
-UTF_8, UTF_16, WINDOWS = _ENCODINGS = "utf_8", "utf_16", "cp1252"  # in order of preference
+_ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "cp1252")
+_SAMPLE = 2**18  # bytes
 
 
-def encoding_of(content: bytes) -> str:
-    """The first of our encodings that fits. UTF-16 fits only after its byte-order mark."""
-    if content.isascii():  # most files, which need not wait for the import
-        return UTF_8
-    import charset_normalizer
+def open_text(file: BinaryIO, name: object) -> io.TextIOWrapper:
+    """A binary file as text, with its line endings as they are. Its start decides its encoding."""
+    import chardet
 
-    # Its scores for looking like prose mislead on cards and short names, so they decide nothing.
-    fits = charset_normalizer.from_bytes(
-        content,
-        cp_isolation=list(_ENCODINGS),
-        threshold=math.inf,
-        steps=1,
-        chunk_size=2,
-        preemptive_behaviour=False,
-    )
-    return min((fit.encoding for fit in fits), key=_ENCODINGS.index, default=WINDOWS)
-
-
-def lines_of(file: io.BufferedReader, longest: int) -> Iterator[str]:
-    """A file's lines, read as they are asked for. Overlong ones come in pieces.
-
-    Each line is decoded by itself, since a file may have been joined from several editors' work.
-    """
-    wide = encoding_of(file.peek(2)[:2]) == UTF_16
-    decoding = (UTF_16, "replace") if wide else ("utf-8-sig", "surrogateescape")
-    with io.TextIOWrapper(file, *decoding) as text:
-        while line := text.readline(longest + 1):
-            content = line.encode(UTF_8, "surrogateescape")
-            yield content.decode(encoding_of(content), "replace")
+    buffered = io.BufferedReader(file, _SAMPLE)  # type: ignore[type-var]
+    found = chardet.detect(buffered.peek(), include_encodings=_ENCODINGS, compat_names=False)
+    if found["encoding"] is None:
+        raise ValueError(f"{name} is not text: save it as CSV or plain text, in UTF-8")
+    encoding = found["encoding"].replace("ascii", "utf-8")  # later lines may need more than ASCII
+    return io.TextIOWrapper(buffered, encoding, errors="replace", newline="")
 
 
 def read_text(path: Path, largest: int) -> str:
-    """A text file in whichever encoding an editor or a spreadsheet saved it."""
-    content = read_bytes(path, largest)
-    encoding = encoding_of(content)
-    if encoding != UTF_16 and b"\0" in content:
-        raise ValueError(f"{path} is not text: save it as CSV or plain text, in UTF-8")
-    return content.decode(encoding, "replace").removeprefix("\ufeff")
+    return open_text(io.BytesIO(read_bytes(path, largest)), path).read()

@@ -7,12 +7,12 @@ from tests.referee import PACK, SUITS, VALUES
 
 CALLS = {
     "7H": ["7h", "7 Hearts", "7♥", "7♥\ufe0f", "7♡", " seven hearts\n"],
-    "7NT": ["7N", "7nt", "7 no-trump"],
+    "7NT": ["7N", "7nt", "7 no-trump", "7 no", "7 nos"],
     "8NT": ["8 no trumps"],
     "10D": ["10♦", "ten diamonds"],
     "PASS": ["pass", "P"],
-    "MISERE": ["Misère", "Mise\u0300re", "misere", "MISÈRE"],
-    "OPEN_MISERE": ["open misere", "Open Misère", "open-misere"],
+    "MISERE": ["Misère", "Mise\u0300re", "misere", "MISÈRE", "nullo", "mis", "closed misere"],
+    "OPEN_MISERE": ["open misere", "Open Misère", "open-misere", "open nullo", "open mis"],
 }
 PLAYS = {
     "HJ": ["JH", "HJ", "j♥\ufe0f", "jack of hearts"],

@@ -4,7 +4,7 @@ import re
 import pytest
 
 from env500 import Game, records
-from env500.game.record_editing import TypedRecord
+from env500.game.records import TypedRecord
 from tests.helpers import random_rules, steered_moves
 
 NAMES = ("Zoë", "b", "c", "d")

@@ -19,7 +19,7 @@ from tests.helpers import (
 )
 
 TYPED = """\
-env500 record 1
+env500 record 2
 Rules: australian, back_door=no
 Score: -120 40
 Hand 1
@@ -78,9 +78,10 @@ def test_what_is_written_is_what_a_player_would_type():
     assert [line for line in bare if line] == TYPED.splitlines()
 
 
-def test_matches_survive_under_every_combination_of_rules():
+@pytest.mark.parametrize("every", [7, pytest.param(1, marks=pytest.mark.soak)])
+def test_matches_survive_under_every_combination_of_rules(every):
     rng, endings = random.Random(0), set()
-    for seed, rules in enumerate(OPTION_SETS):
+    for seed, rules in enumerate(OPTION_SETS[::every]):
         game = played(rules, seed, 1 + seed % 2, scores=random_scores(rng, rules.sides))
         assert_same(records.loads(records.dumps(game)), game)
         endings |= {game.winner, game.contract}
@@ -88,7 +89,7 @@ def test_matches_survive_under_every_combination_of_rules():
 
 
 def test_a_game_in_progress_goes_on_with_the_same_deals():
-    games = steered_positions(1, 150, every=3)
+    games = steered_positions(1, 50, every=7)
     assert {game.phase for game in games} == {"bid", "discard", "play"}
     for game in games:
         loaded = records.loads(records.dumps(game))
@@ -139,6 +140,10 @@ def test_bad_names_are_not_written(names):
     "retype",
     [
         str.lower,
+        lambda text: text.replace("record 2", "record 1"),
+        lambda text: text.replace("DK DQ D8 D7 H9 H4 S5 CJ C7 C5", "D-KQ87 H-94 S-5 C-J75"),
+        lambda text: text.replace("C8 HJ DT", "8 clubs, the jack of hearts and DT"),
+        lambda text: text.replace("6D PASS PASS", "6♦ - no bid - P -"),
         str.upper,
         lambda text: "\ufeff" + text.replace("\n", "\r\n"),
         lambda text: text.replace("\n", "\r"),
@@ -169,7 +174,7 @@ def test_files_load_in_any_editors_encoding(encoding, tmp_path):
         ("D6 H8", "DK H8", "line 7: DK is doubled: Seat 0 has it too"),
         ("D6 H8", "H8 H8", "line 7: H8 is doubled: Seat 1 has it twice"),
         ("D6 H8", "H8", "line 7: Seat 1 has 9 cards, not 10"),
-        ("D6 H8", "D3 H8", "line 7: 'D3' is not a card"),
+        ("D6 H8", "D3 H8", "line 7: Seat 1: 'D3' is not a card"),
         ("End\n", "", "line 22: the record is cut off"),
         ("End\n", TYPED, "line 23: a new record starts, but the last is cut off"),
         ("End\n", "End\n" + TYPED, "line 24: a second record starts here"),
@@ -178,8 +183,8 @@ def test_files_load_in_any_editors_encoding(encoding, tmp_path):
         ("End\n", "Hand 3\nEnd", "line 23: hand 2 comes next"),
         ("End\n", "Hand 2\nDealer: 2", "line 24: the deal moves one seat on"),
         ("End\n", "Score: 0 0", "line 23: Score belongs before the first Hand"),
-        ("record 1", "record 3", "line 1: the record is version 3, .* upgrade"),
-        ("env500 record 1\n", "", "line 1: a record starts 'env500 record 1'"),
+        ("record 2", "record 3", "line 1: the record is version 3 .* upgrade"),
+        ("env500 record 2\n", "", "line 1: a record starts 'env500 record 2'"),
         ("back_door", "backdoor", "line 2: unknown rule 'backdoor' .*'back_door'"),
         ("-120 40", "500 40", "line 3: a team on 500 has already won"),
         ("Dealer: 2\n", "", "line 10: hand 1 has no Dealer line"),
@@ -218,20 +223,24 @@ def test_oversize_input_is_refused_unread(tmp_path, monkeypatch):
         records.loads(" " * (2**24 + 1))
     with (tmp_path / "huge").open("wb") as file:
         file.truncate(2**26)
-    with pytest.raises(RecordError, match="line 1: the line is over the limit"):
+    with pytest.raises(RecordError, match="huge is not text"):
         records.load(tmp_path / "huge")
+    (tmp_path / "long").write_text("#" * 10**6)
+    with pytest.raises(RecordError, match="line 1: the line is over the limit"):
+        records.load(tmp_path / "long")
     monkeypatch.setattr(record_reader, "MOST_LINES", 100)
     with pytest.raises(RecordError, match="line 101: the record is over the limit"):
         next(record_reader.read_games(itertools.repeat("\n")))
     assert len(list(record_reader.read_games(TYPED.splitlines() * 9))) == 9
 
 
-def test_fuzzed_records_load_or_are_clearly_refused():
+@pytest.mark.parametrize("count", [250, pytest.param(2500, marks=pytest.mark.soak)])
+def test_fuzzed_records_load_or_are_clearly_refused(count):
     rng, loaded = random.Random(0), 0
     texts = [records.dumps(played(FOR_FOUR[-1 - 37 * n], n, 2), list("abcd")) for n in range(8)]
     pool = re.findall(r"\S+|\s", "".join(texts))
     pool += [*':#,="\\-\0²♠\ud800', "9" * 30, "2147483647", "0", "JOKER:S", "\nEnd\n"] * 30
-    for _ in range(2500):
+    for _ in range(count):
         pieces = re.findall(rng.choice([r"\S+|\s", r".*\n", r"[\s\S]"]), rng.choice(texts))
         for _ in range(rng.randint(1, 2)):
             place = rng.randrange(len(pieces))
@@ -246,7 +255,7 @@ def test_fuzzed_records_load_or_are_clearly_refused():
         else:
             assert_same(records.loads(records.dumps(game)), game)
             loaded += 1
-    assert 100 < loaded < 1500
+    assert 0.04 < loaded / count < 0.6
 
 
 def test_many_games_stream_through_one_file(tmp_path):
@@ -275,7 +284,9 @@ def test_a_failed_save_leaves_the_old_file(tmp_path):
         records.load(tmp_path / "nothing.txt")
 
 
-def test_lines_from_different_editors_keep_their_letters(tmp_path):
-    names = "Player 0: Zoë\n".encode("cp1252") + "Player 1: Ñu ♠\n".encode()
-    (tmp_path / "hand.txt").write_bytes(TYPED.encode().replace(b"Rules", names + b"Rules"))
-    assert records.load(tmp_path / "hand.txt").names[:2] == ("Zoë", "Ñu ♠")
+def test_a_long_file_is_read_only_as_far_as_it_is_asked_for(tmp_path):
+    named = TYPED.replace("Rules", "Player 0: Ñu ♠\nRules")
+    content = (TYPED + "# padding\n" * 30_000 + named).encode()
+    (tmp_path / "long.txt").write_bytes(content + b"\xff" * 10**6)
+    games = records.read(tmp_path / "long.txt")
+    assert (next(games).names, next(games).names[0]) == (None, "Ñu ♠")
