@@ -1,22 +1,23 @@
-"""Opening a match, new or saved, as `env500 play` and `env500 table` both do."""
+"""Opening a match, new or saved, and leaving it, as `env500 play` and `env500 table` both do."""
 
-import dataclasses
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated, Self
+from typing import Annotated
 
-from typer import Context, Option
+from typer import Context, Exit, Option
 
 from env500.agents import Agent
 from env500.agents.composite import no_partners
 from env500.cli.options import RULES_HELP, was_given
-from env500.cli.overwriting import check_unused
+from env500.cli.output import printable
 from env500.engine.seats import SEATS
+from env500.game import records
 from env500.game.game import Game
-from env500.game.record_editing import TypedRecord
 from env500.support.checks import integer
+from env500.support.shell import command_line
 from env500.table.duplicate import Duplicate
-from env500.table.match import YOU
-from env500.table.match_file import MatchFile, claim_file
+from env500.table.match import YOU, Match, latest_players
+from env500.table.players import Roster
 
 NATURAL = "natural"  # the calls of `neural` are a code that no person can read
 
@@ -30,55 +31,81 @@ Save = Annotated[Path | None, Option(help="A new file; by default match-1.txt an
 Resume = Annotated[Path | None, Option(help="Go on with the match in this record.")]
 
 
-@dataclasses.dataclass(frozen=True)
-class Opening:
-    """A match that has been checked. Nothing is written until its `file` is asked for."""
+def open_match(context: Context, roster: Roster) -> Match:
+    """The match that the options above ask for. Nothing is written until it is kept."""
+    options = context.params
+    resume = options["resume"] and Path(options["resume"])
+    if resume and (options["seed"] is not None or options["rules"]):
+        raise ValueError("--resume keeps the match's own deals and rules")
+    resumed = records.TypedRecord.load(resume) if resume else None
+    game = (
+        resumed.game.copy() if resumed else Game(options["rules"] or "australian", options["seed"])
+    )
+    if game.players < SEATS and was_given(context, "partner"):
+        raise no_partners("--partner is given")
+    seat, names = options["seat"], latest_players(game)
+    if seat is None:
+        seat = names.index(YOU) if YOU in names else 0
+    integer("--seat", seat, 0, game.players - 1)
+    agents = []
+    for other in range(game.players):
+        option = _option_for(other, seat, game)
+        agent = roster[options[option]]
+        if names and other != seat and not was_given(context, option):
+            agent = _as_recorded(roster, names[other], other, agent)
+        agent.check_players(game.players)
+        agents.append(agent)
+    duplicate = Duplicate.beside(resume, game, seat) if resume else None
+    return Match(game, seat, agents, duplicate, resumed)
 
-    game: Game
-    seat: int
-    duplicate: Duplicate | None
-    _typed: TypedRecord | None
-    _in_place: Path | None
-    _save: Path | None
-    _force: bool
 
-    @classmethod
-    def of(
-        cls,
-        context: Context,
-        seat: int | None,
-        seed: int | None,
-        rules: str | None,
-        save: Path | None,
-        resume: Path | None,
-        force: bool,
-    ) -> Self:
-        if resume and (seed is not None or rules):
-            raise ValueError("--resume keeps the match's own deals and rules")
-        in_place = resume if save in (None, resume) else None
-        if save and not in_place:
-            check_unused(save, force=force, instead="go on with it by --resume, name another file")
-        typed = TypedRecord.load(resume) if resume else None
-        game = typed.game.copy() if typed else Game(rules or "australian", seed)
-        if seat is None:
-            seat = game.names.index(YOU) if game.names and YOU in game.names else 0
-        integer("--seat", seat, 0, game.rules.players - 1)
-        if game.rules.players < SEATS and was_given(context, "partner"):
-            raise no_partners("--partner is given")
-        duplicate = Duplicate.beside(resume, game, seat) if resume else None
-        return cls(game, seat, duplicate, typed, in_place, save, force)
+def _option_for(seat: int, own: int, game: Game) -> str:
+    if seat == own:
+        return "adviser"
+    return "opponents" if (seat - own) % game.rules.sides else "partner"
 
-    def is_partner(self, seat: int) -> bool:
-        return (seat - self.seat) % self.game.rules.sides == 0
 
-    def seated(self, partner: Agent, opponents: Agent, adviser: Agent) -> list[Agent]:
-        players = self.game.rules.players
-        agents = [partner if self.is_partner(seat) else opponents for seat in range(players)]
-        agents[self.seat] = adviser
-        for agent in agents:
-            agent.check_players(players)
-        return agents
+def _as_recorded(roster: Roster, name: str, seat: int, stand_in: Agent) -> Agent:
+    if agent := roster.recorded_as(name):
+        return agent
+    how = f"to seat {name} there, name it in the command"
+    print(printable(f"{stand_in.name} takes seat {seat}: {how}."))
+    return stand_in
 
-    def file(self) -> MatchFile:
-        path = self._in_place or claim_file(self._save, self._force)
-        return MatchFile(path, self._typed, self._in_place is not None)
+
+def keep(match: Match, save: Path | None, resume: Path | None, force: bool) -> None:
+    if match.resumed and resume and save in (None, resume):
+        match.keep_in(resume, match.resumed.content)
+    else:
+        match.keep_in_new(save, force)
+
+
+def leave(
+    match: Match,
+    roster: Roster,
+    command: str,
+    options: Sequence[object] = (),
+    offered: Sequence[str] = (),
+) -> None:
+    """Save the match, and print the command that brings it back with the same agents."""
+    try:
+        match.save()
+    except (OSError, ValueError) as error:
+        print(printable(f"Not saved: {error}"))
+        print(f"Copy this record to keep the match:\n{records.dumps(match.game)}")
+        raise Exit(1) from None
+    words: list[object] = [command, "--resume", match.path]
+    words += ["--seat", match.seat] if match.seat else []
+    for option in ("partner", "opponents", "adviser"):
+        seats = (
+            s for s in range(match.game.players) if _option_for(s, match.seat, match.game) == option
+        )
+        sources = {roster.source_of(match.agents[seat]) for seat in seats}
+        if len(sources) == 1:  # unlike opponents are found by their names in the record
+            words += [f"--{option}", *sources]
+    words += options
+    for source in offered:
+        words += [] if source in words else ["--agent", source]
+    if match.game.phase == "over":
+        words = ["replay", match.path]
+    print(printable(f"Saved. Next: {command_line('env500', *words)}"))

@@ -1,13 +1,14 @@
 """`env500 play`: a match in the terminal."""
 
+import contextlib
+
 from typer import Context
 
-from env500.agents import load
 from env500.cli import opening
-from env500.cli.opening import NATURAL, Opening
+from env500.cli.opening import NATURAL
 from env500.cli.options import ForceOption
-from env500.cli.terminal import Sitting
-from env500.table.match import Match
+from env500.cli.terminal import Terminal
+from env500.table.players import Roster
 
 
 def play(
@@ -23,9 +24,12 @@ def play(
     force: ForceOption = False,
 ) -> None:
     """Play a match with and against any agents. It is saved before each of your turns."""
-    opened = Opening.of(context, seat, seed, rules, save, resume, force)
-    if opened.game.phase == "over":
-        raise ValueError(f"the match in {resume} is over: look back on it with env500 replay")
-    with load(partner) as friend, load(opponents) as rivals, load(adviser) as hints:
-        agents = opened.seated(friend, rivals, hints)
-        Sitting(Match(opened.game, opened.seat, agents, opened.file(), opened.duplicate)).run()
+    with contextlib.closing(Roster([partner, opponents, adviser])) as roster:
+        match = opening.open_match(context, roster)
+        if match.game.phase == "over":
+            raise ValueError(f"the match in {resume} is over: look back on it with env500 replay")
+        opening.keep(match, save, resume, force)
+        try:
+            Terminal(match).run()
+        finally:
+            opening.leave(match, roster, "play")

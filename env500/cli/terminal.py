@@ -1,4 +1,4 @@
-"""The conversation with a person at the table."""
+"""The conversation with a person who plays in the terminal."""
 
 import re
 from collections.abc import Iterable
@@ -7,17 +7,18 @@ from rich.text import Text
 
 from env500.agents import AgentError
 from env500.cli.output import console, printable
+from env500.engine.cards import KITTY_SIZE
 from env500.engine.seats import TEAMS
-from env500.game import records
 from env500.game.game import Game, HandResult
-from env500.game.notation import ACTIONS, IllegalActionError, NotationError, read_action
+from env500.game.notation import ACTIONS, NotationError, action_spelt
 from env500.game.position import Move
 from env500.game.refusals import by_rank
+from env500.game.typed import moves_on_a_line
 from env500.game.view import View
 from env500.render.text import spelt
-from env500.support.workers import interruptible
+from env500.support.stopping import interruptible
 from env500.table import coach
-from env500.table.match import Match
+from env500.table.match import Match, agents_move
 
 _COLOURS = {"♠": "bold", "♣": "bold green", "♦": "bold yellow", "♥": "bold red"}
 _HELP = (
@@ -30,27 +31,25 @@ def _row(actions: Iterable[str]) -> str:
     return " ".join(map(spelt, actions))
 
 
-class Sitting:
+class Terminal:
     def __init__(self, match: Match) -> None:
         self._match, self._seat, self._who = match, match.seat, match.place
         self._screen = console()
 
     def run(self) -> None:
+        match = self._match
         self._say(_HELP)
         try:
-            while self._match.game.phase != "over":
-                if self._match.awaits_agent:
-                    with interruptible(self._match.agents_move) as think:
-                        action = think()
-                    self._narrate(self._match.play([action]))
-                    continue
-                self._save()
-                if not self._take_turn():
+            while match.game.phase != "over":
+                if match.awaits_agent:
+                    action = interruptible(agents_move, match.game, None, match.agents)
+                    self._narrate(match.play([action]))
+                elif not self._take_turn():
                     break
         except (EOFError, KeyboardInterrupt):
             self._say("")
-        finally:
-            self._leave()
+        if match.game.winner is not None:
+            self._say(self._verdict(match.game.winner))
 
     def _say(self, line: str) -> None:
         text = Text(printable(line))
@@ -109,9 +108,15 @@ class Sitting:
 
     def _take_turn(self) -> bool:
         """Ask until the position changes. False means quit."""
+        try:
+            self._match.save()
+        except (OSError, ValueError) as error:
+            self._say(f"Not saved: {error}")
         view = self._match.game.view()
         self._show(view)
-        prompt = f"discard {3 - len(view.discards)}" if view.phase == "discard" else view.phase
+        prompt = (
+            f"discard {KITTY_SIZE - len(view.discards)}" if view.phase == "discard" else view.phase
+        )
         while True:
             try:
                 line = input(f"{prompt}> ").strip()
@@ -136,7 +141,7 @@ class Sitting:
         """Make the line's moves, if all are legal."""
         try:
             hand = self._match.play(self._read(line, view))
-        except (IllegalActionError, NotationError) as error:
+        except ValueError as error:
             self._say(str(error))
             return False
         self._narrate(hand)
@@ -145,22 +150,20 @@ class Sitting:
     def _read(self, line: str, view: View) -> list[int]:
         if not line:
             return view.legal_actions()
-        try:
-            return [read_action(line, view.phase == "bid")]
-        except NotationError:
-            cards = re.findall(r"[^\s,]+", line)
-            if view.phase != "discard" or not 1 < len(cards) <= 3 - len(view.discards):
-                raise
-            return [read_action(card, bidding=False) for card in cards]
+        if (action := action_spelt(line, view.bidding)) is not None:
+            return [action]
+        actions = moves_on_a_line("that line", line, view, view.phase)
+        most = KITTY_SIZE - len(view.discards) if view.phase == "discard" else 1
+        if not 1 <= len(actions) <= most:
+            raise NotationError(f"that line has {len(actions)} moves, and this turn has {most}")
+        return actions
 
     def _hint(self, view: View) -> None:
         """What each move does for the match, and then the adviser's own leaning."""
         self._match.take_hint()
         try:
-            with interruptible(coach.leanings) as think:
-                chances = think(self._match.agents[self._seat], view)
-            with interruptible(coach.hint) as think:
-                advice = think(view, self._match.agents)
+            chances = interruptible(coach.leanings, self._match.agents[self._seat], view)
+            advice = interruptible(coach.hint, view, self._match.agents)
         except AgentError as error:
             self._say(str(error))
             return
@@ -168,23 +171,7 @@ class Sitting:
         self._say(f"{advice._table(spelt)}\n{advice._verdict(spelt)}")
         self._say(f"Hint: {_row(advice[0].moves)}. The adviser's own choice: {leaning}")
 
-    def _save(self) -> bool:
-        try:
-            self._match.save()
-        except (OSError, ValueError) as error:
-            self._say(f"Not saved: {error}")
-            return False
-        return True
-
     def _verdict(self, winner: int) -> str:
         if self._match.game.rules.sides == TEAMS:
             return "Your team has won." if winner == self._seat % TEAMS else "Your team has lost."
         return "You have won." if winner == self._seat else f"{self._who(winner)} has won."
-
-    def _leave(self) -> None:
-        if (winner := self._match.game.winner) is not None:
-            self._say(self._verdict(winner))
-        if not self._save():
-            self._say(f"Copy this record to keep the match:\n{records.dumps(self._match.game)}")
-            return
-        self._say(f"Saved. Next: {self._match.next_command('play')}")

@@ -1,18 +1,22 @@
 """Hints, and judging the decisions of a finished hand by what their seat could have known."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from env500.agents import Agent
+from env500.agents import Agent, by_seat
 from env500.agents.asking import ask_probabilities
 from env500.arena.regret import at_the_deal
-from env500.game.game import Game
-from env500.game.notation import ACTIONS
+from env500.game.game import Game, HandResult
+from env500.game.notation import ACTIONS, card_names
 from env500.game.view import View, Views, clone
 from env500.lookahead.advice import advice_on
-from env500.lookahead.choices import Advice
+from env500.lookahead.choices import Advice, Choice
 from env500.lookahead.plans import Plan
+from env500.render.replay import replay
+from env500.render.text import spelt
 from env500.search.models import quick_lineup
+from env500.table.match import Match
+from env500.table.scene import Json, cards, in_words
 
 _SAMPLES = 1024
 _SEED = 0  # the view's own comes from the key that deals the cards
@@ -51,3 +55,88 @@ def decisions(hand: Game, seat: int) -> list[Decision]:
         else:
             found.append(Decision(view, (action,)))
     return found
+
+
+def hint_report(view: View, agents: Sequence[Agent]) -> Json:
+    advice = hint(view, agents)
+    return {
+        "choices": [_choice(choice) for choice in advice],
+        "verdict": advice._verdict(spelt),
+        "notes": ["Some of the others' moves are unusual, so the deals fit them only loosely."]
+        * bool(advice.unexplained),
+        "leanings": _leanings(agents[view.seat], view),
+    }
+
+
+def open_hands(match: Match, number: int) -> Json:
+    """All the cards of a finished hand, and the decisions that can be judged."""
+    hand = match.finished_hand(number)
+    view, players = hand.view(match.seat), hand.rules.players
+    *dealt, kitty = (card_names(held, view.state["trump"]) for held in hand.deal.card_sets())
+    seats = [(match.seat + steps) % players for steps in range(players)]
+    return {
+        "seats": [
+            {
+                "seat": seat,
+                "place": match.place(seat),
+                "cards": cards(dealt[seat], view),
+                "decisions": [_decision(each) for each in decisions(hand, seat)],
+            }
+            for seat in seats
+        ],
+        "kitty": cards(kitty, view),
+        "discards": cards(hand.discards, view),
+    }
+
+
+def verdict_report(decision: Decision, agents: Sequence[Agent]) -> Json:
+    advice = hint(decision.view, agents, decision.made)
+    moves = tuple(ACTIONS[action] for action in decision.made)
+    made = next(choice for choice in advice if choice.moves == moves)
+    return {
+        "grade": "best" if made is advice[0] else "close" if made.is_close else "worse",
+        "made": _choice(made),
+        "choices": [_choice(choice) for choice in advice],
+        "leanings": _leanings(agents[decision.view.seat], decision.view),
+    }
+
+
+def replay_page(result: HandResult, agents: Sequence[Agent]) -> str:
+    """Each move has the probabilities of the agent that made it, or of the adviser."""
+    seated = by_seat(*agents)
+    seated.name = "its agent"
+    return replay(result, seated).html
+
+
+def _label(moves: Iterable[str]) -> str:
+    return " ".join(map(spelt, moves))
+
+
+def _decision(decision: Decision) -> Json:
+    view = decision.view
+    when = {"bid": "Call", "discard": "Discard"}.get(view.phase, f"Trick {len(view.tricks) + 1}")
+    before = view.calls if view.phase == "bid" else view.trick
+    return {
+        "when": when,
+        "after": in_words(" ".join(str(move.action) for move in before)),
+        "holding": _label(view.hand),
+        "made": _label(ACTIONS[action] for action in decision.made),
+    }
+
+
+def _choice(choice: Choice) -> Json:
+    return {
+        "label": _label(choice.moves),
+        "moves": choice.moves,
+        "points": choice.points,
+        "ci95": choice.ci95,
+        "make_chance": choice.make_chance,
+        "win_chance": choice.win_chance,
+        "behind": choice.behind,
+        "behind_reach": choice.behind_ci95[1] - choice.behind,
+    }
+
+
+def _leanings(agent: Agent, view: View) -> Json:
+    chances = leanings(agent, view)
+    return {"agent": agent.name, "moves": [[spelt(move), p] for move, p in chances.items()]}

@@ -13,7 +13,7 @@ from env500.agents.seating import Seating
 from env500.arena.regret import at_the_deal
 from env500.game.game import Game, HandResult, hand_result
 from env500.game.view import clone
-from env500.support.files import read_bytes, write_file
+from env500.support.files import check_version, read_bytes, write_file
 
 VERSION = 1
 _LARGEST_FILE = 2**20
@@ -64,12 +64,10 @@ class Duplicate(msgspec.Struct, kw_only=True):
     def read(cls, path: Path) -> Self:
         content = read_bytes(path, _LARGEST_FILE)
         try:
-            version = msgspec.json.decode(content, type=_Versioned).version
-            if version == VERSION:
-                return msgspec.json.decode(content, type=cls)
+            check_version(path, msgspec.json.decode(content, type=_Versioned).version, VERSION)
+            return msgspec.json.decode(content, type=cls)
         except msgspec.DecodeError as error:
             raise ValueError(f"{path} holds no duplicate scores ({error}): move it away") from None
-        raise ValueError(f"{path} is version {version}, and this release reads only {VERSION}")
 
     def save(self, record: Path) -> None:
         path = path_beside(record)
@@ -99,7 +97,7 @@ def path_beside(record: Path) -> Path:
 
 
 def play_again(
-    hand: Game, seat: int, agents: Sequence[Agent], time_limit: float | None
+    hand: Game, seat: int, time_limit: float | None, agents: Sequence[Agent]
 ) -> RivalsHand:
     """A finished hand from its deal and score, with the rival among these agents at `seat`."""
     again = at_the_deal(clone(hand.states)).states

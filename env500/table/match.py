@@ -1,46 +1,78 @@
-"""One match between a person and agents. The terminal and the browser are two faces of it."""
+"""One match between a person and agents, and its file. The terminal and the table share it."""
 
-import shlex
+import itertools
 from collections.abc import Sequence
+from pathlib import Path
 
 import numpy as np
 
 from env500.agents import Agent, AgentError
 from env500.agents.asking import SeatFailure, ask
 from env500.arena.figures import escaped
+from env500.game import records
 from env500.game.game import Game, game_of
+from env500.game.record_reader import LONGEST_NAME
+from env500.game.records import TypedRecord
 from env500.game.view import clone
-from env500.support.workers import uninterrupted
-from env500.table.duplicate import Duplicate
-from env500.table.match_file import MatchFile
+from env500.support.files import claim, first_free, write_file
+from env500.support.stopping import uninterrupted
+from env500.table.duplicate import Duplicate, path_beside
 
 YOU = "you"
-_LONGEST_NAME = 60
+_THEN = ", then "  # between the players of a seat that has changed hands
+_LONGEST_AGENTS_NAME = 60
 _PLACES = {4: ("You", "Left", "Partner", "Right"), 3: ("You", "Left", "Right")}
 
 
 def name_of(agent: Agent) -> str:
     """As a record has it."""
-    return escaped(agent.name)[-_LONGEST_NAME:]
+    return escaped(agent.name)[-_LONGEST_AGENTS_NAME:]
+
+
+def latest_players(game: Game) -> list[str]:
+    """Who last had each seat, if the record says."""
+    return [name.rpartition(_THEN)[2] for name in game.names or ()]
+
+
+def agents_move(game: Game, time_limit: float | None, agents: Sequence[Agent]) -> int:
+    """What the agent whose turn it is would do. It changes nothing, so any thread may ask."""
+    seat, phase = int(game.state["seat"]), int(game.state["phase"])
+    agent = agents[seat].agent_for(seat, phase)
+    try:
+        return int(ask(agent, game.states, np.zeros(1, np.int64), time_limit)[0])
+    except SeatFailure as failure:  # its own message would show the agent's cards
+        is_illegal = not (failure.__cause__ or failure.hung)
+        cause = "it made an illegal move" if is_illegal else failure.cause
+        raise AgentError(f"agent {agent.name} failed: {cause}") from None
 
 
 class Match:
-    """`agents` has one for each seat. The one in the person's own seat is their adviser."""
+    """A match in progress. Say where it is kept, by `keep_in` or `keep_in_new`, before saving it.
+
+    Args:
+        agents: one for each seat. The one in the person's own seat is their adviser.
+        resumed: the record that it goes on from, whose text is kept as it is.
+    """
+
+    path: Path
+    _written: bytes
 
     def __init__(
         self,
         game: Game,
         seat: int,
         agents: Sequence[Agent],
-        file: MatchFile,
         duplicate: Duplicate | None = None,
+        resumed: TypedRecord | None = None,
     ) -> None:
         self.game, self.seat, self.agents = game, seat, agents
-        self.file, self.duplicate = file, duplicate
+        self.duplicate, self.resumed = duplicate, resumed
         self._earlier: list[Game] = []
+        self._players = [YOU if s == seat else name_of(agent) for s, agent in enumerate(agents)]
         # The rival must meet the agents that the person met, which only the record names.
-        self._is_as_recorded = game.names is None or all(
-            name == name_of(agents[other]) for other, name in enumerate(game.names) if other != seat
+        self._is_as_recorded = all(
+            other == seat or name == self._players[other]
+            for other, name in enumerate(latest_players(game))
         )
         if duplicate and not self._is_as_recorded:
             duplicate.leave_out(duplicate.waiting(game))
@@ -61,17 +93,6 @@ class Match:
     def finished_hand(self, number: int) -> Game:
         """As it stood after its last move. The first is number 0."""
         return game_of(clone(self.game.finished[number]))
-
-    def agents_move(self, time_limit: float | None = None) -> int:
-        """What the agent whose turn it is would do. It changes nothing, so any thread may ask."""
-        game = self.game
-        agent = self.agents[game.view().seat]
-        try:
-            return int(ask(agent, game.states, np.zeros(1, np.int64), time_limit)[0])
-        except SeatFailure as failure:  # its own message would show the agent's cards
-            is_illegal = not (failure.__cause__ or failure.hung)
-            cause = "it made an illegal move" if is_illegal else failure.cause
-            raise AgentError(f"agent {agent.name} failed: {cause}") from None
 
     def play(self, actions: Sequence[int]) -> Game:
         """Make all of one seat's moves, or none. Returns their hand, even if they ended it."""
@@ -99,18 +120,64 @@ class Match:
         if self.duplicate:
             self.duplicate.leave_out([len(self.game.results)])
 
-    def save(self) -> None:
-        names = [name_of(agent) for agent in self.agents]
-        names[self.seat] = YOU
-        played = self.can_undo or self.game.phase == "over"
-        with uninterrupted():  # or our own writing could pass for somebody else's
-            self.file.save(self.game, self.game.names or names, played)
-            if self.duplicate:
-                self.duplicate.save(self.file.path)
+    def keep_in(self, path: Path, content: bytes) -> None:
+        """In a file that is the match's to replace, as long as it holds just this."""
+        self.path, self._written = path, content
 
-    def next_command(self, command: str) -> str:
-        """What to type to go on with it, or to look back on it."""
-        name = shlex.quote(str(self.file.path))
-        if self.game.phase == "over":
-            return f"env500 replay {name}"
-        return f"env500 {command} --resume {name}{f' --seat {self.seat}' if self.seat else ''}"
+    def keep_in_new(self, path: Path | None = None, force: bool = False) -> None:
+        """Write it to the file named, or the first free of match-1.txt, match-2.txt and so on.
+
+        A name is not free while an earlier match's duplicate scores are beside it.
+        """
+        content = self._content()
+        if path is None:
+            numbered = (Path(f"match-{number}.txt") for number in itertools.count(1))
+            free = (name for name in numbered if not path_beside(name).exists())
+            path = first_free(lambda _: next(free))
+            try:
+                write_file(path, content)
+            except OSError:
+                path.unlink()
+                raise
+        else:
+            with claim(path, force, instead="go on with it by --resume, name another file"):
+                if (scores := path_beside(path)).exists() and not force:
+                    raise FileExistsError(f"{scores} exists: name another file, or pass --force")
+                write_file(path, content)
+                scores.unlink(missing_ok=True)
+        self.keep_in(path, content)
+
+    def save(self) -> None:
+        """Write the match if it has changed. If something else has changed its file, move on."""
+        content = self._content()
+        with uninterrupted():  # or our own writing could pass for somebody else's
+            on_disk = self.path.read_bytes() if self.path.exists() else None
+            if on_disk not in (None, self._written, content):
+                self.keep_in_new()
+            elif on_disk != content:
+                write_file(self.path, content)
+            self._written = content
+            if self.duplicate:
+                self.duplicate.save(self.path)
+
+    def _content(self) -> bytes:
+        if self.resumed is None:
+            return records.dumps(self.game, self._players).encode()
+        return self.resumed.extended(self.game, self._names(self.resumed.game))
+
+    def _names(self, recorded: Game) -> Sequence[str] | None:
+        """A resumed record names a seat's new player once they move, after any who moved before."""
+        before, now = _moves_by_seat(recorded), _moves_by_seat(self.game)
+        if recorded.names is None:
+            return None if now == before else self._players
+        names = list(recorded.names)
+        for seat, latest in enumerate(latest_players(recorded)):
+            if now[seat] > before[seat] and self._players[seat] != latest:
+                earlier = names[seat] + _THEN if before[seat] else ""
+                names[seat] = (earlier + self._players[seat])[-LONGEST_NAME:]
+        return names
+
+
+def _moves_by_seat(game: Game) -> list[int]:
+    movers = [hand[0]["movers"][: hand[0]["move_count"]] for hand in records.hands_of(game)]
+    return [int(n) for n in np.bincount(np.concatenate(movers), minlength=game.players)]

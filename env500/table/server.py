@@ -1,5 +1,6 @@
 """The web server: its routes, and the checks that keep other sites out."""
 
+import asyncio
 import contextlib
 import socket
 from collections.abc import Awaitable, Callable
@@ -11,15 +12,21 @@ import uvicorn
 from starlette.applications import Starlette
 from starlette.datastructures import Headers, MutableHeaders
 from starlette.middleware import Middleware
-from starlette.requests import Request
+from starlette.requests import ClientDisconnect, Request
 from starlette.responses import FileResponse, HTMLResponse, Response
 from starlette.routing import Route
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from env500.table import requests
-from env500.table.host import Host
-from env500.table.requests import Refused
 from env500.table.scene import Json
+from env500.table.table import (
+    DecisionRequest,
+    HandRequest,
+    MoveRequest,
+    NewMatchRequest,
+    Refused,
+    Table,
+    TurnRequest,
+)
 
 ADDRESS = "127.0.0.1"
 LARGEST_REQUEST = 4096  # bytes
@@ -52,43 +59,57 @@ def listen(port: int) -> socket.socket:
     return listener
 
 
-def server_for(host: Host, listener: socket.socket) -> uvicorn.Server:
-    config = uvicorn.Config(
-        application(host, listener.getsockname()[1]),
-        lifespan="off",
-        ws="none",
-        log_level="error",
-        proxy_headers=False,
-        timeout_graceful_shutdown=1,
-    )
-    return uvicorn.Server(config)
+class Server(uvicorn.Server):
+    def __init__(self, table: Table, port: int) -> None:
+        app = application(table, port)
+        super().__init__(
+            uvicorn.Config(
+                app,
+                lifespan="off",
+                ws="none",
+                log_level="error",
+                proxy_headers=False,
+                timeout_graceful_shutdown=1,
+            )
+        )
+
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        """Uvicorn would wait for the requests that are pending, and then log each as an error."""
+        for listening in self.servers:
+            listening.close()
+        for connection in list(self.server_state.connections):
+            connection.shutdown()
+        for task in (pending := list(self.server_state.tasks)):
+            task.cancel()
+        await asyncio.gather(*pending, return_exceptions=True)
+        await super().shutdown(sockets)
 
 
-def application(host: Host, port: int) -> Starlette:
-    async def table(_: Request) -> Response:
-        return _json(host.table())
+def application(table: Table, port: int) -> Starlette:
+    async def scene(_: Request) -> Response:
+        return _json(table.scene())
 
     async def choices(_: Request) -> Response:
-        return _json(host.choices())
+        return _json(table.choices())
 
     async def replay(request: Request) -> Response:
-        return HTMLResponse(await host.replay(request.path_params["hand"]), headers=_FOR_A_REPLAY)
+        return HTMLResponse(await table.replay(request.path_params["hand"]), headers=_FOR_A_REPLAY)
 
     routes = [
         _file("/", _STATIC / "index.html"),
         *(_file(f"/{path.name}", path) for path in _STATIC.iterdir() if path.suffix in _TYPES),
-        Route("/api/table", table),
+        Route("/api/table", scene),
         Route("/api/choices", choices),
         Route("/replay/{hand:int}", replay),
-        _post("move", host.move, requests.Moves),
-        _post("step", host.step, requests.Request),
-        _post("next", host.next_hand, requests.Request),
-        _post("undo", host.undo, requests.Request),
-        _post("hint", host.hint, requests.Request),
-        _post("new", host.new_match, requests.NewMatch),
-        _post("review", host.review, requests.Hand),
-        _post("verdict", host.verdict, requests.Decision),
-        _post("compare", lambda _: host.compare(), dict),
+        _post("move", table.move, MoveRequest),
+        _post("step", table.step, TurnRequest),
+        _post("next", table.next_hand, TurnRequest),
+        _post("undo", table.undo, TurnRequest),
+        _post("hint", table.hint, TurnRequest),
+        _post("new", table.new_match, NewMatchRequest),
+        _post("review", table.review, HandRequest),
+        _post("verdict", table.verdict, DecisionRequest),
+        _post("compare", lambda _: table.compare(), dict),
     ]
     return Starlette(
         routes=routes,
@@ -146,7 +167,13 @@ class _OwnPageOnly:
 
         fault = self._fault(scope)
         app = await _refusal(None, Refused(fault, 403)) if fault else self._app
-        await app(scope, receive, send_guarded)
+        try:
+            await app(scope, receive, send_guarded)
+        except (asyncio.CancelledError, ClientDisconnect):
+            with contextlib.suppress(RuntimeError):  # if part of the answer has been sent
+                await _json({"error": "The table has been closed."}, 503)(
+                    scope, receive, send_guarded
+                )
 
     def _fault(self, scope: Scope) -> str | None:
         headers = Headers(scope=scope)

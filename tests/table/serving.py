@@ -1,6 +1,7 @@
 """A real server in a thread, and a client that keeps all that it is sent."""
 
 import contextlib
+import errno
 import http.client
 import json
 import threading
@@ -8,16 +9,15 @@ import threading
 from env500 import ACTIONS
 from env500.agents import load
 from env500.table import server
-from env500.table.choices import Cast
 from env500.table.duplicate import Duplicate
-from env500.table.host import Host
 from env500.table.match import Match
-from env500.table.match_file import MatchFile, claim_file
+from env500.table.players import OFFERED, Roster
+from env500.table.table import Table
 
 
 class Client:
-    def __init__(self, port, host=None):
-        self.port, self.host, self.received = port, host, []
+    def __init__(self, port, served=None):
+        self.port, self.served, self.received = port, served, []
         self.address = f"http://127.0.0.1:{port}"
 
     def send(self, path, body=None, **headers):
@@ -49,27 +49,28 @@ class Client:
     def play_hand(self, agent="rules"):
         player = load(agent)
         while self.wait_for_turn()["phase"] != "over":
-            action = ACTIONS[player.choose(self.host.match.game.view())]
+            action = ACTIONS[player.choose(self.served.match.game.view())]
             assert self.act("move", actions=[action])[0] == 200
         return self.scene
 
 
 @contextlib.contextmanager
 def serving(game, others="rules", seat=0, rival=None, time_limit=30.0):
-    cast = Cast([others])
-    agents = [cast[others]] * game.rules.players
-    agents[seat] = cast["rules"]
-    duplicate = rival and Duplicate.begin(game, seat, rival)
-    match = Match(game, seat, agents, MatchFile(claim_file(None), None, False), duplicate)
-    host = Host(match, cast, cast["rules"], time_limit)
-    host.turn = 0
-    host.save()
-    with server.listen(0) as listener, contextlib.closing(cast):
-        port, running = listener.getsockname()[1], server.server_for(host, listener)
+    roster = Roster([others, *OFFERED])
+    agents = [roster[others]] * game.rules.players
+    agents[seat] = roster["rules"]
+    match = Match(game, seat, agents, rival and Duplicate.begin(game, seat, rival))
+    match.keep_in_new()
+    table = Table(match, roster, time_limit)
+    table.turn = 0
+    table.save()
+    with server.listen(0) as listener, contextlib.closing(roster), contextlib.closing(table):
+        port = listener.getsockname()[1]
+        running = server.Server(table, port)
         thread = threading.Thread(target=running.run, args=([listener],))
         thread.start()
         try:
-            yield Client(port, host)
+            yield Client(port, table)
         finally:
             running.should_exit = True
             thread.join()
@@ -79,3 +80,7 @@ def with_calls(game, calls):
     for call in calls.split():
         game.play(call)
     return game
+
+
+def full_disk(_):
+    raise OSError(errno.ENOSPC, "No space left on device")

@@ -12,6 +12,10 @@ WIDE, NARROW = {"width": 1280, "height": 800}, {"width": 390, "height": 844}
 DOUBLE_TAP = 500  # ms. A tap sooner than this after a move may be ignored, as the second of a pair.
 
 
+def soak(*case):
+    return pytest.param(*case, marks=pytest.mark.soak)
+
+
 def dealt(rules="australian"):
     """Seat 0 calls first, and holds the joker and both red jacks."""
     deal = Game(rules, seed=1).deal
@@ -77,7 +81,7 @@ def play_out(page, table, press="click"):
     player = agents.load("rules")
     settle(page)
     while not page.locator("#onward").count():
-        game = table.host.match.game.copy()
+        game = table.served.match.game.copy()
         view = game.view()
         assert cards_in(page, "#hand") == list(view.hand)
         assert cards_in(page, "#others") == list(view.open_hand)
@@ -96,15 +100,15 @@ def play_out(page, table, press="click"):
     ("rules", "calls", "seat", "own_call", "outcome", "size"),
     [
         ("australian", "", 0, "7H", "You .* 7♥", WIDE),
-        ("basic", "", 0, "6NT", "You .* 6NT", NARROW),
-        ("australian", "7S", 1, "MISERE", "You .* misère", WIDE),
+        soak("basic", "", 0, "6NT", "You .* 6NT", NARROW),
+        soak("australian", "7S", 1, "MISERE", "You .* misère", WIDE),
         ("australian", "7S OPEN_MISERE", 2, "PASS", "Right .* open misère", NARROW),
-        ("club", "OPEN_MISERE", 2, "PASS", "Partner .* open misère", WIDE),
-        ("australian", "", 3, "PASS", "Thrown in", WIDE),
-        ("american", "", 0, "7D", "You .* 7♦", NARROW),
-        ("american", "7NT", 1, "PASS", "Right .* 7NT", WIDE),
+        soak("club", "OPEN_MISERE", 2, "PASS", "Partner .* open misère", WIDE),
+        soak("australian", "", 3, "PASS", "Thrown in", WIDE),
+        soak("american", "", 0, "7D", "You .* 7♦", NARROW),
+        soak("american", "7NT", 1, "PASS", "Right .* 7NT", WIDE),
         ("american", "", 2, "MISERE", "You .* misère", WIDE),
-        ("players=3", "7S OPEN_MISERE", 2, "PASS", "Right .* open misère", NARROW),
+        soak("players=3", "7S OPEN_MISERE", 2, "PASS", "Right .* open misère", NARROW),
         ("american", "", 1, "PASS", "Thrown in", NARROW),
     ],
 )
@@ -145,7 +149,7 @@ def test_the_joker_is_led_with_a_suit(serve, sit):
     table = serve(with_calls(game, " ".join(game.hands[0][-3:])))
     page = sit(table)
     make(page, "JOKER:C")
-    assert table.host.match.game.tricks[0].plays[0].action == "JOKER:C"
+    assert table.served.match.game.tricks[0].plays[0].action == "JOKER:C"
     assert "You won" in page.inner_text("#last-trick")
 
 
@@ -156,7 +160,7 @@ def test_a_double_click_is_one_move(serve, sit):
     make(page, "JOKER")
     page.dispatch_event("#hand button", "click", {"detail": 2})
     make(page, "DJ")
-    assert [trick.plays[0].action for trick in table.host.match.game.tricks] == ["JOKER", "DJ"]
+    assert [trick.plays[0].action for trick in table.served.match.game.tricks] == ["JOKER", "DJ"]
 
 
 def test_a_whole_hand_by_keyboard(serve, sit):
@@ -167,7 +171,7 @@ def test_a_whole_hand_by_keyboard(serve, sit):
         page.keyboard.press(key)
     moving(page, lambda: page.keyboard.press("Enter"))
     moving(page, lambda: page.keyboard.press("u"))
-    assert table.host.match.game.calls == ()
+    assert table.served.match.game.calls == ()
     make(page, "7H")
     for _ in range(3):
         page.keyboard.press("ArrowRight")

@@ -1,15 +1,16 @@
-import errno
 import itertools
 import json
 import threading
+import time
 from pathlib import Path
 
 import pytest
 
 from env500 import ACTIONS, Deal, Game, agents, arena, records, search
+from env500.agents.base import CompiledAgent
 from env500.table import coach
 from env500.table.duplicate import Duplicate, play_again
-from tests.table.serving import Client, with_calls
+from tests.table.serving import Client, full_disk, with_calls
 
 
 def first_to_call(rules="australian", seed=3):
@@ -104,10 +105,10 @@ def test_only_the_pages_own_files_are_served_and_a_move_needs_an_origin(serve):
     assert "frame-ancestors 'none'" in table.headers["content-security-policy"]
 
 
-def transcript(serve, game, moves, seat):
+def transcript(serve, monkeypatch, game, moves, seat):
     """All that is sent while these moves are made, by the person or by agents that know them."""
     table = serve(game, seat=seat)
-    table.host.match.agents_move = lambda _: ACTIONS.index(next(script))
+    monkeypatch.setattr("env500.table.table.agents_move", lambda *_: ACTIONS.index(next(script)))
     script = iter(moves)
     table.send("/api/choices")
     for _ in moves:
@@ -126,16 +127,18 @@ def transcript(serve, game, moves, seat):
 @pytest.mark.parametrize(
     ("rules", "calls", "seat"),
     [
-        ("australian", "", 0),
+        pytest.param("australian", "", 0, marks=pytest.mark.soak),
         ("australian", "7H PASS PASS PASS", 0),
-        ("australian", "7NT PASS PASS PASS", 1),
+        pytest.param("australian", "7NT PASS PASS PASS", 1, marks=pytest.mark.soak),
         ("australian", "7S OPEN_MISERE PASS PASS PASS", 0),
-        ("club", "OPEN_MISERE PASS PASS PASS", 1),
+        pytest.param("club", "OPEN_MISERE PASS PASS PASS", 1, marks=pytest.mark.soak),
         ("american", "", 2),
-        ("american", "MISERE PASS PASS", 1),
+        pytest.param("american", "MISERE PASS PASS", 1, marks=pytest.mark.soak),
     ],
 )
-def test_nothing_that_is_sent_changes_when_the_hidden_cards_do(serve, rules, calls, seat):
+def test_nothing_that_is_sent_changes_when_the_hidden_cards_do(
+    serve, monkeypatch, rules, calls, seat
+):
     """The twin has another seed too, so no number that is sent can come from that."""
     game, player, turns = with_calls(first_to_call(rules), calls), agents.load("rules"), []
     while not game.results:
@@ -146,7 +149,7 @@ def test_nothing_that_is_sent_changes_when_the_hidden_cards_do(serve, rules, cal
     sent = []
     for seed, each in enumerate((game, twin)):
         moves = [move.action for move in each.history]
-        sent.append(transcript(serve, Game(rules, seed, each.deal), moves, seat))
+        sent.append(transcript(serve, monkeypatch, Game(rules, seed, each.deal), moves, seat))
     assert twin.hands != game.hands
     assert sent[0] == sent[1]
     assert any(path == "/api/hint" and status == 200 for path, status, *_ in sent[0])
@@ -161,14 +164,14 @@ def test_the_next_deal_is_not_shown_with_the_last_ones_result(serve):
 
 
 def test_every_move_is_saved_and_the_trainer_can_read_them(serve):
-    table = serve(first_to_call())
+    table = serve(Game(seed=3, deal=first_to_call().deal, scores=(400, 400)))
     table.act("move", actions=["6S"])
     table.act("step")
     assert len(records.load("match-1.txt").history) == 2
     while not table.play_hand()["winner"]:
         assert table.act("next")[0] == 200
     saved = records.load("match-1.txt")
-    assert (saved.results, saved.names[0]) == (table.host.match.game.results, "you")
+    assert (saved.results, saved.names[0]) == (table.served.match.game.results, "you")
     moves = sum(len(result.history) for result in saved.results)
     assert len(records.to_arrays([saved], encoding="roles")["actions"]) == moves
 
@@ -185,12 +188,9 @@ def test_a_new_match_keeps_the_old_one_if_it_was_played(serve):
 
 
 def test_a_full_disk_is_reported_and_the_next_move_mends_it(serve, monkeypatch):
-    def full(_):
-        raise OSError(errno.ENOSPC, "No space left on device")
-
     table = serve(first_to_call())
     with monkeypatch.context() as patch:
-        patch.setattr("os.fsync", full)
+        patch.setattr("os.fsync", full_disk)
         assert "No space left" in table.act("move", actions=["6S"])[1]["unsaved"]
         assert table.act("new", rules=0, seat=0, agents=[0, 0, 0])[0] == 409
     assert records.load("match-1.txt").history == ()
@@ -201,17 +201,44 @@ def test_a_full_disk_is_reported_and_the_next_move_mends_it(serve, monkeypatch):
 @pytest.mark.parametrize(
     ("body", "cause"),
     [
-        ("raise KeyError(view.hand)", "KeyError"),
-        ("return view.hand[0]", "illegal move"),
-        ("while True: time.sleep(0.01)", "no answer in 0.5 seconds"),
+        ("raise asyncio.CancelledError", "CancelledError"),
+        ("re.match('(a+)+b', 'a' * 99)", "no answer in 0.5 seconds"),
+        pytest.param("raise KeyError(view.hand)", "KeyError", marks=pytest.mark.soak),
+        pytest.param("return view.hand[0]", "illegal move", marks=pytest.mark.soak),
+        pytest.param("os._exit(1)", "it crashed", marks=pytest.mark.soak),
+        pytest.param("time.sleep(99)", "no answer in 0.5 seconds", marks=pytest.mark.soak),
     ],
 )
-def test_an_agents_failure_changes_nothing_and_shows_no_card(serve, capsys, body, cause):
-    Path("bad.py").write_text(f"import time\ndef choose(view):\n    {body}\n")
+def test_an_agents_failure_changes_nothing_and_it_can_be_tried_again(serve, capsys, body, cause):
+    Path("bad.py").write_text(
+        "import asyncio, os, re, time\n"
+        f"def choose(view):\n    if os.path.exists('mended'):\n        return 'PASS'\n    {body}\n"
+    )
     table = serve(with_calls(first_to_call(), "6S"), "bad.py", time_limit=0.5)
     refusal = unchanged_by(table, lambda: table.act("step"))
     assert refusal == (502, "Left failed or took too long. The terminal says why.")
     assert cause in capsys.readouterr().err
+    Path("mended").touch()
+    assert table.act("step")[1]["calls"][-1]["action"] == "PASS"
+
+
+def test_a_users_agent_is_asked_by_the_coach_and_as_the_rival(serve):
+    Path("mine.py").write_text("def choose(view):\n    return view.legal_actions()[0]\n")
+    table = serve(first_to_call(), "mine.py", rival="rules")
+    table.play_hand("always_pass")
+    assert table.send("/api/compare", {})[1]["duplicate"]["hands"] == 1
+    assert table.send("/replay/0")[0] == 200
+
+
+def test_a_built_in_agent_in_a_pair_has_no_time_limit(serve, monkeypatch):
+    def slow(self, views):
+        time.sleep(0.2)
+        return act(self, views)
+
+    act = CompiledAgent.act
+    monkeypatch.setattr(CompiledAgent, "act", slow)
+    table = serve(with_calls(first_to_call(), "6S"), "cautious+rules", time_limit=0.01)
+    assert table.act("step")[0] == 200
 
 
 def test_a_slow_hint_does_not_hold_up_a_move(serve, monkeypatch):
@@ -270,7 +297,7 @@ def test_hands_with_help_are_left_out_and_stay_so(serve):
     assert [hand["left_out"] for hand in scene["sheet"]] == [True, True, True, False, False]
     assert scene["duplicate"]["hands"] == 2
     saved = Duplicate.beside(Path("match-1.txt"), records.load("match-1.txt"), 0)
-    assert saved == table.host.match.duplicate
+    assert saved == table.served.match.duplicate
     chosen = table.send("/api/choices")[1]["chosen"]
     assert table.act("new", **chosen)[1]["duplicate"]["hands"] == 2
     assert table.act("new", **chosen | {"seat": 1})[1]["duplicate"]["hands"] == 0
@@ -300,7 +327,7 @@ def test_a_deal_that_the_rival_fails_on_does_not_hold_up_the_next(serve, monkeyp
             raise ValueError("it failed")
         return play_again(hand, *more)
 
-    monkeypatch.setattr("env500.table.host.play_again", fails_at_first)
+    monkeypatch.setattr("env500.table.table.play_again", fails_at_first)
     table = serve(first_to_call("basic"), "always_pass", rival="rules")
     table.play_hand("always_pass")
     table.act("next")

@@ -1,0 +1,300 @@
+"""The table in the browser: what its page may ask for, and the answers.
+
+The match changes only on the event loop, and all thinking is done off it.
+"""
+
+import asyncio
+import contextlib
+import sys
+import time
+from collections.abc import Sequence
+from functools import partial
+from typing import Annotated, TypeVar
+
+from msgspec import Meta, Struct
+
+from env500.agents import Agent, AgentError
+from env500.arena.figures import escaped
+from env500.engine.cards import KITTY_SIZE
+from env500.game.game import Game
+from env500.game.notation import IllegalActionError, NotationError, read_action
+from env500.game.rules import PRESETS, rules_text
+from env500.support.stopping import Background, TooSlow
+from env500.table import coach
+from env500.table.duplicate import Duplicate, path_beside, play_again
+from env500.table.match import Match, agents_move, name_of
+from env500.table.players import Job, Roster, Worker
+from env500.table.scene import Json, in_words, primer, scene
+
+Result = TypeVar("Result")
+_MOST_COACHING = 3  # jobs at once
+_COACHING_TIME = 120.0  # seconds, besides the time limit of one move
+
+
+# The page names agents and rules only by their places in the table's lists.
+_Place = Annotated[int, Meta(ge=0, lt=10**6)]
+
+
+class TurnRequest(Struct, forbid_unknown_fields=True):
+    turn: int
+    """As the page last saw it, so that a repeated or stale request is known for one."""
+
+
+class MoveRequest(TurnRequest):
+    actions: Annotated[list[Annotated[str, Meta(max_length=20)]], Meta(min_length=1, max_length=3)]
+
+
+class NewMatchRequest(TurnRequest):
+    rules: _Place
+    seat: _Place
+    agents: Annotated[list[_Place], Meta(max_length=3)]
+    """Clockwise from the person's left."""
+    rival: _Place | None = None
+
+
+class HandRequest(Struct, forbid_unknown_fields=True):
+    hand: _Place
+
+
+class DecisionRequest(HandRequest):
+    seat: _Place
+    decision: _Place
+
+
+class Refused(Exception):
+    def __init__(self, reason: str, status: int = 409) -> None:
+        super().__init__(reason)
+        self.status = status
+
+
+class Table:
+    """Holds one match at a time, for any number of open pages."""
+
+    def __init__(self, match: Match, roster: Roster, time_limit: float | None) -> None:
+        self.match = match
+        self.turn = time.time_ns() // 1000  # so that no page of an earlier server is up to date
+        self._roster, self._adviser = roster, match.agents[match.seat]
+        self._time_limit, self._coaching_time = time_limit, _COACHING_TIME + (time_limit or 0)
+        self._move_worker = Worker(roster, time_limit)
+        self._coach_worker = Worker(roster, self._coaching_time)
+        self._rule_sets = list(dict.fromkeys([*PRESETS.values(), match.game.rules]))
+        self._shows_result = match.game.phase == "over"
+        self._unsaved: str | None = None
+        self._thinking, self._comparing = asyncio.Lock(), asyncio.Lock()
+        self._coaching = asyncio.Semaphore(_MOST_COACHING)
+
+    def scene(self) -> Json:
+        about = {"turn": self.turn, "file": self.match.path.name, "unsaved": self._unsaved}
+        return scene(self.match, self._shows_result) | about
+
+    def choices(self) -> Json:
+        """What a new match may be given, what this one has, and its rules."""
+        match, agents, rules = self.match, self._roster.agents, self.match.game.rules
+        others = [(match.seat + steps) % rules.players for steps in range(1, rules.players)]
+        rival = self.rival
+        return {
+            "agents": [name_of(agent) for agent in agents],
+            "rules": [{"name": rules_text(r), "players": r.players} for r in self._rule_sets],
+            "chosen": {
+                "rules": self._rule_sets.index(rules),
+                "seat": match.seat,
+                "agents": [agents.index(match.agents[seat]) for seat in others],
+                "rival": None if rival is None else agents.index(rival),
+            },
+            "adviser": agents.index(self._adviser),
+            "primer": primer(rules),
+        }
+
+    async def move(self, request: MoveRequest) -> Json:
+        self._require_own_turn(request)
+        view = self.match.game.view()
+        if len(request.actions) > (
+            KITTY_SIZE - len(view.discards) if view.phase == "discard" else 1
+        ):
+            raise Refused("That is more moves than this turn has.", 422)
+        try:
+            self._play([read_action(name, view.phase == "bid") for name in request.actions])
+        except (IllegalActionError, NotationError) as error:
+            raise Refused(in_words(f"{error}."), 422) from None
+        return self.scene()
+
+    async def step(self, request: TurnRequest) -> Json:
+        """One move by an agent, so that the page sets the pace."""
+        async with self._thinking:
+            self._require_current(request)
+            match = self.match
+            if self._shows_result or not match.awaits_agent:
+                raise Refused("No agent has a move to make.")
+            who = match.place(match.game.view().seat)
+            job = partial(agents_move, match.game, self._time_limit)
+            action = await _think(self._move_worker, job, match.agents, who)
+            self._require_current(request)
+            self._play([action])
+        return self.scene()
+
+    async def next_hand(self, request: TurnRequest) -> Json:
+        self._require_current(request)
+        if not self._shows_result or self.match.game.phase == "over":
+            raise Refused("There is no new hand to deal.")
+        self._shows_result = False
+        self.turn += 1
+        return self.scene()
+
+    async def undo(self, request: TurnRequest) -> Json:
+        self._require_current(request)
+        if not self.match.can_undo:
+            raise Refused("There is nothing to undo.")
+        self.match.undo(next_hand_seen=not self._shows_result)
+        self._changed(shows_result=False)
+        return self.scene()
+
+    async def new_match(self, request: NewMatchRequest) -> Json:
+        self._require_current(request)
+        with contextlib.suppress(Refused):
+            await self.compare()  # which also saves the match that is being left
+        self._require_current(request)
+        if self._unsaved:
+            raise Refused(f"A new match would lose this one. {self._unsaved}")
+        old, rules = self.match, _chosen("set of rules", self._rule_sets, request.rules)
+        seat = _chosen("seat", range(rules.players), request.seat)
+        if len(request.agents) != rules.players - 1:
+            raise Refused(f"These rules need {rules.players - 1} agents.", 422)
+        others = [_chosen("agent", self._roster.agents, place) for place in request.agents]
+        rival = (
+            None if request.rival is None else _chosen("agent", self._roster.agents, request.rival)
+        )
+        agents = [
+            [self._adviser, *others][(s - seat) % rules.players] for s in range(rules.players)
+        ]
+        game = Game(rules)
+        match = Match(game, seat, agents, rival and Duplicate.begin(game, seat, name_of(rival)))
+        is_same_table = (rules, seat, agents) == (old.game.rules, old.seat, list(old.agents))
+        if match.duplicate and old.duplicate and is_same_table and rival is self.rival:
+            match.duplicate.carried = old.duplicate.differences
+        try:
+            for agent in [*agents, *([rival] if rival else [])]:
+                agent.check_players(rules.players)
+            has_scores = old.duplicate and old.duplicate.carried
+            if old.can_undo or old.game.results or old.resumed or has_scores:
+                match.keep_in_new()
+            else:  # the old one has nothing worth keeping
+                match.keep_in(old.path, old.path.read_bytes())
+                if old.duplicate:
+                    path_beside(old.path).unlink(missing_ok=True)
+        except (OSError, ValueError) as error:
+            raise Refused(f"No new match was begun: {error}.", 422) from None
+        self._thinking = asyncio.Lock()  # an agent of the last match may still hold the old one
+        self.match = match
+        self._changed(shows_result=False)
+        return self.scene()
+
+    async def hint(self, request: TurnRequest) -> Json:
+        self._require_own_turn(request)
+        self.match.take_hint()
+        self.save()
+        return await self._coach(partial(coach.hint_report, self.match.game.view()))
+
+    async def review(self, request: HandRequest) -> Json:
+        self._finished(request.hand)
+        return coach.open_hands(self.match, request.hand)
+
+    async def verdict(self, request: DecisionRequest) -> Json:
+        decisions = coach.decisions(self._finished(request.hand), request.seat)
+        decision = _chosen("decision", decisions, request.decision)
+        return await self._coach(partial(coach.verdict_report, decision))
+
+    async def replay(self, number: int) -> str:
+        self._finished(number)
+        return await self._coach(partial(coach.replay_page, self.match.game.results[number]))
+
+    async def compare(self) -> Json:
+        """Let the rival play the finished hands that it has not."""
+        async with self._comparing:
+            match, failure = self.match, None
+            for number in match.duplicate.waiting(match.game) if match.duplicate else ():
+                try:
+                    await self._compare_hand(match, number)
+                except Refused as refusal:  # one bad deal must not hold up the rest
+                    failure = refusal
+            self.save()
+        if failure:
+            raise failure
+        return self.scene()
+
+    async def _compare_hand(self, match: Match, number: int) -> None:
+        duplicate, rival = match.duplicate, self.rival
+        # An undo may leave the hand out at any moment.
+        if not (duplicate and rival) or number in duplicate.left_out:
+            return
+        agents = [rival if seat == match.seat else a for seat, a in enumerate(match.agents)]
+        job = partial(play_again, match.finished_hand(number), match.seat, self._time_limit)
+        played = await self._coach(job, agents)
+        if number not in duplicate.left_out:
+            duplicate.hands[number] = played
+
+    def save(self) -> None:
+        """A failure is shown until a later move is saved."""
+        try:
+            self.match.save()
+            self._unsaved = None
+        except (OSError, ValueError) as error:
+            self._unsaved = f"Not saved: {error}. The file is as it was after an earlier move."
+
+    def close(self) -> None:
+        self._move_worker.close()
+        self._coach_worker.close()
+
+    @property
+    def rival(self) -> Agent | None:
+        duplicate = self.match.duplicate
+        return self._roster.recorded_as(duplicate.rival) if duplicate else None
+
+    def _play(self, actions: list[int]) -> None:
+        self._changed(shows_result=self.match.play(actions).phase == "over")
+
+    def _changed(self, shows_result: bool) -> None:
+        self._shows_result = shows_result
+        self.turn += 1
+        self.save()
+
+    def _require_current(self, request: TurnRequest) -> None:
+        if request.turn != self.turn:
+            raise Refused("The table has moved on since that request was made.")
+
+    def _require_own_turn(self, request: TurnRequest) -> None:
+        self._require_current(request)
+        if self._shows_result or self.match.game.seat != self.match.seat:
+            raise Refused("It is not your turn.")
+
+    def _finished(self, number: int) -> Game:
+        if number >= len(self.match.game.results):
+            raise Refused("That hand is not over.", 404)
+        return self.match.finished_hand(number)
+
+    async def _coach(self, job: Job[Result], agents: Sequence[Agent] | None = None) -> Result:
+        timed = partial(_in_time, job, self._coaching_time)
+        async with self._coaching:
+            return await _think(self._coach_worker, timed, agents or self.match.agents, "The coach")
+
+
+def _chosen(what: str, choices: Sequence[Result], place: int) -> Result:
+    if place >= len(choices):
+        raise Refused(f"There is no such {what}.", 422)
+    return choices[place]
+
+
+def _in_time(job: Job[Result], seconds: float, agents: Sequence[Agent]) -> Result:
+    return Background(job, agents).outcome(seconds)
+
+
+async def _think(worker: Worker, job: Job[Result], agents: Sequence[Agent], who: str) -> Result:
+    work = Background(worker.run, job, agents)
+    try:
+        return await asyncio.wrap_future(work)
+    except (AgentError, TooSlow, OSError, ValueError) as error:
+        # An agent's own words may name its cards, so they go to the terminal alone.
+        with contextlib.suppress(OSError):
+            print(f"env500: {escaped(str(error))}", file=sys.stderr)
+        raise Refused(f"{who} failed or took too long. The terminal says why.", 502) from None
+    finally:
+        work.give_up()  # if the server is stopping
