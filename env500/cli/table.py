@@ -43,7 +43,7 @@ def table(
     """Play in the browser, with hints and a review of each hand. Every move is saved."""
     require_extra("the table", "table", "starlette", "uvicorn")
     from env500.table.server import ADDRESS, Server, listen
-    from env500.table.table import Table
+    from env500.table.table import BrowserTable
 
     limit = checked_time_limit(time_limit)
     given = [partner, opponents, adviser, *(agent or ()), *([duplicate] if duplicate else [])]
@@ -53,7 +53,7 @@ def table(
         warm_up(match.game.rules, roster, match.agents)
         gc.freeze()  # or a full collection of all that is loaded would now and then hold up a move
         opening.keep(match, save, resume, force)
-        served, port = Table(match, roster, limit), listener.getsockname()[1]
+        served, port = BrowserTable(match, roster, limit), listener.getsockname()[1]
         served.save()
         address = f"http://{ADDRESS}:{port}/"
         print(f"The table is at {address} until you press Ctrl-C.", flush=True)

@@ -73,7 +73,7 @@ def _ranks(rules: Rules, bid: int, standing: int) -> str:
 
 def by_rank(rules: Rules, calls: Iterable[int]) -> list[int]:
     """From the pass upwards."""
-    record = rules.packed()[()]
+    record = rules.record()
     return sorted(calls, key=lambda call: -outranking(record, call).bit_count())
 
 

@@ -70,9 +70,13 @@ class Rules(RuleSet):
         """As a state holds them."""
         return np.array(to_numbers(self), RULE_SET)
 
+    def record(self) -> Any:
+        """The same, as kernels take it."""
+        return self.packed()[()]
+
     def call_values(self) -> list[int]:
         """What each call is worth."""
-        values: list[int] = VALUES[scale_of(self.packed()[()])].tolist()
+        values: list[int] = VALUES[scale_of(self.record())].tolist()
         return values
 
 

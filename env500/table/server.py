@@ -19,12 +19,12 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from env500.table.scene import Json
 from env500.table.table import (
+    BrowserTable,
     DecisionRequest,
     HandRequest,
     MoveRequest,
     NewMatchRequest,
     Refused,
-    Table,
     TurnRequest,
 )
 
@@ -60,7 +60,7 @@ def listen(port: int) -> socket.socket:
 
 
 class Server(uvicorn.Server):
-    def __init__(self, table: Table, port: int) -> None:
+    def __init__(self, table: BrowserTable, port: int) -> None:
         app = application(table, port)
         super().__init__(
             uvicorn.Config(
@@ -85,7 +85,7 @@ class Server(uvicorn.Server):
         await super().shutdown(sockets)
 
 
-def application(table: Table, port: int) -> Starlette:
+def application(table: BrowserTable, port: int) -> Starlette:
     async def scene(_: Request) -> Response:
         return _json(table.scene())
 

@@ -67,7 +67,7 @@ class Refused(Exception):
         self.status = status
 
 
-class Table:
+class BrowserTable:
     """Holds one match at a time, for any number of open pages."""
 
     def __init__(self, match: Match, roster: Roster, time_limit: float | None) -> None:
@@ -167,10 +167,11 @@ class Table:
             [self._adviser, *others][(s - seat) % rules.players] for s in range(rules.players)
         ]
         game = Game(rules)
-        match = Match(game, seat, agents, rival and Duplicate.begin(game, seat, name_of(rival)))
+        duplicate = Duplicate.begin(game, seat, name_of(rival)) if rival else None
+        match = Match(game, seat, agents, duplicate)
         is_same_table = (rules, seat, agents) == (old.game.rules, old.seat, list(old.agents))
-        if match.duplicate and old.duplicate and is_same_table and rival is self.rival:
-            match.duplicate.carried = old.duplicate.differences
+        if duplicate and old.duplicate and is_same_table and rival is self.rival:
+            duplicate.carried = old.duplicate.differences
         try:
             for agent in [*agents, *([rival] if rival else [])]:
                 agent.check_players(rules.players)
@@ -288,7 +289,7 @@ def _in_time(job: Job[Result], seconds: float, agents: Sequence[Agent]) -> Resul
 
 
 async def _think(worker: Worker, job: Job[Result], agents: Sequence[Agent], who: str) -> Result:
-    work = Background(worker.run, job, agents)
+    work: Background[Result] = Background(worker.run, job, agents)
     try:
         return await asyncio.wrap_future(work)
     except (AgentError, TooSlow, OSError, ValueError) as error:

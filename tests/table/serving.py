@@ -12,7 +12,7 @@ from env500.table import server
 from env500.table.duplicate import Duplicate
 from env500.table.match import Match
 from env500.table.players import OFFERED, Roster
-from env500.table.table import Table
+from env500.table.table import BrowserTable
 
 
 class Client:
@@ -61,7 +61,7 @@ def serving(game, others="rules", seat=0, rival=None, time_limit=30.0):
     agents[seat] = roster["rules"]
     match = Match(game, seat, agents, rival and Duplicate.begin(game, seat, rival))
     match.keep_in_new()
-    table = Table(match, roster, time_limit)
+    table = BrowserTable(match, roster, time_limit)
     table.turn = 0
     table.save()
     with server.listen(0) as listener, contextlib.closing(roster), contextlib.closing(table):

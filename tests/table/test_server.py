@@ -173,7 +173,7 @@ def test_every_move_is_saved_and_the_trainer_can_read_them(serve):
     saved = records.load("match-1.txt")
     assert (saved.results, saved.names[0]) == (table.served.match.game.results, "you")
     moves = sum(len(result.history) for result in saved.results)
-    assert len(records.to_arrays([saved], encoding="roles")["actions"]) == moves
+    assert len(records.to_arrays([saved])["actions"]) == moves
 
 
 def test_a_new_match_keeps_the_old_one_if_it_was_played(serve):
