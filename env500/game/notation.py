@@ -95,13 +95,15 @@ class IllegalActionError(ValueError):
 
 def plain(text: str) -> str:
     """Without accents, look-alike letters or invisible marks, and with one kind of dash."""
+    if text.isascii():
+        return text.replace("\x1a", "")  # the end of a file, as DOS marks it
     return _DASH.sub("-", _INVISIBLE.sub("", unicodedata.normalize("NFKD", text)))
 
 
 def _spelling(text: str) -> str:
     if len(text) > _LONGEST_SPELLING:
         return ""
-    return _SPACING.sub("", text if text.isascii() else plain(text)).casefold()
+    return _SPACING.sub("", plain(text)).casefold()
 
 
 def action_spelt(text: str, bidding: bool) -> int | None:

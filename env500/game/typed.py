@@ -107,9 +107,11 @@ def read_card_list(what: str, cards: object) -> list[int]:
 
 
 def _cards_in(what: str, text: str) -> list[int]:
-    whole_cards = [CARD_SPELLINGS.get(word) for word in text[: _LONGEST_TEXT + 1].lower().split()]
-    if None not in whole_cards and len(text) <= _LONGEST_TEXT:  # as in most files, and much quicker
-        return [card for card in whole_cards if card is not None]
+    if len(text) <= _LONGEST_TEXT:
+        try:  # whole cards, as in most files, are much quicker to read
+            return [CARD_SPELLINGS[word] for word in text.lower().split()]
+        except KeyError:
+            pass
     pieces, faults = list(_pieces(typed_text(what, text))), []
     for joker in _places_for_the_joker(pieces):
         try:
@@ -332,6 +334,9 @@ def moves_on_a_line(what: str, text: str, position: Position, phase: str) -> lis
     """Calls, discards or cards played, from this position on. Discards are read as a hand is."""
     if phase == "discard":
         return [FIRST_CARD + card for card in read_card_list(what, text)]
+    whole_moves = [action_spelt(word, phase == "bid") for word in text.split()]
+    if None not in whole_moves:
+        return [action for action in whole_moves if action is not None]
     state = position.state
     leads_without_trumps = state["trump"] == NO_TRUMP and not state["trick_size"]
     moves, actions = TypedMoves(what, text), list[int]()
