@@ -18,8 +18,7 @@ from env500.engine.views import look_as_each
 from env500.envs.rewards import pay_hand
 from env500.envs.settings import REWARDS, Settings
 from env500.game.game import Game
-from env500.game.record_writer import Recordable, as_game, hands_of
-from env500.game.records import each_game
+from env500.game.records import Recordable, as_game, each_game, hands_of
 from env500.game.rules import Rules
 from env500.support.checks import one_of
 

@@ -19,7 +19,7 @@ from env500.engine.state import BID, DISCARD, PLAY, Flag, Small
 from env500.envs.curriculum import KINDS, contract_limits, forbid_throw_ins
 from env500.game.deal import pack_deals
 from env500.game.rules import RulesLike, as_rules, starting_scores, stored_scores
-from env500.game.scenario import Scenario, ScenarioLike, as_scenario, conditions_of
+from env500.game.scenario import Scenario, ScenarioLike, as_scenario, auction_of, conditions_of
 from env500.legacy.layouts import current
 from env500.lookahead.outcomes import OUTCOME, OutcomesLike, table_rows
 from env500.support.checks import flag, integer, one_of, real, shown, suggestion
@@ -151,7 +151,7 @@ class Settings:
             raise ValueError(f"{no_play}, so no hands can be put into contracts")
         if self.conditions["has_cards"].any():
             raise ValueError("with outcomes the deals come from the table, so a scenario has none")
-        if scenario is not None and scenario._auction(self.rules).phase != "bid":
+        if scenario is not None and auction_of(scenario, self.rules).phase != "bid":
             raise ValueError(f"{no_play}, so a scenario cannot end the auction")
 
     def _read_setup(self) -> None:

@@ -126,7 +126,7 @@ FAULTS = [
     ({"hand": HAND[6:]}, ValueError, "9 cards"),
     ({"hand": HAND + " D4"}, ValueError, "11 cards"),
     ({"hand": HAND.replace("H9", "ah")}, ValueError, "HA twice"),
-    ({"hand": HAND.replace("S6", "S4")}, NotationError, "'S 4' is not a card"),
+    ({"hand": HAND.replace("S6", "S4")}, NotationError, "'S4' is not a card"),
     ({"hand": HAND.replace("S6", "Z6")}, NotationError, "'Z6' is not a card"),
     ({"hand": "A K Q J T 9 8 7 6 5"}, NotationError, "has no suit"),
     ({"hand": HAND * 100}, ValueError, "up to 2,000 characters"),

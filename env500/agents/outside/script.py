@@ -72,6 +72,7 @@ class ScriptAgent(_InFolder):
         self._home = home if home is not None and home.parent.is_dir() else path.resolve()
         self.folder = _folder_at(self._home.parent)
         self.inner = _agent_in(path, self._home, source, threading.get_ident())
+        self.trained_on = self.inner.trained_on
         self._members: dict[int, Agent] = {}
         self._met: set[Rules] = set()
         for rules in met:
