@@ -12,7 +12,6 @@ from sb3_contrib import MaskablePPO
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvStepReturn
 from timing import Clock, Contender, compare, machine
 
-import env500
 from env500.training import SB3VecEnv
 
 ROLLOUT, MINIBATCH, EPOCHS = 8192, 512, 2  # the work for each decision that `train sb3` does
@@ -40,7 +39,7 @@ def training(name: str, env: SB3VecEnv) -> Contender:
         model.learn(ROLLOUT, reset_num_timesteps=False)
         return ROLLOUT
 
-    return Contender(name, env500.OBSERVATION_SIZE, burst)
+    return Contender(name, env.encoding.size, burst)
 
 
 def main(

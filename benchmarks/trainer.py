@@ -11,12 +11,11 @@ import torch
 import typer
 
 from env500.training import Iteration, Method
-from env500.training.arrays import Batch
 from env500.training.learner import Learner
-from env500.training.precision import fastest_dtype
+from env500.training.networks import Batch, fastest_dtype
 from env500.training.ranks import Ranks
 from env500.training.recipe import parse_recipe, recipe_text
-from env500.training.stage import Recipe
+from env500.training.settings import Recipe, chosen
 
 
 class KeepingLearner(Learner):
@@ -66,9 +65,9 @@ def first_of_each_kind(recipe: Recipe) -> dict[str, int]:
     for number, stage in enumerate(recipe.stage):
         if stage.method == "labels":
             found.setdefault("labels", number)
-        elif stage.method == "improve" and not stage.outcome_tables:
+        elif stage.method == "improve" and "outcome_tables" not in chosen(stage):
             found.setdefault("improve", number)
-        elif stage.method == "ppo" and stage.outcome_tables:
+        elif stage.method == "ppo" and "outcome_tables" in chosen(stage):
             found.setdefault("PPO on tables", number)
     return found
 

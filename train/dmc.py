@@ -72,7 +72,7 @@ class EpsilonGreedy:
 
 
 def report(when: str, policy: EpsilonGreedy, deals: int) -> None:
-    agent = PolicyAgent(policy, ROLES)
+    agent = PolicyAgent(policy)
     result = env500.arena.compare(mix("rules", agent, agent), "rules", deals=deals, workers=1)
     low, high = result.ci95
     print(f"{when}: {result.points_per_hand:+.1f} [{low:+.1f}, {high:+.1f}] a hand against rules")
@@ -106,8 +106,8 @@ def main(
                 nn.functional.mse_loss(values, returns[rows]).backward()  # type: ignore[no-untyped-call]
                 optimiser.step()
     except KeyboardInterrupt:
-        raise SystemExit(f"Stopped, and saved {export(network, out, ROLES)}") from None
-    print(f"Saved {export(network, out, ROLES)}")
+        raise SystemExit(f"Stopped, and saved {export(network, out)}") from None
+    print(f"Saved {export(network, out)}")
     report("After", policy, deals)
 
 

@@ -171,10 +171,10 @@ def main(
     try:
         self_play(player, minutes, learn, rules, seed)
     except KeyboardInterrupt:
-        raise SystemExit(f"Stopped, and saved {export(player, out, ROLES)}") from None
-    print(f"Saved {export(player, out, ROLES)}")
+        raise SystemExit(f"Stopped, and saved {export(player, out)}") from None
+    print(f"Saved {export(player, out)}")
 
-    agent = PolicyAgent(player.policy, ROLES)
+    agent = PolicyAgent(player.policy)
     parts = {"Card play alone": mix(discard=agent, play=agent)}
     if learn == "all":
         parts |= {"Bidding alone": mix(bid=agent), "The whole game": agent}

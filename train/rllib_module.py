@@ -31,7 +31,7 @@ class FiveHundred(PettingZooEnv):  # type: ignore[misc]
     def __init__(self, config: dict[str, Any] | None = None) -> None:
         settings: dict[str, Any] = {"episode": "hand", "learn": "play", "skip_forced": True}
         settings |= {"trick_reward": 20}
-        super().__init__(env500.env(encoding=ROLES, illegal="forfeit", **settings | (config or {})))
+        super().__init__(env500.env(illegal="forfeit", **settings | (config or {})))
 
 
 class MaskedModule(TorchRLModule, ValueFunctionAPI):  # type: ignore[misc]

@@ -27,9 +27,7 @@ def main(
     if out.exists() or not out.parent.is_dir() or out.suffix != ".zip":
         raise typer.BadParameter(f"{out} must be a new .zip file in a folder", param_hint="--out")
     torch.set_num_threads(1)
-    games = SB3VecEnv(
-        GAMES, encoding="roles", episode="hand", learn="play", skip_forced=True, trick_reward=20
-    )
+    games = SB3VecEnv(GAMES, episode="hand", learn="play", skip_forced=True, trick_reward=20)
     model = MaskablePPO(
         "MlpPolicy",
         games,

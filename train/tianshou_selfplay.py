@@ -75,7 +75,7 @@ class TablePPO(PPO):  # type: ignore[misc]
 
 def report(when: str, actor: Actor) -> None:
     policy = torch.no_grad()(lambda observation, _: actor.network(Batch(obs=observation)))
-    agent = PolicyAgent(policy, ROLES)
+    agent = PolicyAgent(policy)
     result = env500.arena.compare(mix("rules", agent, agent), "rules", deals=ARENA_DEALS, workers=1)
     low, high = result.ci95
     print(f"{when}: {result.points_per_hand:+.1f} [{low:+.1f}, {high:+.1f}] a hand against rules")
@@ -83,13 +83,7 @@ def report(when: str, actor: Actor) -> None:
 
 def new_table() -> PettingZooEnv:
     return PettingZooEnv(
-        env500.env(
-            episode="hand",
-            encoding=ROLES,
-            learn="play",
-            skip_forced=True,
-            trick_reward=TRICK_REWARD,
-        )
+        env500.env(episode="hand", learn="play", skip_forced=True, trick_reward=TRICK_REWARD)
     )
 
 

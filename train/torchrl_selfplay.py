@@ -49,7 +49,7 @@ def by_seat(rollout: TensorDictBase) -> TensorDictBase:
 
 def report(when: str, network: Network) -> None:
     policy = torch.no_grad()(lambda observation, _: network(torch.from_numpy(observation)))
-    agent = PolicyAgent(policy, ROLES)
+    agent = PolicyAgent(policy)
     result = env500.arena.compare(mix("rules", agent, agent), "rules", deals=ARENA_DEALS, workers=1)
     low, high = result.ci95
     print(f"{when}: {result.points_per_hand:+.1f} [{low:+.1f}, {high:+.1f}] a hand against rules")
@@ -58,9 +58,7 @@ def report(when: str, network: Network) -> None:
 def main(rounds: int) -> None:
     torch.set_num_threads(1)
     torch.manual_seed(0)
-    table = env500.env(
-        episode="hand", encoding=ROLES, learn="play", skip_forced=True, trick_reward=100
-    )
+    table = env500.env(episode="hand", learn="play", skip_forced=True, trick_reward=100)
     env = PettingZooWrapper(
         table, group_map={"table": table.possible_agents}, use_mask=True, seed=0
     )

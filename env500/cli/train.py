@@ -53,19 +53,17 @@ def train(
     if rules is not None and recipe == _SB3:
         raise ValueError("--rules is for recipes; sb3 trains under the default rules")
     with _stopping_politely():
-        from env500.training import trainer
+        from env500.training import selfplay, trainer
         from env500.training.metrics import MOST_DEALS, measuring_saved
         from env500.training.ranks import leading_rank
-        from env500.training.sb3 import selfplay
 
         integer("--deals", deals, 2, MOST_DEALS)
         with _watching() as progress:
             if resume:
                 saved = trainer.resume(resume, device=device, progress=progress)
             elif recipe == _SB3:
-                selfplay.require_one_cpu_process(device)
-                settings = selfplay.Settings(minutes or 3.0, steps, seed or 0)
-                saved = selfplay.start(settings, out, progress)
+                settings = selfplay.SelfPlaySettings(minutes or 3.0, steps, seed or 0)
+                saved = selfplay.start(settings, out, device, progress)
             else:
                 saved = trainer.train(
                     recipe or "quick",
@@ -106,11 +104,11 @@ def _watching() -> contextlib.AbstractContextManager[Callable[..., None] | None]
 
 
 def _print_results(before: Agent, after: Agent, deals: int, rules: str) -> None:
-    from env500.training.metrics import strengths, table_metrics
+    from env500.training.metrics import points, strengths, table_metrics
 
     both = [strengths(agent, deals, 0, rules) for agent in (before, after)]
     rows = [
-        [label, *(figure_text(results[part]._mean, results[part].ci95) for results in both)]
+        [label, *(figure_text(points(results[part]), results[part].ci95) for results in both)]
         for part, label in _LABELS.items()
     ]
     print_table("Points per hand against rules [95% interval]", ["", "before", "after"], rows)
@@ -140,6 +138,7 @@ def exploit(
     """Train a best response to an agent, and report what it gains."""
     with _stopping_politely(), _watching() as progress:
         from env500 import training
+        from env500.training.metrics import points
 
         found = training.exploit(
             agent,
@@ -151,7 +150,7 @@ def exploit(
             device=device,
             progress=progress,
         )
-    start, end = (figure_text(result._mean, result.ci95) for result in (found.before, found.result))
+    start, end = (figure_text(points(each), each.ci95) for each in (found.before, found.result))
     print(
         printable(f"Points per hand against {agent}, on {size_text(found.result)} [95% interval]")
     )

@@ -8,23 +8,18 @@ require_extra("training", "train", *_LIBRARIES, "onnxscript", "tomli_w")
 
 from env500.envs.sb3 import SB3VecEnv  # noqa: TID251 (this is its public name)
 from env500.training.best_response import Exploit, exploit
-from env500.training.forking import use_one_thread_after_forks
 from env500.training.improve import Improve
 from env500.training.iteration import Iteration
 from env500.training.methods import PPO, Imitate, Labels, Method
 from env500.training.metrics import table_metrics
 from env500.training.modules import export
-from env500.training.muon import Muon
 from env500.training.networks import CALL_PRIOR
-from env500.training.sb3.policy import CardPolicy
+from env500.training.optimisers import Muon
 from env500.training.trainer import resume, train
-
-use_one_thread_after_forks()
 
 __all__ = [
     "CALL_PRIOR",
     "PPO",
-    "CardPolicy",
     "Exploit",
     "Imitate",
     "Improve",

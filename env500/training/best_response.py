@@ -7,9 +7,9 @@ from pathlib import Path
 from env500.agents import load
 from env500.arena import Result, compare
 from env500.support.checks import as_path, integer, real
-from env500.training.metrics import MOST_DEALS, measuring_saved
+from env500.training.metrics import MOST_DEALS, Report, measuring_saved
 from env500.training.ranks import require_one_rank
-from env500.training.trainer import Report, train
+from env500.training.trainer import train
 
 _IMPROVE = {"method": "improve", "hands": 3072, "candidates": 5}
 # Most holes show in the auction: contracts that the target defends badly, or lets go too cheaply.
@@ -63,7 +63,7 @@ def exploit(
     as_path("start_from", start_from)
     minutes = real("minutes", minutes)
     stages = [stage | {"opponents": [target]} for stage in _STAGES]
-    recipe = {"version": 2, "start_from": start_from, "stage": stages}
+    recipe = {"start_from": start_from, "stage": stages}
     with load(target) as frozen:
         agent = train(recipe, folder, seed=seed, minutes=minutes, device=device, progress=progress)
         with measuring_saved(agent, os.fspath(target)):

@@ -1,19 +1,33 @@
-"""What the trainer's critics see besides the observation: the other hands, and hints."""
+"""The trainer's critics, which see the other hands and hints besides the observation."""
+
+from collections.abc import Sequence
 
 import numpy as np
 import torch
-from torch import nn
+from torch import Tensor, nn
 
 from env500 import OutcomeTable, Positions, Rollout
 from env500.agents.players.neural.shapes import PHASE_OF, Shape
 from env500.encodings import Encoding
-from env500.training.arrays import Array
-from env500.training.networks import Critic, seeded, skills_of
+from env500.engine.native import Array
+from env500.training.networks import Perceptron, seeded, skills_of
 
 _TRICK_BITS, _MARGIN_BITS = 5, 24
 _FEWEST_TRICKS = np.array([0 if "MISERE" in name else 5 for name in OutcomeTable.columns])
 _HINTS = {"bid": 4 * len(_FEWEST_TRICKS) * _TRICK_BITS, "cards": _MARGIN_BITS}
 _ROWS_AT_ONCE = 2048
+
+
+class Critic(Perceptron):
+    """Values a position from the seat's inputs and from what only training may see."""
+
+    def __init__(self, inputs: slice, hidden_width: int, layers: Sequence[int]) -> None:
+        super().__init__([inputs.stop - inputs.start + hidden_width, *layers, 1])
+        self._inputs, self._hidden_width = inputs, hidden_width
+
+    def forward(self, observation: Tensor, hidden: Tensor) -> Tensor:
+        seen = observation[:, self._inputs]
+        return self.outputs(torch.cat([seen, hidden[:, : self._hidden_width].to(seen)], 1))[:, 0]
 
 
 def _width(encoding: Encoding, skill: str) -> int:

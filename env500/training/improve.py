@@ -1,23 +1,25 @@
-"""Policy iteration: try a few moves in each position, and let the table finish the true deal."""
+"""Policy iteration: try a few moves in each position, and let the players finish the true deal."""
 
 import dataclasses
 import functools
+from typing import cast
 
 import numpy as np
+from msgspec import structs
 
 from env500 import Hands, MatchOdds, Positions, Rollout, encodings
 from env500.agents import Agent, by_seat, mix
 from env500.agents.players.neural.shapes import LOGITS_PER_REWARD
-from env500.encodings import CALL_SLOTS, Encoding
-from env500.training.arrays import Array, Batch, Columns, joined
-from env500.training.iteration import Iteration
+from env500.encodings import CALL_SLOTS
+from env500.engine.native import Array
+from env500.training.iteration import Iteration, with_own_cards
 from env500.training.methods import TRICK_BONUS, Loss, Method, label_loss
-from env500.training.networks import PLACES, RANKS
-from env500.training.stage import SELF
+from env500.training.networks import Batch, Columns, joined
+from env500.training.settings import SELF, ImproveStage
 
 _REWARD = 500  # points
 _LOGIT = _REWARD / LOGITS_PER_REWARD  # points
-_TABLES = 3  # line-ups in an iteration under each set of rules: more would make the batches small
+_LINEUPS = 3  # line-ups in an iteration under each set of rules: more would make the batches small
 _CARD_TEMPERATURE = 3.0  # points
 _CALL_DOUBT, _CARD_DOUBT = (15.0, 200.0), (3.0, 30.0)  # points of noise in choosing what to try
 _CALL_SPREAD = 0.1
@@ -31,70 +33,80 @@ class Improve(Method):
     """
 
     def collect(self, iteration: Iteration) -> Columns:
-        stage, lineups = iteration.stage, iteration.lineups()[:_TABLES]
+        stage, lineups = cast(ImproveStage, iteration.stage), iteration.lineups()[:_LINEUPS]
         rare = int(stage.hands * stage.rare_share) if stage.rare_hands else 0
         parts = []
         for lineup in lineups:
-            table = _Table(iteration, *lineup)
-            rollout = table.play(iteration, max(1, (stage.hands - rare) // len(lineups)))
-            odds = MatchOdds.of(rollout.hands, iteration.rules, side=table.side)
-            parts.append(table.label(rollout, np.ones(len(rollout), bool), odds))
+            labeller = _Labeller(iteration, *lineup)
+            rollout = labeller.play(iteration, max(1, (stage.hands - rare) // len(lineups)))
+            odds = MatchOdds.of(rollout.hands, side=labeller.side)
+            parts.append(labeller.label(rollout, np.ones(len(rollout), bool), odds))
         if rare:
             scenario = stage.rare_hands[iteration.random.integers(len(stage.rare_hands))]
-            dealing = dataclasses.replace(stage, scenario=scenario, contracts=())
-            rollout = table.play(dataclasses.replace(iteration, stage=dealing), rare)
+            dealing = structs.replace(stage, scenario=scenario, contracts=())
+            rollout = labeller.play(dataclasses.replace(iteration, stage=dealing), rare)
             # Any other seat would learn to expect such cards of its neighbour.
-            parts.append(table.label(rollout, rollout.seat == 0, odds))
+            parts.append(labeller.label(rollout, rollout.seat == 0, odds))
         return joined(parts)
 
     def loss(self, batch: Batch, iteration: Iteration) -> Loss:
         if not batch["bidding"]:
             return label_loss(batch, batch["tried"])
-        focus = _LOGIT / (2 * iteration.scheduled(iteration.stage.temperature))
+        focus = _LOGIT / (2 * _temperature(iteration))
         return label_loss(batch, batch["tried"], min(1.0, focus), _CALL_SPREAD)
 
 
-class _Table:
+def _temperature(iteration: Iteration) -> float:
+    return iteration.scheduled(cast(ImproveStage, iteration.stage).temperature)
+
+
+class _Labeller:
     """The learner at seat 0, with one partner and one kind of opponent."""
 
     def __init__(self, iteration: Iteration, partner: str, rival: str) -> None:
         self._iteration, self._partner, self._rival = iteration, partner, rival
+        self._stage = cast(ImproveStage, iteration.stage)
         self._agent = functools.cache(self._seated)
         self.side = 0 if iteration.players == 4 and (partner, rival) != (SELF, SELF) else None
 
     def _seated(self, name: str) -> Agent:
         agent = self._iteration.agent(name)
-        return mix(bid=agent) if self._iteration.stage.outcome_tables else agent
+        return mix(bid=agent) if self._stage.outcome_tables else agent
 
     def play(self, dealing: Iteration, hands: int) -> Rollout:
         names = {"partner": self._partner, "opponents": self._rival}
-        seats = {seat: SELF if name == SELF else self._agent(name) for seat, name in names.items()}
-        learn = "bidding" if dealing.stage.skills == ("bid",) else "all"
+        seats = {
+            seat: SELF if name == SELF else with_own_cards(self._agent(name))
+            for seat, name in names.items()
+        }
+        learn = "bidding" if self._stage.learn == "bidding" else "all"
         collector = dealing.collector(hands, learn=learn, fixed=self._agent(SELF), **seats)
         return collector.collect(self._exploring)
 
     def _exploring(self, observation: Array, action_mask: Array) -> Array:
         iteration = self._iteration
         logits, _ = iteration.policy(observation, action_mask)
-        logits[:, :CALL_SLOTS] *= _LOGIT / iteration.scheduled(iteration.stage.temperature)
+        logits[:, :CALL_SLOTS] *= _LOGIT / _temperature(iteration)
         logits[:, CALL_SLOTS:] *= _LOGIT / _CARD_TEMPERATURE
         return logits
 
     def label(self, rollout: Rollout, wanted: Array, odds: MatchOdds) -> Columns:
-        iteration, stage = self._iteration, self._iteration.stage
+        iteration, stage = self._iteration, self._stage
         cards = iteration.random.random(len(rollout)) < stage.play_share
         if stage.ending_tricks:
             cards |= _tricks_left(rollout.positions) <= stage.ending_tricks
         cards &= "cards" in stage.skills
         rows = np.flatnonzero(wanted & np.where(rollout.bidding, "bid" in stage.skills, cards))
-        stands_for = _equals(iteration.encoding, rollout.action_mask[rows])
+        stands_for = rollout.positions[rows].touching()
         distinct = (stands_for == np.arange(stands_for.shape[1])) & (rollout.action_mask[rows] != 0)
         has_choice = distinct.sum(axis=1) > 1
         rows, stands_for, distinct = rows[has_choice], stands_for[has_choice], distinct[has_choice]
 
         seen = {name: getattr(rollout, name)[rows] for name in ("observation", "action_mask")}
         logits, _ = iteration.policy(*seen.values())
-        tried = _candidates(iteration, logits, distinct, rollout.bidding[rows])
+        tried = _candidates(
+            iteration.random, stage.candidates, logits, distinct, rollout.bidding[rows]
+        )
         labels = np.zeros(tried.shape, np.float32)
         at, slots = np.nonzero(tried)
         labels[at, slots] = self._rewards(rollout, rows[at], slots, odds)
@@ -105,10 +117,10 @@ class _Table:
         return seen | {name: np.take_along_axis(by, stands_for, 1) for name, by in found.items()}
 
     def _rewards(self, rollout: Rollout, rows: Array, slots: Array, odds: MatchOdds) -> Array:
-        iteration, stage = self._iteration, self._iteration.stage
+        iteration, stage = self._iteration, self._stage
         opposite = [self._partner] * (iteration.players == 4)
-        table = by_seat(*map(self._agent, (SELF, self._rival, *opposite, self._rival)))
-        hands = rollout.positions[rows].finish(slots, table, iteration.encoding)
+        players = by_seat(*map(self._agent, (SELF, self._rival, *opposite, self._rival)))
+        hands = rollout.positions[rows].finish(slots, players, iteration.encoding)
         own = np.arange(len(rows)), rollout.seat[rows] % hands.points.shape[1]
         rewards: Array = hands.margins[own] / _REWARD
         if stage.reward == "match":
@@ -120,24 +132,16 @@ class _Table:
 
     def _anchoring(self, positions: Positions) -> Array:
         """What each call costs for being unlike the anchor's."""
-        stage = self._iteration.stage
+        stage = self._stage
         chances = self._iteration.agent(stage.anchor).probabilities(positions.views())
         costs: Array = np.log(np.maximum(chances[:, :CALL_SLOTS], _LEAST_CHANCE))
         return costs * stage.anchor_weight / _REWARD
 
 
-def _equals(encoding: Encoding, masks: Array) -> Array:
-    """For each slot, the one that is tried in its place: the lowest of a run of touching cards."""
-    slots = np.tile(np.arange(masks.shape[1]), (len(masks), 1))
-    if encoding.slots == encodings.get("roles").slots:
-        above = np.flatnonzero(np.arange(PLACES * RANKS) % RANKS) + CALL_SLOTS
-        slots[:, above] *= 1 - masks[:, above] * masks[:, above - 1]
-    return np.maximum.accumulate(slots, axis=1)
-
-
-def _candidates(iteration: Iteration, logits: Array, allowed: Array, bidding: Array) -> Array:
+def _candidates(
+    random: np.random.Generator, count: int, logits: Array, allowed: Array, bidding: Array
+) -> Array:
     """The best few by a noisy score. The noise is sometimes large, so that no move is forgotten."""
-    random = iteration.random
     least, most = np.log(np.where(bidding[:, None], _CALL_DOUBT, _CARD_DOUBT)).T
     doubt = np.exp(random.uniform(least, most)) / _LOGIT
     scores = np.where(allowed, logits, -np.inf)
@@ -145,7 +149,7 @@ def _candidates(iteration: Iteration, logits: Array, allowed: Array, bidding: Ar
     rows, slots = np.nonzero(allowed)
     scores[rows, slots] += doubt[rows] * random.gumbel(size=len(rows))
     scores[np.arange(len(scores)), best] = np.inf
-    count = min(iteration.stage.candidates, scores.shape[1])
+    count = min(count, scores.shape[1])
     chosen: Array = allowed & (scores >= np.partition(scores, -count)[:, -count, None])
     return chosen
 

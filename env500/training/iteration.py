@@ -2,7 +2,7 @@
 
 import dataclasses
 from collections.abc import Callable
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from torch import nn
@@ -10,12 +10,12 @@ from torch import nn
 from env500 import Collector, MatchOdds, OutcomeTable, Rollout
 from env500.agents import Agent, mix
 from env500.encodings import Encoding
+from env500.engine.native import Array
 from env500.game.rules import as_rules
 from env500.game.scenario import as_scenario
 from env500.training import critics
-from env500.training.arrays import Array, Columns
-from env500.training.networks import skills_of
-from env500.training.stage import SELF, Schedule, Stage
+from env500.training.networks import Columns, skills_of
+from env500.training.settings import SELF, LeagueStage, PPOStage, Schedule, Stage
 
 _HANDS_PER_TABLE = 4  # tables cost more than auctions, so each deal is bid several times
 _LAST_DECISION = -1
@@ -57,9 +57,10 @@ class Iteration:
 
     def lineups(self) -> list[tuple[str, str]]:
         """The names of a partner and opponents for each equal share of the hands."""
-        against = [(SELF, name) for name in self.stage.opponents]
-        lineups = against + [(name, "rules") for name in self.stage.partners]
-        return [lineups[at] for at in self.random.permutation(len(lineups))[: self.stage.hands]]
+        stage = cast(LeagueStage, self.stage)
+        against = [(SELF, name) for name in stage.opponents]
+        lineups = against + [(name, "rules") for name in stage.partners]
+        return [lineups[at] for at in self.random.permutation(len(lineups))[: stage.hands]]
 
     def collector(self, hands: int | None = None, **settings: Any) -> Collector:
         """Fresh deals under the recipe's rules and encoding, and the stage's curriculum.
@@ -72,7 +73,7 @@ class Iteration:
         hands = stage.hands if hands is None else hands
         scenario = as_scenario(stage.scenario or None)
         own: dict[str, Any] = {"rules": self.rules, "encoding": self.encoding}
-        own |= {"must_bid": stage.must_bid, "trick_reward": stage.trick_reward}
+        own |= {"must_bid": stage.must_bid, "trick_reward": getattr(stage, "trick_reward", 0)}
         own |= {"contracts": dict(stage.contracts), "scenario": scenario}
         collector = Collector(hands, seed, **own | settings)
         if stage.reward == "match" and not (scenario and scenario.scores):
@@ -87,18 +88,18 @@ class Iteration:
             `observation`, `action_mask`, `action`, `log_prob`, `returns`, `advantage`, which is
             normalised within each phase, and `hidden` if the trainer's own critic gave the values.
         """
-        stage, table = self.stage, None
+        stage, table = cast(PPOStage, self.stage), None
         if stage.outcome_tables:
             deals, seed = -(-stage.hands // _HANDS_PER_TABLE), int(self.random.integers(2**63))
             table = OutcomeTable.compute(deals, seed=seed, rules=self.rules, workers=1)
-        rollout = self.collector(outcomes=table, **self._seats()).collect(self.policy)
+        rollout = self.collector(outcomes=table, **self._seats(stage)).collect(self.policy)
         names = ("observation", "action_mask", "action", "log_prob")
         columns, value = {name: getattr(rollout, name) for name in names}, rollout.value
         if self._critics:
             columns["hidden"], value = critics.judge(
                 self._critics, rollout, self.encoding, stage.skills, stage.hints, table
             )
-        advantage = self._advantages(rollout, value)
+        advantage = self._advantages(stage, rollout, value)
         columns["returns"] = advantage + value
         for rows in filter(len, skills_of(rollout.action_mask).values()):
             advantage[rows] = (advantage[rows] - advantage[rows].mean()) / (
@@ -106,14 +107,15 @@ class Iteration:
             )
         return columns | {"advantage": advantage}
 
-    def _seats(self) -> dict[str, Any]:
+    def _seats(self, stage: PPOStage) -> dict[str, Any]:
         """Calls are drawn even when they are not learned, to vary the contracts."""
-        stage, lineups = self.stage, self.lineups()
+        lineups = self.lineups()
         agents: dict[str, Any] = {name: self.agent(name) for pair in lineups for name in pair}
         seats: dict[str, Any] = {}
-        if stage.skills == ("bid",):
+        if stage.learn == "bidding":
             seats = {"learn": "bidding", "fixed": self.agent(SELF)}
-        elif stage.skills == ("cards",) and stage.bidder != SELF:
+            agents = {name: with_own_cards(agent) for name, agent in agents.items()}
+        elif stage.learn == "play" and stage.bidder != SELF:
             seats = {"learn": "play", "fixed": self.agent(stage.bidder)}
             agents = {name: mix(seats["fixed"], agent, agent) for name, agent in agents.items()}
         agents[SELF] = SELF
@@ -122,23 +124,24 @@ class Iteration:
         )
         return seats | {"partner": partners, "opponents": opponents}
 
-    def _advantages(self, rollout: Rollout, value: Array) -> Array:
-        stage = self.stage
+    def _advantages(self, stage: PPOStage, rollout: Rollout, value: Array) -> Array:
         result = rollout.margin
         last = rollout.following == _LAST_DECISION
-        gae_lambda = stage.gae_lambda
         if stage.reward == "match":
             # The run keeps one table of odds, which is no good for several sets of rules.
-            odds = MatchOdds.of(rollout.hands, self.rules) if stage.rule_sets else None
+            odds = MatchOdds.of(rollout.hands) if stage.rule_sets else None
             gains = (odds or self._match_odds(rollout)).gains(rollout.hands)
             result = gains[rollout.hand, rollout.seat % gains.shape[1]]
-            if self.encoding.name == "neural-1" and "cards" in stage.skills:
-                gae_lambda = 1.0  # its card critic cannot see the score
         shaped = rollout.reward + last * (result - rollout.margin)
-        advantage, _ = rollout.estimate(value, shaped, gae_lambda=gae_lambda)
+        advantage, _ = rollout.estimate(value, shaped, gae_lambda=stage.gae_lambda)
         if not stage.trick_reward:
             return advantage
         # Calls answer to the hand's result alone, or the trick reward would pay them to overbid.
         known = np.where(rollout.bidding, value, result)
-        in_auction, _ = rollout.estimate(known, last * result, gae_lambda=gae_lambda)
+        in_auction, _ = rollout.estimate(known, last * result, gae_lambda=stage.gae_lambda)
         return np.where(rollout.bidding, in_auction, advantage)
+
+
+def with_own_cards(agent: Agent) -> Agent:
+    """Names the agent for every part, so that a collector's `fixed` plays only for the learner."""
+    return mix(agent, agent, agent)

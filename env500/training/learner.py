@@ -10,33 +10,87 @@ from typing import Any, cast
 
 import numpy as np
 import torch
+from msgspec import structs
 from torch import Tensor, nn
 
-from env500 import Collector, MatchOdds, Rollout
+from env500 import Collector, MatchOdds, Rollout, encodings
 from env500.agents import Agent, PolicyAgent, load, mix
 from env500.agents.players.neural.perceptrons import Perceptrons
 from env500.agents.players.neural.shapes import Layers
 from env500.agents.players.neural.weights import Weights, save_weights
+from env500.encodings import Encoding
+from env500.engine.native import Array
 from env500.game.rules import as_rules
+from env500.legacy import neural_1_training
 from env500.support.checks import shown
 from env500.support.files import write_file
-from env500.training.arrays import Array, Batch, Columns, joined
 from env500.training.critics import first_critics
+from env500.training.improve import Improve
 from env500.training.iteration import Iteration
-from env500.training.methods import Method
+from env500.training.methods import PPO, Imitate, Labels, Method, OnPolicyLoss
 from env500.training.modules import Checked, as_onnx
-from env500.training.muon import Muon
-from env500.training.networks import ILLEGAL, ArrayPolicy, Network, seeded, skills_of
+from env500.training.networks import (
+    ILLEGAL,
+    ArrayPolicy,
+    Batch,
+    Columns,
+    Network,
+    joined,
+    seeded,
+    skills_of,
+)
 from env500.training.objects import Objects, is_given, resolve
-from env500.training.optimisers import Scheduled
-from env500.training.parts import first_policies, method_of
+from env500.training.optimisers import Muon, Scheduled
 from env500.training.ranks import Ranks
+from env500.training.recipe import starting_point
 from env500.training.run_folder import AGENT_FILE, ONNX_FILE
-from env500.training.stage import POOL, SELF, Recipe, learners_parts
+from env500.training.settings import POOL, SELF, Recipe, learners_parts
 
 _WARM_UP = 5  # iterations, while the optimiser's averages and a stage's critic settle
 _ODDS_EVERY = 100
 _LARGEST_GRADIENT = 1.0
+_BUILT_IN = {"imitate": Imitate, "improve": Improve, "labels": Labels, "ppo": PPO}
+_CURES = (
+    "Lower the learning_rate, or look for a log or a quotient of 0 in the loss. "
+    "The last checkpoint is as it was"
+)
+
+
+def first_policies(recipe: Recipe, objects: Objects) -> tuple[Encoding, nn.ModuleDict]:
+    """The encoding, and each skill's policy as a run begins. A user's network has both skills."""
+    if recipe.network:
+        network = resolve(recipe.network, objects)  # first, as its file may make the encoding
+        encoding = encodings.get(recipe.encoding or "roles")
+        if callable(network) and not isinstance(network, nn.Module):
+            with seeded(recipe.seed):
+                network = network()
+        own = Checked(network, encoding)
+        if not any(parameter.requires_grad for parameter in own.parameters()):
+            raise ValueError(f"{type(network).__name__} has no parameters to train")
+        return encoding, nn.ModuleDict({"bid": own, "cards": own})
+
+    name, start = starting_point(recipe)
+    hidden = {"bid": recipe.bidding_layers, "cards": recipe.play_layers}
+    for skill, layers in start.networks.items() if start else ():
+        hidden[skill] = tuple(len(bias) for _, bias in layers[:-1])
+    encoding = encodings.get(name)
+    make = neural_1_training.network_for(encoding)
+    with seeded(recipe.seed):
+        policies = {skill: make(encoding, skill, widths) for skill, widths in hidden.items()}
+    for skill, layers in start.networks.items() if start else ():
+        policies[skill].adopt(layers)
+    return encoding, nn.ModuleDict(policies)
+
+
+def _method(name: str, objects: Objects) -> Method:
+    method = _BUILT_IN.get(name) or resolve(name, objects)
+    if isinstance(method, type) and issubclass(method, Method):
+        return method()
+    if isinstance(method, Method):
+        return method
+    if not callable(method):
+        raise TypeError(f"a method is a Method or a function of a batch, not {shown(method)}")
+    return OnPolicyLoss(method)
 
 
 class Learner:
@@ -56,9 +110,9 @@ class Learner:
         self._pool = [copy.deepcopy(self.policies) for _ in range(recipe.pool)]
         make = resolve(recipe.optimiser, self._objects) if recipe.optimiser else Muon
         self._optimisers = {skill: Scheduled(make, self._parameters(skill)) for skill in policies}
-        self._methods = [method_of(stage, self._objects) for stage in recipe.stage]
+        self._methods = [_method(stage.method, self._objects) for stage in recipe.stage]
         self._odds = MatchOdds()
-        names = {name for stage in recipe.stage for name in stage.agents if is_given(name)}
+        names = {name for stage in recipe.stage for _, name in stage.agents if is_given(name)}
         self._named = {name: load(resolve(name, self._objects)) for name in names}
         pool = nn.ModuleList(self._pool)
         self._saved = nn.ModuleDict({"policies": policies, "critics": self.critics, "pool": pool})
@@ -67,13 +121,13 @@ class Learner:
         modules = [group[skill] for group in (self.policies, self.critics) if skill in group]
         return [p for module in modules for p in module.parameters() if p.requires_grad]
 
-    def agent(self, policies: nn.ModuleDict | None = None) -> Agent:
-        """Makes the best moves of these policies, or of its own, as they stand when it is asked."""
-        return PolicyAgent(ArrayPolicy(policies or self.policies), self.encoding, "learner")
+    def agent(self) -> Agent:
+        """Makes the best moves of its policies, as they stand when it is asked."""
+        return PolicyAgent(ArrayPolicy(self.policies), self.encoding, "learner")
 
     def _snapshot(self, policies: nn.ModuleDict) -> Callable[[Array, Array], tuple[Array, Array]]:
         """Good until the policies next change. Our own networks run faster outside torch."""
-        if self._own is not None or self.encoding.name == "neural-1":
+        if self._own is not None or not policies["bid"].compiles:
             return ArrayPolicy(policies)
         compiled = Perceptrons(self.encoding, _exported(policies))
         return lambda seen, mask: (compiled(seen, mask), np.zeros(len(seen), np.float32))
@@ -123,7 +177,10 @@ class Learner:
         """
         recipe, method = self.recipe, self._methods[stage_number]
         random = np.random.default_rng([recipe.seed, stage_number, number, self._ranks.rank])
-        self._keep_house(number)
+        if number == 0:  # a new loss
+            for optimiser in self._optimisers.values():
+                optimiser.forget()
+        self._refresh_pool(number)
         past = self._pool[int(random.integers(len(self._pool)))]
         policy = self._snapshot(self.policies)
 
@@ -134,10 +191,12 @@ class Learner:
                 return PolicyAgent(own, self.encoding, "learner")
             if parts := learners_parts(name):
                 return mix(**{part: agent(member) for part, member in parts.items()})
-            return self._agent_named(name)
+            if name not in self._named:
+                self._named[name] = load(name)
+            return self._named[name]
 
         iteration = Iteration(
-            stage=recipe.stage[stage_number],
+            stage=neural_1_training.stage_for(self.encoding, recipe.stage[stage_number]),
             number=number,
             progress=progress,
             random=random,
@@ -157,22 +216,14 @@ class Learner:
             finally:
                 self.policies.eval()
 
-    def _agent_named(self, name: str) -> Agent:
-        if name not in self._named:
-            self._named[name] = load(name)
-        return self._named[name]
-
     def _match_odds(self, number: int, rollout: Rollout) -> MatchOdds:
         if number % _ODDS_EVERY == 0:
-            self._odds = self._ranks.agree(lambda: MatchOdds.of(rollout.hands, self.recipe.rules))
+            self._odds = self._ranks.agree(lambda: MatchOdds.of(rollout.hands))
         return self._odds
 
-    def _keep_house(self, number: int) -> None:
+    def _refresh_pool(self, number: int) -> None:
         snapshots, due = divmod(number, self.recipe.snapshot_every)
-        if number == 0:  # a new loss, and no rivals from before it
-            for optimiser in self._optimisers.values():
-                optimiser.forget()
-        if due == 0:
+        if due == 0:  # a stage begins with no rivals from before it
             for past in self._pool if number == 0 else [self._pool[snapshots % len(self._pool)]]:
                 past.load_state_dict(self.policies.state_dict())
 
@@ -190,11 +241,10 @@ class Learner:
             turns = zip(*(_minibatches(rows, stage.minibatches) for rows in shuffled), strict=True)
             for skill, rows in zip(itertools.cycle(stage.skills), itertools.chain(*turns)):
                 batch = self._batch(columns, rows) if len(rows) else {}
-                for name, figure in self.step(
-                    method, iteration, skill, batch, rates[skill]
-                ).items():
+                figures = self.step(method, iteration, skill, batch, rates[skill])
+                for name, figure in figures.items():
                     logged.setdefault(f"{skill}/{name}", []).append(figure)
-        means = {name: float(sum(figures)) / len(figures) for name, figures in logged.items()}
+        means = {name: float(sum(steps)) / len(steps) for name, steps in logged.items()}
         return means | {f"{skill}/rows": len(rows_of[skill]) for skill in stage.skills}
 
     def _batch(self, columns: Columns, rows: Array) -> Batch:
@@ -236,14 +286,8 @@ def _under_each_set_of_rules(iteration: Iteration) -> Iterator[Iteration]:
         yield iteration
     for rules in stage.rule_sets:
         hands = max(1, stage.hands // len(stage.rule_sets))
-        share = dataclasses.replace(stage.under(as_rules(rules)), hands=hands)
+        share = structs.replace(stage.under(as_rules(rules)), hands=hands)
         yield dataclasses.replace(iteration, stage=share, rules=rules)
-
-
-_CURES = (
-    "Lower the learning_rate, or look for a log or a quotient of 0 in the loss. "
-    "The last checkpoint is as it was"
-)
 
 
 def _checked_columns(method: Method, columns: Any) -> Columns:

@@ -3,6 +3,7 @@
 import functools
 import itertools
 from collections.abc import Callable
+from typing import cast
 
 import numpy as np
 import torch
@@ -12,9 +13,10 @@ from env500 import records
 from env500.agents import by_seat, mix
 from env500.agents.players.neural.shapes import LOGITS_PER_REWARD
 from env500.encodings import Encoding
-from env500.training.arrays import Array, Batch, Columns, joined
+from env500.engine.native import Array
 from env500.training.iteration import Iteration
-from env500.training.stage import SELF
+from env500.training.networks import Batch, Columns, joined
+from env500.training.settings import SELF, ImitateStage, LabelsStage, PPOStage
 
 Loss = Tensor | tuple[Tensor, dict[str, Tensor]]
 
@@ -62,7 +64,7 @@ class PPO(Method):
     """Proximal policy optimisation, from the network's own results."""
 
     def loss(self, batch: Batch, iteration: Iteration) -> Loss:
-        stage = iteration.stage
+        stage = cast(PPOStage, iteration.stage)
         log_probs = batch["logits"].log_softmax(1)
         log_ratio = log_probs.gather(1, batch["action"][:, None])[:, 0] - batch["log_prob"]
         ratio, advantage = log_ratio.exp(), batch["advantage"]
@@ -80,13 +82,13 @@ class Imitate(Method):
     """Make the moves of the stage's `teacher`, or those in its `records`."""
 
     def collect(self, iteration: Iteration) -> Columns:
-        stage = iteration.stage
+        stage = cast(ImitateStage, iteration.stage)
         if stage.records:
             moves = self._recorded(stage.records, iteration.encoding)
             hands = np.unique(moves["hand"])
             chosen = np.isin(moves["hand"], iteration.random.permutation(hands)[: stage.hands])
             return {name: column[chosen] for name, column in moves.items()}
-        learn = "bidding" if stage.skills == ("bid",) else "all"
+        learn = "bidding" if stage.learn == "bidding" else "all"
         teacher = iteration.agent(stage.teacher)
         rollout = iteration.collector(learn=learn).collect(teacher)
         moves = {name: getattr(rollout, name) for name in ("observation", "action_mask", "action")}
@@ -104,9 +106,8 @@ class Imitate(Method):
     def loss(self, batch: Batch, iteration: Iteration) -> Loss:
         logits, action = batch["logits"], batch["action"]
         agreement = (logits.argmax(1) == action).float().mean()
-        return nn.functional.cross_entropy(logits, batch.get("chances", action)), {
-            "agreement": agreement
-        }
+        loss = nn.functional.cross_entropy(logits, batch.get("chances", action))
+        return loss, {"agreement": agreement}
 
 
 def _recorded_moves(files: tuple[str, ...], encoding: Encoding) -> Columns:
@@ -133,7 +134,7 @@ class Labels(Method):
 
     def _labelled(self, iteration: Iteration, partner: str, rival: str, hands: int) -> Columns:
         """Every seat's decisions teach, whoever made them."""
-        stage = iteration.stage
+        stage = cast(LabelsStage, iteration.stage)
         seated = (SELF, rival, partner, rival) if iteration.players == 4 else (SELF, rival, rival)
         table = [iteration.agent(name) for name in seated]
         if stage.bidder != SELF:

@@ -1,19 +1,31 @@
-"""What to watch in training: strength against `rules`, and how the agent's own table bids."""
+"""What to watch in training: strength against `rules`, how the agent bids, and their curves."""
 
 import contextlib
+import io
+import itertools
 import shlex
-from collections.abc import Iterator
+import tempfile
+from collections.abc import Callable, Iterator
 from pathlib import Path
+
+import numpy as np
+from matplotlib.figure import Figure
+from torch.utils.tensorboard import SummaryWriter
 
 from env500.agents import Agent, AgentError, mix
 from env500.arena import Result, compare
 from env500.arena.profiles import Contracts
 from env500.game.notation import STRAIN_NAMES
 from env500.game.rules import RulesLike
+from env500.support.files import write_file
 
+Report = Callable[[float, str], None]
+"""Is told the share of a run that is done, and its latest measurement."""
 WATCH_SEED = 2**40  # a learning curve's deals are not those of an ordinary arena run
 MOST_DEALS = 10**9
 _COLLAPSED = 0.6
+_LINES = {"whole": "#1d2329", "bidding": "#2166ac", "cards": "#e08214"}
+_FLOOR = -100
 
 
 @contextlib.contextmanager
@@ -82,3 +94,41 @@ def table_metrics(
         "open_misere": share(own.by_strain, "OPEN_MISERE"),
         "commonest_contract": max((share(own.by_contract, c) for c in own.by_contract), default=0),
     }
+
+
+def save_events(folder: Path, number: int, step: int, figures: dict[str, float]) -> None:
+    """One measurement for TensorBoard. One that is made again on resuming replaces the first."""
+    with tempfile.TemporaryDirectory() as scratch:  # the writer names its file by the time
+        with SummaryWriter(scratch) as writer:
+            for name, value in figures.items():
+                writer.add_scalar(name, value, step)
+        (written,) = Path(scratch).iterdir()
+        write_file(folder / f"events.out.tfevents.{number:06}", written.read_bytes())
+
+
+def save_curve(metrics: list[dict[str, float]], path: Path) -> None:
+    figure = Figure(figsize=(8, 4), layout="constrained")
+    axes = figure.subplots()
+    minutes = [line["seconds"] / 60 for line in metrics]
+    for part, colour in _LINES.items():
+        mean = np.array([line[f"arena/{part}"] for line in metrics])
+        error = np.array([line[f"arena/{part}_ci"] for line in metrics])
+        label = part if part == "whole" else f"{part} alone"
+        axes.plot(minutes, mean, color=colour, marker=".", label=label)
+        axes.fill_between(minutes, mean - error, mean + error, color=colour, alpha=0.15, lw=0)
+    for line, following in itertools.pairwise(metrics):
+        if line["stage"] != following["stage"]:
+            axes.axvline(line["seconds"] / 60, color="#cccccc", linewidth=0.8, zorder=0)
+    axes.axhline(0, color="#777777", linewidth=0.8)
+    axes.set(
+        xlabel="minutes of training (lines divide the stages)",
+        ylabel="points per hand against rules",
+    )
+    # An untrained start would flatten the rest, but the latest points must always show.
+    floor = min(_FLOOR, *(1.2 * metrics[-1][f"arena/{part}"] for part in _LINES))
+    axes.set_ylim(bottom=max(axes.get_ylim()[0], floor))
+    axes.spines[["top", "right"]].set_visible(False)
+    figure.legend(frameon=False, loc="outside upper center", ncols=len(_LINES))
+    picture = io.BytesIO()
+    figure.savefig(picture, format="png", dpi=110)
+    write_file(path, picture.getvalue())

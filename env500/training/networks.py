@@ -11,9 +11,12 @@ from torch import Tensor, nn
 from env500 import encodings
 from env500.agents.players.neural.shapes import Layers, Shape
 from env500.encodings import CALL_SLOTS, Encoding
-from env500.training.arrays import Array
-from env500.training.precision import fastest_dtype
+from env500.engine.native import Array
 
+Columns = dict[str, Array]
+"""Arrays with a row for each decision."""
+Batch = dict[str, Tensor]
+"""Some of those rows, as tensors."""
 ILLEGAL = -1e4
 """The logit of a slot outside the mask. Minus infinity would put NaNs in a loss."""
 _STRAINS = _LEVELS = 5
@@ -21,7 +24,15 @@ _BIDS = np.arange(_STRAINS * _LEVELS)
 _BID_VALUES = 40 + 20 * (_BIDS % _STRAINS) + 100 * (_BIDS // _STRAINS)
 CALL_PRIOR = np.array([1.5, *(-_BID_VALUES / 100), -2.5, -5.0], np.float32)
 """Logits that favour passes and cheap bids. Uniform bidding only ever reaches the ten level."""
-PLACES, RANKS = 4, 13
+_PLACES, _RANKS = 4, 13
+
+
+def fastest_dtype(device: torch.device) -> torch.dtype:
+    if device.type == "cuda":
+        halved = torch.cuda.is_bf16_supported(including_emulation=False)
+    else:
+        halved = torch.cpu.get_capabilities().get("avx512_bf16", False)
+    return torch.bfloat16 if halved else torch.float32
 
 
 @contextlib.contextmanager
@@ -58,29 +69,39 @@ class Network(Perceptron):
     """The policy of one skill. A slot's logit is a sum of outputs, so like moves learn together."""
 
     sums: Tensor
+    compiles = True
+    """Whether `Perceptrons` can run it, which is faster than torch."""
 
     def __init__(self, encoding: Encoding, skill: str, hidden: Sequence[int]) -> None:
         shape = Shape.of_both(encoding)[skill]
-        sums = _sums(encoding, shape)
+        sums = self.output_shares(encoding, shape)
         super().__init__([shape.width, *hidden, len(sums)])
-        self._shape = shape
+        self.shape = shape
         self.register_buffer("sums", torch.tensor(sums, dtype=torch.float32), persistent=False)
         if skill == "bid":
             list(self.parameters())[-1].data[:CALL_SLOTS] = torch.as_tensor(CALL_PRIOR)
 
+    @staticmethod
+    def output_shares(encoding: Encoding, shape: Shape) -> Array:
+        """By output and slot: how much of the output is in the slot's logit."""
+        own = np.eye(len(encoding.slots))[shape.slots]
+        if shape.slots.start == 0:
+            bids = own[1 : 1 + len(_BIDS)].reshape(_LEVELS, _STRAINS, -1)
+            return np.vstack([own, bids.sum(axis=0), bids.sum(axis=1)])
+        if encoding.slots != encodings.get("roles").slots:
+            return own
+        ranks = np.arange(_RANKS)
+        traits = np.array([ranks >= 0, (ranks - 8) / 4, ranks >= _RANKS - 2])  # any, high, master
+        by_place = own[: _PLACES * _RANKS].reshape(_PLACES, _RANKS, -1)
+        return np.vstack([own, *(traits @ place for place in by_place)])
+
     def forward(self, observation: Tensor) -> tuple[Tensor, None]:
-        shape = self._shape
-        outputs = self.outputs(observation[:, shape.inputs])
-        if shape.terms_at is None:
-            return outputs @ self.sums, None
-        terms = outputs.gather(1, observation[:, shape.terms_at].long())
-        logits = terms.view(len(terms), shape.slots.stop - shape.slots.start, -1).sum(2)
-        return nn.functional.pad(logits, (CALL_SLOTS, 0)), None
+        return self.outputs(observation[:, self.shape.inputs]) @ self.sums, None
 
     def export(self) -> Layers:
         arrays = [parameter.detach().cpu().numpy().copy() for parameter in self.parameters()]
-        if len(self.sums) > self._shape.outputs:  # a weights file has the sums folded in
-            sums = self.sums[:, self._shape.slots].T.cpu().numpy()
+        if len(self.sums) > self.shape.outputs:  # a weights file has the sums folded in
+            sums = self.sums[:, self.shape.slots].T.cpu().numpy()
             arrays[-2:] = sums @ arrays[-2], sums @ arrays[-1]
         return list(zip(arrays[::2], arrays[1::2], strict=True))
 
@@ -89,36 +110,10 @@ class Network(Perceptron):
             parameter.data.zero_()[: len(values)] = torch.from_numpy(values)
 
 
-def _sums(encoding: Encoding, shape: Shape) -> Array:
-    """By output and slot: how much of the output is in the slot's logit."""
-    slots = np.eye(len(encoding.slots))
-    if shape.terms_at is not None:
-        return np.zeros((shape.outputs, 0))  # each observation says
-    if shape.fixed_terms is not None:
-        sums: Array = np.eye(shape.outputs)[shape.fixed_terms].sum(axis=1).T @ slots[shape.slots]
-        return sums
-    own = slots[shape.slots]
-    if shape.slots.start == 0:
-        bids = own[1 : 1 + len(_BIDS)].reshape(_LEVELS, _STRAINS, -1)
-        return np.vstack([own, bids.sum(axis=0), bids.sum(axis=1)])
-    if encoding.slots != encodings.get("roles").slots:
-        return own
-    ranks = np.arange(RANKS)
-    traits = np.array([ranks >= 0, (ranks - 8) / 4, ranks >= RANKS - 2])  # any, high, master
-    by_place = own[: PLACES * RANKS].reshape(PLACES, RANKS, -1)
-    return np.vstack([own, *(traits @ place for place in by_place)])
-
-
-class Critic(Perceptron):
-    """Values a position from the seat's inputs and from what only training may see."""
-
-    def __init__(self, inputs: slice, hidden_width: int, layers: Sequence[int]) -> None:
-        super().__init__([inputs.stop - inputs.start + hidden_width, *layers, 1])
-        self._inputs, self._hidden_width = inputs, hidden_width
-
-    def forward(self, observation: Tensor, hidden: Tensor) -> Tensor:
-        seen = observation[:, self._inputs]
-        return self.outputs(torch.cat([seen, hidden[:, : self._hidden_width].to(seen)], 1))[:, 0]
+def joined(parts: list[Columns]) -> Columns:
+    if len(parts) == 1:
+        return parts[0]
+    return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
 
 
 def skills_of(action_mask: Array) -> dict[str, Array]:

@@ -12,14 +12,13 @@ import tomli_w
 from env500 import Rules, Scenario
 from env500.encodings import Encoding
 from env500.support.checks import shown
-from env500.training.stage import VERSION
+from env500.training.settings import AGENT_KEYS
 
 Objects = dict[str, Any]
 """By the name that stands for each in the recipe's text."""
 
 _GIVEN = "python:"
-_AGENTS = {"teacher", "bidder", "opponents", "partners", "anchor"}
-_MAY_BE_OBJECTS = {"network", "optimiser", "method", *_AGENTS}
+_MAY_BE_OBJECTS = {"network", "optimiser", "method", *AGENT_KEYS}
 
 
 def is_given(name: str) -> bool:
@@ -36,9 +35,7 @@ def as_text(recipe: Mapping[str, Any]) -> tuple[str, Objects]:
 
     def plain(key: object, value: Any) -> Any:
         if isinstance(value, Rules):
-            return ",".join(
-                f"{name}={option}" for name, option in dataclasses.asdict(value).items()
-            )
+            return plain("rules", dataclasses.asdict(value))
         if key == "rules" and isinstance(value, Mapping):
             return ",".join(f"{name}={option}" for name, option in value.items()) or "australian"
         if isinstance(value, Mapping):
@@ -57,7 +54,7 @@ def as_text(recipe: Mapping[str, Any]) -> tuple[str, Objects]:
             raise TypeError(f"the recipe: {key} cannot be {shown(value)}")
         return _name_for(value, objects)
 
-    return tomli_w.dumps({"version": VERSION} | plain(None, recipe)), objects
+    return tomli_w.dumps(plain(None, recipe)), objects
 
 
 def _name_for(thing: object, objects: Objects) -> str:

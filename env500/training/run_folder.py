@@ -1,33 +1,38 @@
-"""A run's folder: its recipe, versions, metrics and checkpoints."""
+"""A run's folder: claiming it, locking it, and its notes, metrics and checkpoints."""
 
 import contextlib
 import importlib.metadata
+import itertools
 import json
 import math
 import os
 import platform
-import re
 import shlex
+import time
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
+import filelock
+import msgspec
 import safetensors.numpy
 
 from env500.agents import AgentError
 from env500.agents.players.neural.weights import INPUT_VERSION, digest
-from env500.support.checks import integer, real, shown
-from env500.support.files import read_tensors, write_file
+from env500.support.files import check_version, claim, explained, read_tensors, write_file
 from env500.support.text import read_text
-from env500.training.arrays import Array
-from env500.training.claims import NOTES_FILE, new_folder
+from env500.training.networks import Columns
+from env500.training.settings import Seed
 
 AGENT_FILE, ONNX_FILE, MODEL_FILE = "agent.safetensors", "agent.onnx", "model.zip"
-SECONDS_BETWEEN_CHECKPOINTS = 30.0
-_RESULTS = (AGENT_FILE, ONNX_FILE, MODEL_FILE, "metrics.jsonl", "curve.png")
-_CHECKPOINT = r"checkpoint-\d{2}-\d{10}\.safetensors"
-_OWN_FILES = "|".join([*map(re.escape, _RESULTS), _CHECKPOINT, r"events\.out\.tfevents\.\d+"])
+NOTES_FILE, RECIPE_FILE = "run.json", "recipe.toml"
+METRICS_FILE, CURVE_FILE = "metrics.jsonl", "curve.png"
+_LOCK_FILE = ".lock"
+_RESULTS = (AGENT_FILE, ONNX_FILE, MODEL_FILE, METRICS_FILE, CURVE_FILE)
+# Only names that we give, so that a user's copy of a checkpoint is never read or removed.
+_CHECKPOINTS = f"checkpoint-{'[0-9]' * 2}-{'[0-9]' * 10}.safetensors"
+_SECONDS_BETWEEN_CHECKPOINTS = 30.0
 _VERSION = 1  # of run.json and the metrics
 _FORMAT, _CHECKPOINT_VERSION = "env500 checkpoint", 2  # version 1 held only Muon's state
 _KEPT = 2  # the one before the last is there in case the last is damaged
@@ -39,134 +44,187 @@ _WAYS_ON = (
 _ALWAYS_MEASURED = {"stage", "seconds", "rows"} | {
     f"arena/{part}{end}" for part in ("whole", "bidding", "cards") for end in ("", "_ci")
 }
+_Count = Annotated[int, msgspec.Meta(ge=0, le=2**63 - 1)]
+_Seconds = Annotated[float, msgspec.Meta(ge=0, le=2**63)]
 
 
-class Progress(NamedTuple):
+class Launch(msgspec.Struct, frozen=True, omit_defaults=True):
+    """How a run was started, beyond its recipe."""
+
+    seed: Seed
+    minutes: float | None
+    ranks: Annotated[int, msgspec.Meta(ge=1)]
+    sb3: dict[str, Any] | None = None
+    """The settings of `env500 train sb3`, which has no recipe."""
+
+
+class Progress(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """Where a run stands: the next iteration to do."""
 
-    stage: int = 0
-    iteration: int = 0
-    stage_seconds: float = 0.0
-    seconds: float = 0.0
-    rows: int = 0
-    measured: int = 0
+    stage: _Count = 0
+    iteration: _Count = 0
+    stage_seconds: _Seconds = 0.0
+    seconds: _Seconds = 0.0
+    rows: _Count = 0
+    measured: _Count = 0
     """How many times this stage has been measured."""
 
 
-class Launch(NamedTuple):
-    """How a run was started, beyond its recipe."""
-
-    seed: int
-    minutes: float | None
-    ranks: int
-
-
 class Checkpoint(NamedTuple):
-    arrays: dict[str, Array]
+    arrays: Columns
     progress: Progress
     metrics: list[dict[str, float]]
 
 
+@contextlib.contextmanager
 def new_run(
-    folder: Path | None, launch: Launch, recipe: str | None = None, **notes: object
-) -> contextlib.AbstractContextManager[Path]:
-    """A folder of this run's own, which holds all that it needs to be resumed."""
-    packages = {
-        name: importlib.metadata.version(name) for name in ("env500", "numba", "numpy", "torch")
-    }
-    about = {"version": _VERSION, **launch._asdict(), **notes}
-    about |= {"python": platform.python_version(), **packages}
-    files = {} if recipe is None else {"recipe.toml": recipe.encode()}
-    return new_folder(folder, files | {NOTES_FILE: json.dumps(about, indent=2).encode()})
+    named: Path | None, launch: Launch, recipe: str | None = None, **notes: object
+) -> Iterator[Path]:
+    """Claim an empty folder, write what resuming needs, and lock it. A failure leaves no trace."""
+    packages = ("env500", "numba", "numpy", "torch")
+    about = {"version": _VERSION, **msgspec.to_builtins(launch), **notes}
+    about["python"] = platform.python_version()
+    about |= {name: importlib.metadata.version(name) for name in packages}
+    with contextlib.ExitStack() as undo:
+        folder = _make_folder(named, undo)
+        try:
+            if any(folder.iterdir()):
+                raise FileExistsError
+            undo.enter_context(claim(folder / NOTES_FILE))  # only one of two runs can
+        except FileExistsError:
+            advice = "resume that run, or choose another folder"
+            raise FileExistsError(f"{folder} is not empty: {advice}") from None
+        if recipe is not None:
+            undo.callback((folder / RECIPE_FILE).unlink, missing_ok=True)
+            write_file(folder / RECIPE_FILE, recipe.encode())
+        write_file(folder / NOTES_FILE, json.dumps(about, indent=2).encode())
+        undo.pop_all()
+    with locked(folder):
+        yield folder
 
 
-def read_notes(folder: Path) -> tuple[Launch, dict[str, Any]]:
-    """The settings that a run began with, and all else in its run.json."""
-    path = folder / NOTES_FILE
-    if not os.path.isfile(path):  # noqa: PTH113 (Path raises on too long a name)
-        raise FileNotFoundError(f"{folder} holds no run to resume: it has no {NOTES_FILE}")
-    try:
-        about = json.loads(read_text(path, _LARGEST_NOTE))
-        if not (newer := integer("version", about["version"], 1, 2**31) > _VERSION):
-            launch = Launch(
-                integer("seed", about["seed"], 0, 2**32 - 1),
-                None if about["minutes"] is None else real("minutes", about["minutes"]),
-                integer("ranks", about["ranks"], 1, 2**31),
-            )
-    except (KeyError, RecursionError, TypeError, ValueError) as error:
-        raise ValueError(f"{path} is damaged: {error!r}") from None
-    if newer:
-        raise ValueError(f"{folder} was made by a newer release: upgrade env500")
-    return launch, about
+def _make_folder(named: Path | None, undo: contextlib.ExitStack) -> Path:
+    """The one named, or the first free of runs/1, runs/2 and so on."""
+    top = named or Path("runs")
+    for path in reversed([top, *top.parents]):
+        if not os.path.lexists(path):
+            undo.callback(_remove_if_empty, path)
+    with explained("make the folder", top):
+        top.mkdir(parents=True, exist_ok=True)
+        if named:
+            return named
+        for folder in (top / str(number) for number in itertools.count(1)):
+            with contextlib.suppress(FileExistsError):
+                folder.mkdir()
+                break
+    undo.callback(_remove_if_empty, folder)
+    return folder
 
 
-def read_run(folder: Path) -> tuple[str, Launch]:
-    """The recipe and the settings that a run began with."""
-    launch, _ = read_notes(folder)
-    return read_text(folder / "recipe.toml", _LARGEST_NOTE), launch
+def _remove_if_empty(folder: Path) -> None:
+    with contextlib.suppress(OSError):
+        folder.rmdir()
 
 
 @contextlib.contextmanager
-def resumable(folder: Path, keep: Callable[[], None], from_python: bool = False) -> Iterator[None]:
-    """If the block is stopped, `keep` what it had finished, and say how to go on."""
-    try:
+def locked(folder: Path) -> Iterator[None]:
+    """Keep other runs out. The lock is the system's, so it ends however the process does."""
+    with contextlib.ExitStack() as held:
+        try:
+            held.enter_context(filelock.FileLock(folder / _LOCK_FILE, timeout=0))
+        except filelock.Timeout:
+            raise BlockingIOError(
+                f"{folder} is in use by a run that is still going: wait for it, or stop it"
+            ) from None
+        except (OSError, NotImplementedError) as error:  # some network file systems have no locks
+            fault = f"cannot lock {folder} ({error}), so start no second run in it"
+            warnings.warn(fault, stacklevel=3)
         yield
-    except (KeyboardInterrupt, OSError, AgentError) as stop:
-        command = f"env500 train --resume {shlex.quote(str(folder))}"
-        if from_python:
-            command = f"env500.training.resume({str(folder)!r}, recipe=...)"
-        stop.add_note(f"To go on from the last checkpoint: {command}")
-        if not isinstance(stop, OSError):
-            try:
-                keep()
-            except OSError as error:
-                stop.add_note(f"The latest work could not be kept: {error}")
-        raise
 
 
-def save_checkpoint(folder: Path, checkpoint: Checkpoint, recipe_digest: str) -> None:
-    arrays, progress, metrics = checkpoint
-    about = {"format": _FORMAT, "version": str(_CHECKPOINT_VERSION), "inputs": INPUT_VERSION}
-    about |= {"progress": json.dumps(progress._asdict()), "metrics": json.dumps(metrics)}
-    about |= {"recipe": recipe_digest, "sha256": digest(arrays)}
-    path = folder / _file_name(progress)
-    write_file(path, safetensors.numpy.save(arrays, about))
-    for old in [other for other in _checkpoints(folder) if other <= path][:-_KEPT]:
-        old.unlink()
-    for litter in _named(folder, rf"\.({_OWN_FILES})\.\w+\.partial"):  # a killed run's
-        litter.unlink()
+def read_launch(folder: Path) -> Launch:
+    path = folder / NOTES_FILE
+    if not os.path.isfile(path):  # noqa: PTH113 (Path raises on too long a name)
+        raise FileNotFoundError(f"{folder} holds no run to resume: it has no {NOTES_FILE}")
+    text = read_text(path, _LARGEST_NOTE)
+    try:
+        about = msgspec.json.decode(text, type=dict[str, Any])
+        check_version(path, about.get("version"), _VERSION)
+        return msgspec.convert(about, Launch)
+    except (msgspec.DecodeError, RecursionError, UnicodeError) as error:
+        raise ValueError(f"{path} is damaged: {error}") from None
 
 
 def save_metrics(folder: Path, metrics: list[dict[str, float]]) -> None:
     """JSON has no NaN, so a figure that is undefined is written as null."""
     lines = ({k: v if math.isfinite(v) else None for k, v in line.items()} for line in metrics)
     text = "".join(json.dumps({"version": _VERSION, **line}) + "\n" for line in lines)
-    write_file(folder / "metrics.jsonl", text.encode())
+    write_file(folder / METRICS_FILE, text.encode())
+
+
+class Checkpointer:
+    """Holds the last whole iteration, since Ctrl-C may come when the networks are half updated."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._unsaved: tuple[Checkpoint, str] | None = None
+        self._saved = time.monotonic()
+
+    def note(self, checkpoint: Checkpoint, recipe_digest: str, save_now: bool) -> None:
+        """Call between iterations. It is saved if asked, or if the last save was a while ago."""
+        arrays = {name: array.copy() for name, array in checkpoint.arrays.items()}
+        self._unsaved = (
+            Checkpoint(arrays, checkpoint.progress, [*checkpoint.metrics]),
+            recipe_digest,
+        )
+        if save_now or time.monotonic() - self._saved > _SECONDS_BETWEEN_CHECKPOINTS:
+            self.save()
+
+    def save(self) -> None:
+        if self._unsaved is None:
+            return
+        (arrays, progress, metrics), recipe_digest = self._unsaved
+        about = {"format": _FORMAT, "version": str(_CHECKPOINT_VERSION), "inputs": INPUT_VERSION}
+        about["progress"] = json.dumps(msgspec.to_builtins(progress))
+        about |= {"metrics": json.dumps(metrics), "recipe": recipe_digest, "sha256": digest(arrays)}
+        path = self._folder / _file_name(progress)
+        write_file(path, safetensors.numpy.save(arrays, about))
+        earlier = sorted(other for other in self._folder.glob(_CHECKPOINTS) if other <= path)
+        for old in earlier[:-_KEPT]:
+            old.unlink()
+        self._unsaved, self._saved = None, time.monotonic()
+
+    @contextlib.contextmanager
+    def resumable(self, from_python: bool = False) -> Iterator[None]:
+        """If the block is stopped, save what it had finished, and say how to go on."""
+        try:
+            yield
+        except (KeyboardInterrupt, OSError, AgentError) as stop:
+            command = f"env500 train --resume {shlex.quote(str(self._folder))}"
+            if from_python:
+                command = f"env500.training.resume({str(self._folder)!r}, recipe=...)"
+            stop.add_note(f"To go on from the last checkpoint: {command}")
+            if not isinstance(stop, OSError):
+                try:
+                    self.save()
+                except OSError as error:
+                    stop.add_note(f"The latest work could not be kept: {error}")
+            raise
 
 
 def last_good_checkpoint(folder: Path) -> tuple[Checkpoint, str] | None:
     """With the digest of the recipe behind it. None if the run had not reached its first."""
     faults = []
-    for path in reversed(_checkpoints(folder)):
+    for path in sorted(folder.glob(_CHECKPOINTS), reverse=True):
         try:
-            arrays, about = read_tensors(path, _FORMAT, _CHECKPOINT_VERSION)
-            if about["inputs"] != INPUT_VERSION:
-                raise ValueError(f"{path} is for another version of the network's inputs")
-            progress = Progress(**json.loads(about["progress"]))
-            metrics = json.loads(about["metrics"])
-            _check_notes(path, progress, metrics)
-            if about["sha256"] != digest(arrays) or path.name != _file_name(progress):
-                raise ValueError(f"{path} is damaged: it does not match its checksum or its name")
-            found = Checkpoint(arrays, progress, metrics), about["recipe"]
-        except (KeyError, RecursionError, TypeError, json.JSONDecodeError) as error:
-            faults.append(f"{path} is damaged: {error!r}")
+            checkpoint, recipe_digest = _read_checkpoint(path)
         except ValueError as error:
             faults.append(str(error))
-        else:
-            _refuse_to_lose_measurements(path, len(metrics))
-            for fault in faults:
-                warnings.warn(f"going on from an earlier checkpoint: {fault}", stacklevel=2)
-            return found
+            continue
+        _refuse_to_lose_measurements(path, len(checkpoint.metrics))
+        for fault in faults:
+            warnings.warn(f"going on from an earlier checkpoint: {fault}", stacklevel=2)
+        return checkpoint, recipe_digest
     if faults:
         raise ValueError(f"no checkpoint can be resumed: {'; '.join(faults)}")
     if results := [name for name in _RESULTS if os.path.lexists(folder / name)]:
@@ -177,9 +235,27 @@ def last_good_checkpoint(folder: Path) -> tuple[Checkpoint, str] | None:
     return None
 
 
+def _read_checkpoint(path: Path) -> tuple[Checkpoint, str]:
+    """The checksum covers only the arrays, so the rest is checked by its types."""
+    arrays, about = read_tensors(path, _FORMAT, _CHECKPOINT_VERSION)
+    if about.get("inputs") != INPUT_VERSION:
+        raise ValueError(f"{path} is for another version of the network's inputs")
+    try:
+        progress = msgspec.json.decode(about["progress"], type=Progress)
+        metrics = msgspec.convert(json.loads(about["metrics"]), list[dict[str, _Count | float]])
+        found = Checkpoint(arrays, progress, metrics), about["recipe"]
+    except (KeyError, RecursionError, ValueError, msgspec.DecodeError) as error:
+        raise ValueError(f"{path} is damaged: {error!r}") from None
+    if any(_ALWAYS_MEASURED - line.keys() for line in metrics) or (progress.stage and not metrics):
+        raise ValueError(f"{path} is damaged: its metrics are not whole")
+    if about.get("sha256") != digest(arrays) or path.name != _file_name(progress):
+        raise ValueError(f"{path} is damaged: it does not match its checksum or its name")
+    return found
+
+
 def _refuse_to_lose_measurements(checkpoint: Path, known: int) -> None:
     """The checkpoint before the last may be one behind. One further back is an old copy."""
-    metrics = checkpoint.with_name("metrics.jsonl")
+    metrics = checkpoint.with_name(METRICS_FILE)
     made = metrics.read_bytes().count(b"\n") if metrics.is_file() else 0
     if made > known + 1:
         raise FileExistsError(
@@ -188,33 +264,5 @@ def _refuse_to_lose_measurements(checkpoint: Path, known: int) -> None:
         )
 
 
-def _check_notes(path: Path, progress: Progress, metrics: Any) -> None:
-    """The checksum covers only the arrays."""
-    for name, value in progress._asdict().items():
-        kinds = (int, type(Progress._field_defaults[name]))
-        if type(value) not in kinds or not 0 <= value < 2**63:
-            raise ValueError(f"{path} is damaged: its {name} is {shown(value)}")
-    sound = isinstance(metrics, list) and all(map(_is_measurement, metrics))
-    if not sound or (progress.stage and not metrics):
-        raise ValueError(f"{path} is damaged: its metrics are {shown(metrics)}")
-
-
-def _is_measurement(line: object) -> bool:
-    return (
-        isinstance(line, dict)
-        and line.keys() >= _ALWAYS_MEASURED
-        and all(type(v) is float or (type(v) is int and abs(v) < 2**63) for v in line.values())
-    )
-
-
 def _file_name(progress: Progress) -> str:
     return f"checkpoint-{progress.stage:02}-{progress.iteration:010}.safetensors"
-
-
-def _checkpoints(folder: Path) -> list[Path]:
-    return _named(folder, _CHECKPOINT)
-
-
-def _named(folder: Path, pattern: str) -> list[Path]:
-    """Only names that we give, so that a user's copy of a file is never read or removed."""
-    return sorted(path for path in folder.iterdir() if re.fullmatch(pattern, path.name))

@@ -1,36 +1,32 @@
 """The fast trainer: run a recipe's stages, measuring and saving on the way."""
 
 import contextlib
-import dataclasses
 import hashlib
+import json
 import os
 import time
 import warnings
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 import torch
+from msgspec.structs import replace
 
 from env500.agents import Agent, PolicyAgent
 from env500.game.rules import RulesLike, as_rules
+from env500.legacy.recipes import old_digest
 from env500.support.checks import as_path, function_or_none, integer, real, shown
-from env500.training import run_folder
-from env500.training.claims import sole_use
-from env500.training.curve import save_curve
-from env500.training.events import event_of, save_events
-from env500.training.learner import Learner
-from env500.training.metrics import WATCH_SEED, collapse, points, strengths, table_metrics
+from env500.training import metrics, run_folder, selfplay
+from env500.training.learner import Learner, first_policies
+from env500.training.metrics import WATCH_SEED, Report, save_curve
 from env500.training.networks import ArrayPolicy
 from env500.training.objects import Objects, as_text, is_given
-from env500.training.parts import first_policies
 from env500.training.ranks import Ranks
-from env500.training.recipe import parse_recipe, recipe_text, under_rules
-from env500.training.run_folder import Checkpoint, Launch, Progress
-from env500.training.sb3 import selfplay
-from env500.training.stage import Recipe, Stage
+from env500.training.recipe import parse_recipe, recipe_text, stating, under_rules
+from env500.training.run_folder import RECIPE_FILE, Checkpoint, Launch, Progress
+from env500.training.settings import Recipe, Stage, chosen
 
-Report = Callable[[float, str], None]
 _MOST_MINUTES = 10**6
 
 
@@ -59,12 +55,13 @@ def train(
     if isinstance(recipe, Mapping):
         (text, objects), source = as_text(recipe), "the recipe"
     else:
-        text = recipe_text(recipe)
-        objects = {}
-        source = str(recipe)
+        text, objects, source = recipe_text(recipe), {}, str(recipe)
+    settings = parse_recipe(text, source)
     if rules is not None:
-        text = under_rules(text, source, as_rules(rules))
-    settings = _adjusted(parse_recipe(text, source), seed, minutes)
+        text = under_rules(text, as_rules(rules))
+        settings = parse_recipe(text, source)
+    settings = _adjusted(settings, seed, minutes)
+    text = stating(text, version=settings.version)
     named = None if folder is None else as_path("folder", folder)
     function_or_none("progress", progress)
     with contextlib.closing(Ranks(device)) as ranks, contextlib.ExitStack() as held:
@@ -99,13 +96,11 @@ def resume(
     path = as_path("folder", folder)
     function_or_none("progress", progress)
     with contextlib.closing(Ranks(device)) as ranks, contextlib.ExitStack() as held:
-        settings = ranks.agree(lambda: selfplay.settings_of(path))
-        ranks.agree(lambda: held.enter_context(sole_use(path)))
-        if settings is not None:
-            selfplay.require_one_cpu_process(device)
-            return selfplay.resume(settings, path, progress)
-        text, launch = ranks.agree(lambda: run_folder.read_run(path))
-        saved = parse_recipe(text, path / "recipe.toml")
+        launch = ranks.agree(lambda: run_folder.read_launch(path))
+        ranks.agree(lambda: held.enter_context(run_folder.locked(path)))
+        if launch.sb3 is not None:
+            return selfplay.resume(path, device, progress)
+        saved = _saved_recipe(ranks.agree(lambda: recipe_text(path / RECIPE_FILE)), path)
         objects = {} if recipe is None else _objects_again(recipe, saved, path)
         if launch.ranks != ranks.count and ranks.leads:
             warnings.warn(
@@ -120,15 +115,18 @@ def resume(
         return run.finish()
 
 
+def _saved_recipe(text: str, folder: Path) -> Recipe:
+    return parse_recipe(text, folder / RECIPE_FILE, begun=True)
+
+
 def _objects_again(recipe: Mapping[str, Any], saved: Recipe, folder: Path) -> Objects:
-    text, objects = as_text(recipe)
-    if (
-        "rules" not in recipe and parse_recipe(text) != saved
-    ):  # the run may have been given other rules
-        text = under_rules(text, "the recipe", as_rules(saved.rules))
-    if parse_recipe(text) != saved:
+    text, objects = as_text({"version": saved.version, **recipe})
+    given = parse_recipe(text, begun=True)
+    if "rules" not in recipe and given != saved:  # the run may have been given other rules
+        given = parse_recipe(under_rules(text, as_rules(saved.rules)), begun=True)
+    if given != saved:
         raise ValueError(
-            f"this recipe differs from {folder / 'recipe.toml'}: give the dict that the run began "
+            f"this recipe differs from {folder / RECIPE_FILE}: give the dict that the run began "
             "with, or to change stages still to come, change both"
         )
     return objects
@@ -136,17 +134,17 @@ def _objects_again(recipe: Mapping[str, Any], saved: Recipe, folder: Path) -> Ob
 
 def untrained(folder: Path) -> tuple[Agent, str]:
     """A run's agent as it began, and the rules that it plays by."""
-    if (settings := selfplay.settings_of(folder)) is not None:
-        return selfplay.snapshot(selfplay.new_model(settings)), "australian"
-    text, launch = run_folder.read_run(folder)
-    recipe = _adjusted(parse_recipe(text, folder / "recipe.toml"), launch.seed, launch.minutes)
+    launch = run_folder.read_launch(folder)
+    if launch.sb3 is not None:
+        return selfplay.snapshot(selfplay.new_model(selfplay.settings_of(folder))), "australian"
+    recipe = replace(_saved_recipe(recipe_text(folder / RECIPE_FILE), folder), seed=launch.seed)
     encoding, policies = first_policies(recipe, {})
     return PolicyAgent(ArrayPolicy(policies.eval()), encoding), recipe.rules
 
 
 def _adjusted(recipe: Recipe, seed: int | None, minutes: float | None) -> Recipe:
     if seed is not None:
-        recipe = dataclasses.replace(recipe, seed=integer("seed", seed, 0, 2**32 - 1))
+        recipe = replace(recipe, seed=integer("seed", seed, 0, 2**32 - 1))
     if minutes is None:
         return recipe
     if not 0 < (length := real("minutes", minutes)) <= _MOST_MINUTES:
@@ -156,8 +154,8 @@ def _adjusted(recipe: Recipe, seed: int | None, minutes: float | None) -> Recipe
     if not all(stage.seconds for stage in recipe.stage):
         raise ValueError("minutes applies only to a recipe whose stages are all given in seconds")
     scale = 60 * length / sum(stage.seconds for stage in recipe.stage)
-    stages = (dataclasses.replace(stage, seconds=stage.seconds * scale) for stage in recipe.stage)
-    return dataclasses.replace(recipe, stage=tuple(stages))
+    stages = (replace(stage, seconds=stage.seconds * scale) for stage in recipe.stage)
+    return replace(recipe, stage=tuple(stages))
 
 
 def _share_done(stage: Stage, at: Progress) -> float:
@@ -170,24 +168,23 @@ class _Run:
         self._stages = learner.recipe.stage
         self._at = Progress()
         self._metrics: list[dict[str, float]] = []
-        self._saved = time.monotonic()
-        self._unsaved: tuple[Checkpoint, str] | None = None
-        """The last whole iteration, since Ctrl-C may come when the networks are half updated."""
+        self._checkpointer = run_folder.Checkpointer(folder)
 
     def restore(self, checkpoint: Checkpoint, recipe_digest: str) -> None:
         self._at, self._metrics = checkpoint.progress, checkpoint.metrics
-        if recipe_digest != self._recipe_digest():
+        used = self._settings_used()
+        if recipe_digest not in (_digest(used), old_digest(self._learner.recipe.version, used)):
             raise ValueError(
-                f"{self._folder / 'recipe.toml'} has changed in a part that has already run; "
+                f"{self._folder / RECIPE_FILE} has changed in a part that has already run; "
                 "only stages still to come may be edited"
             )
         self._learner.restore(checkpoint.arrays)
 
     def finish(self) -> Path:
         recipe = self._learner.recipe
-        named = (name for stage in self._stages for name in (stage.method, *stage.agents))
-        from_python = any(map(is_given, [recipe.network, recipe.optimiser, *named]))
-        resumable = run_folder.resumable(self._folder, self._keep, from_python)
+        names = [recipe.network, recipe.optimiser, *(stage.method for stage in self._stages)]
+        names += [name for stage in self._stages for _, name in stage.agents]
+        resumable = self._checkpointer.resumable(from_python=any(map(is_given, names)))
         with contextlib.closing(self._learner), resumable:
             while self._at.stage < len(self._stages):
                 self._iterate()
@@ -202,13 +199,13 @@ class _Run:
         # The first iteration of a stage may be mostly compiling, so a timed stage gets it free.
         spent = self._ranks.agree(lambda: time.monotonic() - began) * (at.iteration > 0)
         rows = self._ranks.count * sum(int(figures[f"{skill}/rows"]) for skill in stage.skills)
-        at = at._replace(iteration=at.iteration + 1, stage_seconds=at.stage_seconds + spent)
-        self._at = at._replace(seconds=at.seconds + spent, rows=at.rows + rows)
+        at = replace(at, iteration=at.iteration + 1, stage_seconds=at.stage_seconds + spent)
+        self._at = replace(at, seconds=at.seconds + spent, rows=at.rows + rows)
 
         done = min(1.0, _share_done(stage, self._at))
         due = int(done * self._learner.recipe.measures)
         if measuring := due > at.measured:
-            self._at = self._at._replace(measured=due)
+            self._at = replace(self._at, measured=due)
             self._ranks.agree(lambda: self._measure(stage, figures))
         if done == 1:
             self._at = Progress(at.stage + 1, seconds=self._at.seconds, rows=self._at.rows)
@@ -233,58 +230,52 @@ class _Run:
         recipe = self._learner.recipe
         at = self._at
         agent = self._learner.agent()
-        table = table_metrics(agent, max(2, recipe.measure_deals // 4), WATCH_SEED, recipe.rules)
+        deals = max(2, recipe.measure_deals // 4)
+        table = metrics.table_metrics(agent, deals, WATCH_SEED, recipe.rules)
         curves = figures | {f"table/{name}": value for name, value in table.items()}
-        results = strengths(agent, recipe.measure_deals, WATCH_SEED, recipe.rules)
+        results = metrics.strengths(agent, recipe.measure_deals, WATCH_SEED, recipe.rules)
         for part, result in results.items():
-            curves[f"arena/{part}"] = points(result)
-            curves[f"arena/{part}_ci"] = result.ci95[1] - points(result)
+            curves[f"arena/{part}"] = metrics.points(result)
+            curves[f"arena/{part}_ci"] = result.ci95[1] - metrics.points(result)
         self._metrics.append(
             {"stage": at.stage + 1, "seconds": at.seconds, "rows": at.rows} | curves
         )
-        save_events(self._folder, len(self._metrics), [event_of(at.rows, curves)])
+        metrics.save_events(self._folder, len(self._metrics), at.rows, curves)
         if "cards" in stage.skills and not figures["cards/rows"]:
             warnings.warn(
                 f"stage {at.stage + 1} has no card play to learn from, as every hand is thrown "
                 "in: train the bidding first, or set must_bid = true",
                 stacklevel=2,
             )
-        if "bid" in stage.skills and (fault := collapse(table)):
+        if "bid" in stage.skills and (fault := metrics.collapse(table)):
             advice = ". Try a higher ent_coef." if "bid/entropy" in figures else ""
             warnings.warn(f"the auction has collapsed: {fault}{advice}", stacklevel=2)
 
     def _save(self, measured: bool) -> None:
-        arrays = {name: array.copy() for name, array in self._learner.arrays().items()}
-        self._unsaved = Checkpoint(arrays, self._at, [*self._metrics]), self._recipe_digest()
-        if measured or time.monotonic() - self._saved > run_folder.SECONDS_BETWEEN_CHECKPOINTS:
-            self._keep()
+        checkpoint = Checkpoint(self._learner.arrays(), self._at, self._metrics)
+        self._checkpointer.note(checkpoint, _digest(self._settings_used()), save_now=measured)
         if measured:
             self._save_results()
-
-    def _keep(self) -> None:
-        if self._unsaved is not None:
-            run_folder.save_checkpoint(self._folder, *self._unsaved)
-            self._unsaved = None
-            self._saved = time.monotonic()
 
     def _save_results(self) -> None:
         run_folder.save_metrics(self._folder, self._metrics)
         self._learner.save_agent(self._folder)
-        save_curve(self._metrics, self._folder / "curve.png")
+        save_curve(self._metrics, self._folder / run_folder.CURVE_FILE)
 
-    def _recipe_digest(self) -> str:
-        """Of the settings that have had an effect so far, leaving out those at their defaults."""
+    def _begun(self) -> tuple[Stage, ...]:
+        return self._stages[: self._at.stage + (self._at.iteration > 0)]
 
-        def chosen(settings: Recipe | Stage) -> list[object]:
-            fields = (field for field in dataclasses.fields(settings) if field.name != "stage")
-            return [(f.name, v) for f in fields if (v := getattr(settings, f.name)) != f.default]
+    def _settings_used(self) -> list[dict[str, Any]]:
+        """Those that have had an effect so far, which resuming must find unchanged."""
+        return [chosen(self._learner.recipe), *map(chosen, self._begun())]
 
-        begun = self._stages[: self._at.stage + (self._at.iteration > 0)]
-        used = [chosen(self._learner.recipe), *map(chosen, begun)]
-        return hashlib.sha256(repr(used).encode()).hexdigest()
+
+def _digest(settings: list[dict[str, Any]]) -> str:
+    return hashlib.sha256(json.dumps(settings, sort_keys=True).encode()).hexdigest()
 
 
 def _rough_seconds(stage: Stage) -> float:
     """For the progress bar: a stage's cost, where its length is given in iterations."""
-    per_hand = 8e-4 if "cards" in stage.skills else 8e-5 if stage.outcome_tables else 2.5e-4
+    auction = 8e-5 if "outcome_tables" in chosen(stage) else 2.5e-4
+    per_hand = auction if stage.learn == "bidding" else 8e-4
     return stage.iterations * stage.hands * per_hand

@@ -8,7 +8,7 @@ from env500.agents.players.neural.shapes import Shape, forward
 from env500.agents.players.neural.weights import SHIPPED, load_weights
 from env500.training import Improve
 from tests.helpers import steered_positions
-from tests.training.test_learning import learn, learner_of, strength
+from tests.training.test_methods import learn, learner_of, strength
 
 ROLES = encodings.get("roles")
 IMPROVE = 'method = "improve"\n'

@@ -1,17 +1,16 @@
-import dataclasses
 import re
 from pathlib import Path
 
 import pytest
 
 from env500.training import train
-from env500.training.recipe import parse_recipe, recipe_text
-from env500.training.stage import FIELD_OF, Recipe, Stage
+from env500.training.recipe import parse_recipe, recipe_text, starting_point
+from env500.training.settings import OwnStage, Recipe, chosen
 
 STAGE = "[[stage]]\niterations = 1\n"
 BAD = {
     f"mesures = 2\n{STAGE}": "unknown key 'mesures' (did you mean 'measures'?)",
-    f"{STAGE}{STAGE}entropi = 1": "stage 2: unknown key 'entropi' (did you mean 'entropy'?)",
+    f"{STAGE}{STAGE}ent_cof = 1": "stage 2: unknown key 'ent_cof' (did you mean 'ent_coef'?)",
     f"hands = 64\n{STAGE}": "hands belongs under a [[stage]]",
     f"{STAGE}seed = 1": "put it above the first [[stage]]",
     f'{STAGE}hands = "lots"': "hands must be a whole number from 8 to 1,000,000, not 'lots'",
@@ -22,13 +21,13 @@ BAD = {
     f"{STAGE}entropy = [1, 0.5, 0]": "a number from 0 to 10, or two as [start, end]",
     f"{STAGE}hands = 0": "hands must be a whole number from 8 to 1,000,000, not 0",
     f"{STAGE}learning_rate = [1e-3, -1]": "learning_rate must be a number from 0 to 1",
-    f"{STAGE}trace = nan": "trace must be a number from 0 to 1, not nan",
-    f"{STAGE}clip = {10**400}": "clip must be a number from 0.001 to 10, not a huge number",
+    f"{STAGE}gae_lambda = nan": "gae_lambda must be a number from 0 to 1, not nan",
+    f"{STAGE}clip_range = {10**400}": "from 0.001 to 10, not a huge number",
     f"seed = {2**64}\n{STAGE}": "seed must be a whole number from 0 to 4,294,967,295",
     f"rules = 1979-05-27\n{STAGE}": "rules must be text",
     f"{STAGE}learn = ['bid']": "learn cannot be ['bid']: choose from",
     f"{STAGE}partners = {['self'] * 65}": "partners must be a list [in brackets] of up to 64",
-    f"bid_layers = [64, 0]\n{STAGE}": "bid_layers must be a list [in brackets] of up to 64, each a",
+    f"play_layers = [64, 0]\n{STAGE}": "play_layers must be a list [in brackets] of up to 64",
     f'{STAGE}method = "PP0"': "did you mean 'ppo'?",
     f"{STAGE}seconds = 5": "either iterations or seconds",
     "[[stage]]": "either iterations or seconds",
@@ -42,11 +41,13 @@ BAD = {
     f'start_from = "bad.toml"\n{STAGE}': "weights file: bad.toml is cut short",
     f"{STAGE}trace = 1\ngae_lambda = 1": "trace and gae_lambda are two names for one setting",
     f"{STAGE}contracts = {{misery = 0.1}}": "stage 1: unknown kind of contract 'misery'",
-    f'{STAGE}teacher = "rulez"': "teacher takes",
-    f'{STAGE}records = ["gone.txt"]': "records takes files of games",
+    f'{STAGE}method = "imitate"\nteacher = "rulez"': "teacher takes",
+    f'{STAGE}method = "imitate"\nrecords = ["gone.txt"]': "records takes files of games",
     f'network = "mlp"\n{STAGE}': "network is an object in a dict, or FILE.py:NAME",
     f'encoding = "roles"\nstart_from = "neural-1"\n{STAGE}': "start_from is for neural-1",
     f"version = 3\nnovelty = 1\n{STAGE}": "upgrade env500",
+    f"{STAGE}solver_tricks = 4": 'solver_tricks has no effect with method = "ppo": remove it',
+    f"{STAGE}play = 'tabel'": "did you mean 'table'?",
     "": "at least one [[stage]]",
     "[stage]\niterations = 1": "under the heading [[stage]]",
     STAGE * 65: "up to 64 stages",
@@ -78,8 +79,8 @@ def test_an_unknown_recipe_gets_the_nearest_name(tmp_path):
 
 
 def test_one_number_is_a_constant_schedule():
-    (stage,) = parse_recipe(f"{STAGE}entropy = 1\nlearning_rate = [0.5, 0]").stage
-    assert (stage.entropy, stage.learning_rate) == ((1.0, 1.0), (0.5, 0.0))
+    (stage,) = parse_recipe(f"{STAGE}ent_coef = 1\nlearning_rate = [0.5, 0]").stage
+    assert (stage.ent_coef, stage.learning_rate) == ((1.0, 1.0), (0.5, 0.0))
 
 
 def test_a_whole_number_and_its_decimal_are_one_setting_to_a_checkpoint():
@@ -91,13 +92,6 @@ def test_rules_may_be_given_as_options():
     assert parse_recipe(f'rules = "slam=no"\n{STAGE}').rules == "slam=no"
     with pytest.raises(ValueError, match=r"^the recipe: .*slam.*maybe"):
         parse_recipe(f'rules = "slam=maybe"\n{STAGE}')
-
-
-def test_a_key_that_its_method_ignores_gets_a_warning():
-    with pytest.warns(
-        UserWarning, match='stage 1: solver_tricks has no effect with method = "ppo"'
-    ):
-        parse_recipe(f"{STAGE}solver_tricks = 4")
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
@@ -127,22 +121,40 @@ def test_a_hard_space_in_a_files_name_is_kept():
         parse_recipe(f'start_from =\xa0"my\xa0agent.safetensors"\n{STAGE}')
 
 
-def test_the_manual_lists_every_key_with_its_default():
-    manual = (Path(__file__).parents[2] / "docs" / "training.md").read_text()
-    section = manual.partition("## Recipe keys")[2].partition("\n## ")[0]
-    listed = re.findall(r"^\| `(\w+)` \| `(.*?)` \|", section, re.MULTILINE)
-    fields = [*dataclasses.fields(Recipe), *dataclasses.fields(Stage)]
-    key_of = {field: key for key, field in FIELD_OF.items()}
-    assert [key for key, _ in listed] == [
-        key_of.get(f.name, f.name) for f in fields if f.name != "stage"
-    ]
-    lines = [f"{key} = {default}\n" for key, default in listed if key != "iterations"]
-    first = [key for key, _ in listed].index("method")
-    assert parse_recipe("".join([*lines[:first], STAGE, *lines[first:]])) == parse_recipe(STAGE)
-
-
 def test_the_first_spellings_mean_the_same():
     first = "learn = 'bid'\nplay = 'table'\nentropy = 0.3\ntrace = 0.5\nclip = 0.1"
     now = "learn = 'bidding'\noutcome_tables = true\nent_coef = 0.3\n"
     now += "gae_lambda = 0.5\nclip_range = 0.1"
     assert parse_recipe(STAGE + first) == parse_recipe(STAGE + now) != parse_recipe(STAGE)
+
+
+@pytest.mark.parametrize(("top", "begun"), [("version = 1", False), ("version = 2", True)])
+def test_an_old_recipe_may_keep_a_key_that_its_method_ignores(top, begun):
+    with pytest.warns(UserWarning, match='stage 1: soft has no effect with method = "ppo"'):
+        (stage,) = parse_recipe(f"{top}\n{STAGE}soft = true", begun=begun).stage
+    assert chosen(stage) == {"iterations": 1, "soft": True}
+
+
+def test_a_method_of_ones_own_has_the_keys_of_every_method():
+    (stage,) = parse_recipe(f"{STAGE}method = 'my.py:Mine'\nsoft = true\ncandidates = 9").stage
+    assert (stage.soft, stage.candidates, stage.clip_range) == (True, 9, 0.2)
+
+
+@pytest.mark.parametrize("start", ["", "start_from = 'neural'"])
+@pytest.mark.parametrize(
+    ("top", "begun", "encoding"),
+    [("", False, "roles"), ("", True, "neural-1"), ("version = 1", False, "neural-1")],
+)
+def test_no_version_means_the_current_one_except_in_a_run_folder(start, top, begun, encoding):
+    assert starting_point(parse_recipe(f"{top}\n{start}\n{STAGE}", begun=begun))[0] == encoding
+
+
+def test_the_manual_lists_every_key_with_its_default():
+    manual = (Path(__file__).parents[2] / "docs" / "training.md").read_text()
+    listed = dict(re.findall(r"^\| `(\w+)` \| `(.*?)` \|", manual, re.MULTILINE))
+    listed |= {"method": "'my.py:Mine'", "iterations": "1"}
+    top, stage = (
+        "".join(f"{key} = {listed[key]}\n" for key in kind.__struct_fields__ if key != "stage")
+        for kind in (Recipe, OwnStage)
+    )
+    assert parse_recipe(f"{top}[[stage]]\n{stage}") == parse_recipe(f"{STAGE}method = 'my.py:Mine'")

@@ -46,9 +46,9 @@ def test_ppos_updates_improve_its_card_play():
     ("name", "out", "agent"),
     [
         ("ppo", "a.onnx", "a.onnx"),
-        ("dmc", "a.onnx", "a.onnx"),
+        pytest.param("dmc", "a.onnx", "a.onnx", marks=pytest.mark.soak),
         ("sb3_play", "a.zip", "a.zip"),
-        ("transformer", "run", "run/agent.onnx"),
+        pytest.param("transformer", "run", "run/agent.onnx", marks=pytest.mark.soak),
     ],
 )
 def test_a_script_saves_an_agent_and_never_replaces_one(name, out, agent, tmp_path, capsys):

@@ -5,8 +5,8 @@ from env500.training.ranks import Ranks
 from env500.training.recipe import parse_recipe
 
 SMALL = """\
-bid_layers = [32]
-card_layers = [32]
+bidding_layers = [32]
+play_layers = [32]
 critic_layers = [16]
 pool = 2
 snapshot_every = 2
@@ -17,7 +17,7 @@ measure_deals = 8
 ONE_STAGE = f"""{SMALL}
 [[stage]]
 method = "imitate"
-learn = "bid"
+learn = "bidding"
 iterations = 1
 hands = 16
 """
@@ -26,7 +26,7 @@ hands = 16
 EVERY_METHOD = f"""{ONE_STAGE}
 [[stage]]
 method = "labels"
-learn = "cards"
+learn = "play"
 bidder = "rules"
 solver_tricks = 2
 iterations = 1

@@ -6,7 +6,6 @@ import pickle
 import zipfile
 
 import pytest
-import torch
 from sb3_contrib import MaskablePPO
 from stable_baselines3.common.callbacks import CheckpointCallback
 from stable_baselines3.common.env_util import make_vec_env
@@ -14,14 +13,14 @@ from stable_baselines3.common.vec_env import VecNormalize
 
 from env500 import Game, Views
 from env500.agents import load
-from env500.training import CardPolicy, SB3VecEnv
+from env500.training import SB3VecEnv
 
 STEPS = 64
 
 
-def model_on(games, policy="MlpPolicy", **policy_kwargs):
+def model_on(games):
     settings = {"n_steps": 8, "batch_size": STEPS, "n_epochs": 1, "seed": 0}
-    return MaskablePPO(policy, games, policy_kwargs=policy_kwargs, **settings)
+    return MaskablePPO("MlpPolicy", games, **settings)
 
 
 def plain_games():
@@ -39,9 +38,11 @@ def normalised():
 
 
 def own_moves(model, views):
-    seen, wrapper = views.observation, model.get_vec_normalize_env()
+    encoded = views.encode("roles")
+    seen, wrapper = encoded.observation, model.get_vec_normalize_env()
     seen = seen if wrapper is None else wrapper.normalize_obs(seen)
-    return model.predict(seen, action_masks=views.action_mask, deterministic=True)[0].tolist()
+    slots, _ = model.predict(seen, action_masks=encoded.action_mask, deterministic=True)
+    return encoded.actions[range(len(slots)), slots].tolist()
 
 
 @pytest.mark.parametrize("name", ["vec_normalize.pkl", "vecnormalize.pkl", "m/vecnormalize.pkl"])
@@ -99,45 +100,6 @@ def test_a_model_that_saw_observations_altered_some_other_way_gets_a_warning(nor
         load(tmp_path / "m.zip")
 
 
-def widths(network):
-    return [layer.out_features for layer in network if isinstance(layer, torch.nn.Linear)]
-
-
-@pytest.mark.parametrize(
-    ("net_arch", "actor", "critic"),
-    [
-        (None, [128, 128], [128, 128]),
-        ([24], [24], [24]),
-        ({"pi": [8, 16, 32], "vf": []}, [8, 16, 32], []),
-    ],
-)
-def test_card_policy_has_the_layers_of_net_arch(net_arch, actor, critic, views, tmp_path):
-    model = model_on(plain_games(), CardPolicy, net_arch=net_arch).learn(STEPS)
-    networks = model.policy.mlp_extractor
-    assert widths(networks.plain)[:-1] == widths(networks.weigh)[:-1] == actor
-    assert widths(networks.critic) == critic
-    model.save(tmp_path / "m.zip")
-    assert load(tmp_path / "m.zip").act(views).tolist() == own_moves(model, views)
-
-
-def test_a_model_saved_with_an_ignored_net_arch_loads_and_trains_on(views, tmp_path):
-    model = model_on(plain_games(), CardPolicy).learn(STEPS)
-    model.policy_kwargs = {"net_arch": [32]}
-    model.save(tmp_path / "m.zip")
-    with pytest.warns(UserWarning, match=r"used in place of net_arch=\[32\]"):
-        agent, again = load(tmp_path / "m.zip"), MaskablePPO.load(tmp_path / "m.zip", plain_games())
-    assert agent.act(views).tolist() == own_moves(model, views)
-    again.learn(STEPS)
-    assert {int(state["step"]) for state in again.policy.optimizer.state.values()} == {2}
-    assert not torch.equal(again.policy.value_net.weight, model.policy.value_net.weight)
-
-
-@pytest.mark.parametrize("setting", [{"activation_fn": torch.nn.Tanh}, {"ortho_init": True}])
-def test_card_policy_says_what_it_ignores(setting):
-    with pytest.warns(UserWarning, match=f"CardPolicy ignores {next(iter(setting))}"):
-        model_on(plain_games(), CardPolicy, **setting)
-
-
 @pytest.mark.parametrize(
     ("stamp", "message"),
     [
@@ -152,3 +114,12 @@ def test_a_zip_of_another_version_or_encoding_is_refused(stamp, message, tmp_pat
         archive.writestr("env500.json", json.dumps(stamp))
     with pytest.raises(ValueError, match=message):
         load(tmp_path / "m.zip")
+
+
+def test_a_broken_or_foreign_model_is_refused(tmp_path):
+    MaskablePPO("MlpPolicy", "CartPole-v1").save(tmp_path / "pole.zip")
+    with pytest.raises(ValueError, match="trained on another environment"):
+        load(tmp_path / "pole.zip")
+    (tmp_path / "cut.zip").write_bytes((tmp_path / "pole.zip").read_bytes()[:500])
+    with pytest.raises(ValueError, match="not a whole zip"):
+        load(tmp_path / "cut.zip")

@@ -7,16 +7,19 @@ import itertools
 import json
 import shutil
 import zipfile
+from pathlib import Path
 
 import numpy as np
 import pytest
+from msgspec.structs import replace
 from sb3_contrib import MaskablePPO
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
-from env500.agents import load
-from env500.training import resume
+from env500.agents import load, mix
+from env500.arena import compare
+from env500.training import resume, selfplay
 from env500.training.run_folder import last_good_checkpoint
-from env500.training.sb3 import selfplay
+from env500.training.selfplay import SelfPlaySettings, start
 
 ROLLOUT = 64
 TINY = {"games": 16, "rollout": 4, "snapshots": 2, "watch_deals": 2}
@@ -25,16 +28,11 @@ SB3 = ("train", "sb3", "--steps", 6 * ROLLOUT, "--deals", 2, "--out")
 
 @pytest.fixture(autouse=True, scope="module")
 def tiny():
-    new_model = selfplay.new_model
-
-    def small_model(settings):
-        vars(settings).update(TINY)
-        model = new_model(settings)
-        model.batch_size, model.n_epochs = ROLLOUT, 1
-        return model
+    def start_small(settings, *others):
+        return start(replace(settings, **TINY), *others)
 
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(selfplay, "new_model", small_model)
+        patch.setattr(selfplay, "start", start_small)
         patch.setattr(importlib.import_module("env500.cli.train"), "_print_results", print)
         yield
 
@@ -61,7 +59,7 @@ def original(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         before_update(5, interrupt, patch)
         with pytest.raises(KeyboardInterrupt):
-            selfplay.start(selfplay.Settings(steps=6 * ROLLOUT), folder)
+            selfplay.start(SelfPlaySettings(steps=6 * ROLLOUT), folder, "cpu", None)
     return folder
 
 
@@ -85,7 +83,7 @@ def test_a_stopped_run_goes_on_to_its_end(cli, tmp_path, monkeypatch):
     assert f"Saved {stopped / 'model.zip'}" in out
     model = MaskablePPO.load(stopped / "model.zip")
     assert model.num_timesteps == 6 * ROLLOUT
-    assert {int(state["step"]) for state in model.policy.optimizer.state.values()} == {6}
+    assert {int(state["step"]) for state in model.policy.optimizer.state.values()} == {6 * 16}
     curve = EventAccumulator(str(stopped)).Reload().Scalars("arena/points_per_hand")
     assert [point.step for point in curve] == [0, 3 * ROLLOUT, 6 * ROLLOUT]
 
@@ -138,12 +136,15 @@ def test_a_second_run_is_kept_out_from_the_start(cli, tmp_path, monkeypatch):
 
 
 def test_a_full_disk_names_the_file_leaves_no_litter_and_can_be_resumed(cli, tmp_path, monkeypatch):
-    def fill_up(_):
-        if list(tmp_path.glob(".model.zip*")):
+    rename = Path.replace
+
+    def fill_up(partial, target):
+        if target.name == "model.zip":
             raise OSError(errno.ENOSPC, "No space left on device")
+        return rename(partial, target)
 
     with monkeypatch.context() as patch:
-        before_update(1, functools.partial(patch.setattr, "os.fsync", fill_up), patch)
+        before_update(1, functools.partial(patch.setattr, Path, "replace", fill_up), patch)
         status, _, err = cli(*SB3, tmp_path)
     assert status == 1
     assert f"cannot write {tmp_path / 'model.zip'}: No space left on device" in err
@@ -177,3 +178,21 @@ def test_the_zip_names_its_encoding_and_version(cli, tmp_path):
     with zipfile.ZipFile(tmp_path / "model.zip") as archive:
         stamp = json.loads(archive.read("env500.json"))
     assert stamp == {"format": "env500 sb3 model", "version": 1, "encoding": "roles"}
+
+
+def test_self_play_improves_card_play_and_saves_an_agent_and_logs(tmp_path):
+    settings = SelfPlaySettings(steps=40_000, games=128, rollout=8, snapshots=2, watch_deals=20)
+    before = selfplay.snapshot(selfplay.new_model(settings))
+    saved = load(start(settings, tmp_path, "cpu", None))
+    assert compare(mix("rules", saved, saved), mix("rules", before, before), deals=2000).ci95[0] > 0
+    logged = EventAccumulator(str(tmp_path)).Reload().Tags()["scalars"]
+    assert {"table/throw_in_rate", "table/make_rate", "table/open_misere"} <= set(logged)
+    assert "train/value_loss" in logged
+
+
+def test_the_same_seed_gives_the_same_weights(tmp_path):
+    def trained(seed, name):
+        saved = start(SelfPlaySettings(steps=1, seed=seed, **TINY), tmp_path / name, "cpu", None)
+        return MaskablePPO.load(saved).policy.parameters_to_vector().tolist()
+
+    assert trained(1, "first") == trained(1, "second") != trained(2, "other")

@@ -10,9 +10,9 @@ from sb3_contrib import MaskablePPO
 from torch import distributed
 
 from env500.agents import load
-from env500.training import CardPolicy, SB3VecEnv
-from env500.training.parts import first_policies
-from env500.training.precision import fastest_dtype
+from env500.training import SB3VecEnv
+from env500.training.learner import first_policies
+from env500.training.networks import fastest_dtype
 from env500.training.ranks import Ranks
 from env500.training.recipe import parse_recipe
 from tests.training.tiny import ONE_STAGE
@@ -21,7 +21,7 @@ from tests.training.tiny import ONE_STAGE
 @pytest.fixture(scope="module")
 def model(tmp_path_factory):
     path = tmp_path_factory.mktemp("model") / "model.zip"
-    MaskablePPO(CardPolicy, SB3VecEnv(1), n_steps=64).save(path)
+    MaskablePPO("MlpPolicy", SB3VecEnv(1), n_steps=64).save(path)
     return path
 
 
@@ -45,7 +45,7 @@ first_to_import.join(60)
 assert first_to_import.exitcode == 0
 
 games = gymnasium.make_vec(
-    "env500/FiveHundred-v0", 2, "async", {"context": "fork"}, opponents=sys.argv[1]
+    "env500/FiveHundred-v1", 2, "async", {"context": "fork"}, opponents=sys.argv[1]
 )
 games.reset_async(seed=0)
 games.reset_wait(timeout=60)

@@ -3,12 +3,12 @@ import pytest
 import torch
 
 from env500 import MatchOdds
-from env500.agents import mix
+from env500.agents import Agent, load, mix
 from env500.agents.players.neural.weights import load_weights, save_weights
 from env500.arena import compare
 from env500.game.view import Views
-from env500.training import PPO
-from env500.training.muon import _orthogonal
+from env500.training import PPO, Iteration
+from env500.training.optimisers import _orthogonal
 from tests.helpers import steered_positions
 from tests.training.tiny import ONE_STAGE, SMALL, learner_for
 
@@ -31,14 +31,14 @@ def strength(agent, against="rules"):
 
 def test_ppo_learns_to_bid_against_a_team_that_always_passes():
     learner = learner_of("""
-        learn = "bid"
-        play = "table"
+        learn = "bidding"
+        outcome_tables = true
         opponents = ["always_pass"]
         iterations = 60
         hands = 512
         minibatches = 2
         learning_rate = [0.02, 0.005]
-        entropy = [0.3, 0.05]
+        ent_coef = [0.3, 0.05]
     """)
     bidder = mix(bid=learner.agent())
     assert strength(bidder, "always_pass") == (0, 0)  # at first it passes too
@@ -55,10 +55,10 @@ def test_ppo_learns_to_bid_against_a_team_that_always_passes():
     ],
     ids=["labels", "ppo"],
 )
-@each_encoding
+@pytest.mark.parametrize("encoding", ["roles", pytest.param("neural-1", marks=pytest.mark.soak)])
 def test_card_play_improves(method, encoding):
     learner = learner_of(
-        f'{method}\nlearn = "cards"\nminibatches = 4\nlearning_rate = 0.02', encoding
+        f'{method}\nlearn = "play"\nminibatches = 4\nlearning_rate = 0.02', encoding
     )
     player, bidding = learner.agent(), learner.weights().networks["bid"]
     before = strength(mix("rules", player, player))
@@ -112,6 +112,30 @@ def test_the_match_reward_is_the_change_in_the_odds(monkeypatch):
     columns, rows = collected("reward = 'match'\ngae_lambda = 1\nopponents = ['rules']")
     assert columns["returns"] == pytest.approx(3, abs=1e-4)
     assert len({row["score"]["us"] for row in rows}) > 10
+
+
+@pytest.mark.parametrize("method", ["ppo", "improve"])
+def test_other_seats_play_their_own_cards_while_bidding_is_learned(method, monkeypatch):
+    rules, phases, collector = load("rules"), set(), Iteration.collector
+
+    class Watched(Agent):
+        name = "watched"
+
+        def act(self, views):
+            phases.update(view.phase for view in views)
+            return rules.act(views)
+
+    def collect_and_stop(*arguments, **settings):
+        collector(*arguments, **settings).collect(rules)
+        raise InterruptedError
+
+    stage = f"method = '{method}'\nlearn = 'bidding'\nopponents = ['rules']"
+    learner = learner_of(f"{stage}\niterations = 1\nhands = 8")
+    monkeypatch.setattr("env500.training.learner.load", lambda _: Watched())
+    monkeypatch.setattr(Iteration, "collector", collect_and_stop)
+    with pytest.raises(InterruptedError):
+        learn(learner)
+    assert "play" in phases
 
 
 def test_a_network_that_diverges_is_reported():

@@ -67,8 +67,8 @@ def assert_same_run(one, other):
 def test_a_run_folder_holds_all_that_describes_the_run(unbroken):
     names = {path.name for path in unbroken.iterdir() if "tfevents" not in path.name}
     results = {"agent.safetensors", "metrics.jsonl", "curve.png"}
-    assert names == {"recipe.toml", "run.json", MIDWAY, LAST, *results}
-    assert (unbroken / "recipe.toml").read_text() == EVERY_METHOD
+    assert names == {".lock", "recipe.toml", "run.json", MIDWAY, LAST, *results}
+    assert (unbroken / "recipe.toml").read_text() == f"version = 2\n{EVERY_METHOD}"
     about = json.loads((unbroken / "run.json").read_text())
     assert (about["seed"], about["ranks"], about["torch"]) == (5, 1, version("torch"))
     assert (unbroken / "curve.png").read_bytes().startswith(b"\x89PNG")
@@ -117,7 +117,8 @@ def test_ctrl_c_half_way_through_an_update_keeps_every_whole_iteration(
         patch.setattr(Learner, "step", step_and_stop)
         with pytest.raises(KeyboardInterrupt):
             train(recipe, tmp_path, seed=5, progress=lambda done, _: shares.append(done))
-    assert last_good_checkpoint(tmp_path)[0].progress[:2] == (2, 2)
+    at = last_good_checkpoint(tmp_path)[0].progress
+    assert (at.stage, at.iteration) == (2, 2)
     assert_same_run(resume(tmp_path).parent, unbroken)
 
 
@@ -126,7 +127,7 @@ import os, pathlib, sys
 from env500.training import train
 
 def hang(_):
-    if list(pathlib.Path(sys.argv[2]).glob(".{LAST}.*")):
+    if pathlib.Path(sys.argv[2], "{MIDWAY}").exists():
         print("writing", flush=True)
         sys.stdin.read()
 
@@ -156,12 +157,15 @@ def test_a_run_killed_while_it_writes_resumes_exactly(recipe, unbroken, tmp_path
 def test_a_run_that_fills_the_disk_resumes_exactly(
     victim, after, recipe, unbroken, tmp_path, monkeypatch
 ):
-    def fill_up(_):
-        if (tmp_path / after).exists() and list(tmp_path.glob(f".{victim}*")):
+    replace = Path.replace
+
+    def fill_up(partial, target):
+        if (tmp_path / after).exists() and target.name.startswith(victim):
             raise OSError(errno.ENOSPC, "No space left on device")
+        return replace(partial, target)
 
     with monkeypatch.context() as patch:
-        patch.setattr("os.fsync", fill_up)
+        patch.setattr(Path, "replace", fill_up)
         with pytest.raises(OSError, match=f"cannot write .*{victim}.*No space") as failure:
             train(recipe, tmp_path, seed=5)
     assert "--resume" in failure.value.__notes__[0]
@@ -233,7 +237,7 @@ def test_a_run_removes_only_its_own_files(copied):
     [
         ('"seed": 5', '"seed": "5"', "run.json is damaged"),
         ("}", "", "run.json is damaged"),
-        ('"version": 1', '"version": 2', "newer release"),
+        ('"version": 1', '"version": 2', "upgrade env500"),
     ],
 )
 def test_a_bad_run_json_gets_a_message(old, new, message, copied):
@@ -243,10 +247,11 @@ def test_a_bad_run_json_gets_a_message(old, new, message, copied):
 
 
 def test_stages_may_be_added_to_a_run_but_not_changed_once_begun(copied):
-    (copied / "recipe.toml").write_text(EVERY_METHOD.replace("hands = 8", "hands = 9"))
+    saved = (copied / "recipe.toml").read_text()
+    (copied / "recipe.toml").write_text(saved.replace("hands = 8", "hands = 9"))
     with pytest.raises(ValueError, match="has changed in a part that has already run"):
         resume(copied)
-    (copied / "recipe.toml").write_text(EVERY_METHOD + ONE_STAGE.removeprefix(SMALL))
+    (copied / "recipe.toml").write_text(saved + ONE_STAGE.removeprefix(SMALL))
     resume(copied)
     assert metrics_of(copied)[-1]["stage"] == 4
 
@@ -327,7 +332,7 @@ def test_a_collapsed_auction_is_warned_of(tmp_path):
 
 
 def test_a_stage_with_no_cards_to_learn_from_is_warned_of(tmp_path):
-    text = f'{SMALL}[[stage]]\nmethod = "labels"\nlearn = "cards"\niterations = 1\nhands = 8'
+    text = f'{SMALL}[[stage]]\nmethod = "labels"\nlearn = "play"\niterations = 1\nhands = 8'
     with pytest.warns(UserWarning, match="stage 1 has no card play to learn from"):
         train(recipe_file(tmp_path, text), tmp_path / "run")
 
