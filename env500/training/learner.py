@@ -106,7 +106,7 @@ class Learner:
             self.critics = critics.to(ranks.device)
         if self._own is not None:
             as_onnx(self._own.module, self.encoding)  # rather now than after the training
-            ranks.copy_first(self._own)
+            ranks.copy_first(self._own)  # each rank's script may have had a seed of its own
         self._pool = [copy.deepcopy(self.policies) for _ in range(recipe.pool)]
         make = resolve(recipe.optimiser, self._objects) if recipe.optimiser else Muon
         self._optimisers = {skill: Scheduled(make, self._parameters(skill)) for skill in policies}
@@ -207,18 +207,22 @@ class Learner:
             _critics=self.critics,
             _match_odds=functools.partial(self._match_odds, number),
         )
-        with seeded(int(random.integers(2**63))):
+        with seeded(int(random.integers(2**63)), self._ranks.device):
             parts = map(method.collect, _under_each_set_of_rules(iteration))
             columns = joined([_checked_columns(method, part) for part in parts])
             self.policies.train()
             try:
-                return self._update(method, iteration, columns)
+                figures = self._update(method, iteration, columns)
             finally:
                 self.policies.eval()
+        # Unlike processors round the same steps differently, and may differ in precision.
+        self._ranks.copy_first(self.policies)
+        self._ranks.copy_first(self.critics)
+        return figures
 
     def _match_odds(self, number: int, rollout: Rollout) -> MatchOdds:
         if number % _ODDS_EVERY == 0:
-            self._odds = self._ranks.agree(lambda: MatchOdds.of(rollout.hands))
+            self._odds = self._ranks.agree(lambda: MatchOdds.of(rollout.hands, self.recipe.rules))
         return self._odds
 
     def _refresh_pool(self, number: int) -> None:

@@ -30,15 +30,21 @@ _PLACES, _RANKS = 4, 13
 def fastest_dtype(device: torch.device) -> torch.dtype:
     if device.type == "cuda":
         halved = torch.cuda.is_bf16_supported(including_emulation=False)
-    else:
+    elif hasattr(torch.cpu, "get_capabilities"):  # from torch 2.11
         halved = torch.cpu.get_capabilities().get("avx512_bf16", False)
+    else:
+        halved = torch.cpu._is_avx512_bf16_supported()  # noqa: SLF001
     return torch.bfloat16 if halved else torch.float32
 
 
 @contextlib.contextmanager
-def seeded(seed: int) -> Iterator[None]:
-    with torch.random.fork_rng(devices=[]):
-        torch.default_generator.manual_seed(seed)  # torch.manual_seed would reseed every GPU too
+def seeded(seed: int, device: torch.device | None = None) -> Iterator[None]:
+    """Seed the processor and this device within the block. `torch.manual_seed` seeds every GPU."""
+    gpus = [device.index] if device is not None and device.type == "cuda" else []
+    with torch.random.fork_rng(gpus, device_type="cuda"):
+        torch.default_generator.manual_seed(seed)
+        for gpu in gpus:
+            torch.cuda.default_generators[gpu].manual_seed(seed)
         yield
 
 

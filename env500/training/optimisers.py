@@ -1,5 +1,6 @@
 """Muon, and any torch optimiser under a recipe's learning rates with its state as arrays."""
 
+import copy
 from collections.abc import Callable, Iterable
 from typing import Any
 
@@ -84,6 +85,7 @@ class Scheduled:
                 "optimiser must be a function from parameters to a torch optimiser, such as "
                 f"torch.optim.Adam itself, not {shown(make)}"
             )
+        self._first_state = copy.deepcopy(self._optimiser.state_dict())
         rates = [float(group["lr"]) for group in self._optimiser.param_groups]
         self._shares = [rate / max(rates) if max(rates) else 1.0 for rate in rates]
 
@@ -96,7 +98,8 @@ class Scheduled:
             parameter.grad = None
 
     def forget(self) -> None:
-        self._optimiser.state.clear()
+        """Go back to the first state, which is not empty in every optimiser."""
+        self._optimiser.load_state_dict(copy.deepcopy(self._first_state))
 
     def arrays(self) -> Columns:
         saved = {}

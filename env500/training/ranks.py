@@ -1,5 +1,6 @@
 """One process, or several under `torchrun`. Each plays its own hands; all take the same steps."""
 
+import datetime
 import os
 import re
 import socket
@@ -12,6 +13,7 @@ from torch import distributed, nn
 from env500.support.checks import shown
 
 Result = TypeVar("Result")
+_LONGEST_WAIT = datetime.timedelta(days=7)  # a rank that dies is noticed at once all the same
 
 
 def leading_rank() -> bool:
@@ -32,7 +34,11 @@ class Ranks:
         self._owns_group = self.count > 1 and not distributed.is_initialized()
         if self._owns_group:
             distributed.init_process_group("nccl" if self.device.type == "cuda" else "gloo")
-        if self.count > 1 and self.device.type == "cuda":
+        if self.count == 1:
+            return
+        # The others wait here while the first measures. NCCL would also need a GPU for each by now.
+        self._messages = distributed.new_group(backend="gloo", timeout=_LONGEST_WAIT)
+        if self.device.type == "cuda":
             try:
                 self.device = _gpu(self.device.index + self._earlier_ranks_on_my_gpu())
             except ValueError:
@@ -44,8 +50,7 @@ class Ranks:
         """One command line names the same GPU to every rank, but a script may name one each."""
         mine = (socket.gethostname(), os.environ.get("CUDA_VISIBLE_DEVICES"), self.device.index)
         everyones: list[object] = [None] * self.count
-        # NCCL cannot carry this, as it needs the ranks on different GPUs already.
-        distributed.all_gather_object(everyones, mine, distributed.new_group(backend="gloo"))
+        distributed.all_gather_object(everyones, mine, self._messages)
         return everyones[: self.rank].count(mine)
 
     def agree(self, work: Callable[[], Result]) -> Result:
@@ -58,14 +63,14 @@ class Ranks:
                 outcome[0] = work()
             except (OSError, ValueError) as error:
                 outcome[1] = error
-        distributed.broadcast_object_list(outcome)
+        distributed.broadcast_object_list(outcome, group=self._messages)
         if outcome[1] is not None:
             raise outcome[1]
         result: Result = outcome[0]
         return result
 
     def copy_first(self, module: nn.Module) -> None:
-        """Each rank's script may have made its network from a seed of its own."""
+        """Give every rank the first one's weights."""
         if self.count > 1:
             for tensor in module.state_dict().values():
                 distributed.broadcast(tensor, 0)
@@ -85,6 +90,8 @@ class Ranks:
     def close(self) -> None:
         if self._owns_group:
             distributed.destroy_process_group()
+        elif self.count > 1:
+            distributed.destroy_process_group(self._messages)
 
 
 def _device(name: str) -> torch.device:

@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+from types import SimpleNamespace
 
 import pytest
 import torch
@@ -11,7 +12,7 @@ from torch import distributed
 
 from env500.agents import load
 from env500.training import SB3VecEnv
-from env500.training.learner import first_policies
+from env500.training.learner import Learner, first_policies
 from env500.training.networks import fastest_dtype
 from env500.training.ranks import Ranks
 from env500.training.recipe import parse_recipe
@@ -116,10 +117,31 @@ def test_a_rank_with_no_gpu_left_is_refused(monkeypatch):
         gpus_taken(["cuda:3"] * 2, monkeypatch)
 
 
-@pytest.mark.parametrize(
-    ("capabilities", "dtype"), [({"avx512_bf16": True}, torch.bfloat16), ({}, torch.float32)]
-)
-def test_the_precision_is_chosen_by_torchs_public_api(capabilities, dtype, monkeypatch):
-    monkeypatch.delattr("torch.cpu._is_avx512_bf16_supported", raising=False)
-    monkeypatch.setattr("torch.cpu.get_capabilities", lambda: capabilities)
+@pytest.mark.parametrize(("has_it", "dtype"), [(True, torch.bfloat16), (False, torch.float32)])
+@pytest.mark.parametrize("release", ["2.9", "2.11"])
+def test_the_precision_is_chosen_on_every_torch(release, has_it, dtype, monkeypatch):
+    old = {"_is_avx512_bf16_supported": lambda: has_it}
+    new = {"get_capabilities": lambda: {"avx512_bf16": True} if has_it else {}}
+    monkeypatch.setattr(torch, "cpu", SimpleNamespace(**old if release == "2.9" else new))
     assert fastest_dtype(torch.device("cpu")) == dtype
+
+
+def test_an_iteration_seeds_its_own_gpu_and_then_puts_it_back(monkeypatch):
+    gpus, drawn = [torch.Generator(), torch.Generator()], []
+    monkeypatch.setattr("torch.cuda.default_generators", gpus)
+    monkeypatch.setattr("torch.cuda.get_rng_state", lambda gpu: gpus[gpu].get_state())
+    monkeypatch.setattr("torch.cuda.set_rng_state", lambda state, gpu: gpus[gpu].set_state(state))
+
+    def draw(*_):
+        drawn.append(torch.rand(1, generator=gpus[1]).item())
+        return {}
+
+    ranks = Ranks()
+    learner = Learner(parse_recipe(ONE_STAGE), ranks)
+    ranks.device = torch.device("cuda", 1)
+    monkeypatch.setattr(learner, "_update", draw)
+    for seed, number in enumerate([0, 0, 1]):
+        gpus[1].manual_seed(seed)
+        learner.iterate(0, number, 0.0)
+        assert gpus[1].initial_seed() == seed
+    assert drawn[0] == drawn[1] != drawn[2]

@@ -211,3 +211,21 @@ def test_a_damaged_onnx_file_gets_a_message(exported):
     exported.with_name("cut.onnx").write_bytes(exported.read_bytes()[:999])
     with pytest.raises(ValueError, match=r"cut\.onnx is cut short"):
         load(exported.with_name("cut.onnx"))
+
+
+def test_an_optimiser_that_starts_with_a_state_has_it_again_at_each_stage(tmp_path):
+    seen = []
+
+    class Counting(torch.optim.SGD):
+        """Makes its state only once, as Adagrad does in torch 2.9."""
+
+        def __init__(self, parameters):
+            super().__init__(parameters)
+            self.state[parameters[0]]["steps"] = torch.zeros(())
+
+        def step(self):
+            seen.append(int(self.state[self.param_groups[0]["params"][0]]["steps"].add_(1)))
+
+    stage = {"method": "imitate", "learn": "bidding", "iterations": 2, "hands": 8, "minibatches": 1}
+    train(TINY | {"optimiser": Counting, "stage": [stage, stage]}, tmp_path)
+    assert seen == [1, 2, 1, 2]

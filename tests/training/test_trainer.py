@@ -363,19 +363,41 @@ def test_slices_of_any_size_give_the_same_run(recipe, unbroken, tmp_path, monkey
     assert_same_run(train(recipe, tmp_path, seed=5).parent, unbroken)
 
 
+# The ranks differ in precision, and the first works alone for longer than the usual group waits.
 EACH_RANK_SAVES = """
-import os, sys
+import datetime, os, sys, time
+import torch
 from safetensors.numpy import save_file
-from env500.training import train
+from env500.training import optimisers, train, trainer
 from env500.training.learner import Learner
 
-Learner.close = lambda self: save_file(self.arrays(), f"rank{os.environ['RANK']}")
+rank = int(os.environ["RANK"])
+optimisers.fastest_dtype = lambda _: (torch.float32, torch.bfloat16)[rank]
+Learner.close = lambda self: save_file(self.arrays(), f"rank{rank}")
+torch.distributed.init_process_group("gloo")
+
+
+agree = trainer.Ranks.agree
+
+def agree_impatiently(ranks, work):
+    usual = torch.distributed.group.WORLD._get_backend(torch.device("cpu"))
+    usual._set_default_timeout(datetime.timedelta(seconds=0.1))
+    try:
+        return agree(ranks, work)
+    finally:
+        usual._set_default_timeout(datetime.timedelta(minutes=30))
+
+
+trainer.Ranks.agree, trainer.save_curve = agree_impatiently, lambda *_: time.sleep(0.3)
 train(sys.argv[1], "run", seed=5)
+torch.distributed.destroy_process_group()
 """
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="names Linux's loopback interface")
-def test_two_ranks_end_with_identical_weights(recipe, unbroken, tmp_path):
+def test_two_unlike_ranks_wait_for_each_other_and_end_with_identical_weights(
+    recipe, unbroken, tmp_path
+):
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
     (tmp_path / "script.py").write_text(EACH_RANK_SAVES)
