@@ -8,15 +8,20 @@ import os
 import warnings
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
+import numpy as np
 import torch
+from onnxscript import ir
 from torch import Tensor, nn
 
-from env500 import encodings
+from env500 import Game, Views, encodings
 from env500.agents.outside import onnx_file
 from env500.encodings import Encoding
 from env500.support.checks import as_path, shown
 from env500.support.files import write_file
+
+_FATAL_ONLY = 4  # ONNX Runtime's errors are raised too
 
 
 class Checked(nn.Module):
@@ -43,7 +48,7 @@ class Checked(nn.Module):
             )
         if values is not None and values.shape not in ((rows,), (rows, 1)):
             raise ValueError(f"{name} gives values of shape {tuple(values.shape)}, not ({rows},)")
-        return logits, None if values is None else values.reshape(-1)
+        return logits.float(), None if values is None else values.reshape(-1).float()
 
     @torch.no_grad()
     def trial(self) -> tuple[Tensor, Tensor | None]:
@@ -79,13 +84,15 @@ class _Logits(nn.Module):
     def forward(self, observation: Tensor) -> Tensor:
         answer = self.module(observation)
         logits: Tensor = answer[0] if isinstance(answer, tuple) else answer
-        return logits
+        return logits.float()
 
 
 def export(
     module: nn.Module, path: str | os.PathLike[str], encoding: Encoding | str = "roles"
 ) -> Path:
     """Save a network as an agent that plays without torch. Returns its file.
+
+    The file is tried against torch before it is written.
 
     Args:
         module: takes a float32 tensor with a row for each observation, and returns logits with a
@@ -101,29 +108,87 @@ def export(
 
 
 def as_onnx(module: nn.Module, encoding: Encoding) -> bytes:
+    """A file's content, which has been seen to give what torch gives."""
     Checked(module, encoding).trial()
     frozen = _Logits(copy.deepcopy(module)).cpu().eval()
-    try:
-        with _quietly():
-            program = torch.onnx.export(
-                frozen,
-                (torch.zeros(2, encoding.size),),
-                input_names=["observation"],
-                output_names=["logits"],
-                dynamic_shapes=({0: torch.export.Dim("rows")},),
-                dynamo=True,
-                verbose=False,
-            )
-    except torch.onnx.OnnxExporterError as error:
-        cause = str(error.__cause__ or error).strip().partition("\n")[0]
-        raise ValueError(f"{type(module).__name__} cannot be exported to ONNX: {cause}") from error
-    assert program is not None
-    for node in program.model.graph.all_nodes():
-        node.metadata_props.clear()  # stack traces, which would give away the user's paths
-    program.model.metadata_props[onnx_file.VERSION_KEY] = str(onnx_file.VERSION)
-    program.model.metadata_props[onnx_file.ENCODING_KEY] = encoding.name
-    content: bytes = program.model_proto.SerializeToString()
-    return content
+    about = {onnx_file.VERSION_KEY: str(onnx_file.VERSION), onnx_file.ENCODING_KEY: encoding.name}
+    # The usual tracing takes `len(x)` for a constant. Strict tracing does not, but follows less.
+    for strict in (False, True):
+        try:
+            with _quietly():
+                program = _trace(frozen, encoding, strict)
+            had_bfloat16 = _widen_bfloat16(program.model.graph)
+            for node in program.model.graph.all_nodes():
+                node.metadata_props.clear()  # stack traces, which would give away the user's paths
+            program.model.metadata_props.update(about)
+            content: bytes = program.model_proto.SerializeToString()
+            _compare_with_torch(content, frozen, encoding, 0.1 if had_bfloat16 else 0.01)
+        except Exception as error:  # torch's and onnxruntime's have no common base
+            failure = error
+        else:
+            return content
+    cause = str(failure.__cause__ or failure).strip().partition("\n")[0]
+    raise ValueError(f"{type(module).__name__} cannot be exported to ONNX: {cause}") from failure
+
+
+def _trace(module: nn.Module, encoding: Encoding, strict: bool) -> Any:
+    example, any_rows = (torch.zeros(2, encoding.size),), ({0: torch.export.Dim("rows")},)
+    traced: Any = module
+    if strict:
+        traced = torch.export.export(module, example, dynamic_shapes=any_rows, strict=True)
+    return torch.onnx.export(
+        traced,
+        example,
+        input_names=["observation"],
+        output_names=["logits"],
+        dynamic_shapes=any_rows,
+        dynamo=True,
+        verbose=False,
+    )
+
+
+def _widen_bfloat16(graph: ir.Graph) -> bool:
+    """ONNX Runtime has few operations in bfloat16, so use float32. Returns whether there was any."""
+    narrow, wide = ir.DataType.BFLOAT16, ir.DataType.FLOAT
+    values = list(graph.initializers.values())
+    for node in graph.all_nodes():
+        values += node.outputs
+        for name, attribute in list(node.attributes.items()):
+            if node.op_type == "Cast" and name == "to" and attribute.value == narrow:
+                node.attributes[name] = ir.AttrInt64(name, wide)
+            elif attribute.type == ir.AttributeType.TENSOR and attribute.value.dtype == narrow:
+                node.attributes[name] = ir.AttrTensor(name, _in_float32(attribute.value))
+    found = [value for value in values if value.dtype == narrow]
+    for value in found:
+        value.dtype = wide
+        if value.const_value is not None:
+            value.const_value = _in_float32(value.const_value)
+    return bool(found)
+
+
+def _in_float32(tensor: ir.TensorProtocol) -> ir.TensorProtocol:
+    return ir.tensor(tensor.numpy().astype(np.float32), name=tensor.name)
+
+
+@torch.no_grad()
+def _compare_with_torch(
+    content: bytes, module: nn.Module, encoding: Encoding, slack: float
+) -> None:
+    """On batches of other sizes than the traced one. `slack` is a share of the largest logit."""
+    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+    import onnxruntime
+
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads, options.log_severity_level = 1, _FATAL_ONLY
+    session = onnxruntime.InferenceSession(content, options, ["CPUExecutionProvider"])
+    for rows in (1, 3):
+        views = Views(Game(seed=seed).view() for seed in range(rows))
+        observation = views.encode(encoding).observation.astype(np.float32)
+        found = session.run(None, {"observation": observation})[0]
+        wanted = module(torch.from_numpy(observation)).numpy()
+        limit = slack * np.abs(wanted[np.isfinite(wanted)]).max(initial=1e-3)
+        if found.shape != wanted.shape or not np.allclose(found, wanted, 0, limit, equal_nan=True):
+            raise ValueError(f"on a batch of {rows}, its logits there are not those of torch")
 
 
 @contextlib.contextmanager

@@ -1,0 +1,64 @@
+"""Exporting a network."""
+
+import numpy as np
+import pytest
+import torch
+from torch import nn
+
+from env500 import Game, Views, encodings
+from env500.agents import PolicyAgent, load
+from env500.training import export
+from env500.training.modules import Checked
+
+ROLES = encodings.get("roles")
+
+
+class Plain(nn.Linear):
+    def __init__(self):
+        torch.manual_seed(0)
+        super().__init__(ROLES.size, len(ROLES.slots))
+
+
+class Counting(Plain):
+    def forward(self, observation):
+        return super().forward(observation.view(len(observation), 2, -1).flatten(1))
+
+
+class Autocast(Plain):
+    def forward(self, observation):
+        with torch.autocast("cpu", torch.bfloat16):
+            return 2 * super().forward(observation).tanh()
+
+
+class ForTwoRows(Plain):
+    def forward(self, observation):
+        return super().forward(observation) + torch.ones(2, 1)
+
+
+class Noisy(Plain):
+    def forward(self, observation):
+        return super().forward(observation + torch.rand_like(observation))
+
+
+@pytest.mark.parametrize("kind", [Counting, Autocast])
+def test_an_export_plays_as_torch_does_on_any_number_of_rows(kind, tmp_path):
+    module = kind()
+    saved = load(export(module, tmp_path / "mine.onnx"))
+    policy = torch.no_grad()(lambda seen, _: module(torch.tensor(seen).float()).float())
+    for rows in (1, 20):
+        views = Views(Game(seed=seed).view() for seed in range(rows))
+        wanted = PolicyAgent(policy).probabilities(views)
+        np.testing.assert_allclose(saved.probabilities(views), wanted, atol=0.003)
+
+
+@pytest.mark.parametrize(
+    ("kind", "cause"), [(ForTwoRows, "rows"), (Noisy, "its logits there are not those of torch")]
+)
+def test_an_export_that_would_not_play_is_refused_and_not_written(kind, cause, tmp_path):
+    with pytest.raises(ValueError, match=f"{kind.__name__} cannot be exported to ONNX: .*{cause}"):
+        export(kind(), tmp_path / "mine.onnx")
+    assert not list(tmp_path.iterdir())
+
+
+def test_the_trainer_gets_float32_from_a_network_that_works_in_bfloat16():
+    assert Checked(Autocast(), ROLES).trial()[0].dtype == torch.float32
