@@ -7,7 +7,6 @@ import json
 import math
 import os
 import platform
-import shlex
 import time
 import warnings
 from collections.abc import Iterator
@@ -21,6 +20,7 @@ import safetensors.numpy
 from env500.agents import AgentError
 from env500.agents.players.neural.weights import INPUT_VERSION, digest
 from env500.support.files import check_version, claim, explained, read_tensors, write_file
+from env500.support.shell import command_line
 from env500.support.text import read_text
 from env500.training.networks import Columns
 from env500.training.settings import Seed
@@ -155,6 +155,19 @@ def read_launch(folder: Path) -> Launch:
         raise ValueError(f"{path} is damaged: {error}") from None
 
 
+@contextlib.contextmanager
+def unless_held_open(path: Path) -> Iterator[None]:
+    """For a file that is written again and again, which on Windows a viewer can prevent."""
+    beside = f"{path.stem}-*{path.suffix}"  # where `atomic` then leaves the new one
+    others = set(path.parent.glob(beside))
+    try:
+        yield
+    except PermissionError:
+        for left in set(path.parent.glob(beside)) - others:
+            left.unlink()
+        warnings.warn(f"{path} is out of date: another program may have it open", stacklevel=1)
+
+
 def save_metrics(folder: Path, metrics: list[dict[str, float]]) -> None:
     """JSON has no NaN, so a figure that is undefined is written as null."""
     lines = ({k: v if math.isfinite(v) else None for k, v in line.items()} for line in metrics)
@@ -191,7 +204,8 @@ class Checkpointer:
         write_file(path, safetensors.numpy.save(arrays, about))
         earlier = sorted(other for other in self._folder.glob(_CHECKPOINTS) if other <= path)
         for old in earlier[:-_KEPT]:
-            old.unlink()
+            with contextlib.suppress(PermissionError):  # held open, so it can go next time
+                old.unlink()
         self._unsaved, self._saved = None, time.monotonic()
 
     @contextlib.contextmanager
@@ -200,7 +214,7 @@ class Checkpointer:
         try:
             yield
         except (KeyboardInterrupt, OSError, AgentError) as stop:
-            command = f"env500 train --resume {shlex.quote(str(self._folder))}"
+            command = command_line("env500", "train", "--resume", self._folder)
             if from_python:
                 command = f"env500.training.resume({str(self._folder)!r}, recipe=...)"
             stop.add_note(f"To go on from the last checkpoint: {command}")

@@ -146,6 +146,7 @@ class _SelfPlay(run_folder.Checkpointer):
                 if progress:
                     progress(done, status)
                 if done == 1:
+                    save_sb3(model, _ENCODING, self._folder / MODEL_FILE)  # this one cannot wait
                     return self._folder / MODEL_FILE
                 self._at = replace(at, iteration=at.iteration + 1)
                 self._learn(done)
@@ -188,7 +189,8 @@ class _SelfPlay(run_folder.Checkpointer):
     def save(self) -> None:
         if self._unsaved is not None:  # a model with no checkpoint would block resuming
             super().save()
-            save_sb3(self._model, _ENCODING, self._folder / MODEL_FILE)
+            with run_folder.unless_held_open(self._folder / MODEL_FILE):
+                save_sb3(self._model, _ENCODING, self._folder / MODEL_FILE)
 
     def _arrays(self) -> Columns:
         """SB3's own file holds pickles, and no pool."""

@@ -61,7 +61,7 @@ def train(
         text = under_rules(text, as_rules(rules))
         settings = parse_recipe(text, source)
     settings = _adjusted(settings, seed, minutes)
-    text = stating(text, version=settings.version)
+    text = stating(text, version=settings.version, seed=settings.seed)
     named = None if folder is None else as_path("folder", folder)
     function_or_none("progress", progress)
     with contextlib.closing(Ranks(device)) as ranks, contextlib.ExitStack() as held:
@@ -120,7 +120,7 @@ def _saved_recipe(text: str, folder: Path) -> Recipe:
 
 
 def _objects_again(recipe: Mapping[str, Any], saved: Recipe, folder: Path) -> Objects:
-    text, objects = as_text({"version": saved.version, **recipe})
+    text, objects = as_text({"version": saved.version, **recipe, "seed": saved.seed})
     given = parse_recipe(text, begun=True)
     if "rules" not in recipe and given != saved:  # the run may have been given other rules
         given = parse_recipe(under_rules(text, as_rules(saved.rules)), begun=True)
@@ -254,13 +254,19 @@ class _Run:
     def _save(self, measured: bool) -> None:
         checkpoint = Checkpoint(self._learner.arrays(), self._at, self._metrics)
         self._checkpointer.note(checkpoint, _digest(self._settings_used()), save_now=measured)
-        if measured:
-            self._save_results()
+        if measured and self._at.stage < len(self._stages):
+            self._save_results(last=False)
 
-    def _save_results(self) -> None:
-        run_folder.save_metrics(self._folder, self._metrics)
-        self._learner.save_agent(self._folder)
-        save_curve(self._metrics, self._folder / run_folder.CURVE_FILE)
+    def _save_results(self, last: bool = True) -> None:
+        """A file that is held open can wait for the next measurement, and the curve for ever."""
+        folder = self._folder
+        trying = contextlib.nullcontext if last else run_folder.unless_held_open
+        with trying(folder / self._learner.agent_file):
+            self._learner.save_agent(folder)
+        with trying(folder / run_folder.METRICS_FILE):
+            run_folder.save_metrics(folder, self._metrics)
+        with run_folder.unless_held_open(folder / run_folder.CURVE_FILE):
+            save_curve(self._metrics, folder / run_folder.CURVE_FILE)
 
     def _begun(self) -> tuple[Stage, ...]:
         return self._stages[: self._at.stage + (self._at.iteration > 0)]

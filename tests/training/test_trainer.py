@@ -19,6 +19,7 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 from env500.agents import load, mix
 from env500.agents.players.neural.weights import load_weights
+from env500.support.files import write_file
 from env500.training import resume, table_metrics, train
 from env500.training.learner import Learner
 from env500.training.metrics import collapse
@@ -68,7 +69,7 @@ def test_a_run_folder_holds_all_that_describes_the_run(unbroken):
     names = {path.name for path in unbroken.iterdir() if "tfevents" not in path.name}
     results = {"agent.safetensors", "metrics.jsonl", "curve.png"}
     assert names == {".lock", "recipe.toml", "run.json", MIDWAY, LAST, *results}
-    assert (unbroken / "recipe.toml").read_text() == f"version = 2\n{EVERY_METHOD}"
+    assert (unbroken / "recipe.toml").read_text() == f"version = 2\nseed = 5\n{EVERY_METHOD}"
     about = json.loads((unbroken / "run.json").read_text())
     assert (about["seed"], about["ranks"], about["torch"]) == (5, 1, version("torch"))
     assert (unbroken / "curve.png").read_bytes().startswith(b"\x89PNG")
@@ -311,6 +312,36 @@ def test_a_run_that_cannot_begin_leaves_no_folder(folder, recipe, tmp_path, monk
     with pytest.raises(OSError, match=r"cannot (write|make the folder) "):
         train(recipe, folder)
     assert not list(tmp_path.iterdir())
+
+
+def test_files_that_a_viewer_holds_open_neither_stop_a_run_nor_litter(
+    recipe, unbroken, tmp_path, monkeypatch
+):
+    held, replace = {"curve.png", "metrics.jsonl", "agent.safetensors"}, Path.replace
+
+    def as_on_windows(partial, target):
+        if target.name in held and target.exists():
+            raise PermissionError(errno.EACCES, "Access is denied")
+        return replace(partial, target)
+
+    def close_all_but_the_curve(done, _):
+        if done == 1:
+            held.intersection_update({"curve.png"})
+
+    monkeypatch.setattr(Path, "replace", as_on_windows)
+    monkeypatch.setattr(
+        "env500.training.trainer.save_curve", lambda _, path: write_file(path, b".")
+    )
+    with pytest.warns(UserWarning, match="is out of date"):
+        train(recipe, tmp_path, seed=5, progress=close_all_but_the_curve)
+    assert_same_run(tmp_path, unbroken)
+
+
+@pytest.mark.parametrize("top", ["", "seed = 9\n"])
+def test_the_saved_recipe_repeats_the_run_byte_for_byte(top, tmp_path):
+    first = train(recipe_file(tmp_path, top + ONE_STAGE), tmp_path / "first", seed=3)
+    again = train(first.with_name("recipe.toml"), tmp_path / "again")
+    assert first.read_bytes() == again.read_bytes()
 
 
 def test_another_seed_gives_another_agent(tmp_path):
