@@ -10,7 +10,6 @@ other, and half are each against one of the field. A price on going down is adju
 so that the table makes two contracts in three.
 """
 
-import dataclasses
 import sys
 from typing import Annotated, Literal
 
@@ -18,25 +17,23 @@ import numpy as np
 import typer
 from rich.progress import track
 
-from env500 import Collector, OutcomeTable, Rules
-from env500.agents import Agent, by_seat, load
-from env500.agents.players.rules.judgement import FOR_ONE_ROUND, FOR_THREE, TUNED, Judgement
-from env500.agents.players.rules.player import rules_player
-from env500.game.rules import as_rules
+from env500 import Collector, Game, OutcomeTable, Rules
+from env500.agents import Agent, bidding_weights, by_seat, load, reweighted
 
 FIELD = ("cautious", "aggressive", "aggressive", "point_count", "losing_tricks", "signals")
-# The weights to start from, and the rules that they are fitted under, in turn.
+# The rules that each set of weights is fitted under, in turn.
 TABLES = {
-    "four": (TUNED, [Rules()]),
-    "one_round": (FOR_ONE_ROUND, [Rules(one_round=True)]),
-    "three": (FOR_THREE, [as_rules("american"), Rules(players=3)]),
+    "four": [Rules()],
+    "one_round": [Rules(one_round=True)],
+    "three": [Game("american").rules, Rules(players=3)],
 }
 TABLE_DEALS, DEALS_PER_STEP = 400_000, 1500
 MAKE_RATE = 0.665
 RATE, PRICE_RATE = 0.008, 3.0
 # Weights that multiply a count need smaller nudges than those that apply once.
 FINE = {"trump": 0.015, "misere_danger": 0.015, "spread_per_trick": 0.015, "side_length": 0.04}
-NUDGES = np.array([FINE.get(field.name, 0.07) for field in dataclasses.fields(Judgement)])
+NAMES = list(bidding_weights())
+NUDGES = np.array([FINE.get(name, 0.07) for name in NAMES])
 
 
 def duel(
@@ -56,20 +53,19 @@ def duel(
     return np.concatenate(gains).mean(), np.concatenate(made).mean()
 
 
-def tune(steps: int, table_deals: int = TABLE_DEALS, table: str = "four") -> Judgement:
-    start, rule_sets = TABLES[table]
+def tune(steps: int, table_deals: int = TABLE_DEALS, table: str = "four") -> dict[str, float]:
+    rule_sets = TABLES[table]
     outcomes = OutcomeTable.compute(table_deals, workers=1, rules=rule_sets[0])
     field, random = [load(name) for name in FIELD], np.random.default_rng(0)
-    weights = np.array(dataclasses.astuple(start))
-    # A player's weights are for four, and it shifts them for each other table.
-    shift = weights - np.array(dataclasses.astuple(TUNED))
-    average, price = weights.copy(), 200.0
+    start = np.array(list(bidding_weights(rule_sets[0]).values()))
+    weights, average, price = start.copy(), start.copy(), 200.0
     step = 0
     try:
         for step in track(range(steps), "Tuning"):
             nudge = random.choice((-1, 1), len(weights)) * NUDGES
             up, down = (
-                rules_player("", Judgement(*(weights - shift + n))) for n in (nudge, -nudge)
+                reweighted(dict(zip(NAMES, weights - start + n, strict=True)))
+                for n in (nudge, -nudge)
             )
             setting = rule_sets[step // 2 % len(rule_sets)], outcomes, step, price
             if step % 2:
@@ -83,7 +79,7 @@ def tune(steps: int, table_deals: int = TABLE_DEALS, table: str = "four") -> Jud
     except KeyboardInterrupt:
         advice = "To go on from these weights, put them in judgement.py and run this again."
         print(f"Stopped after {step:,} of {steps:,} steps. {advice}", file=sys.stderr)
-    return Judgement(*average.round(2).tolist())
+    return dict(zip(NAMES, average.round(2).tolist(), strict=True))
 
 
 def main(
@@ -91,7 +87,7 @@ def main(
     table: Annotated[Literal["four", "one_round", "three"], typer.Argument()] = "four",
 ) -> None:
     try:
-        print(dataclasses.asdict(tune(steps, table=table)))
+        print(tune(steps, table=table))
     except KeyboardInterrupt:
         sys.exit("Stopped before the tuning began.")
 

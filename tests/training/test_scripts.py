@@ -1,5 +1,7 @@
 """The one-file learners in `train/`."""
 
+import ast
+import importlib
 import runpy
 
 import pytest
@@ -7,7 +9,7 @@ import torch
 import typer
 
 from env500 import Collector
-from env500.agents import PolicyAgent, load, mix
+from env500.agents import PolicyAgent, bidding_weights, load, mix, optimist, reweighted
 from env500.arena import compare
 from tests.helpers import ROOT
 
@@ -58,3 +60,23 @@ def test_a_script_saves_an_agent_and_never_replaces_one(name, out, agent, tmp_pa
     assert compare(load(tmp_path / agent), "rules", deals=4, workers=1).complete
     with pytest.raises((typer.BadParameter, FileExistsError)):
         main(minutes=0.001, out=tmp_path / out, deals=4)
+
+
+@pytest.mark.parametrize("path", sorted(ROOT.glob("train/*.py")), ids=lambda path: path.stem)
+def test_a_script_imports_only_public_names(path):
+    for node in ast.walk(ast.parse(path.read_text("utf-8"))):
+        if isinstance(node, ast.ImportFrom) and node.module.startswith("env500"):
+            public = getattr(importlib.import_module(node.module), "__all__", ())
+            assert {alias.name for alias in node.names} <= set(public)
+
+
+def test_reweighting_the_bases_makes_an_optimist():
+    bolder = reweighted(dict.fromkeys(["suit_base", "no_trump_base", "misere_base"], 0.8))
+    assert compare(bolder, optimist(0.8), deals=50, workers=1).ci95 == (0, 0)
+    assert compare(bolder, "rules", deals=50, workers=1).ci95 != (0, 0)
+
+
+def test_tuning_starts_from_the_weights_for_its_rules():
+    start, tuned = bidding_weights("american"), script("tune_rules")["tune"](1, 50, "three")
+    assert start != bidding_weights()
+    assert tuned == pytest.approx(start, abs=0.06)
