@@ -106,8 +106,10 @@ def main(
                 nn.functional.mse_loss(values, returns[rows]).backward()  # type: ignore[no-untyped-call]
                 optimiser.step()
     except KeyboardInterrupt:
-        raise SystemExit(f"Stopped, and saved {export(network, out)}") from None
-    print(f"Saved {export(network, out)}")
+        raise SystemExit(
+            f"Stopped, and saved {export(network, out, rules=collector.rules)}"
+        ) from None
+    print(f"Saved {export(network, out, rules=collector.rules)}")
     report("After", policy, deals)
 
 

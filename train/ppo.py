@@ -171,8 +171,8 @@ def main(
     try:
         self_play(player, minutes, learn, rules, seed)
     except KeyboardInterrupt:
-        raise SystemExit(f"Stopped, and saved {export(player, out)}") from None
-    print(f"Saved {export(player, out)}")
+        raise SystemExit(f"Stopped, and saved {export(player, out, rules=rules)}") from None
+    print(f"Saved {export(player, out, rules=rules)}")
 
     agent = PolicyAgent(player.policy)
     parts = {"Card play alone": mix(discard=agent, play=agent)}

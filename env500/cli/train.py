@@ -5,7 +5,6 @@ import contextlib
 import gc
 import math
 import os
-import shlex
 import sys
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -18,7 +17,9 @@ from env500.arena.figures import figure_text, size_text
 from env500.cli.options import RULES_HELP
 from env500.cli.output import print_table, printable, progress_bar
 from env500.game.notation import STRAIN_NAMES
+from env500.game.rules import rules_text
 from env500.support.checks import integer
+from env500.support.shell import command_line
 
 _SB3 = "sb3"
 _LABELS = {"whole": "whole agent", "bidding": "bidding alone", "cards": "card play alone"}
@@ -54,7 +55,7 @@ def train(
         raise ValueError("--rules is for recipes; sb3 trains under the default rules")
     with _stopping_politely():
         from env500.training import selfplay, trainer
-        from env500.training.metrics import MOST_DEALS, measuring_saved
+        from env500.training.metrics import MOST_DEALS, arena_command, measuring_saved
         from env500.training.ranks import leading_rank
 
         integer("--deals", deals, 2, MOST_DEALS)
@@ -76,11 +77,11 @@ def train(
                 )
         if not leading_rank():
             return
-        with measuring_saved(saved, "rules"):
-            before, played_by = trainer.untrained(saved.parent)
-            _print_results(before, load(saved), deals, played_by)
-    logs = shlex.quote(str(saved.parent))
-    print(printable(f"Saved {saved}. For the curves: tensorboard --logdir {logs}"))
+        played = trainer.rules_of(saved.parent)
+        with measuring_saved(saved, "rules", played):
+            _print_results(trainer.untrained(saved.parent), load(saved), deals, played)
+    print(printable(f"Saved {saved}. To measure it: {arena_command(saved, 'rules', played)}"))
+    print(printable(f"For the curves: {command_line('tensorboard', '--logdir', saved.parent)}"))
 
 
 @contextlib.contextmanager
@@ -111,7 +112,8 @@ def _print_results(before: Agent, after: Agent, deals: int, rules: str) -> None:
         [label, *(figure_text(points(results[part]), results[part].ci95) for results in both)]
         for part, label in _LABELS.items()
     ]
-    print_table("Points per hand against rules [95% interval]", ["", "before", "after"], rows)
+    title = f"Points per hand against rules, playing {rules} [95% interval]"
+    print_table(title, ["", "before", "after"], rows)
     own = table_metrics(after, deals, 0, rules)
     if own["throw_in_rate"] == 1:
         print("\nAgainst itself it throws in every hand.")
@@ -130,6 +132,7 @@ def exploit(
     start_from: Annotated[
         str, Option(help="neural, natural, neural-1 or a weights file.")
     ] = "neural",
+    rules: Annotated[str | None, Option(help=f"In place of the agent's own: {RULES_HELP}")] = None,
     out: Out = None,
     seed: Annotated[int, Option(min=0, max=2**32 - 1)] = 0,
     device: Device = "cpu",
@@ -145,15 +148,15 @@ def exploit(
             out,
             minutes=minutes,
             start_from=start_from,
+            rules=rules,
             deals=deals,
             seed=seed,
             device=device,
             progress=progress,
         )
     start, end = (figure_text(points(each), each.ci95) for each in (found.before, found.result))
-    print(
-        printable(f"Points per hand against {agent}, on {size_text(found.result)} [95% interval]")
-    )
+    played = f"playing {rules_text(found.result.rules)} on {size_text(found.result)}"
+    print(printable(f"Points per hand against {agent}, {played} [95% interval]"))
     print(printable(f"{start} for {start_from}, where the response began"))
     print(f"{end} after {minutes:g} minutes of training")
     print(printable(f"That is a lower bound: more training may find more. Saved {found.agent}"))

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from env500.agents import load
 from env500.arena import Result, compare
+from env500.game.rules import RulesLike, as_rules, rules_text
 from env500.support.checks import as_path, integer, real
 from env500.training.metrics import MOST_DEALS, Report, measuring_saved
 from env500.training.ranks import require_one_rank
@@ -40,6 +41,7 @@ def exploit(
     *,
     minutes: float = 10,
     start_from: str | os.PathLike[str] = "neural",
+    rules: RulesLike | None = None,
     deals: int = 20_000,
     seed: int = 0,
     device: str = "cpu",
@@ -52,6 +54,7 @@ def exploit(
         folder: for the run, as for `train`.
         minutes: how long to train.
         start_from: `"neural"`, `"natural"`, `"neural-1"`, or a weights file.
+        rules: by default those that the target was trained under, or `"australian"` if unknown.
         deals: how many duplicate deals to measure on, before and after.
         seed: decides the training, and those deals.
         device: `"cpu"`, `"cuda"` or `"cuda:N"`, for the networks.
@@ -63,10 +66,12 @@ def exploit(
     as_path("start_from", start_from)
     minutes = real("minutes", minutes)
     stages = [stage | {"opponents": [target]} for stage in _STAGES]
-    recipe = {"start_from": start_from, "stage": stages}
     with load(target) as frozen:
+        own = next(iter(frozen.trained_on), "australian")
+        played = as_rules(own if rules is None else rules)
+        recipe = {"rules": rules_text(played), "start_from": start_from, "stage": stages}
         agent = train(recipe, folder, seed=seed, minutes=minutes, device=device, progress=progress)
-        with measuring_saved(agent, os.fspath(target)):
-            after = compare(agent, frozen, deals=deals, seed=seed)
-            before = compare(start_from, frozen, deals=deals, seed=seed)
+        with measuring_saved(agent, os.fspath(target), played):
+            after = compare(agent, frozen, deals=deals, seed=seed, rules=played)
+            before = compare(start_from, frozen, deals=deals, seed=seed, rules=played)
     return Exploit(after, before, minutes, agent)

@@ -39,7 +39,7 @@ class Improve(Method):
         for lineup in lineups:
             labeller = _Labeller(iteration, *lineup)
             rollout = labeller.play(iteration, max(1, (stage.hands - rare) // len(lineups)))
-            odds = MatchOdds.of(rollout.hands, iteration.rules, side=labeller.side)
+            odds = MatchOdds.of(rollout.hands, side=labeller.side)
             parts.append(labeller.label(rollout, np.ones(len(rollout), bool), odds))
         if rare:
             scenario = stage.rare_hands[iteration.random.integers(len(stage.rare_hands))]

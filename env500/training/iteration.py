@@ -129,7 +129,7 @@ class Iteration:
         last = rollout.following == _LAST_DECISION
         if stage.reward == "match":
             # The run keeps one table of odds, which is no good for several sets of rules.
-            odds = MatchOdds.of(rollout.hands, self.rules) if stage.rule_sets else None
+            odds = MatchOdds.of(rollout.hands) if stage.rule_sets else None
             gains = (odds or self._match_odds(rollout)).gains(rollout.hands)
             result = gains[rollout.hand, rollout.seat % gains.shape[1]]
         shaped = rollout.reward + last * (result - rollout.margin)

@@ -4,7 +4,7 @@ import copy
 import dataclasses
 import functools
 import itertools
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, cast
 
@@ -20,7 +20,7 @@ from env500.agents.players.neural.shapes import Layers
 from env500.agents.players.neural.weights import Weights, save_weights
 from env500.encodings import Encoding
 from env500.engine.native import Array
-from env500.game.rules import as_rules
+from env500.game.rules import as_rules, rules_text
 from env500.legacy import neural_1_training
 from env500.support.checks import shown
 from env500.support.files import write_file
@@ -44,7 +44,7 @@ from env500.training.optimisers import Muon, Scheduled
 from env500.training.ranks import Ranks
 from env500.training.recipe import starting_point
 from env500.training.run_folder import AGENT_FILE, ONNX_FILE
-from env500.training.settings import POOL, SELF, Recipe, learners_parts
+from env500.training.settings import POOL, SELF, Recipe, Stage, learners_parts
 
 _WARM_UP = 5  # iterations, while the optimiser's averages and a stage's critic settle
 _ODDS_EVERY = 100
@@ -112,6 +112,8 @@ class Learner:
         self._optimisers = {skill: Scheduled(make, self._parameters(skill)) for skill in policies}
         self._methods = [_method(stage.method, self._objects) for stage in recipe.stage]
         self._odds = MatchOdds()
+        _, start = starting_point(recipe)
+        self._rules_met_before = start.rules if start else ()
         names = {name for stage in recipe.stage for _, name in stage.agents if is_given(name)}
         self._named = {name: load(resolve(name, self._objects)) for name in names}
         pool = nn.ModuleList(self._pool)
@@ -136,14 +138,17 @@ class Learner:
     def agent_file(self) -> str:
         return AGENT_FILE if self._own is None else ONNX_FILE
 
-    def save_agent(self, folder: Path) -> None:
+    def save_agent(self, folder: Path, stages_run: Sequence[Stage]) -> None:
+        names = [name for stage in stages_run for name in stage.rule_sets or [self.recipe.rules]]
+        met = [*(rules_text(as_rules(name)) for name in names), *self._rules_met_before]
+        rules = tuple(dict.fromkeys(met))
         if self._own is None:
-            save_weights(self.weights(), folder / AGENT_FILE)
+            save_weights(self.weights(rules), folder / AGENT_FILE)
         else:
-            write_file(folder / ONNX_FILE, as_onnx(self._own.module, self.encoding))
+            write_file(folder / ONNX_FILE, as_onnx(self._own.module, self.encoding, rules))
 
-    def weights(self) -> Weights:
-        return Weights(self.encoding.name, _exported(self.policies))
+    def weights(self, rules: tuple[str, ...] = ()) -> Weights:
+        return Weights(self.encoding.name, _exported(self.policies), rules)
 
     def arrays(self) -> Columns:
         """All that a checkpoint must hold."""
@@ -222,7 +227,7 @@ class Learner:
 
     def _match_odds(self, number: int, rollout: Rollout) -> MatchOdds:
         if number % _ODDS_EVERY == 0:
-            self._odds = self._ranks.agree(lambda: MatchOdds.of(rollout.hands, self.recipe.rules))
+            self._odds = self._ranks.agree(lambda: MatchOdds.of(rollout.hands))
         return self._odds
 
     def _refresh_pool(self, number: int) -> None:

@@ -3,7 +3,6 @@
 import contextlib
 import io
 import itertools
-import shlex
 import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -16,8 +15,9 @@ from env500.agents import Agent, AgentError, mix
 from env500.arena import Result, compare
 from env500.arena.profiles import Contracts
 from env500.game.notation import STRAIN_NAMES
-from env500.game.rules import RulesLike
+from env500.game.rules import RulesLike, as_rules, rules_text
 from env500.support.files import write_file
+from env500.support.shell import command_line
 
 Report = Callable[[float, str], None]
 """Is told the share of a run that is done, and its latest measurement."""
@@ -28,13 +28,17 @@ _LINES = {"whole": "#1d2329", "bidding": "#2166ac", "cards": "#e08214"}
 _FLOOR = -100
 
 
+def arena_command(agent: Path, rival: str, rules: RulesLike) -> str:
+    return command_line("env500", "arena", agent, rival, "--rules", rules_text(as_rules(rules)))
+
+
 @contextlib.contextmanager
-def measuring_saved(agent: Path, rival: str) -> Iterator[None]:
+def measuring_saved(agent: Path, rival: str, rules: RulesLike) -> Iterator[None]:
     """If a run's closing measurement is stopped, say that the training is safe."""
     try:
         yield
     except (KeyboardInterrupt, AgentError) as stop:
-        command = shlex.join(["env500", "arena", str(agent), rival])
+        command = arena_command(agent, rival, rules)
         stop.add_note(f"The training is finished and saved. To measure it: {command}")
         raise
 

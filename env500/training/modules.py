@@ -3,6 +3,7 @@
 import contextlib
 import copy
 import io
+import json
 import logging
 import os
 import warnings
@@ -18,6 +19,7 @@ from torch import Tensor, nn
 from env500 import Game, Views, encodings
 from env500.agents.outside import onnx_file
 from env500.encodings import Encoding
+from env500.game.rules import RulesLike, as_rules, rules_text
 from env500.support.checks import as_path, shown
 from env500.support.files import write_file
 
@@ -88,7 +90,11 @@ class _Logits(nn.Module):
 
 
 def export(
-    module: nn.Module, path: str | os.PathLike[str], encoding: Encoding | str = "roles"
+    module: nn.Module,
+    path: str | os.PathLike[str],
+    encoding: Encoding | str = "roles",
+    *,
+    rules: RulesLike | None = None,
 ) -> Path:
     """Save a network as an agent that plays without torch. Returns its file.
 
@@ -99,19 +105,22 @@ def export(
             column for each slot, or `(logits, values)`. Its agent makes the best legal move.
         path: ends in `.onnx`. A file that is there is replaced.
         encoding: the one that the module was trained on. The file keeps its name.
+        rules: those that it was trained under. The file keeps them, and its agent warns of others.
     """
     file = as_path("path", path)
     if file.suffix.lower() != ".onnx":
         raise ValueError(f"an exported network's file must end in .onnx, not {shown(str(file))}")
-    write_file(file, as_onnx(module, encodings.get(encoding)))
+    trained_on = () if rules is None else (rules_text(as_rules(rules)),)
+    write_file(file, as_onnx(module, encodings.get(encoding), trained_on))
     return file
 
 
-def as_onnx(module: nn.Module, encoding: Encoding) -> bytes:
+def as_onnx(module: nn.Module, encoding: Encoding, trained_on: tuple[str, ...] = ()) -> bytes:
     """A file's content, which has been seen to give what torch gives."""
     Checked(module, encoding).trial()
     frozen = _Logits(copy.deepcopy(module)).cpu().eval()
     about = {onnx_file.VERSION_KEY: str(onnx_file.VERSION), onnx_file.ENCODING_KEY: encoding.name}
+    about[onnx_file.RULES_KEY] = json.dumps(trained_on)
     # The usual tracing takes `len(x)` for a constant. Strict tracing does not, but follows less.
     for strict in (False, True):
         try:
@@ -148,7 +157,7 @@ def _trace(module: nn.Module, encoding: Encoding, strict: bool) -> Any:
 
 
 def _widen_bfloat16(graph: ir.Graph) -> bool:
-    """ONNX Runtime has few operations in bfloat16, so use float32. Returns whether there was any."""
+    """ONNX Runtime can do little in bfloat16, so use float32. Returns whether there was any."""
     narrow, wide = ir.DataType.BFLOAT16, ir.DataType.FLOAT
     values = list(graph.initializers.values())
     for node in graph.all_nodes():

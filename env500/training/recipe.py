@@ -67,6 +67,11 @@ def parse_recipe(text: str, source: object = "the recipe", begun: bool = False) 
     return structs.replace(recipe, stage=tuple(stages))
 
 
+def rules_in(text: str) -> str:
+    """A sound recipe's rules, without waiting for all its checks."""
+    return rules_text(as_rules(_read_toml(text).get("rules", Recipe().rules)))
+
+
 def under_rules(text: str, rules: Rules) -> str:
     """A sound recipe's text for other rules, without the contracts that they lack."""
     table: dict[str, Any] = _read_toml(text) | {"rules": rules_text(rules)}

@@ -15,11 +15,17 @@ from typing import Annotated, Any, NamedTuple
 
 import filelock
 import msgspec
-import safetensors.numpy
 
 from env500.agents import AgentError
 from env500.agents.players.neural.weights import INPUT_VERSION, digest
-from env500.support.files import check_version, claim, explained, read_tensors, write_file
+from env500.support.files import (
+    check_version,
+    claim,
+    explained,
+    read_tensors,
+    write_file,
+    write_tensors,
+)
 from env500.support.shell import command_line
 from env500.support.text import read_text
 from env500.training.networks import Columns
@@ -201,7 +207,7 @@ class Checkpointer:
         about["progress"] = json.dumps(msgspec.to_builtins(progress))
         about |= {"metrics": json.dumps(metrics), "recipe": recipe_digest, "sha256": digest(arrays)}
         path = self._folder / _file_name(progress)
-        write_file(path, safetensors.numpy.save(arrays, about))
+        write_tensors(path, arrays, about)
         earlier = sorted(other for other in self._folder.glob(_CHECKPOINTS) if other <= path)
         for old in earlier[:-_KEPT]:
             with contextlib.suppress(PermissionError):  # held open, so it can go next time

@@ -23,7 +23,7 @@ from env500.training.metrics import WATCH_SEED, Report, save_curve
 from env500.training.networks import ArrayPolicy
 from env500.training.objects import Objects, as_text, is_given
 from env500.training.ranks import Ranks
-from env500.training.recipe import parse_recipe, recipe_text, stating, under_rules
+from env500.training.recipe import parse_recipe, recipe_text, rules_in, stating, under_rules
 from env500.training.run_folder import RECIPE_FILE, Checkpoint, Launch, Progress
 from env500.training.settings import Recipe, Stage, chosen
 
@@ -132,14 +132,21 @@ def _objects_again(recipe: Mapping[str, Any], saved: Recipe, folder: Path) -> Ob
     return objects
 
 
-def untrained(folder: Path) -> tuple[Agent, str]:
-    """A run's agent as it began, and the rules that it plays by."""
+def rules_of(folder: Path) -> str:
+    """Those that a run is measured under."""
+    if run_folder.read_launch(folder).sb3 is not None:
+        return "australian"
+    return rules_in(recipe_text(folder / RECIPE_FILE))
+
+
+def untrained(folder: Path) -> Agent:
+    """A run's agent as it began."""
     launch = run_folder.read_launch(folder)
     if launch.sb3 is not None:
-        return selfplay.snapshot(selfplay.new_model(selfplay.settings_of(folder))), "australian"
+        return selfplay.snapshot(selfplay.new_model(selfplay.settings_of(folder)))
     recipe = replace(_saved_recipe(recipe_text(folder / RECIPE_FILE), folder), seed=launch.seed)
     encoding, policies = first_policies(recipe, {})
-    return PolicyAgent(ArrayPolicy(policies.eval()), encoding), recipe.rules
+    return PolicyAgent(ArrayPolicy(policies.eval()), encoding)
 
 
 def _adjusted(recipe: Recipe, seed: int | None, minutes: float | None) -> Recipe:
@@ -262,7 +269,7 @@ class _Run:
         folder = self._folder
         trying = contextlib.nullcontext if last else run_folder.unless_held_open
         with trying(folder / self._learner.agent_file):
-            self._learner.save_agent(folder)
+            self._learner.save_agent(folder, self._begun())
         with trying(folder / run_folder.METRICS_FILE):
             run_folder.save_metrics(folder, self._metrics)
         with run_folder.unless_held_open(folder / run_folder.CURVE_FILE):

@@ -10,6 +10,7 @@ from env500.agents import load, mix
 from env500.agents.players.neural.weights import save_weights
 from env500.arena import compare
 from env500.cli.train import _print_results
+from env500.training import best_response
 from env500.training.learner import Learner
 from tests.training.tiny import ONE_STAGE, learner_for, recipe_file
 
@@ -47,7 +48,7 @@ EXPLOIT = "exploit rules --start-from start.safetensors"
     ("command", "measure"),
     [
         ("train given.toml", "env500.cli.train._print_results"),
-        (f"{EXPLOIT} --minutes 1e-9", "env500.training.best_response.compare"),
+        (f"{EXPLOIT} --minutes 1e-9 --rules club", "env500.training.best_response.compare"),
     ],
 )
 def test_ctrl_c_in_the_closing_measurement_says_where_the_agent_is(
@@ -59,11 +60,12 @@ def test_ctrl_c_in_the_closing_measurement_says_where_the_agent_is(
     module, _, name = measure.rpartition(".")
     monkeypatch.setattr(importlib.import_module(module), name, interrupt)
     monkeypatch.setattr("env500.training.trainer._Run.finish", lambda _: Path("my/a.safetensors"))
-    monkeypatch.setattr("env500.training.trainer.untrained", lambda _: (None, "australian"))
+    monkeypatch.setattr("env500.training.trainer.untrained", lambda _: None)
+    monkeypatch.setattr("env500.training.trainer.rules_of", lambda _: "club")
     monkeypatch.setattr(importlib.import_module("env500.cli.train"), "load", str)
     status, _, err = cli(*command.split())
     assert status == 130
-    assert "finished and saved. To measure it: env500 arena my/a.safetensors rules" in err
+    assert "saved. To measure it: env500 arena my/a.safetensors rules --rules club" in err
 
 
 def test_the_closing_figures_count_open_misere_apart(capsys):
@@ -89,6 +91,7 @@ def test_the_closing_figures_count_open_misere_apart(capsys):
         ("train --resume . --seed 1", "keeps the run's own"),
         ("exploit rulez", "did you mean 'rules'?"),
         ("exploit rules --start-from rules", '"natural", "neural-1" or a weights file'),
+        (f"{EXPLOIT} --rules clib", "did you mean 'club'?"),
         (f"{EXPLOIT} --minutes 0", "must be a number above 0"),
         (f"{EXPLOIT} --deals {10**20}", "deals must be from 2"),
     ],
@@ -107,16 +110,21 @@ def test_only_recipes_run_under_torchrun(command, cli, workplace, monkeypatch):
     assert "start it without torchrun" in cli(*command.split())[2]
 
 
-def test_exploit_reports_the_response_that_it_saved_and_its_budget(cli, workplace):
-    status, out, _ = cli(*EXPLOIT.split(), "--minutes", 1e-6, "--deals", 50)
+def test_a_runs_rules_go_with_its_agent_to_the_arena_and_to_exploit(cli, workplace, monkeypatch):
+    out = cli("train", "given.toml", "--rules", "american", "--deals", 2)[1]
+    start, response = (f"runs/{number}/agent.safetensors" for number in (1, 2))
+    assert f"env500 arena {start} rules --rules american" in out
+    assert load(start).trained_on == ("american",)
+
+    small = [stage | {"hands": 16, "must_bid": True} for stage in best_response._STAGES]
+    monkeypatch.setattr(best_response, "_STAGES", small)
+    status, out, _ = cli("exploit", start, "--start-from", start, "--minutes", 1e-6, "--deals", 20)
     assert status == 0
-    assert "after 1e-06 minutes of training" in out
-    assert "lower bound" in out
-    agents = ("start.safetensors", "runs/1/agent.safetensors")
-    expected = [compare(agent, "rules", deals=50, seed=0).points_per_hand for agent in agents]
+    assert all(words in out for words in ("playing american", "1e-06 minutes", "lower bound"))
+    results = [compare(each, start, deals=20, rules="american") for each in (start, response)]
     printed = [float(figure) for figure in re.findall(r"^(\S+) \[", out, re.MULTILINE)]
-    assert printed == pytest.approx(expected, abs=0.051)
-    assert 'opponents = [\n    "rules",\n]' in (workplace / "runs/1/recipe.toml").read_text()
+    assert printed == pytest.approx([result.points_per_hand for result in results], abs=0.051)
+    assert f'opponents = [\n    "{start}",\n]' in (workplace / "runs/2/recipe.toml").read_text()
 
 
 def test_sb3_reports_before_and_after_and_saves_an_agent(cli, tmp_path):

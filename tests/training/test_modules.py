@@ -43,7 +43,8 @@ class Noisy(Plain):
 @pytest.mark.parametrize("kind", [Counting, Autocast])
 def test_an_export_plays_as_torch_does_on_any_number_of_rows(kind, tmp_path):
     module = kind()
-    saved = load(export(module, tmp_path / "mine.onnx"))
+    saved = load(export(module, tmp_path / "mine.onnx", rules="Australian"))
+    assert saved.trained_on == ("australian",)
     policy = torch.no_grad()(lambda seen, _: module(torch.tensor(seen).float()).float())
     for rows in (1, 20):
         views = Views(Game(seed=seed).view() for seed in range(rows))

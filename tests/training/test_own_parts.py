@@ -96,6 +96,7 @@ def test_own_parts_train_are_killed_resume_export_and_play_without_torch(tmp_pat
     metrics = json.loads((run / "metrics.jsonl").read_text().splitlines()[-1])
     assert {"bid/error", "cards/loss", "arena/whole", "table/throw_in_rate"} <= metrics.keys()
 
+    assert load(saved).trained_on == ("australian, slam=no",)
     command = [sys.executable, "-c", WITHOUT_TORCH, saved]
     moves = json.loads(subprocess.run(command, cwd=ROOT, check=True, capture_output=True).stdout)
     assert moves == best_moves(recipe["network"]).tolist() != untrained.tolist()

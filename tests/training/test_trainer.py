@@ -357,6 +357,12 @@ def test_start_from_takes_the_weights_and_shapes_of_a_file(unbroken, tmp_path):
     np.testing.assert_equal(trained.networks["cards"], load_weights(start).networks["cards"])
 
 
+def test_weights_record_every_set_of_rules_that_they_have_met(unbroken, tmp_path):
+    text = f"start_from = '{unbroken / 'agent.safetensors'}'\nrules = 'american'\n{ONE_STAGE}"
+    saved = train(recipe_file(tmp_path, f"{text}rule_sets = ['Club', 'basic']"), tmp_path / "run")
+    assert load(saved).trained_on == ("club", "basic", "australian")
+
+
 def test_a_collapsed_auction_is_warned_of(tmp_path):
     with pytest.warns(UserWarning, match="auction has collapsed: 100% of hands are thrown in"):
         train(recipe_file(tmp_path, ONE_STAGE), tmp_path / "run")
