@@ -60,6 +60,7 @@ def test_it_learns_to_bid_against_a_team_that_always_passes():
     assert strength(mix(bid=learner.agent()), "always_pass")[0] > 30
 
 
+@pytest.mark.soak
 def test_it_learns_the_cards_from_its_own_play():
     learner = learner_of(f"""{IMPROVE}
         learn = "play"

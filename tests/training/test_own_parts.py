@@ -1,7 +1,6 @@
 """The trainer with a user's network, loss, optimiser and agents, and the files that it exports."""
 
 import json
-import signal
 import subprocess
 import sys
 
@@ -58,13 +57,6 @@ def best_moves(module):
     return PolicyAgent(policy, "roles").act(views())
 
 
-KILLED = """
-import os, signal, sys
-from env500.training import train
-from tests.training.test_own_parts import my_recipe
-
-train(my_recipe(), sys.argv[1], progress=lambda done, _: done > 0.6 and os.kill(os.getpid(), 9))
-"""
 WITHOUT_TORCH = """
 import sys
 sys.modules["torch"] = None
@@ -76,12 +68,14 @@ print(env500.agents.load(sys.argv[1]).act(views).tolist())
 """
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="uses SIGKILL")
-def test_own_parts_train_are_killed_resume_export_and_play_without_torch(tmp_path, cli):
+def test_own_parts_train_stop_resume_export_and_play_without_torch(tmp_path, cli):
+    def stop_late(done, _):
+        if done > 0.6:
+            raise RuntimeError("stopped")
+
     run, unbroken = tmp_path / "run", my_recipe()
-    assert (
-        subprocess.run([sys.executable, "-c", KILLED, run], cwd=ROOT).returncode == -signal.SIGKILL
-    )
+    with pytest.raises(RuntimeError, match="stopped"):
+        train(my_recipe(), run, progress=stop_late)
     assert last_good_checkpoint(run)[0].progress.iteration == 3
     assert "only from Python" in cli("train", "--resume", run)[2]
     with pytest.raises(ValueError, match="this recipe differs"):

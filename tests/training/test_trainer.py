@@ -46,12 +46,6 @@ def copied(unbroken, tmp_path):
     return shutil.copytree(unbroken, tmp_path / "run")
 
 
-@pytest.fixture(autouse=True)
-def no_drawing(monkeypatch):
-    """It takes longer than the training. `unbroken` is made before this applies."""
-    monkeypatch.setattr("env500.training.trainer.save_curve", lambda *_: None)
-
-
 def metrics_of(folder):
     return [json.loads(line) for line in (folder / "metrics.jsonl").read_text().splitlines()]
 
@@ -395,7 +389,7 @@ def test_open_misere_has_its_own_share_of_the_contracts():
 
 
 def test_slices_of_any_size_give_the_same_run(recipe, unbroken, tmp_path, monkeypatch):
-    monkeypatch.setattr("env500.lookahead.hindsight._DEALS_AT_ONCE", 3)
+    monkeypatch.setattr("env500.lookahead.outcomes._DEALS_AT_ONCE", 3)
     monkeypatch.setattr("env500.lookahead.positions._AT_ONCE", 12)
     assert_same_run(train(recipe, tmp_path, seed=5).parent, unbroken)
 
