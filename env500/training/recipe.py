@@ -51,7 +51,8 @@ def recipe_text(name: str | os.PathLike[str]) -> str:
 def parse_recipe(text: str, source: object = "the recipe", begun: bool = False) -> Recipe:
     """A run that has `begun` may be an earlier release's, and is read as that release read it."""
     try:
-        table = ({"version": 1} if begun else {}) | _read_toml(text)
+        table = _read_toml(text)
+        table.setdefault("version", 1 if begun else settings.VERSION)
         tables = table.pop("stage", [])
         recipe = _convert(Recipe, respelt(table))
         _check_recipe(recipe, tables)
