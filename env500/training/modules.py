@@ -121,6 +121,7 @@ def as_onnx(module: nn.Module, encoding: Encoding, trained_on: tuple[str, ...] =
     frozen = _Logits(copy.deepcopy(module)).cpu().eval()
     about = {onnx_file.VERSION_KEY: str(onnx_file.VERSION), onnx_file.ENCODING_KEY: encoding.name}
     about[onnx_file.RULES_KEY] = json.dumps(trained_on)
+    failures = []
     # The usual tracing takes `len(x)` for a constant. Strict tracing does not, but follows less.
     for strict in (False, True):
         try:
@@ -133,11 +134,14 @@ def as_onnx(module: nn.Module, encoding: Encoding, trained_on: tuple[str, ...] =
             content: bytes = program.model_proto.SerializeToString()
             _compare_with_torch(content, frozen, encoding, 0.1 if had_bfloat16 else 0.01)
         except Exception as error:  # torch's and onnxruntime's have no common base
-            failure = error
+            failures.append(error)
         else:
             return content
-    cause = str(failure.__cause__ or failure).strip().partition("\n")[0]
-    raise ValueError(f"{type(module).__name__} cannot be exported to ONNX: {cause}") from failure
+    causes = (str(each.__cause__ or each).strip().partition("\n")[0] for each in failures)
+    cause = "; traced strictly: ".join(dict.fromkeys(causes))
+    raise ValueError(f"{type(module).__name__} cannot be exported to ONNX: {cause}") from failures[
+        0
+    ]
 
 
 def _trace(module: nn.Module, encoding: Encoding, strict: bool) -> Any:
@@ -145,6 +149,11 @@ def _trace(module: nn.Module, encoding: Encoding, strict: bool) -> Any:
     traced: Any = module
     if strict:
         traced = torch.export.export(module, example, dynamic_shapes=any_rows, strict=True)
+        # It misjudges the types that come out of autocast, and would fail its own check of them.
+        for node in traced.graph.nodes:
+            if "_assert_tensor_metadata" in node.name:
+                traced.graph.erase_node(node)
+        traced.graph_module.recompile()
     return torch.onnx.export(
         traced,
         example,

@@ -30,6 +30,10 @@ class Autocast(Plain):
             return 2 * super().forward(observation).tanh()
 
 
+class Both(Autocast, Counting):
+    pass
+
+
 class ForTwoRows(Plain):
     def forward(self, observation):
         return super().forward(observation) + torch.ones(2, 1)
@@ -40,7 +44,7 @@ class Noisy(Plain):
         return super().forward(observation + torch.rand_like(observation))
 
 
-@pytest.mark.parametrize("kind", [Counting, Autocast])
+@pytest.mark.parametrize("kind", [Counting, Autocast, pytest.param(Both, marks=pytest.mark.soak)])
 def test_an_export_plays_as_torch_does_on_any_number_of_rows(kind, tmp_path):
     module = kind()
     saved = load(export(module, tmp_path / "mine.onnx", rules="Australian"))
