@@ -199,6 +199,8 @@ def _compare_with_torch(
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads, options.log_severity_level = 1, _FATAL_ONLY
     session = onnxruntime.InferenceSession(content, options, ["CPUExecutionProvider"])
+    if isinstance(session.get_inputs()[0].shape[0], int):
+        raise ValueError("it fixes the number of rows, but an agent is asked about any number")
     for rows in (1, 3):
         views = Views(Game(seed=seed).view() for seed in range(rows))
         observation = views.encode(encoding).observation.astype(np.float32)
@@ -212,11 +214,10 @@ def _compare_with_torch(
 @contextlib.contextmanager
 def _quietly() -> Iterator[None]:
     """The exporter talks of its own workings, and of packages that nobody asked for."""
-    logger = logging.getLogger("torch.onnx")
-    level = logger.level
-    logger.setLevel(logging.ERROR)
+    disabled = logging.root.manager.disable
+    logging.disable()
     try:
         with warnings.catch_warnings(action="ignore"), contextlib.redirect_stderr(io.StringIO()):
             yield
     finally:
-        logger.setLevel(level)
+        logging.disable(disabled)

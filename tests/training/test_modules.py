@@ -57,7 +57,11 @@ def test_an_export_plays_as_torch_does_on_any_number_of_rows(kind, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("kind", "cause"), [(ForTwoRows, "rows"), (Noisy, "its logits there are not those of torch")]
+    ("kind", "cause"),
+    [
+        (ForTwoRows, "it fixes the number of rows"),
+        (Noisy, "its logits there are not those of torch"),
+    ],
 )
 def test_an_export_that_would_not_play_is_refused_and_not_written(kind, cause, tmp_path):
     with pytest.raises(ValueError, match=f"{kind.__name__} cannot be exported to ONNX: .*{cause}"):
