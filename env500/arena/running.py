@@ -31,8 +31,8 @@ from env500.game.view import View
 from env500.lookahead.outcomes import load_player
 from env500.render.text import escaped
 from env500.support.checks import flag, function_or_none, integer, one_of, seed_or_random, shown
-from env500.support.workers import spread
 from env500.support.stopping import uninterrupted
+from env500.support.workers import spread
 
 Field = Sequence[AgentLike] | Mapping[str, AgentLike]
 Done = TypeVar("Done")

@@ -7,12 +7,12 @@ from typer import Argument, Option
 
 from env500.agents.asking import DEFAULT_TIME_LIMIT
 from env500.arena.running import rules_for
-from env500.support.process import spare_memory
 from env500.cli.options import ForceOption, RulesOption, SeedOption, TimeLimitOption, WorkersOption
 from env500.cli.output import complain, printable, progress_bar
 from env500.game.rules import rules_text
 from env500.lookahead.outcomes import OutcomeTable, TableInterrupted, load_player
 from env500.support.files import claim, first_free
+from env500.support.process import spare_memory
 from env500.support.stopping import uninterrupted
 
 _BYTES_PER_DEAL = 330  # the table, the three copies that saving makes, and a little over

@@ -12,6 +12,8 @@ from importlib.machinery import ModuleSpec
 from types import ModuleType
 from typing import Any
 
+_CARD_POLICY = dict.fromkeys(("CardPolicy", "_Describer", "_Networks"), "legacy.card_policy")
+
 # By old module: each name that a pickle may hold, as `module` or `module:new_name`.
 _MOVED: dict[str, dict[str, str]] = {
     "advice.choices": {"Advice": "lookahead.choices", "Choice": "lookahead.choices"},
@@ -33,10 +35,13 @@ _MOVED: dict[str, dict[str, str]] = {
     "rollouts.rollout": {"Rollout": "envs.rollout"},
     "search.summary": {"Beliefs": "search.samples", "Samples": "search.samples"},
     "search.verdicts": {"Verdict": "search.exact"},
-    "training.sb3.agent": {"PolicyAgent": "agents.outside.sb3_file"},
-    "training.sb3_agent": {"PolicyAgent": "agents.outside.sb3_file"},
+    "training.muon": {"Muon": "training.optimisers"},
+    "training.sb3.agent": {"PolicyAgent": "agents.outside.sb3_file:SB3Agent"},
+    "training.sb3.policy": _CARD_POLICY,
+    "training.sb3.scaling": {"Scaling": "agents.outside.sb3_file"},
+    "training.sb3_agent": {"PolicyAgent": "legacy.card_policy:FirstSB3Agent"},
     "training.sb3_env": {"SB3VecEnv": "envs.sb3"},
-    "training.sb3_policy": {"CardPolicy": "training.sb3.policy"},
+    "training.sb3_policy": _CARD_POLICY,
     "viewer.page": {"Replay": "render.replay"},
 }
 _PLAYERS = {

@@ -269,6 +269,8 @@ CALLS = {
         | {"calls": "6S"},
     ),
     "optimist": lambda: (env500.agents.optimist, {"tricks": 0.5, "misere": -1}),
+    "bidding_weights": lambda: (env500.agents.bidding_weights, {"rules": "american"}),
+    "reweighted": lambda: (env500.agents.reweighted, {"changes": {"joker": 0.1}}),
     "sweep": lambda: (
         env500.arena.sweep,
         {"bidder": env500.agents.optimist, "against": "rules", "grid": {"tricks": [0]}}
@@ -295,7 +297,7 @@ CALLS = {
     "exploit": lambda: (
         training.exploit,
         {"target": "rules", "folder": None, "minutes": 1.0, "start_from": "neural", "deals": 2}
-        | {"seed": 0, "device": "cpu", "progress": None},
+        | {"seed": 0, "device": "cpu", "progress": None, "rules": "basic"},
     ),
     "table_metrics": lambda: (
         training.table_metrics,
@@ -360,7 +362,8 @@ CALLS = {
     ),
     "export": lambda: (
         training.export,
-        {"module": torch.nn.Linear(ROLES.size, 85), "path": "net.onnx", "encoding": "roles"},
+        {"module": torch.nn.Linear(ROLES.size, 85), "path": "net.onnx", "encoding": "roles"}
+        | {"rules": "basic"},
     ),
     "SB3VecEnv.seed": lambda: (sb3().seed, {"seed": 0}),
     "SB3VecEnv.set_options": lambda: (sb3().set_options, {"options": OPTIONS}),

@@ -26,7 +26,7 @@ HOLDERS |= {"Profile", "Result", "Swing", "Tournament", "Encoded", "Hands", "Rol
 HOLDERS |= {"Ladder", "Advice.table", "Advice.verdict"}
 HOLDERS |= {"Advice", "Advice.__getitem__", "Choice", "Beliefs", "Samples", "Regret", "Sweep"}
 # Stable-Baselines3 or Gymnasium calls these, and sets what they take and raise.
-THEIRS = {"CardPolicy", "CardPolicy.load_state_dict", "SeatVectorEnv.close_extras"}
+THEIRS = {"SeatVectorEnv.close_extras"}
 THEIRS |= {f"SB3VecEnv.{name}" for name in ("env_method", "get_attr", "set_attr", "env_is_wrapped")}
 # Torch or Numba checks what these take, or only the trainer calls them.
 HOOKS = THEIRS | {"Muon", "bar", "count", "one_hot"}
@@ -42,7 +42,7 @@ def _no_long_jobs(monkeypatch):
         "env500.training.trainer.Learner", lambda recipe, *_: SimpleNamespace(recipe=recipe)
     )
     monkeypatch.setattr("env500.training.trainer._Run.finish", stop)
-    monkeypatch.setattr("torch.onnx.export", lambda *_, **__: stop())
+    monkeypatch.setattr("env500.training.modules._Logits", lambda *_, **__: stop())
     monkeypatch.setattr("env500.arena.charts.as_uri", lambda _: "")
     for chart in ("_curve", "contracts"):
         monkeypatch.setattr(f"env500.arena.charts.{chart}", lambda _: None)

@@ -107,7 +107,7 @@ def test_a_checkpoint_is_checked_beyond_its_checksum(tmp_path, monkeypatch):
     sound = path.rename("sound")
     for message, change in {
         "does not fit the recipe's networks at odds": {"arrays": {"odds": np.zeros((2, 2))}},
-        "its seconds is None": {"progress": {"stage": 1, "seconds": None}},
+        "is damaged.*seconds": {"progress": {"stage": 1, "seconds": None}},
         "its metrics are": {"metrics": [{"stage": 1}]},
     }.items():
         rewrite(sound, path, **change)

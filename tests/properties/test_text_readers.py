@@ -18,7 +18,7 @@ from env500.engine.actions import CALLS
 from env500.game.notation import read_action
 from env500.game.rules import as_rules
 from env500.training.recipe import parse_recipe, recipe_text
-from env500.training.run_folder import read_run
+from env500.training.run_folder import read_launch
 from tests.helpers import play_out
 from tests.properties import calls
 from tests.properties.oracle import attempt, examples
@@ -152,8 +152,8 @@ def test_a_runs_notes():
     @given(spoilt_json(about))
     def check(text):
         path.write_text(text)
-        if found := attempt(read_run, path.parent)[0]:
-            seed, minutes, ranks = found[1]
+        if found := attempt(read_launch, path.parent)[0]:
+            seed, minutes, ranks = found.seed, found.minutes, found.ranks
             assert (type(seed), type(minutes or 0.0), type(ranks)) == (int, float, int)
 
     check()

@@ -8,7 +8,7 @@ from env500.agents.players.neural.shapes import Shape, forward
 from env500.agents.players.neural.weights import SHIPPED, load_weights
 from env500.training import Improve
 from tests.helpers import steered_positions
-from tests.training.test_learning import learn, learner_of, strength
+from tests.training.test_methods import learn, learner_of, strength
 
 ROLES = encodings.get("roles")
 IMPROVE = 'method = "improve"\n'
@@ -60,6 +60,7 @@ def test_it_learns_to_bid_against_a_team_that_always_passes():
     assert strength(mix(bid=learner.agent()), "always_pass")[0] > 30
 
 
+@pytest.mark.soak
 def test_it_learns_the_cards_from_its_own_play():
     learner = learner_of(f"""{IMPROVE}
         learn = "play"

@@ -10,10 +10,12 @@ import numpy as np
 from env500 import encodings
 from env500.agents.policy import PolicyAgent
 from env500.engine.native import Array
+from env500.game.rules import as_rules, rules_text
 from env500.support.checks import require_extra
 from env500.support.files import check_version
 
 VERSION_KEY, ENCODING_KEY = "env500.version", "env500.encoding"
+RULES_KEY = "env500.rules"  # a JSON list of those that it was trained under
 VERSION = 1
 _LARGEST_MODEL = 2**31  # ONNX's own limit
 _TRIALS = (1, 2, 3)  # rows
@@ -71,7 +73,19 @@ def load_onnx(path: Path) -> PolicyAgent:
             f"{path} {verdict}. {encoding.name} needs float32 rows of {encoding.size} numbers in "
             f"and {len(encoding.slots)} logits out, but {faults[0]}"
         )
-    return PolicyAgent(network, encoding, str(path))
+    agent = PolicyAgent(network, encoding, str(path))
+    agent.trained_on = _rules_named(path, about)
+    return agent
+
+
+def _rules_named(path: Path, about: dict[str, str]) -> tuple[str, ...]:
+    import msgspec
+
+    try:
+        texts = msgspec.json.decode(about.get(RULES_KEY, "[]"), type=list[str])
+        return tuple(rules_text(as_rules(text)) for text in texts)
+    except (msgspec.DecodeError, ValueError) as error:
+        raise ValueError(f"{path} has no list of rules under {RULES_KEY}: {error}") from None
 
 
 def _read(path: Path) -> tuple[bytes, dict[str, str]]:

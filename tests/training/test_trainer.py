@@ -19,6 +19,7 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 from env500.agents import load, mix
 from env500.agents.players.neural.weights import load_weights
+from env500.support.files import write_file
 from env500.training import resume, table_metrics, train
 from env500.training.learner import Learner
 from env500.training.metrics import collapse
@@ -45,12 +46,6 @@ def copied(unbroken, tmp_path):
     return shutil.copytree(unbroken, tmp_path / "run")
 
 
-@pytest.fixture(autouse=True)
-def no_drawing(monkeypatch):
-    """It takes longer than the training. `unbroken` is made before this applies."""
-    monkeypatch.setattr("env500.training.trainer.save_curve", lambda *_: None)
-
-
 def metrics_of(folder):
     return [json.loads(line) for line in (folder / "metrics.jsonl").read_text().splitlines()]
 
@@ -67,8 +62,8 @@ def assert_same_run(one, other):
 def test_a_run_folder_holds_all_that_describes_the_run(unbroken):
     names = {path.name for path in unbroken.iterdir() if "tfevents" not in path.name}
     results = {"agent.safetensors", "metrics.jsonl", "curve.png"}
-    assert names == {"recipe.toml", "run.json", MIDWAY, LAST, *results}
-    assert (unbroken / "recipe.toml").read_text() == EVERY_METHOD
+    assert names == {".lock", "recipe.toml", "run.json", MIDWAY, LAST, *results}
+    assert (unbroken / "recipe.toml").read_text() == f"version = 2\nseed = 5\n{EVERY_METHOD}"
     about = json.loads((unbroken / "run.json").read_text())
     assert (about["seed"], about["ranks"], about["torch"]) == (5, 1, version("torch"))
     assert (unbroken / "curve.png").read_bytes().startswith(b"\x89PNG")
@@ -117,7 +112,8 @@ def test_ctrl_c_half_way_through_an_update_keeps_every_whole_iteration(
         patch.setattr(Learner, "step", step_and_stop)
         with pytest.raises(KeyboardInterrupt):
             train(recipe, tmp_path, seed=5, progress=lambda done, _: shares.append(done))
-    assert last_good_checkpoint(tmp_path)[0].progress[:2] == (2, 2)
+    at = last_good_checkpoint(tmp_path)[0].progress
+    assert (at.stage, at.iteration) == (2, 2)
     assert_same_run(resume(tmp_path).parent, unbroken)
 
 
@@ -126,7 +122,7 @@ import os, pathlib, sys
 from env500.training import train
 
 def hang(_):
-    if list(pathlib.Path(sys.argv[2]).glob(".{LAST}.*")):
+    if pathlib.Path(sys.argv[2], "{MIDWAY}").exists():
         print("writing", flush=True)
         sys.stdin.read()
 
@@ -156,12 +152,15 @@ def test_a_run_killed_while_it_writes_resumes_exactly(recipe, unbroken, tmp_path
 def test_a_run_that_fills_the_disk_resumes_exactly(
     victim, after, recipe, unbroken, tmp_path, monkeypatch
 ):
-    def fill_up(_):
-        if (tmp_path / after).exists() and list(tmp_path.glob(f".{victim}*")):
+    replace = Path.replace
+
+    def fill_up(partial, target):
+        if (tmp_path / after).exists() and target.name.startswith(victim):
             raise OSError(errno.ENOSPC, "No space left on device")
+        return replace(partial, target)
 
     with monkeypatch.context() as patch:
-        patch.setattr("os.fsync", fill_up)
+        patch.setattr(Path, "replace", fill_up)
         with pytest.raises(OSError, match=f"cannot write .*{victim}.*No space") as failure:
             train(recipe, tmp_path, seed=5)
     assert "--resume" in failure.value.__notes__[0]
@@ -233,7 +232,7 @@ def test_a_run_removes_only_its_own_files(copied):
     [
         ('"seed": 5', '"seed": "5"', "run.json is damaged"),
         ("}", "", "run.json is damaged"),
-        ('"version": 1', '"version": 2', "newer release"),
+        ('"version": 1', '"version": 2', "upgrade env500"),
     ],
 )
 def test_a_bad_run_json_gets_a_message(old, new, message, copied):
@@ -243,10 +242,11 @@ def test_a_bad_run_json_gets_a_message(old, new, message, copied):
 
 
 def test_stages_may_be_added_to_a_run_but_not_changed_once_begun(copied):
-    (copied / "recipe.toml").write_text(EVERY_METHOD.replace("hands = 8", "hands = 9"))
+    saved = (copied / "recipe.toml").read_text()
+    (copied / "recipe.toml").write_text(saved.replace("hands = 8", "hands = 9"))
     with pytest.raises(ValueError, match="has changed in a part that has already run"):
         resume(copied)
-    (copied / "recipe.toml").write_text(EVERY_METHOD + ONE_STAGE.removeprefix(SMALL))
+    (copied / "recipe.toml").write_text(saved + ONE_STAGE.removeprefix(SMALL))
     resume(copied)
     assert metrics_of(copied)[-1]["stage"] == 4
 
@@ -308,6 +308,36 @@ def test_a_run_that_cannot_begin_leaves_no_folder(folder, recipe, tmp_path, monk
     assert not list(tmp_path.iterdir())
 
 
+def test_files_that_a_viewer_holds_open_neither_stop_a_run_nor_litter(
+    recipe, unbroken, tmp_path, monkeypatch
+):
+    held, replace = {"curve.png", "metrics.jsonl", "agent.safetensors"}, Path.replace
+
+    def as_on_windows(partial, target):
+        if target.name in held and target.exists():
+            raise PermissionError(errno.EACCES, "Access is denied")
+        return replace(partial, target)
+
+    def close_all_but_the_curve(done, _):
+        if done == 1:
+            held.intersection_update({"curve.png"})
+
+    monkeypatch.setattr(Path, "replace", as_on_windows)
+    monkeypatch.setattr(
+        "env500.training.trainer.save_curve", lambda _, path: write_file(path, b".")
+    )
+    with pytest.warns(UserWarning, match="is out of date"):
+        train(recipe, tmp_path, seed=5, progress=close_all_but_the_curve)
+    assert_same_run(tmp_path, unbroken)
+
+
+@pytest.mark.parametrize("top", ["", "seed = 9\n"])
+def test_the_saved_recipe_repeats_the_run_byte_for_byte(top, tmp_path):
+    first = train(recipe_file(tmp_path, top + ONE_STAGE), tmp_path / "first", seed=3)
+    again = train(first.with_name("recipe.toml"), tmp_path / "again")
+    assert first.read_bytes() == again.read_bytes()
+
+
 def test_another_seed_gives_another_agent(tmp_path):
     recipe = recipe_file(tmp_path, ONE_STAGE)
     one, other = (load_weights(train(recipe, tmp_path / f"{s}", seed=s)) for s in (0, 1))
@@ -321,13 +351,19 @@ def test_start_from_takes_the_weights_and_shapes_of_a_file(unbroken, tmp_path):
     np.testing.assert_equal(trained.networks["cards"], load_weights(start).networks["cards"])
 
 
+def test_weights_record_every_set_of_rules_that_they_have_met(unbroken, tmp_path):
+    text = f"start_from = '{unbroken / 'agent.safetensors'}'\nrules = 'american'\n{ONE_STAGE}"
+    saved = train(recipe_file(tmp_path, f"{text}rule_sets = ['Club', 'basic']"), tmp_path / "run")
+    assert load(saved).trained_on == ("club", "basic", "australian")
+
+
 def test_a_collapsed_auction_is_warned_of(tmp_path):
     with pytest.warns(UserWarning, match="auction has collapsed: 100% of hands are thrown in"):
         train(recipe_file(tmp_path, ONE_STAGE), tmp_path / "run")
 
 
 def test_a_stage_with_no_cards_to_learn_from_is_warned_of(tmp_path):
-    text = f'{SMALL}[[stage]]\nmethod = "labels"\nlearn = "cards"\niterations = 1\nhands = 8'
+    text = f'{SMALL}[[stage]]\nmethod = "labels"\nlearn = "play"\niterations = 1\nhands = 8'
     with pytest.warns(UserWarning, match="stage 1 has no card play to learn from"):
         train(recipe_file(tmp_path, text), tmp_path / "run")
 
@@ -353,24 +389,46 @@ def test_open_misere_has_its_own_share_of_the_contracts():
 
 
 def test_slices_of_any_size_give_the_same_run(recipe, unbroken, tmp_path, monkeypatch):
-    monkeypatch.setattr("env500.lookahead.hindsight._DEALS_AT_ONCE", 3)
+    monkeypatch.setattr("env500.lookahead.outcomes._DEALS_AT_ONCE", 3)
     monkeypatch.setattr("env500.lookahead.positions._AT_ONCE", 12)
     assert_same_run(train(recipe, tmp_path, seed=5).parent, unbroken)
 
 
+# The ranks differ in precision, and the first works alone for longer than the usual group waits.
 EACH_RANK_SAVES = """
-import os, sys
+import datetime, os, sys, time
+import torch
 from safetensors.numpy import save_file
-from env500.training import train
+from env500.training import optimisers, train, trainer
 from env500.training.learner import Learner
 
-Learner.close = lambda self: save_file(self.arrays(), f"rank{os.environ['RANK']}")
+rank = int(os.environ["RANK"])
+optimisers.fastest_dtype = lambda _: (torch.float32, torch.bfloat16)[rank]
+Learner.close = lambda self: save_file(self.arrays(), f"rank{rank}")
+torch.distributed.init_process_group("gloo")
+
+
+agree = trainer.Ranks.agree
+
+def agree_impatiently(ranks, work):
+    usual = torch.distributed.group.WORLD._get_backend(torch.device("cpu"))
+    usual._set_default_timeout(datetime.timedelta(seconds=0.1))
+    try:
+        return agree(ranks, work)
+    finally:
+        usual._set_default_timeout(datetime.timedelta(minutes=30))
+
+
+trainer.Ranks.agree, trainer.save_curve = agree_impatiently, lambda *_: time.sleep(0.3)
 train(sys.argv[1], "run", seed=5)
+torch.distributed.destroy_process_group()
 """
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="names Linux's loopback interface")
-def test_two_ranks_end_with_identical_weights(recipe, unbroken, tmp_path):
+def test_two_unlike_ranks_wait_for_each_other_and_end_with_identical_weights(
+    recipe, unbroken, tmp_path
+):
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
     (tmp_path / "script.py").write_text(EACH_RANK_SAVES)
