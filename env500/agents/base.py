@@ -114,6 +114,10 @@ class Agent:
         """The agent that really makes this seat's moves in this phase."""
         return self
 
+    def names_part(self, seat: int, phase: int) -> bool:
+        """Whether its maker chose who makes these moves, as `mix(play=...)` does."""
+        return False
+
     def check_players(self, players: int) -> None:
         """Refuse, before any work, a table that it cannot play at."""
 

@@ -61,6 +61,11 @@ class _Composite(Agent):
 class Parts(_Composite):
     """Three members: one bids, one discards and one plays the cards."""
 
+    named_phases: tuple[int, ...] = ()
+
+    def names_part(self, seat: int, phase: int) -> bool:
+        return phase in self.named_phases
+
     def agent_for(self, seat: int, phase: int) -> Agent:
         return self._members[phase].agent_for(seat, phase)
 
@@ -70,6 +75,9 @@ class Seats(_Composite):
 
     def agent_for(self, seat: int, phase: int) -> Agent:
         return self._members[seat % len(self._members)].agent_for(seat, phase)
+
+    def names_part(self, seat: int, phase: int) -> bool:
+        return self._members[seat % len(self._members)].names_part(seat, phase)
 
     def check_players(self, players: int) -> None:
         if players != len(self._members):
@@ -85,6 +93,9 @@ class Partners(_Composite):
 
     def agent_for(self, seat: int, phase: int) -> Agent:
         return self._members[seat // TEAMS].agent_for(seat, phase)
+
+    def names_part(self, seat: int, phase: int) -> bool:
+        return self._members[seat // TEAMS].names_part(seat, phase)
 
     def check_players(self, players: int) -> None:
         if players != SEATS:

@@ -3,7 +3,7 @@
 import contextlib
 import os
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -85,24 +85,38 @@ def _from_name(name: str) -> Agent:
     )
 
 
-def load_each(agents: Sequence[AgentLike]) -> list[Agent]:
-    """An agent named twice is loaded once, so that all its seats are asked in one batch."""
-    keys = [agent if isinstance(agent, str | os.PathLike) else id(agent) for agent in agents]
-    loaded = {key: load(agent) for key, agent in dict(zip(keys, agents, strict=True)).items()}
-    return [loaded[key] for key in keys]
+def loader() -> Callable[[AgentLike], Agent]:
+    """As `load`, but an agent named twice is loaded once, so its seats are asked in one batch."""
+    loaded: dict[object, Agent] = {}
+
+    def load_once(agent: AgentLike) -> Agent:
+        key = agent if isinstance(agent, str | os.PathLike) else id(agent)
+        if key not in loaded:
+            loaded[key] = load(agent)
+        return loaded[key]
+
+    return load_once
 
 
-def mix(bid: AgentLike = "rules", discard: AgentLike = "rules", play: AgentLike = "rules") -> Agent:
+def mix(
+    bid: AgentLike | None = None, discard: AgentLike | None = None, play: AgentLike | None = None
+) -> Agent:
     """An agent that bids as one, discards as another and plays its cards as a third.
+
+    A part that is left out is played by `rules`.
 
     Args:
         bid: makes its calls.
         discard: chooses what it buries from the kitty.
         play: plays its tricks.
     """
-    parts = dict(zip(_PARTS, load_each([bid, discard, play]), strict=True))
+    given = bid, discard, play
+    members = list(map(loader(), ["rules" if part is None else part for part in given]))
+    parts = dict(zip(_PARTS, members, strict=True))
     name = ",".join(f"{part}={a.name}" for part, a in parts.items() if a.name != "rules")
-    return Parts(name or "rules", *parts.values())
+    mixed = Parts(name or "rules", *members)
+    mixed.named_phases = tuple(phase for phase, part in enumerate(given) if part is not None)
+    return mixed
 
 
 def by_seat(
@@ -113,7 +127,7 @@ def by_seat(
     Args:
         first, second, third, fourth: the agents from seat 0 on. Three players need no fourth.
     """
-    members = load_each([first, second, third, *([] if fourth is None else [fourth])])
+    members = list(map(loader(), [first, second, third, *([] if fourth is None else [fourth])]))
     return Seats(" ".join(agent.name for agent in members), *members)
 
 

@@ -1,15 +1,17 @@
 """Who sits where in an environment, and which of the moves are the learner's."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from env500.agents.composite import no_partners
-from env500.agents.loading import AgentLike, load, load_each
+from env500.agents.base import Agent
+from env500.agents.composite import Parts, no_partners
+from env500.agents.loading import AgentLike, load, loader
 from env500.agents.seating import VACANT, Seating
 from env500.engine.native import Array
 from env500.engine.seats import SEATS, TEAMS
+from env500.engine.state import DISCARD, PLAY
 from env500.envs.curriculum import replace_throw_ins
 from env500.envs.settings import LEARNED_PHASES, Settings
 from env500.support.checks import one_of, shown
@@ -28,6 +30,7 @@ class Lineup(NamedTuple):
 
     def by_seat(self, seat: int, players: int) -> list[AgentLike]:
         """With the learner at `seat`."""
+        one_of("learn", self.learn, LEARNED_PHASES)
         seated = [self.opponents] * players
         seated[seat] = LEARNER
         if players == SEATS:
@@ -35,6 +38,17 @@ class Lineup(NamedTuple):
         elif self.partner is not None and self.partner is not LEARNER:
             raise no_partners("a partner is given")
         return seated
+
+    def agent_at(self, seat: int, given: AgentLike, load: Callable[[AgentLike], Agent]) -> Agent:
+        """Who makes the moves of a seat that `by_seat` has given to an agent or the learner."""
+        if given is LEARNER:
+            return load("rules" if self.fixed is None else self.fixed)
+        agent = load(given)
+        if self.fixed is None or self.learn != "bidding":
+            return agent
+        # Bidders can be compared only if every seat's cards are played alike.
+        cards = [agent if agent.names_part(seat, p) else load(self.fixed) for p in (DISCARD, PLAY)]
+        return Parts(agent.name, agent, *cards)
 
 
 def self_play(settings: Settings) -> Lineup:
@@ -63,19 +77,16 @@ class OtherPlayers:
     @classmethod
     def seated(cls, lineups: Sequence[Lineup], players: int, games: int, seat: int = 0) -> Self:
         seats = [lineup.by_seat(seat, players) for lineup in lineups]
-        named = [
-            ("rules" if lineup.fixed is None else lineup.fixed) if agent is LEARNER else agent
-            for lineup, agents in zip(lineups, seats, strict=True)
-            for agent in agents
-        ]
-        loaded = load_each(named)
+        load_once = loader()
         seating = Seating(
-            [loaded[first : first + players] for first in range(0, len(loaded), players)]
+            [
+                [lineup.agent_at(place, given, load_once) for place, given in enumerate(agents)]
+                for lineup, agents in zip(lineups, seats, strict=True)
+            ]
         )
         for chart, lineup, agents in zip(seating.chart, lineups, seats, strict=True):
             learners = [place for place, agent in enumerate(agents) if agent is LEARNER]
-            phases = LEARNED_PHASES[one_of("learn", lineup.learn, LEARNED_PHASES)]
-            chart[np.ix_(learners, phases)] = VACANT
+            chart[np.ix_(learners, LEARNED_PHASES[lineup.learn])] = VACANT
         return cls(seating, games)
 
     def turns(self, states: Array, must_bid: bool) -> Iterator[tuple[Array, Array]]:

@@ -82,6 +82,9 @@ class ScriptAgent(_InFolder):
         self._met.add(rules)
         return super().warnings_for(rules)
 
+    def names_part(self, seat: int, phase: int) -> bool:
+        return self.inner.names_part(seat, phase)
+
     def agent_for(self, seat: int, phase: int) -> Agent:
         member = self.inner.agent_for(seat, phase)
         if member is self.inner:
