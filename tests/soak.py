@@ -318,7 +318,7 @@ def prove_bounds_are_checked():
     # Numba cannot check `write_bits`, but its offsets are constants, so one look is enough.
     table = Table(1, OPTION_SETS[0], random.Random(0))
     rows = [np.full((3, array.shape[1]), 9, np.int8) for array in table.step[:2]]
-    encodings.get("cards")._observe_into(
+    encodings.get("cards").kernels.observe_into(
         table.states, table.step.seat, *(array[1:2] for array in rows)
     )
     assert all((array[::2] == 9).all() and array[1].max() == 1 for array in rows)

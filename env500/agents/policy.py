@@ -9,11 +9,13 @@ import numpy as np
 from env500 import encodings
 from env500.agents.base import Agent, many_views, turns_of, warn_of_unmet_rules
 from env500.encodings import Encoding
+from env500.encodings.encoding import check_players
 from env500.engine.actions import ACTION_COUNT
 from env500.engine.jit import batch_kernel
 from env500.engine.moves import legal_set
 from env500.engine.native import Array, count, first_bit
 from env500.engine.rule_set import RULE_SET
+from env500.engine.seats import SEATS
 from env500.game.rules import Rules, as_rules, rules_of, rules_text
 from env500.game.view import Views, take
 from env500.support.checks import has_method, shown
@@ -85,7 +87,7 @@ class PolicyAgent(Agent):
     def act(self, views: Views) -> Array:
         actions = np.empty(len(many_views(views)), np.int64)
         for rows, asked, _, _, best in self._scored(views, actions):
-            actions[rows] = self._encoding._actions(asked, best)
+            actions[rows] = self._encoding.kernels.actions_in(asked, best)
         return actions
 
     def probabilities(self, views: Views) -> Array:
@@ -94,7 +96,7 @@ class PolicyAgent(Agent):
         for rows, asked, mask, logits, best in self._scored(views, actions):
             at, slots = np.divmod(np.flatnonzero(mask != 0), mask.shape[1])
             odds = np.exp(logits[at, slots].astype(float) - logits[at, best[at]])
-            moves = self._encoding._list_actions(asked)[at, slots]
+            moves = self._encoding.kernels.list_actions(asked)[at, slots]
             chances[rows[at], moves] = odds / np.bincount(at, odds)[at]
             actions[rows] = _ASKED
         forced = np.flatnonzero(actions != _ASKED)
@@ -102,7 +104,7 @@ class PolicyAgent(Agent):
         return chances
 
     def check_players(self, players: int) -> None:
-        self._encoding.check_players(players, self.name)
+        check_players(self._encoding, players, self.name)
 
     def warnings_for(self, rules: Rules) -> list[str]:
         if not self.trained_on or rules in self._warned_of:
@@ -124,7 +126,8 @@ class PolicyAgent(Agent):
         Each part is their rows, views, masks and logits, and the best legal slot of each.
         """
         packed = turns_of(views)
-        self._encoding._require_table(packed, self.name)
+        if self._encoding.is_only_for_four:
+            self.check_players(packed["rules"]["players"].min(initial=SEATS))
         if self.trained_on:
             for rules in set(packed["rules"].view(_RULE_BYTES).tolist()):
                 warn_of_unmet_rules([self], _rules_from(rules))
@@ -133,7 +136,7 @@ class PolicyAgent(Agent):
         for start in range(0, len(unforced), _ROWS_AT_ONCE):
             rows = unforced[start : start + _ROWS_AT_ONCE]
             asked, best = take(packed, rows), np.empty(len(rows), np.int64)
-            observation, mask = self._encoding._observe(asked, asked["viewer"])
+            observation, mask = self._encoding.kernels.observe(asked, asked["viewer"])
             logits, _ = consult(self._logits, observation, mask)
             if (row := _find_best(logits, mask, best)) >= 0:
                 raise diverged(logits, mask, row)

@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from env500.encodings.encoding import Encoding
+from env500.encodings.common import RELATIVE_SEATS, Seen, as_cards, as_seat, from_seat
+from env500.encodings.encoding import BuiltIn, relative_states
 from env500.encodings.feature import Feature, as_count, one_among, some_of
-from env500.encodings.hidden import RELATIVE_SEATS, Seen, as_cards, as_seat, from_seat
 from env500.encodings.kernels import Kernels
 from env500.engine.actions import CALLS, FIRST_BID
 from env500.engine.bits import bar
@@ -113,7 +113,7 @@ _FEATURES = (
 )
 # fmt: on
 
-BY_CARD = Encoding._of(
+BY_CARD = BuiltIn(
     "cards",
     Kernels("cards", _FEATURES, source=__file__, read=from_seat, from_views=False),
     only_four=True,
@@ -126,7 +126,7 @@ ABSOLUTE_STATE_SIZE = BY_CARD.state_size + CARDS
 
 
 def absolute_state(states: Array) -> Array:
-    relative = BY_CARD._state(states, np.zeros(len(states), np.int64))
+    relative = relative_states(BY_CARD, states, np.zeros(len(states), np.int64))
     own_hand = relative[:, OBSERVATION_SLICES["hand"]]
     return np.hstack([relative[:, :OBSERVATION_SIZE], own_hand, relative[:, OBSERVATION_SIZE:]])
 

@@ -3,25 +3,19 @@
 import functools
 import itertools
 import re
-from collections.abc import Iterable, Mapping
-from types import MappingProxyType
+from collections.abc import Iterable
 from typing import Any, Self, cast
 
 import numpy as np
 from gymnasium import spaces
-from numba.core.errors import NumbaError
 
-from env500.encodings.feature import Feature
-from env500.encodings.hidden import HIDDEN_CARDS
-from env500.encodings.kernels import NO_ACTION, Kernels
-from env500.encodings.slots import PLAIN_SLOTS
-from env500.encodings.suit_roles import ROLE_SLOTS
+from env500.encodings.common import HIDDEN_CARDS
+from env500.encodings.feature import Feature, slices_of
+from env500.encodings.kernels import Kernels
+from env500.encodings.slots import PLAIN_SLOTS, ROLE_SLOTS
 from env500.engine.native import Array
 from env500.engine.seats import SEATS
-from env500.engine.state import empty_states
-from env500.engine.views import look_as_each
 from env500.game.encoders import BY_NAME, Encoded, Encoder, encoder
-from env500.game.view import Views, views_of
 from env500.support.checks import each, flag, one_of, shown
 
 _LAYOUTS = {"cards": PLAIN_SLOTS, "roles": ROLE_SLOTS}
@@ -41,7 +35,7 @@ class Encoding(Encoder):
     """
 
     built_in = False
-    _only_four = False
+    is_only_for_four = False
 
     def __init__(
         self, name: str, features: Iterable[Feature], actions: str = "cards", dtype: str = "int8"
@@ -53,40 +47,25 @@ class Encoding(Encoder):
         slots = _LAYOUTS[one_of("layout of actions", actions, _LAYOUTS)]
         self._arguments = name, _checked(features), actions, one_of("dtype", dtype, _DTYPES)
         _check_bounds(self._arguments[1], np.dtype(dtype))
-        kernels = Kernels(f"own_{next(_MADE)}", self._arguments[1], slots)
-        self._begin(name, kernels, HIDDEN_CARDS, dtype)
+        kernels = Kernels(f"own_{next(_MADE)}", self._arguments[1], slots, dtype=dtype)
+        self._register(name, kernels, HIDDEN_CARDS)
 
-    @classmethod
-    def _of(
-        cls,
-        name: str,
-        kernels: Kernels,
-        hidden: Kernels = HIDDEN_CARDS,
-        dtype: str = "int8",
-        only_four: bool = False,
-    ) -> Self:
-        encoding = cls.__new__(cls)
-        encoding.built_in, encoding._only_four = True, only_four
-        encoding._begin(name, kernels, hidden, dtype)
-        return encoding
-
-    def _begin(self, name: str, kernels: Kernels, hidden: Kernels, dtype: str) -> None:
-        self._kernels, self._hidden = kernels, hidden
+    def _register(self, name: str, kernels: Kernels, hidden: Kernels) -> None:
+        self.kernels = kernels
+        """What encodes the engine's states. Like any kernel, they trust their arguments."""
+        self.hidden_kernels = hidden
         self.name = name
         self.features = kernels.features
-        self.dtype = np.dtype(dtype)
-        self.size = sum(feature.size for feature in self.features)
+        self.dtype = kernels.dtype
+        self.size = kernels.size
         """How many numbers an observation has."""
-        self.slices = _slices(self.features)
+        self.slices = slices_of(self.features)
         """Where each feature lies in an observation."""
         self.slots = kernels.slots.names
         """The name of each action, as a learner numbers them."""
-        self.state_slices = _slices(self.features + hidden.features)
+        self.state_slices = slices_of(self.features + hidden.features)
         """Where each feature lies in a critic's state: the observation, then the hidden cards."""
-        self.state_size = self.size + sum(feature.size for feature in hidden.features)
-        self._computed = [feature for feature in self.features if feature.compute]
-        self._all_in_kernels = self.dtype == np.int8 and not self._computed
-        self._plain_slots = kernels.slots is PLAIN_SLOTS
+        self.state_size = self.size + hidden.size
         BY_NAME[name] = self
 
     @property
@@ -96,7 +75,7 @@ class Encoding(Encoder):
     @property
     def state_space(self) -> spaces.Box:
         """The space of a critic's state, relative to the seat."""
-        return self._box(self.features + self._hidden.features)
+        return self._box(self.features + self.hidden_kernels.features)
 
     @property
     def action_space(self) -> "spaces.Discrete[np.int64]":  # not generic in older Gymnasiums
@@ -115,7 +94,7 @@ class Encoding(Encoder):
             hidden: give the slice of a critic's state that holds the hidden cards instead.
         """
         one_of("phase", phase, ("bidding", "play"))
-        features = self._hidden.features if flag("hidden", hidden) else self.features
+        features = self.hidden_kernels.features if flag("hidden", hidden) else self.features
         slices = self.state_slices if hidden else self.slices
         used = [slices[feature.name] for feature in features if feature.phase in (None, phase)]
         return slice(used[0].start, used[-1].stop) if used else slice(0, 0)
@@ -135,7 +114,10 @@ class Encoding(Encoder):
                 f"an observation is one flat array, not {shown(observation)}"
             ) from None
         if values.shape != (self.size,):
-            raise ValueError(f"an observation has shape ({self.size},), not {values.shape}")
+            raise ValueError(
+                f"an observation of {self.name} has shape ({self.size},), not {values.shape}: "
+                "an environment's own encoding.decode reads what it gives"
+            )
         if values.dtype.kind not in "biuf" or not self._in_range(values):
             allowed = "0 and 1" if self.observation_space.high.max() == 1 else "its space's numbers"
             raise ValueError(f"an observation holds only {allowed}, not {shown(values)}")
@@ -156,78 +138,10 @@ class Encoding(Encoder):
             lines.append(f"| {' | '.join(map(str, cells))} |")
         return "\n".join(lines)
 
-    def check_players(self, players: int, user: str = "") -> None:
-        """`user` is an agent that reads this encoding."""
-        if players == SEATS or not self._only_four:
-            return
-        version = " (version 0 of the environment)" * (self.name == "cards")
-        named, fault = f'the encoding "{self.name}"{version}', "is for four players, not three"
-        if user:
-            raise ValueError(f"{user} cannot play these rules: it reads {named}, which {fault}")
-        raise ValueError(f'{named} {fault}: use "roles", which is version 1')
-
-    def _require_table(self, states: Array, user: str = "") -> None:
-        if self._only_four:
-            self.check_players(states["rules"]["players"].min(initial=SEATS), user)
-
-    def _empty(self, rows: int) -> tuple[Array, Array]:
-        return np.empty((rows, self.size), self.dtype), np.empty((rows, len(self.slots)), np.int8)
-
-    def _observe(self, states: Array, seats: Array) -> tuple[Array, Array]:
-        """Fresh observations and masks, one for each state, as its entry in `seats` sees it."""
-        observations, masks = self._empty(len(states))
-        self._observe_into(states, seats.astype(np.int64), observations, masks)
-        return observations, masks
-
-    def _observe_into(self, states: Array, seats: Array, out: Array, masks: Array) -> None:
-        one_byte = self.dtype.itemsize == 1  # kernels write bytes
-        written = out.view(np.int8) if one_byte else np.empty(out.shape, np.int8)
-        try:
-            self._kernels.observe_rows(states, seats, written, masks)
-        except (KeyError, NumbaError) as error:
-            cause = f"a view has no field {error}" if isinstance(error, KeyError) else error
-            raise ValueError(f"a feature of {self.name} does not compile: {cause}") from None
-        if not one_byte:
-            out[:] = written
-        if self._computed:
-            views = empty_states(len(states))
-            look_as_each(states, seats, views)
-            for feature in self._computed:
-                out[:, self.slices[feature.name]] = _computed(feature, views_of(views), self.dtype)
-
-    def _hidden_cards(self, states: Array, seats: Array) -> Array:
-        self._require_table(states)
-        hidden = np.empty((len(states), self.state_size - self.size), np.int8)
-        self._hidden.write_rows(states, seats.astype(np.int64), hidden)
-        return hidden.astype(self.dtype, copy=False)
-
-    def _state(self, states: Array, seats: Array) -> Array:
-        """Each seat's observation, then the cards that it cannot see."""
-        return np.hstack([self._observe(states, seats)[0], self._hidden_cards(states, seats)])
-
-    def _list_actions(self, views: Array) -> Array:
-        listed = np.full((len(views), len(self.slots)), NO_ACTION, np.int64)
-        self._kernels.list_actions(views, listed)
-        return listed
-
     def _encode(self, views: Array) -> Encoded:
-        self._require_table(views)
-        actions = functools.partial(self._list_actions, views)
-        return Encoded(*self._observe(views, views["viewer"]), actions)
-
-    def _actions(self, states: Array, slots: Array) -> Array:
-        """Each slot's action for the seat to act. One that is not legal stays so."""
-        if self._plain_slots:
-            return slots
-        actions = np.empty(len(states), np.int64)
-        self._kernels.actions_of_rows(states, slots, actions)
-        return actions
-
-    def _slots(self, states: Array, actions: Array) -> Array:
-        """The reverse of `_actions`, for legal actions."""
-        slots = np.empty(len(states), np.int64)
-        self._kernels.slots_of_rows(states, actions, slots)
-        return slots
+        check_players(self, views["rules"]["players"].min(initial=SEATS))
+        actions = functools.partial(self.kernels.list_actions, views)
+        return Encoded(*self.kernels.observe(views, views["viewer"]), actions)
 
     def __reduce__(self) -> Any:
         return (get, (self.name,)) if self.built_in else (type(self), self._arguments)
@@ -237,6 +151,18 @@ class Encoding(Encoder):
 
     def __repr__(self) -> str:
         return f"<encoding {self.name}: {self.size} numbers, {len(self.slots)} slots>"
+
+
+class BuiltIn(Encoding):
+    """One of ours, whose kernels are cached."""
+
+    built_in = True
+
+    def __init__(
+        self, name: str, kernels: Kernels, hidden: Kernels = HIDDEN_CARDS, only_four: bool = False
+    ) -> None:
+        self.is_only_for_four = only_four
+        self._register(name, kernels, hidden)
 
 
 EncodingLike = Encoding | str
@@ -251,10 +177,34 @@ def get(encoding: EncodingLike) -> Encoding:
     return cast(Encoding, encoder(encoding))
 
 
+def check_players(encoding: Encoding, players: int, agent: str = "") -> None:
+    """`agent` names one that reads this encoding."""
+    if players == SEATS or not encoding.is_only_for_four:
+        return
+    named, fault = f'the encoding "{encoding.name}"', "is for four players, not three"
+    if agent:
+        raise ValueError(f"{agent} cannot play these rules: it reads {named}, which {fault}")
+    raise ValueError(f'{named} {fault}: use "roles"')
+
+
 def for_players(encoding: EncodingLike, players: int) -> Encoding:
     """An encoding that is known to suit so many players."""
-    get(encoding).check_players(players)
+    check_players(get(encoding), players)
     return get(encoding)
+
+
+def hidden_cards(encoding: Encoding, states: Array, seats: Array) -> Array:
+    """For a critic: the cards that each seat cannot see."""
+    check_players(encoding, states["rules"]["players"].min(initial=SEATS))
+    hidden = np.empty((len(states), encoding.hidden_kernels.size), np.int8)
+    encoding.hidden_kernels.write_rows(states, seats.astype(np.int64), hidden)
+    return hidden.astype(encoding.dtype, copy=False)
+
+
+def relative_states(encoding: Encoding, states: Array, seats: Array) -> Array:
+    """Each seat's observation, then the cards that it cannot see."""
+    observations, _ = encoding.kernels.observe(states, seats)
+    return np.hstack([observations, hidden_cards(encoding, states, seats)])
 
 
 def names() -> tuple[str, ...]:
@@ -285,27 +235,3 @@ def _check_bounds(features: tuple[Feature, ...], dtype: np.dtype[Any]) -> None:
                 f"the feature {feature.name} runs from {feature.low} to {feature.high}, "
                 f"which does not fit {dtype}: choose a wider dtype"
             )
-
-
-def _slices(features: tuple[Feature, ...]) -> Mapping[str, slice]:
-    edges = itertools.pairwise(itertools.accumulate((f.size for f in features), initial=0))
-    return MappingProxyType({f.name: slice(*e) for f, e in zip(features, edges, strict=True)})
-
-
-def _computed(feature: Feature, views: Views, dtype: np.dtype[Any]) -> Array:
-    assert feature.compute is not None
-    values = np.asarray(feature.compute(views))
-    if values.shape[:1] != (len(views),) or values.size != len(views) * feature.size:
-        wanted = (len(views), feature.size)
-        raise ValueError(f"the feature {feature.name} gave shape {values.shape}, not {wanted}")
-    if not ((feature.low <= values) & (values <= feature.high)).all():
-        raise ValueError(
-            f"the feature {feature.name} gave numbers from {values.min()} to {values.max()}, "
-            f"outside its low={feature.low} and high={feature.high}"
-        )
-    if dtype.kind != "f" and (values != values.astype(dtype)).any():
-        raise ValueError(
-            f"the feature {feature.name} gave fractions, or numbers that do not fit {dtype}: "
-            'make the encoding with dtype="float32"'
-        )
-    return values.reshape(len(views), feature.size)

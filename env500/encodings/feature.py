@@ -1,12 +1,15 @@
 """One named part of an observation, and ways to read it back as words."""
 
 import dataclasses
-from collections.abc import Callable, Sequence
+import itertools
+from collections.abc import Callable, Mapping, Sequence
+from types import MappingProxyType
 from typing import Any
 
 import numpy as np
 
 from env500.engine.native import Array
+from env500.game.view import Views
 from env500.support.checks import function_or_none, integer, one_of, real, shown
 
 MOST_BITS = 63
@@ -100,3 +103,28 @@ class Feature:
         if not self.rows:
             return self.read(values)
         return dict(zip(self.rows, map(self.read, values.reshape(-1, self.width)), strict=True))
+
+
+def slices_of(features: tuple[Feature, ...]) -> Mapping[str, slice]:
+    edges = itertools.pairwise(itertools.accumulate((f.size for f in features), initial=0))
+    return MappingProxyType({f.name: slice(*e) for f, e in zip(features, edges, strict=True)})
+
+
+def computed(feature: Feature, views: Views, dtype: np.dtype[Any]) -> Array:
+    """A `compute` feature's numbers, checked."""
+    assert feature.compute is not None
+    values = np.asarray(feature.compute(views))
+    if values.shape[:1] != (len(views),) or values.size != len(views) * feature.size:
+        wanted = (len(views), feature.size)
+        raise ValueError(f"the feature {feature.name} gave shape {values.shape}, not {wanted}")
+    if not ((feature.low <= values) & (values <= feature.high)).all():
+        raise ValueError(
+            f"the feature {feature.name} gave numbers from {values.min()} to {values.max()}, "
+            f"outside its low={feature.low} and high={feature.high}"
+        )
+    if dtype.kind != "f" and (values != values.astype(dtype)).any():
+        raise ValueError(
+            f"the feature {feature.name} gave fractions, or numbers that do not fit {dtype}: "
+            'make the encoding with dtype="float32"'
+        )
+    return values.reshape(len(views), feature.size)

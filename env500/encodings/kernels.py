@@ -6,8 +6,9 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numba.core.errors import NumbaError
 
-from env500.encodings.feature import Feature
+from env500.encodings.feature import Feature, computed, slices_of
 from env500.encodings.slots import PLAIN_SLOTS, Slots
 from env500.engine.actions import CALLS, FIRST_CARD
 from env500.engine.cards import holds
@@ -15,8 +16,9 @@ from env500.engine.jit import batch_kernel, fragment, inline, kernel, pasted, un
 from env500.engine.moves import legal_set, make_move
 from env500.engine.native import Array, either, first_bit, local_copy, overwrite, write_bits
 from env500.engine.seats import NOBODY
-from env500.engine.state import BID, State, one_state
-from env500.engine.views import look
+from env500.engine.state import BID, State, empty_states, one_state
+from env500.engine.views import look, look_as_each
+from env500.game.view import views_of
 
 NO_ACTION = -1
 _WORD = 64
@@ -204,11 +206,64 @@ class Kernels:
         read: Callable[..., Any] = the_view,
         arguments: dict[str, int] | None = None,
         from_views: bool = True,
+        dtype: str = "int8",
     ) -> None:
         self.features, self.slots = tuple(features), slots
         self._name, self._read, self._from_views = name, read, from_views
         self._source = None if source is None else Path(source)
         self._arguments = arguments or {}
+        self.dtype = np.dtype(dtype)
+        self.size = sum(feature.size for feature in self.features)
+        self._computed = [feature for feature in self.features if feature.compute]
+        self.can_observe_one = source is not None and self.dtype == np.int8 and not self._computed
+
+    def empty(self, rows: int) -> tuple[Array, Array]:
+        """Room for observations and masks."""
+        slots = CALLS + len(self.slots.card_names)
+        return np.empty((rows, self.size), self.dtype), np.empty((rows, slots), np.int8)
+
+    def observe(self, states: Array, seats: Array) -> tuple[Array, Array]:
+        """Fresh observations and masks, one for each state, as its entry in `seats` sees it."""
+        observations, masks = self.empty(len(states))
+        self.observe_into(states, seats.astype(np.int64), observations, masks)
+        return observations, masks
+
+    def observe_into(self, states: Array, seats: Array, out: Array, masks: Array) -> None:
+        one_byte = self.dtype.itemsize == 1  # kernels write bytes
+        written = out.view(np.int8) if one_byte else np.empty(out.shape, np.int8)
+        try:
+            self._observe_rows(states, seats, written, masks)
+        except (KeyError, NumbaError) as error:
+            cause = f"a view has no field {error}" if isinstance(error, KeyError) else error
+            raise ValueError(f"a feature of the encoding does not compile: {cause}") from None
+        if not one_byte:
+            out[:] = written
+        if self._computed:
+            views = empty_states(len(states))
+            look_as_each(states, seats, views)
+            slices = slices_of(self.features)
+            for feature in self._computed:
+                out[:, slices[feature.name]] = computed(feature, views_of(views), self.dtype)
+
+    def actions_in(self, states: Array, slots: Array) -> Array:
+        """Each slot's action for the seat to act. One that is not legal stays so."""
+        if self.slots is PLAIN_SLOTS:
+            return slots
+        actions = np.empty(len(states), np.int64)
+        self._actions_of_rows(states, slots, actions)
+        return actions
+
+    def slots_of(self, states: Array, actions: Array) -> Array:
+        """The reverse of `actions_in`, for legal actions."""
+        slots = np.empty(len(states), np.int64)
+        self._slots_of_rows(states, actions, slots)
+        return slots
+
+    def list_actions(self, views: Array) -> Array:
+        """By view and slot: its action, or NO_ACTION if it is not legal."""
+        listed = np.full((len(views), CALLS + len(self.slots.card_names)), NO_ACTION, np.int64)
+        self._list_actions(views, listed)
+        return listed
 
     def _made(self, template: Any, **parts: Any) -> Any:
         slots = self.slots
@@ -226,18 +281,18 @@ class Kernels:
         return self._made(_observe_view, _observe=observe) if self._from_views else observe
 
     @functools.cached_property
-    def observe_one(self) -> Callable[[Array, int, Array, Array], None]:
+    def observe_one(self) -> Any:
         made, row = self._made(_observe_one, _observe=self._observe), np.empty(1, np.int8)
-        return unchecked(made, one_state(), 0, row, row)  # type: ignore[no-any-return]
+        return unchecked(made, one_state(), 0, row, row)
 
     @functools.cached_property
-    def observe_rows(self) -> Callable[[Array, Array, Array, Array], None]:
-        return self._made(_observe_rows, _observe=self._observe)  # type: ignore[no-any-return]
+    def _observe_rows(self) -> Any:
+        return self._made(_observe_rows, _observe=self._observe)
 
     @functools.cached_property
-    def write_rows(self) -> Callable[[Array, Array, Array], None]:
+    def write_rows(self) -> Any:
         """The features alone, of states with nothing erased."""
-        return self._made(_write_rows, _write=self._write)  # type: ignore[no-any-return]
+        return self._made(_write_rows, _write=self._write)
 
     @functools.cached_property
     def _action_in(self) -> Any:
@@ -252,13 +307,13 @@ class Kernels:
         return unchecked(self._made(_move_within_hand, _action_in=self._action_in), one_state(), 0)
 
     @functools.cached_property
-    def actions_of_rows(self) -> Any:
+    def _actions_of_rows(self) -> Any:
         return self._made(_actions_of_rows, _action_in=self._action_in)
 
     @functools.cached_property
-    def slots_of_rows(self) -> Callable[[Array, Array, Array], None]:
-        return self._made(_slots_of_rows)  # type: ignore[no-any-return]
+    def _slots_of_rows(self) -> Any:
+        return self._made(_slots_of_rows)
 
     @functools.cached_property
-    def list_actions(self) -> Callable[[Array, Array], None]:
-        return self._made(_list_actions)  # type: ignore[no-any-return]
+    def _list_actions(self) -> Any:
+        return self._made(_list_actions)

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from env500.encodings.suit_roles import Roles, all_by_role, by_role, suits_by_place
+from env500.encodings.slots import Roles, all_by_role, by_role, suits_by_place
 from env500.engine.actions import FIRST_CARD, PLAYS
 from env500.engine.cards import BEATEN_BY, CARDS, KITTY_SIZE, STRAINS, SUIT_OF, SUITS, pack_of
 from env500.engine.jit import inline, pasted

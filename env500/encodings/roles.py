@@ -4,9 +4,9 @@ import functools
 
 import numpy as np
 
-from env500.encodings.encoding import Encoding
+from env500.encodings.common import OTHER_SEATS, RELATIVE_SEATS, RULES_IN_FORCE, as_seat
+from env500.encodings.encoding import BuiltIn
 from env500.encodings.feature import Feature, as_count, as_flag, one_among, some_of
-from env500.encodings.hidden import OTHER_SEATS, RELATIVE_SEATS, as_seat
 from env500.encodings.kernels import Kernels
 from env500.encodings.role_reading import (
     FIRST_LEAD,
@@ -18,8 +18,7 @@ from env500.encodings.role_reading import (
     places_shown,
     read_roles,
 )
-from env500.encodings.setting import RULES_IN_FORCE
-from env500.encodings.suit_roles import (
+from env500.encodings.slots import (
     PLACES,
     RANKS,
     ROLE_SLOTS,
@@ -399,7 +398,7 @@ def read_hidden(state: State, me: int, roles: Roles) -> Reading:
     return Reading(state, me, roles, 0, 0, 0, 0, 0, 0)
 
 
-BY_ROLE = Encoding._of(
+BY_ROLE = BuiltIn(
     "roles",
     Kernels("roles", _FEATURES, ROLE_SLOTS, __file__, read_roles, from_views=False),
     Kernels("roles_hidden", _HIDDEN, ROLE_SLOTS, __file__, read_hidden),

@@ -2,11 +2,10 @@
 
 from typing import Any
 
-from env500.encodings.encoding import Encoding
+from env500.encodings.common import RELATIVE_SEATS, RULES_IN_FORCE, Seen, from_seat
+from env500.encodings.encoding import BuiltIn
 from env500.encodings.feature import Feature
-from env500.encodings.hidden import RELATIVE_SEATS, Seen, from_seat
 from env500.encodings.kernels import Kernels
-from env500.encodings.setting import RULES_IN_FORCE
 from env500.engine.actions import ACTION_COUNT, FIRST_CARD, PASS
 from env500.engine.cards import HAND_SIZE, KITTY_SIZE
 from env500.engine.jit import inline
@@ -127,4 +126,4 @@ _FEATURES = (
 )
 # fmt: on
 
-TOKENS = Encoding._of("tokens", Kernels("tokens", _FEATURES, source=__file__, read=from_seat))
+TOKENS = BuiltIn("tokens", Kernels("tokens", _FEATURES, source=__file__, read=from_seat))

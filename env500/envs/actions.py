@@ -28,7 +28,7 @@ def read_move(encoding: Encoding, states: Array, move: Any) -> int:
         raise TypeError(f"an action is a slot's number or a move's name, not {shown(move)}")
     if not 0 <= move < len(encoding.slots):
         raise no_such_slot(encoding, int(move))
-    action: int = encoding._kernels.action_of_one(states, int(move))
+    action: int = encoding.kernels.action_of_one(states, int(move))
     return action
 
 
@@ -44,7 +44,7 @@ def refused(encoding: Encoding, states: Array, move: Any, prefix: str = "") -> V
     elif move < CALLS or encoding.slots == ACTIONS:
         action = int(move)
     else:
-        legal = np.flatnonzero(encoding._observe(states, states["seat"])[1]).tolist()
+        legal = np.flatnonzero(encoding.kernels.observe(states, states["seat"])[1]).tolist()
         return IllegalActionError(
             f"{prefix}slot {move} ({encoding.slots[move]}) is outside the action mask, which "
             f"allows {legal}: the actions of {encoding.name} are slots, not indices into ACTIONS. "

@@ -287,7 +287,7 @@ class FiveHundredEnv(AECEnv):  # type: ignore[misc]
     def _quick_move(self) -> Callable[[Array, int], int] | None:
         """None where the settings can make more of a move than the move itself."""
         is_plain = self._settings.moves_are_plain and not self._others.have_moves
-        return self.encoding._kernels.move_within_hand if is_plain else None
+        return self.encoding.kernels.move_within_hand if is_plain else None
 
     @functools.cached_property
     def _observer(self) -> tuple[Callable[[Array, int, Array, Array], None], int, Any, int]:

@@ -100,7 +100,7 @@ class BatchEnv(OnGames):
         with games.lock:
             if (row := first_illegal(games.states, checked)) >= 0:
                 raise refusal(games.copy_of([row]), int(checked[row]), f"row {row}: ")
-            return self.encoding._slots(games.states, checked)
+            return self.encoding.kernels.slots_of(games.states, checked)
 
     def state(self) -> Array:
         """Every game's all-seeing state, as the AEC environment's `state()` gives it."""

@@ -138,7 +138,7 @@ class Collector(OnGames):
         else:
             chosen = _draw(policy, states, observation, mask)
         payout = games.new_payout()
-        games.move(rows, self.encoding._actions(states, chosen.action), payout)
+        games.move(rows, self.encoding.kernels.actions_in(states, chosen.action), payout)
         games.forget_unpaid()  # no decision earned it
 
         closed = np.full(games.size, NO_HAND)
@@ -232,7 +232,7 @@ def _ask_agent(agent: Agent, settings: Settings, states: Array) -> _Chosen:
     if settings.must_bid:
         replace_throw_ins(states, rows, actions)
     nothing = np.zeros(len(states), np.float32)
-    return _Chosen(settings.encoding._slots(states, actions), nothing, nothing)
+    return _Chosen(settings.encoding.kernels.slots_of(states, actions), nothing, nothing)
 
 
 def _draw(policy: Policy, states: Array, *seen: Array) -> _Chosen:

@@ -177,7 +177,7 @@ class Games:
         chosen = action_array(slots, self.size)
         if rows is not None:
             chosen, states, allowed = chosen[rows], take(states, rows), allowed[rows]
-        actions = encoding._actions(states, chosen)
+        actions = encoding.kernels.actions_in(states, chosen)
         index = first_refused(allowed, actions)
         if index < 0:
             return actions
@@ -248,7 +248,7 @@ class Games:
 
     def new_step(self) -> Step:
         seats = np.empty(self.size, np.int64)
-        return Step(*self.settings.encoding._empty(self.size), seats, *self.new_payout())
+        return Step(*self.settings.encoding.kernels.empty(self.size), seats, *self.new_payout())
 
     @functools.cached_property
     def reused_step(self) -> Step:

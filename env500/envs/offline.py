@@ -20,6 +20,7 @@ from env500.envs.settings import REWARDS, Settings
 from env500.game.game import Game
 from env500.game.records import Recordable, as_game, each_game, hands_of
 from env500.game.rules import Rules
+from env500.game.view import views_of
 from env500.support.checks import one_of
 
 
@@ -98,11 +99,11 @@ def _rows(
     seats = states["seat"].astype(np.int64)
     views = np.empty(moves, STATE)
     look_as_each(states, seats, views)
-    encoded = encoding._encode(views)
+    encoded = views_of(views).encode(encoding)
     return {
         "observations": encoded.observation,
         "masks": encoded.action_mask,
-        "actions": encoding._slots(states, hand["moves"][0, :moves].astype(np.int64)),
+        "actions": encoding.kernels.slots_of(states, hand["moves"][0, :moves].astype(np.int64)),
         "seats": seats,
         "returns": returns[seats].astype(np.float32),
         "episodes": np.full(moves, episode, np.int64),

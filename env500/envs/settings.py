@@ -9,7 +9,7 @@ from gymnasium.spaces import Box
 
 from env500.agents.loading import AgentLike
 from env500.encodings.cards import ABSOLUTE_STATE_SIZE, absolute_state
-from env500.encodings.encoding import EncodingLike, for_players
+from env500.encodings.encoding import EncodingLike, for_players, relative_states
 from env500.engine.conditions import CONDITIONS
 from env500.engine.native import Array, record_dtype
 from env500.engine.rule_set import RULE_SET, RuleSet
@@ -202,12 +202,12 @@ class Settings:
 
     def observe(self, states: Array, seats: Array) -> tuple[Array, Array]:
         """Fresh observations and masks, one for each state, as its entry in `seats` sees it."""
-        observations, masks = self.encoding._empty(len(states))
+        observations, masks = self.encoding.kernels.empty(len(states))
         self.observe_into(states, seats.astype(np.int64), observations, masks)
         return observations, masks
 
     def observe_into(self, states: Array, seats: Array, observations: Array, masks: Array) -> None:
-        self.encoding._observe_into(states, seats, observations, masks)
+        self.encoding.kernels.observe_into(states, seats, observations, masks)
         if self.must_bid:
             forbid_throw_ins(states, masks)
 
@@ -217,9 +217,8 @@ class Settings:
         def observe(states: Array, seat: int, observation: Array, mask: Array) -> None:
             self.observe_into(states, np.array([seat]), observation[None], mask[None])
 
-        encoding = self.encoding
-        is_enough = encoding.built_in and encoding._all_in_kernels and not self.must_bid
-        return encoding._kernels.observe_one if is_enough else observe
+        kernels = self.encoding.kernels
+        return kernels.observe_one if kernels.can_observe_one and not self.must_bid else observe
 
     @property
     def state_space(self) -> Box:
@@ -230,9 +229,9 @@ class Settings:
     def critic_states(self, states: Array, seats: Array) -> Array:
         """What `state()` gives for each."""
         if self.relative_state:
-            return self.encoding._state(states, seats)
+            return relative_states(self.encoding, states, seats)
         if self.rules.players < SEATS:  # the absolute state has no room for three
-            return self.encoding._state(states, np.zeros_like(seats))
+            return relative_states(self.encoding, states, np.zeros_like(seats))
         return absolute_state(states)
 
     def saved(self) -> dict[str, Any]:

@@ -4,7 +4,6 @@ The network's estimate of each choice is a prior. Rounds of sampled deals, which
 out at every seat, add evidence until one choice is clearly best or the budget is spent.
 """
 
-import time
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -21,9 +20,6 @@ from env500.lookahead.samplers import SamplingAgent
 from env500.lookahead.trials import MATCH, POINTS, results
 from env500.search.beliefs import Effort, population, uniform
 from env500.search.models import NOT_ASKED, Model, as_model
-
-MOST_SECONDS = 1.0
-"""For one decision of the default size. It starts no round that might end later."""
 
 _ROUND = 128  # deals
 _WORK = 27_000  # moves that are played out for one decision of the default size
@@ -95,7 +91,7 @@ class Champion(SamplingAgent):
         model = _before_the_play(as_model(self._network, players))
         share = _MATCH_SHARE if any(view.scores) else 0.0  # as the network was trained
         running, values = np.arange(len(plans)), np.empty((len(plans), 0))
-        work, clock = 0, _Clock(MOST_SECONDS * max(1.0, scale))
+        work = 0
         while True:
             count = min(_ROUND, self._samples - values.shape[1])
             deals = population(view.states, count, draw(view.seed, work), model, _EFFORT, _SLIP)
@@ -106,7 +102,7 @@ class Champion(SamplingAgent):
 
             best, unsettled = _weigh(values, priors[running], _DOUBT[view.phase])
             is_spent = values.shape[1] == self._samples or work >= _WORK * scale
-            if is_spent or unsettled.sum() == 1 or not clock.has_time_for_another():
+            if is_spent or unsettled.sum() == 1:
                 return int(running[best])
             running, values = running[unsettled], values[unsettled]
 
@@ -135,16 +131,3 @@ def _weigh(values: Array, priors: Array, doubt: _Doubt) -> tuple[int, Array]:
     best = int(gains.min(axis=1).argmax())
     might_gain = _SETTLED * np.sqrt(trust[best] * noise[best]) - gains[best]
     return best, (might_gain > _NEGLIGIBLE) | (np.arange(len(values)) == best)
-
-
-class _Clock:
-    """Time for rounds of search. It decides only on a slow or busy machine."""
-
-    def __init__(self, seconds: float) -> None:
-        self._last = time.monotonic()
-        self._deadline = self._last + seconds
-
-    def has_time_for_another(self) -> bool:
-        now = time.monotonic()
-        last_round, self._last = now - self._last, now
-        return now + 2 * last_round < self._deadline

@@ -361,8 +361,3 @@ def table_rows(outcomes: OutcomesLike, players: int) -> Array:
             f"but the rules are for {players}"
         )
     return outcomes.rows
-
-
-def refuse_deal_with_table(outcomes: Array, deal: object) -> None:
-    if len(outcomes) and deal is not None:
-        raise ValueError("with outcomes, the deals come from the table: none can be fixed")

@@ -8,7 +8,7 @@ from env500.agents.loading import AgentLike, load
 from env500.agents.players.rules.player import plays_as_rules, rules_player
 from env500.agents.seating import Seating
 from env500.encodings import Encoding
-from env500.encodings.encoding import EncodingLike, for_players
+from env500.encodings.encoding import EncodingLike, for_players, hidden_cards
 from env500.engine.actions import ACTION_COUNT, PASS, is_misere
 from env500.engine.cards import HAND_SIZE
 from env500.engine.jit import batch_kernel, inline
@@ -62,7 +62,7 @@ class Positions:
             encoding: after its observation, they make up the state that `state_slices` describes.
                 By default it is the collector's.
         """
-        return self._encoding_or_own(encoding)._hidden_cards(self.states, self.states["seat"])
+        return hidden_cards(self._encoding_or_own(encoding), self.states, self.states["seat"])
 
     def played_out(self, player: AgentLike = "rules") -> Array:
         """The margin, over 500, that the acting seat's side ends each hand with.
@@ -104,7 +104,7 @@ class Positions:
 
         def work(start: int, stop: int) -> None:
             part = self[start:stop]
-            actions = chosen._list_actions(part.views().states)
+            actions = chosen.kernels.list_actions(part.views().states)
             rows, slots = np.divmod(np.flatnonzero(actions >= 0), actions.shape[1])
             moves = actions[rows, slots]
             margins = _margins(part.states, rows, moves[:, None], seating, bonus)
@@ -124,7 +124,7 @@ class Positions:
         run stands for them all. Any other slot stands for itself.
         """
         views = self.views()
-        actions = self._encoding_or_own(None)._list_actions(views.states)
+        actions = self._encoding_or_own(None).kernels.list_actions(views.states)
         rows, slots = np.nonzero(actions >= 0)
         moves = actions[rows, slots]
         slot_of = np.zeros((len(self), ACTION_COUNT), np.int64)
@@ -147,7 +147,9 @@ class Positions:
             encoding: numbers the slots. By default it is the collector's.
         """
         states, seating = self.states, self._seating(player)
-        actions = self._encoding_or_own(encoding)._actions(states, action_array(slots, len(self)))
+        actions = self._encoding_or_own(encoding).kernels.actions_in(
+            states, action_array(slots, len(self))
+        )
         if (row := first_illegal(states, actions)) >= 0:
             raise ValueError(f"slot {slots[row]} is not legal in position {row}")
         order = np.argsort(states["key"], kind="stable")  # a deal's positions go together

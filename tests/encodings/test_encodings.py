@@ -47,7 +47,7 @@ def from_views(name, games, seats):
 
 def from_whole_games(name, games, seats):
     """As the environments do it."""
-    return encodings.get(name)._observe(join(game.states for game in games), np.array(seats))
+    return encodings.get(name).kernels.observe(join(game.states for game in games), np.array(seats))
 
 
 @every_encoding
@@ -96,8 +96,8 @@ def test_each_legal_action_has_one_slot_and_no_other_is_open(name, positions):
         assert sorted(listed[listed >= 0]) == game.legal_actions()
     rows, slots = np.nonzero(masks)
     states = join(positions[row].states for row in rows)
-    np.testing.assert_equal(encoding._actions(states, slots), actions[rows, slots])
-    np.testing.assert_equal(encoding._slots(states, actions[rows, slots]), slots)
+    np.testing.assert_equal(encoding.kernels.actions_in(states, slots), actions[rows, slots])
+    np.testing.assert_equal(encoding.kernels.slots_of(states, actions[rows, slots]), slots)
 
 
 @every_encoding

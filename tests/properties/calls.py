@@ -199,6 +199,7 @@ CALLS = {
         {"seed": 0, "options": {name: [value] * 2 for name, value in OPTIONS.items()}},
     ),
     "BatchEnv.step": lambda: (batch().step, {"actions": np.array([0, 5])}),
+    "BatchEnv.slots": lambda: (batch().slots, {"actions": np.array([0, 5])}),
     "BatchEnv.game": lambda: (batch().game, {"row": 1}),
     "BatchEnv.final_observation": lambda: (ended().final_observation, {"row": 1}),
     "SeatEnv": lambda: (SeatEnv, {"render_mode": "ansi"} | SEATS | EPISODES),

@@ -34,6 +34,8 @@ HOOKS |= {f"Iteration.{name}" for name in ("collector", "scheduled")}
 METHODS = ("Method", "Imitate", "Labels", "Improve")
 HOOKS |= {f"{kind}.{name}" for kind in METHODS for name in ("collect", "loss")}
 HOOKS |= {"PPO.loss"}
+# The package calls these on agents, with what it has already checked.
+INTERNAL = {"act_stepwise", "agent_for", "check_players", "names_part", "warnings_for"}
 
 
 @pytest.fixture(autouse=True)
@@ -63,7 +65,12 @@ def public_callables():
             for name, method in inspect.getmembers(thing, inspect.isroutine):
                 ours = (getattr(method, "__module__", None) or "").startswith("env500")
                 is_default = name in getattr(thing, "__dataclass_fields__", ())
-                if ours and not is_default and (name[0] != "_" or name == "__getitem__"):
+                if (
+                    ours
+                    and not is_default
+                    and name not in INTERNAL
+                    and (name[0] != "_" or name == "__getitem__")
+                ):
                     yield method
 
 

@@ -7,12 +7,12 @@ import dataclasses
 import functools
 
 from env500.encodings.cards import seat_bit
-from env500.encodings.encoding import Encoding
+from env500.encodings.common import OTHER_HANDS, RELATIVE_SEATS, as_cards, as_seat
+from env500.encodings.encoding import BuiltIn
 from env500.encodings.feature import Feature, as_count, as_flag, some_of
-from env500.encodings.hidden import OTHER_HANDS, RELATIVE_SEATS, as_cards, as_seat
 from env500.encodings.kernels import Kernels
 from env500.encodings.roles import OTHER_HANDS_BY_ROLE, read_hidden
-from env500.encodings.suit_roles import all_by_role, by_role, lane, suits_by_place
+from env500.encodings.slots import all_by_role, by_role, lane, suits_by_place
 from env500.engine.actions import CALLS, FIRST_BID, FIRST_CARD, PASS
 from env500.engine.bits import bar
 from env500.engine.cards import BEATEN_BY, BY_DEPTH, CARDS, NO_TRUMP, SUITS, holds, suit_cards
@@ -189,10 +189,17 @@ _HIDDEN = (
 )
 _FEATURES = (*_BID_FEATURES, *PLAY_FEATURES, _TERMS)
 
-NEURAL_1 = Encoding._of(
+NEURAL_1 = BuiltIn(
     "neural-1",
-    Kernels("neural_1", _FEATURES, NTH_LEGAL, __file__, read_view, _BID_ARGUMENTS | PLAY_ARGUMENTS),
+    Kernels(
+        "neural_1",
+        _FEATURES,
+        NTH_LEGAL,
+        __file__,
+        read_view,
+        _BID_ARGUMENTS | PLAY_ARGUMENTS,
+        dtype="uint8",
+    ),
     Kernels("neural_1_hidden", _HIDDEN, NTH_LEGAL, __file__, read_hidden),
-    dtype="uint8",
     only_four=True,
 )

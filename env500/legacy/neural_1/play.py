@@ -7,13 +7,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from env500.encodings.cards import seat_bit
+from env500.encodings.common import OTHER_SEATS, RELATIVE_SEATS, as_seat
 from env500.encodings.feature import Feature, as_count, some_of
-from env500.encodings.hidden import OTHER_SEATS, RELATIVE_SEATS, as_seat
-from env500.encodings.slots import Slots
-from env500.encodings.suit_roles import (
+from env500.encodings.slots import (
     PLACES,
     RANKS,
     Roles,
+    Slots,
     arrange,
     by_role,
     from_bottom,

@@ -1,15 +1,52 @@
-"""The features that say what is being played for: the rules in force."""
+"""What encodings share: seats as one sees them, the hidden cards, and the rules in force."""
+
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from env500.encodings.feature import Feature, as_count, some_of
+from env500.encodings.feature import Feature, as_count, one_among, some_of
+from env500.encodings.kernels import Kernels
 from env500.engine.bits import bar
-from env500.engine.cards import KITTY_SIZE
-from env500.engine.jit import inline
+from env500.engine.cards import CARDS, KITTY_SIZE
+from env500.engine.jit import inline, pasted
 from env500.engine.native import Array
 from env500.engine.rule_set import RuleSet
 from env500.engine.scoring import TRICK_VALUE
-from env500.engine.seats import SEATS
+from env500.engine.seats import SEATS, seat_at
+from env500.engine.state import State
+from env500.game.notation import CARD_NAMES
+
+RELATIVE_SEATS = ("me", "left", "partner", "right")  # with three, the partner's stays empty
+OTHER_SEATS = RELATIVE_SEATS[1:]
+as_cards = some_of(CARD_NAMES)
+as_seat = one_among(RELATIVE_SEATS)
+
+
+class Seen(NamedTuple):
+    state: State
+    me: int
+
+
+@pasted
+def from_seat(state: State, seat: int, arranged: Any) -> Seen:
+    return Seen(state, seat)
+
+
+OTHER_HANDS = Feature(
+    "other_hands",
+    CARDS,
+    "the cards that each other seat holds",
+    lambda seen, other: seen.state.hands[seat_at(seen.state.rules, seen.me, other + 1)],
+    rows=OTHER_SEATS,
+    read=as_cards,
+)
+_FEATURES = (
+    OTHER_HANDS,
+    Feature("kitty", CARDS, "the kitty as dealt", lambda seen: seen.state.kitty, read=as_cards),
+    Feature("buried", CARDS, "the discards", lambda seen: seen.state.discards, read=as_cards),
+)
+HIDDEN_CARDS = Kernels("hidden", _FEATURES, source=__file__, read=from_seat)
+
 
 # Each is 0 under the default rules, so a network that met only those has learned nothing from it.
 _DEPARTURES = (
