@@ -13,6 +13,7 @@ import shutil
 from pathlib import Path
 
 from env500 import ACTIONS, Deal, Game, Rules
+from env500.game.game import arrange
 from env500.game.rules import PRESETS
 from tests.referee import (
     DEFAULT_OPTIONS,
@@ -247,7 +248,7 @@ def redeal_unseen(game, seat, rng):
         hands[bidder] = [card for card in thirteen if card not in kitty]
 
     twin = game.copy()
-    twin._arrange(Deal(hands, kitty, game.dealer), game.scores)
+    arrange(twin, Deal(hands, kitty, game.dealer), game.scores)
     calls, plays = ([action for _, action in moves] for moves in (referee.calls, referee.plays))
     for action in calls + referee.discards + plays:
         twin.play(ACTIONS.index(action))

@@ -10,7 +10,7 @@ import pytest
 import env500
 from env500 import ACTIONS, BatchEnv, Collector, Game, OutcomeTable, Rules, Views, records
 from env500.agents import load
-from env500.agents.outside.protocol import Requests
+from env500.agents.outside.program import Requests
 from env500.arena import compare, read_deals, round_robin
 from tests.helpers import FOR_THREE, deal_for_three, make_deal, steered_moves, steered_positions
 

@@ -2,7 +2,7 @@
 
 import functools
 import warnings
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -17,6 +17,9 @@ from env500.game.refusals import refusal
 from env500.game.rules import Rules
 from env500.game.view import View, Views
 from env500.support.checks import shown
+
+Progress = Callable[[Sequence[int] | Array], None]
+"""Is told the rows that are being worked on. The time limit is for each such step."""
 
 
 class AgentError(RuntimeError):
@@ -36,6 +39,8 @@ class Agent:
     """
 
     _name: str | None = None
+    trained_on: tuple[str, ...] = ()
+    """The rules that it was trained under, as text. It is empty if they are not known."""
     built_in = False  # ours, and so under no time limit
     deals_per_task = 128  # about a second's work
 
@@ -53,10 +58,19 @@ class Agent:
         Args:
             views: a batch of views, each with a move to make.
         """
+        return self._choose_each(views, lambda _: None)
+
+    def act_stepwise(self, views: Views, working_on: Progress) -> Array:
+        """As `act`. An agent that takes a few rows at a time tells `working_on` of each step."""
+        if type(self).act is Agent.act:
+            return self._choose_each(views, working_on)
+        return self.act(views)
+
+    def _choose_each(self, views: Views, working_on: Progress) -> Array:
         self._require_override()
         actions = np.empty(len(many_views(views)), np.int64)
         for row, view in enumerate(views):
-            views._asking = row
+            working_on([row])
             try:
                 actions[row] = read_action(self.choose(view), view.bidding)
             except AgentError:
@@ -99,6 +113,10 @@ class Agent:
     def agent_for(self, seat: int, phase: int) -> "Agent":
         """The agent that really makes this seat's moves in this phase."""
         return self
+
+    def names_part(self, seat: int, phase: int) -> bool:
+        """Whether its maker chose who makes these moves, as `mix(play=...)` does."""
+        return False
 
     def check_players(self, players: int) -> None:
         """Refuse, before any work, a table that it cannot play at."""
@@ -174,6 +192,9 @@ class CompiledAgent(Agent):
         actions = np.empty(len(packed), np.int64)
         self._kernel(packed, actions, *self._settings)
         return actions
+
+    def runs(self, kernel: Callable[..., None]) -> bool:
+        return self._kernel is kernel
 
 
 class FunctionAgent(Agent):

@@ -1,23 +1,29 @@
 """A policy over arrays as an agent."""
 
+import functools
 from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
 
 from env500 import encodings
-from env500.agents.base import Agent, many_views, turns_of
+from env500.agents.base import Agent, many_views, turns_of, warn_of_unmet_rules
 from env500.encodings import Encoding
+from env500.encodings.encoding import check_players
 from env500.engine.actions import ACTION_COUNT
 from env500.engine.jit import batch_kernel
 from env500.engine.moves import legal_set
 from env500.engine.native import Array, count, first_bit
+from env500.engine.rule_set import RULE_SET
+from env500.engine.seats import SEATS
+from env500.game.rules import Rules, as_rules, rules_of, rules_text
 from env500.game.view import Views, take
-from env500.support.checks import shown
+from env500.support.checks import has_method, shown
 
 Policy = Callable[..., Any]
 _ROWS_AT_ONCE = 1024  # stays within the processor's cache
 _ASKED = -1
+_RULE_BYTES = np.dtype((np.void, RULE_SET.itemsize))
 
 
 def consult(policy: Policy, observation: Array, mask: Array, *more: Array) -> tuple[Array, Any]:
@@ -31,7 +37,7 @@ def consult(policy: Policy, observation: Array, mask: Array, *more: Array) -> tu
         raise TypeError(f"a policy must take ({given}): {error}") from None
     logits, values = answer if isinstance(answer, tuple) and len(answer) == 2 else (answer, None)
     try:
-        logits = np.ascontiguousarray(logits, np.float32)
+        logits = np.ascontiguousarray(from_tensor(logits), np.float32)
     except (OverflowError, RuntimeError, TypeError, ValueError):
         raise TypeError(
             f"a policy returns logits, or (logits, values), as arrays, not {shown(answer)}"
@@ -41,7 +47,12 @@ def consult(policy: Policy, observation: Array, mask: Array, *more: Array) -> tu
             f"the policy's logits have shape {logits.shape}, not {mask.shape}: "
             "it needs a row for each observation, and a column for each slot"
         )
-    return logits, values
+    return logits, from_tensor(values)
+
+
+def from_tensor(value: Any) -> Any:
+    """A torch tensor as a NumPy array, whatever its device, precision and gradient."""
+    return value.detach().cpu().float().numpy() if has_method(value, "detach") else value
 
 
 def diverged(logits: Array, mask: Array, row: int) -> ValueError:
@@ -56,12 +67,13 @@ class PolicyAgent(Agent):
 
     Args:
         policy: a function of `(observation, action_mask)`, as a `Collector` takes, that returns
-            logits with a column for each slot, or `(logits, values)`.
+            logits with a column for each slot, or `(logits, values)`, as arrays or tensors.
         encoding: the one that it was trained on.
         name: what tables of results call it.
     """
 
     deals_per_task = 512
+    _warned_of: frozenset[Rules] = frozenset()
 
     def __init__(
         self, policy: Policy, encoding: Encoding | str = "roles", name: str = "policy"
@@ -75,7 +87,7 @@ class PolicyAgent(Agent):
     def act(self, views: Views) -> Array:
         actions = np.empty(len(many_views(views)), np.int64)
         for rows, asked, _, _, best in self._scored(views, actions):
-            actions[rows] = self._encoding._actions(asked, best)
+            actions[rows] = self._encoding.kernels.actions_in(asked, best)
         return actions
 
     def probabilities(self, views: Views) -> Array:
@@ -84,7 +96,7 @@ class PolicyAgent(Agent):
         for rows, asked, mask, logits, best in self._scored(views, actions):
             at, slots = np.divmod(np.flatnonzero(mask != 0), mask.shape[1])
             odds = np.exp(logits[at, slots].astype(float) - logits[at, best[at]])
-            moves = self._encoding._list_actions(asked)[at, slots]
+            moves = self._encoding.kernels.list_actions(asked)[at, slots]
             chances[rows[at], moves] = odds / np.bincount(at, odds)[at]
             actions[rows] = _ASKED
         forced = np.flatnonzero(actions != _ASKED)
@@ -92,7 +104,18 @@ class PolicyAgent(Agent):
         return chances
 
     def check_players(self, players: int) -> None:
-        self._encoding.check_players(players, self.name)
+        check_players(self._encoding, players, self.name)
+
+    def warnings_for(self, rules: Rules) -> list[str]:
+        if not self.trained_on or rules in self._warned_of:
+            return []
+        self._warned_of |= {rules}
+        if rules in map(as_rules, self.trained_on):
+            return []
+        return [
+            f"{self.name} was trained under the rules {' and '.join(map(repr, self.trained_on))} "
+            f"and never met {rules_text(rules)!r}: it will play legally, but may play badly"
+        ]
 
     def _logits(self, observation: Array, action_mask: Array) -> Any:
         return self._policy(observation, action_mask)
@@ -103,17 +126,26 @@ class PolicyAgent(Agent):
         Each part is their rows, views, masks and logits, and the best legal slot of each.
         """
         packed = turns_of(views)
-        self._encoding._require_table(packed, self.name)
+        if self._encoding.is_only_for_four:
+            self.check_players(packed["rules"]["players"].min(initial=SEATS))
+        if self.trained_on:
+            for rules in set(packed["rules"].view(_RULE_BYTES).tolist()):
+                warn_of_unmet_rules([self], _rules_from(rules))
         unforced = np.empty(len(views), np.int64)
         unforced = unforced[: _find_unforced(packed, actions, unforced)]
         for start in range(0, len(unforced), _ROWS_AT_ONCE):
             rows = unforced[start : start + _ROWS_AT_ONCE]
             asked, best = take(packed, rows), np.empty(len(rows), np.int64)
-            observation, mask = self._encoding._observe(asked, asked["viewer"])
+            observation, mask = self._encoding.kernels.observe(asked, asked["viewer"])
             logits, _ = consult(self._logits, observation, mask)
             if (row := _find_best(logits, mask, best)) >= 0:
                 raise diverged(logits, mask, row)
             yield rows, asked, mask, logits, best
+
+
+@functools.cache
+def _rules_from(packed: bytes) -> Rules:
+    return rules_of(np.frombuffer(packed, RULE_SET)[0])
 
 
 @batch_kernel

@@ -3,16 +3,17 @@
 import dataclasses
 import itertools
 import math
+import warnings
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Executor
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
-from env500.agents.loading import AgentLike
+from env500.agents.loading import AgentLike, load
+from env500.arena.hands_file import PairHands
 from env500.arena.results import Result
-from env500.arena.rows import Hands
-from env500.arena.running import DEFAULT_DEALS, Run, Settings
+from env500.arena.running import DEFAULT_DEALS, ArenaOptions, Run, rules_for
 from env500.arena.stats import mean_interval
 from env500.arena.tally import scores
 from env500.engine.native import Array
@@ -42,16 +43,27 @@ class Sweep:
     """The winner again, on fresh deals. This is the figure to quote."""
     _parameters: tuple[str, ...]
 
+    @property
+    def edges(self) -> list[str]:
+        """A sentence for each winner's number that is the least or the greatest of those tried."""
+        numbers = self.table[list(self._parameters)].select_dtypes("number")
+        return [
+            f"{name}={value} wins at the edge of the grid: a value beyond it may do better"
+            for name, tried in numbers.items()
+            for value in tried[self.table.best].unique()
+            if tried.nunique() > 1 and value in (tried.min(), tried.max())
+        ]
+
     def plot(self) -> "Figure":
         """Each run with its interval, and each winner's result on fresh deals."""
         require_extra("a plot", "analysis", "matplotlib")
         from env500.arena import charts
 
-        return charts.sweep(self.table, self._parameters)
+        return charts.sweep(self.table, self._parameters, self.confirmed.rules)
 
     def __repr__(self) -> str:
         runs = self.table.drop(columns=list(_FRESH)).round(3).to_string(index=False)
-        return f"{runs}\nOn fresh deals, the best is {self.confirmed!r}"
+        return "\n".join([runs, f"On fresh deals, the best is {self.confirmed!r}", *self.edges])
 
 
 def sweep(
@@ -60,7 +72,7 @@ def sweep(
     *,
     grid: Mapping[str, Sequence[Any]] | None = None,
     scenarios: Sequence[ScenarioLike] | None = None,
-    rules: RulesLike | Sequence[RulesLike] = "australian",
+    rules: RulesLike | Sequence[RulesLike] | None = None,
     deals: int | None = None,
     matches: int | None = None,
     seed: int = 0,
@@ -78,7 +90,7 @@ def sweep(
         against: its opponent.
         grid: by parameter, the values to try.
         scenarios: a list of them, in which None stands for ordinary deals.
-        rules: one rule set, or a list of them.
+        rules: one rule set, or a list of them. The default is as for `compare`.
         deals, matches, seed, workers, executor: as for `compare`, for each run.
         progress: is told the share done.
     """
@@ -88,13 +100,18 @@ def sweep(
     function_or_none("progress", progress)
     if grid is not None and not callable(bidder):
         raise TypeError(f"with a grid, bidder is a function of its parameters, not {shown(bidder)}")
-    conditions = _conditions(rules if isinstance(rules, list | tuple) else [rules], scenarios)
-    points = _points({} if grid is None else grid, len(conditions))
+    points = _points({} if grid is None else grid)
     make: Any = bidder
-    agents = [make if grid is None else _made(make, point) for point in points]
+    agents = [load(make if grid is None else _made(make, point)) for point in points]
+    against = load(against)
+    if not isinstance(rules, list | tuple):
+        rules = [rules_for([*agents, against], cast("RulesLike | None", rules))]
+    conditions = _conditions(rules, scenarios, len(points))
     given = "deals" if matches is None else "matches", deals if matches is None else matches
     count = integer(given[0], DEFAULT_DEALS if given[1] is None else given[1], 1, _MOST_DEALS)
-    shared = Settings(deals=deals, matches=matches, seed=seed, workers=workers, executor=executor)
+    shared = ArenaOptions(
+        deals=deals, matches=matches, seed=seed, workers=workers, executor=executor
+    )
 
     runs = [(condition, index) for condition in conditions for index in range(len(points))]
     rivals = len(runs) if grid is None else len(points)
@@ -103,31 +120,37 @@ def sweep(
     for start in range(0, len(runs), rivals):
         group, measured = runs[start : start + rivals], []
         for (house, scenario), index in group:
-            settings = shared | Settings(rules=house, scenario=scenario)
+            settings = shared | ArenaOptions(rules=house, scenario=scenario)
             measured.append(_measure(agents[index], against, settings))
             if progress:
                 progress((start + len(measured)) / len(runs))
-        best = int(np.argmax([result._mean for result, _ in measured]))
+        best = int(np.argmax([result.mean for result, _ in measured]))
         (house, scenario), index = group[best]
-        again = shared | Settings(rules=house, scenario=scenario, first=count)
+        again = shared | ArenaOptions(rules=house, scenario=scenario, first=count)
         fresh, _ = _measure(agents[index], against, again)
         choice = points[index] | {"rules": house, "scenario": scenario}
-        winners.append((measured[best][0]._mean, choice, fresh))
+        winners.append((measured[best][0].mean, choice, fresh))
         for place, ((_, index), (result, samples)) in enumerate(zip(group, measured, strict=True)):
             row = _row(result, measured[best][1] - samples, fresh if place == best else None)
             rows.append(points[index] | row)
     table = pandas.DataFrame(rows)
-    same = [name for name in ("rules", "scenario") if table[name].nunique() == 1]
+    if table.scenario.nunique() == 1:
+        del table["scenario"]
     _, choice, fresh = max(winners, key=lambda winner: winner[0])
-    return Sweep(table.drop(columns=same), choice, fresh, tuple(grid or ()))
+    found = Sweep(table, choice, fresh, tuple(grid or ()))
+    for edge in found.edges:
+        warnings.warn(edge, stacklevel=2)
+    return found
 
 
-def _conditions(rules: object, scenarios: object) -> list[tuple[Rules, Scenario | None]]:
+def _conditions(
+    rules: object, scenarios: object, points: int
+) -> list[tuple[Rules, Scenario | None]]:
     """All are checked before any is played."""
     given: Any = [None] if scenarios is None else scenarios
     houses = [as_rules(each) for each in _some("rules", rules)]
     scenes = [as_scenario(each) for each in _some("scenarios", given)]
-    integer("the number of runs", len(houses) * len(scenes), 1, _MOST_RUNS)
+    integer("the number of runs", points * len(houses) * len(scenes), 1, _MOST_RUNS)
     conditions = list(itertools.product(houses, scenes))
     for house, scenario in conditions:
         conditions_of(scenario, house)
@@ -142,7 +165,7 @@ def _some(what: str, values: object) -> list[Any]:
     return values.tolist() if isinstance(values, np.ndarray) else list(values)
 
 
-def _points(grid: object, conditions: int) -> list[dict[str, Any]]:
+def _points(grid: object) -> list[dict[str, Any]]:
     if not isinstance(grid, Mapping):
         raise TypeError(f"grid must be a dict of lists, not {shown(grid)}")
     for name in grid:
@@ -151,7 +174,7 @@ def _points(grid: object, conditions: int) -> list[dict[str, Any]]:
                 f"a parameter cannot be called {shown(name)}: the table needs the name"
             )
     values = [_some(f"the values of {name}", each) for name, each in grid.items()]
-    integer("the number of runs", conditions * math.prod(map(len, values)), 1, _MOST_RUNS)
+    integer("the number of runs", math.prod(map(len, values)), 1, _MOST_RUNS)
     return [dict(zip(grid, point, strict=True)) for point in itertools.product(*values)]
 
 
@@ -162,11 +185,11 @@ def _made(make: Callable[..., AgentLike], point: dict[str, Any]) -> AgentLike:
         raise TypeError(f"bidder cannot make an agent from {shown(point)}: {error}") from error
 
 
-def _measure(agent: AgentLike, against: AgentLike, settings: Settings) -> tuple[Result, Array]:
+def _measure(agent: AgentLike, against: AgentLike, settings: ArenaOptions) -> tuple[Result, Array]:
     """The result, and each deal's part in it."""
     parts = []
 
-    def record(hands: Hands) -> None:
+    def record(hands: PairHands) -> None:
         own, _ = scores(hands.played, settings.get("matches") is not None)
         parts.append(own / hands.played.sides)
 
@@ -176,10 +199,10 @@ def _measure(agent: AgentLike, against: AgentLike, settings: Settings) -> tuple[
 
 def _row(result: Result, gaps: Array, fresh: Result | None) -> dict[str, Any]:
     figures = (*result.ci95, gaps.mean(), *mean_interval(gaps), fresh is not None)
-    confirmed = (math.nan,) * len(_FRESH) if fresh is None else (fresh._mean, *fresh.ci95)
+    confirmed = (math.nan,) * len(_FRESH) if fresh is None else (fresh.mean, *fresh.ci95)
     return {
         "rules": rules_text(result.rules),
         "scenario": result.scenario or "any deal",
-        "win_rate" if result._matches else "points_per_hand": result._mean,
+        "win_rate" if result.in_matches else "points_per_hand": result.mean,
         **dict(zip(_FIGURES + _FRESH, figures + confirmed, strict=True)),
     }

@@ -5,7 +5,6 @@ import contextlib
 import gc
 import math
 import os
-import shlex
 import sys
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -14,11 +13,12 @@ from typing import Annotated
 from typer import Argument, Option
 
 from env500.agents import Agent, load
-from env500.arena.figures import figure_text, size_text
+from env500.arena.results import figure_text, size_text
 from env500.cli.options import RULES_HELP
 from env500.cli.output import print_table, printable, progress_bar
 from env500.game.notation import STRAIN_NAMES
 from env500.support.checks import integer
+from env500.support.shell import command_line
 
 _SB3 = "sb3"
 _LABELS = {"whole": "whole agent", "bidding": "bidding alone", "cards": "card play alone"}
@@ -53,19 +53,17 @@ def train(
     if rules is not None and recipe == _SB3:
         raise ValueError("--rules is for recipes; sb3 trains under the default rules")
     with _stopping_politely():
-        from env500.training import trainer
-        from env500.training.metrics import MOST_DEALS, measuring_saved
+        from env500.training import selfplay, trainer
+        from env500.training.metrics import MOST_DEALS, arena_command, measuring_saved
         from env500.training.ranks import leading_rank
-        from env500.training.sb3 import selfplay
 
         integer("--deals", deals, 2, MOST_DEALS)
         with _watching() as progress:
             if resume:
                 saved = trainer.resume(resume, device=device, progress=progress)
             elif recipe == _SB3:
-                selfplay.require_one_cpu_process(device)
-                settings = selfplay.Settings(minutes or 3.0, steps, seed or 0)
-                saved = selfplay.start(settings, out, progress)
+                settings = selfplay.SelfPlaySettings(minutes or 3.0, steps, seed or 0)
+                saved = selfplay.start(settings, out, device, progress)
             else:
                 saved = trainer.train(
                     recipe or "quick",
@@ -78,11 +76,11 @@ def train(
                 )
         if not leading_rank():
             return
-        with measuring_saved(saved, "rules"):
-            before, played_by = trainer.untrained(saved.parent)
-            _print_results(before, load(saved), deals, played_by)
-    logs = shlex.quote(str(saved.parent))
-    print(printable(f"Saved {saved}. For the curves: tensorboard --logdir {logs}"))
+        played = trainer.rules_of(saved.parent)
+        with measuring_saved(saved, "rules", played):
+            _print_results(trainer.untrained(saved.parent), load(saved), deals, played)
+    print(printable(f"Saved {saved}. To measure it: {arena_command(saved, 'rules', played)}"))
+    print(printable(f"For the curves: {command_line('tensorboard', '--logdir', saved.parent)}"))
 
 
 @contextlib.contextmanager
@@ -110,10 +108,11 @@ def _print_results(before: Agent, after: Agent, deals: int, rules: str) -> None:
 
     both = [strengths(agent, deals, 0, rules) for agent in (before, after)]
     rows = [
-        [label, *(figure_text(results[part]._mean, results[part].ci95) for results in both)]
+        [label, *(figure_text(results[part].mean, results[part].ci95) for results in both)]
         for part, label in _LABELS.items()
     ]
-    print_table("Points per hand against rules [95% interval]", ["", "before", "after"], rows)
+    title = f"Points per hand against rules, playing {rules} [95% interval]"
+    print_table(title, ["", "before", "after"], rows)
     own = table_metrics(after, deals, 0, rules)
     if own["throw_in_rate"] == 1:
         print("\nAgainst itself it throws in every hand.")
@@ -132,6 +131,7 @@ def exploit(
     start_from: Annotated[
         str, Option(help="neural, natural, neural-1 or a weights file.")
     ] = "neural",
+    rules: Annotated[str | None, Option(help=f"In place of the agent's own: {RULES_HELP}")] = None,
     out: Out = None,
     seed: Annotated[int, Option(min=0, max=2**32 - 1)] = 0,
     device: Device = "cpu",
@@ -146,12 +146,13 @@ def exploit(
             out,
             minutes=minutes,
             start_from=start_from,
+            rules=rules,
             deals=deals,
             seed=seed,
             device=device,
             progress=progress,
         )
-    start, end = (figure_text(result._mean, result.ci95) for result in (found.before, found.result))
+    start, end = (figure_text(result.mean, result.ci95) for result in (found.before, found.result))
     print(
         printable(f"Points per hand against {agent}, on {size_text(found.result)} [95% interval]")
     )

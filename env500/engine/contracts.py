@@ -1,33 +1,19 @@
-"""Shortcuts through a hand: into a contract without an auction, or out of one without play."""
+"""An outcome table's columns, and scoring a contract without playing it."""
 
-from env500.engine.actions import MISERE, PASS, STRAIN, bid_of, is_misere
+from env500.engine.actions import MISERE, STRAIN, is_misere
 from env500.engine.cards import HAND_SIZE, STRAINS
-from env500.engine.jit import inline, kernel
-from env500.engine.moves import make_move
+from env500.engine.jit import inline
 from env500.engine.scoring import score_hand
 from env500.engine.seats import side_after, side_of
-from env500.engine.state import BID, State
+from env500.engine.state import State
 
 # An outcome table's columns: the five strains, misère and open misère.
 COLUMNS = STRAINS + 2
-_TYPICAL_LEVEL = 8
 
 
 @inline
 def column_of(contract: int) -> int:
     return STRAINS + contract - MISERE if is_misere(contract) else int(STRAIN[contract])
-
-
-@inline
-def typical_contract(column: int) -> int:
-    return MISERE + column - STRAINS if column >= STRAINS else bid_of(_TYPICAL_LEVEL, column)
-
-
-@kernel
-def force_contract(state: State, bidder: int, contract: int) -> None:
-    """From a fresh deal, have `bidder` bid the contract, legal or not, and all others pass."""
-    while state.phase == BID:
-        make_move(state, contract if state.seat == bidder else PASS)
 
 
 @inline

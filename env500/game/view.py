@@ -13,7 +13,7 @@ from env500.engine.seats import SEATS, TEAMS
 from env500.engine.state import STATE
 from env500.game.encoders import Encoded, Encoder, encoder
 from env500.game.notation import card_names
-from env500.game.position import Position, seat_or_none
+from env500.game.position import Position, legal_in, seat_or_none
 from env500.legacy.layouts import current, renamed
 from env500.support.checks import each, is_integer, shown
 
@@ -97,7 +97,7 @@ class View(Position):
 
     def legal_actions(self) -> list[int]:
         """The seat's legal actions: none when it is another's turn."""
-        return self._legal_actions() if self.to_act == self.seat else []
+        return legal_in(self.states) if self.to_act == self.seat else []
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, View) and bool(self.state == other.state)
@@ -106,9 +106,9 @@ class View(Position):
         return hash((self.seed, self.hand, self.history))
 
     def _repr_svg_(self) -> str:
-        from env500.render import layout, svg
+        from env500.render import drawing, layout
 
-        return svg.svg(layout.view_picture(self))
+        return drawing.svg(layout.view_picture(self))
 
     def __repr__(self) -> str:
         return f"View(seat={self.seat}, hand={' '.join(self.hand)!r}, {self._summary()})"
@@ -125,8 +125,6 @@ class Views:
     Args:
         views: the views to put in it.
     """
-
-    _asking: int | None = None  # the row that a one-view agent is thinking about
 
     def __init__(self, views: Iterable[View]) -> None:
         packed = []

@@ -12,23 +12,20 @@ from importlib.machinery import ModuleSpec
 from types import ModuleType
 from typing import Any
 
+_CARD_POLICY = dict.fromkeys(("CardPolicy", "_Describer", "_Networks"), "legacy.card_policy")
+
 # By old module: each name that a pickle may hold, as `module` or `module:new_name`.
 _MOVED: dict[str, dict[str, str]] = {
     "advice.choices": {"Advice": "lookahead.choices", "Choice": "lookahead.choices"},
-    "agents.builtin": {"_choose_at_random": "builtin", "_pass": "builtin"},
-    "agents.club.player": {"choose_all": "agents.players.rules.player"},
-    "agents.field.conventions": {"Conventions": "agents.players.bidders.conventions"},
-    "agents.field.counts": {"bid_by_count": "agents.players.bidders.counts"},
-    "agents.field.signals": {"bid_with_signals": "agents.players.bidders.signals"},
-    "agents.field.simulate": {"Simulator": "lookahead.simulator"},
-    "agents.neural.champion": {"Champion": "lookahead.champion"},
-    "agents.neural.player": {"NeuralAgent": "agents.players.neural.player"},
     "agents.program": {"ProgramAgent": "agents.outside.program"},
     "agents.script": {"ScriptAgent": "agents.outside.script"},
-    "agents.searcher": {"Searcher": "lookahead.searcher"},
+    "arena.figures": dict.fromkeys(("CurvePoint", "Rating", "Swing"), "arena.results"),
     "envs.ended": {"Hands": "game.hands"},
+    "envs.ismcts": {"Ismcts": "openspiel.ismcts"},
     "envs.matches": {"Matches": "legacy.environments:Attributes"},
     "envs.one_game": {"Dealer": "legacy.environments:Attributes"},
+    "envs.openspiel": {"FiveHundredGame": "openspiel.game", "FiveHundredState": "openspiel.game"},
+    "envs.outcomes": {"OutcomeTable": "lookahead.outcomes"},
     "envs.seat": {"SeatBatch": "legacy.environments:Attributes"},
     "envs.tables": {"Tables": "legacy.environments:Attributes"},
     "outcomes": {"OutcomeTable": "lookahead.outcomes"},
@@ -36,23 +33,30 @@ _MOVED: dict[str, dict[str, str]] = {
     "rollouts.match_odds": {"MatchOdds": "lookahead.odds"},
     "rollouts.positions": {"Positions": "lookahead.positions"},
     "rollouts.rollout": {"Rollout": "envs.rollout"},
-    "viewer.page": {"Replay": "render.replay"},
-    "training.sb3.agent": {"PolicyAgent": "agents.outside.sb3_file"},
-    "agents.players.builtin": {"_choose_at_random": "builtin", "_pass": "builtin"},
-    "agents.players.club.player": {"choose_all": "agents.players.rules.player"},
-    "agents.players.field.conventions": {"Conventions": "agents.players.bidders.conventions"},
-    "agents.players.field.counts": {"bid_by_count": "agents.players.bidders.counts"},
-    "agents.players.field.signals": {"bid_with_signals": "agents.players.bidders.signals"},
-    "agents.players.field.simulate": {"Simulator": "lookahead.simulator"},
-    "agents.players.neural.champion": {"Champion": "lookahead.champion"},
-    "agents.players.searcher": {"Searcher": "lookahead.searcher"},
-    "envs.ismcts": {"Ismcts": "openspiel.ismcts"},
-    "envs.openspiel": {"FiveHundredGame": "openspiel.game", "FiveHundredState": "openspiel.game"},
-    "envs.outcomes": {"OutcomeTable": "lookahead.outcomes"},
-    "training.sb3_agent": {"PolicyAgent": "agents.outside.sb3_file"},
+    "search.summary": {"Beliefs": "search.samples", "Samples": "search.samples"},
+    "search.verdicts": {"Verdict": "search.exact"},
+    "training.muon": {"Muon": "training.optimisers"},
+    "training.sb3.agent": {"PolicyAgent": "agents.outside.sb3_file:SB3Agent"},
+    "training.sb3.policy": _CARD_POLICY,
+    "training.sb3.scaling": {"Scaling": "agents.outside.sb3_file"},
+    "training.sb3_agent": {"PolicyAgent": "legacy.card_policy:FirstSB3Agent"},
     "training.sb3_env": {"SB3VecEnv": "envs.sb3"},
-    "training.sb3_policy": {"CardPolicy": "training.sb3.policy"},
+    "training.sb3_policy": _CARD_POLICY,
+    "viewer.page": {"Replay": "render.replay"},
 }
+_PLAYERS = {
+    "builtin": {"_choose_at_random": "builtin", "_pass": "builtin"},
+    "club.player": {"choose_all": "agents.players.rules.player"},
+    "field.conventions": {"Conventions": "agents.players.bidders"},
+    "field.counts": {"bid_by_count": "agents.players.bidders"},
+    "field.signals": {"bid_with_signals": "agents.players.bidders"},
+    "field.simulate": {"Simulator": "lookahead.samplers"},
+    "neural.champion": {"Champion": "lookahead.champion"},
+    "neural.player": {"NeuralAgent": "legacy.neural_1.networks"},
+    "searcher": {"Searcher": "lookahead.samplers"},
+}
+for _folder in ("agents", "agents.players"):  # of versions 0.1 and 0.2
+    _MOVED |= {f"{_folder}.{module}": names for module, names in _PLAYERS.items()}
 
 
 def _moved(module: str, name: str) -> Any:

@@ -312,7 +312,7 @@ class _Observer:
             record = view.state
             self.dict["seat"][player] = 1
             self.dict["kitty"][members(record["kitty"])] = 1
-            moves = record["moves"][view._call_count : record["move_count"]]
+            moves = record["moves"][len(view.calls) : record["move_count"]]
             plays = np.where(moves == HIDDEN, PLAYS, moves - FIRST_CARD)
             self.dict["cards_in_order"][np.arange(len(plays)), plays] = 1
         for name in {"hands", "calls"} & self.dict.keys():

@@ -4,8 +4,10 @@ import contextlib
 import errno
 import io
 import itertools
+import json
 import os
 import platform
+import re
 import stat
 import uuid
 import zlib
@@ -14,12 +16,13 @@ from pathlib import Path
 from typing import Any
 
 import psutil
-import safetensors
+import safetensors.numpy
 from numpy.typing import NDArray
 
 from env500.support.checks import shown
 
 _PARTIAL = f".env500-{zlib.crc32(platform.node().encode()):08x}"  # machines may share a folder
+_HEADER_START = 8  # in a safetensors file, after the header's length
 
 
 @contextlib.contextmanager
@@ -56,7 +59,7 @@ def write_file(path: Path, content: bytes) -> None:
 def _remove_abandoned(folder: Path) -> None:
     """A process that was killed could not remove its partial file."""
     for partial in folder.glob(f"{_PARTIAL}-*.partial"):
-        with contextlib.suppress(OSError, ValueError):
+        with contextlib.suppress(OSError, OverflowError, ValueError):
             if not psutil.pid_exists(int(partial.name.split("-")[2])):
                 partial.unlink()
 
@@ -66,7 +69,9 @@ def _copy_permissions(target: Path, partial: Path) -> None:
         mode = target.stat().st_mode
     except FileNotFoundError:
         return
-    if not stat.S_ISREG(mode) and not stat.S_ISDIR(mode):
+    if stat.S_ISDIR(mode):
+        raise IsADirectoryError(errno.EISDIR, "it is a folder")
+    if not stat.S_ISREG(mode):
         raise OSError(errno.EINVAL, "it is a device or a pipe")
     if os.name == "posix":  # Windows has only "read-only", which would stop the file's removal
         with contextlib.suppress(OSError):  # some file systems have no permissions
@@ -174,9 +179,10 @@ def check_version(what: object, version: object, newest: int) -> int:
     """The version that a file states, as a number or as text, if this release reads it."""
     known = {key: number for number in range(1, newest + 1) for key in (number, str(number))}
     if type(version) not in (int, str) or version not in known:
+        is_later = type(version) in (int, str) and re.fullmatch(r"'?[1-9]\d*'?", shown(version))
         raise ValueError(
             f"{what} is version {shown(version)} of its format, and this release "
-            f"reads up to {newest}: upgrade env500"
+            f"reads up to {newest}: {'upgrade env500' if is_later else 'it may be damaged'}"
         )
     return known[version]
 
@@ -197,3 +203,13 @@ def read_tensors(
         raise ValueError(f"{path} is no {kind}: its format is {shown(about.get('format'))}")
     check_version(path, about.get("version"), newest)
     return arrays, about
+
+
+def write_tensors(path: Path, arrays: dict[str, NDArray[Any]], about: dict[str, str]) -> None:
+    """Write a safetensors file, whole or not at all. The same content gives the same bytes."""
+    content = safetensors.numpy.save(arrays, about)
+    # The library lists the metadata in no fixed order, so its header is written again.
+    end = _HEADER_START + int.from_bytes(content[:_HEADER_START], "little")
+    header = json.dumps(json.loads(content[_HEADER_START:end]), sort_keys=True).encode()
+    header += b" " * (-len(header) % 8)  # keeps the arrays aligned
+    write_file(path, len(header).to_bytes(_HEADER_START, "little") + header + content[end:])

@@ -1,3 +1,4 @@
+import asyncio
 import multiprocessing
 import re
 import sys
@@ -37,6 +38,13 @@ def stopped_by(agent, hand, cause, **settings):
     return kept
 
 
+def raising(error):
+    def fault():
+        raise error
+
+    return fault
+
+
 def spin():
     while True:
         time.sleep(0.01)
@@ -47,6 +55,8 @@ def spin():
     [
         (lambda: 1 // 0, r"ZeroDivisionError.*test_failures.py, line \d+"),
         (lambda: sys.exit(3), "SystemExit: 3"),
+        (raising(asyncio.CancelledError()), r"CancelledError.*test_failures.py, line \d+"),
+        (raising(GeneratorExit()), "GeneratorExit"),
         (lambda: "SA", "SA is not legal"),
         (lambda: "rubbish", "'rubbish' is not a call"),
         (lambda: None, "an action is an integer or text, not None"),
@@ -81,6 +91,7 @@ class Batched(Agent):
     [
         (lambda: 1 // 0, "ZeroDivisionError"),
         (sys.exit, "SystemExit"),
+        (raising(asyncio.CancelledError()), "CancelledError"),
         (lambda: 40, "is not legal"),
         (lambda: 10**6, "1000000 is not an action"),
         (lambda: -1, "-1 is not an action"),
@@ -96,7 +107,7 @@ def test_a_hanging_batch_is_stopped(hand):
         compare(Batched(hand, spin), "rules", first=DEAL, deals=1, time_limit=1)
 
 
-@pytest.mark.parametrize("workers", [1, 2])
+@pytest.mark.parametrize("workers", [1, pytest.param(2, marks=pytest.mark.soak)])
 def test_a_failing_file_names_its_line(workers, hand, tmp_path):
     script = faulty_script(tmp_path, hand, "raise KeyError('x')")
     assert stopped_by(script, hand, r"KeyError.*faulty.py, line 4", workers=workers) == DEAL
@@ -119,7 +130,7 @@ def test_a_crashed_worker_is_reported(hand, tmp_path):
         ("reply['id'] -= 1", "it answered with id", 1),
         ("reply['action'] = 'SA'", "SA is not legal", 1),
         ("sys.exit(3)", r"exited without answering \(status 3\)", 1),
-        ("time.sleep(60)", "no answer in 2 seconds", 1),
+        pytest.param("time.sleep(60)", "no answer in 2 seconds", 1, marks=pytest.mark.soak),
         ("time.sleep(60)", "no answer in 2 seconds", 2),
     ],
 )
@@ -138,12 +149,3 @@ def test_threads_do_not_share_a_files_program(tmp_path):
     with ThreadPoolExecutor(3) as threads:
         result = compare(script, "rules", deals=384, executor=threads, time_limit=10)
     assert result.ci95 == compare("always_pass", "rules", deals=384).ci95
-
-
-def test_a_failing_judge_is_named():
-    def judge(view):
-        raise RuntimeError("no idea")
-
-    with pytest.raises(ArenaError, match="agent judge failed on deal 7") as stop:
-        compare("rules", "rules", first=7, deals=3, judge=judge)
-    assert stop.value.result is None

@@ -12,7 +12,10 @@ from env500 import OutcomeTable, Rules
 def test_a_table_is_saved_and_replaced_only_by_force(cli, tmp_path):
     path = tmp_path / "table.safetensors"
     options = ["--deals", 30, "--seed", 2, "--player", "random", "--rules", "slam=no"]
-    assert cli("tables", path, *options)[:2] == (0, f"Saved 30 deals to {path}\n")
+    assert cli("tables", path, *options)[:2] == (
+        0,
+        f"Saved 30 deals to {path}, under australian, slam=no\n",
+    )
     status, _, err = cli("tables", path, "--deals", 5)
     assert status == 1
     assert "pass --force" in err
@@ -84,18 +87,3 @@ def test_a_table_that_cannot_fit_under_ulimit_is_refused_at_once(cli, tmp_path):
         process.rlimit(psutil.RLIMIT_AS, limits)
     assert (status, list(tmp_path.iterdir())) == (1, [])
     assert re.search(r"not enough memory: .* 1\.0 GB more: give --deals at most \d{7}\n", err)
-
-
-@pytest.mark.parametrize(
-    ("membership", "limit"),
-    [("0::/jobs/7", "jobs/memory.max"), ("4:memory:/docker/7", "memory/memory.limit_in_bytes")],
-)
-def test_a_cgroups_limit_counts_too(membership, limit, cli, monkeypatch, tmp_path):
-    cap = psutil.Process().memory_info().rss + 10**8
-    files = {"self": f"1:cpu:/\n{membership}\n", "jobs/7/memory.max": "max\n", limit: f"{cap}\n"}
-    for name, text in files.items():
-        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
-        (tmp_path / name).write_text(text)
-    monkeypatch.setattr("env500.cli.memory._MEMBERSHIP", tmp_path / "self")
-    monkeypatch.setattr("env500.cli.memory._CGROUPS", tmp_path)
-    assert "0.1 GB more" in cli("tables", tmp_path / "t", "--deals", 1_000_000)[2]

@@ -199,6 +199,7 @@ CALLS = {
         {"seed": 0, "options": {name: [value] * 2 for name, value in OPTIONS.items()}},
     ),
     "BatchEnv.step": lambda: (batch().step, {"actions": np.array([0, 5])}),
+    "BatchEnv.slots": lambda: (batch().slots, {"actions": np.array([0, 5])}),
     "BatchEnv.game": lambda: (batch().game, {"row": 1}),
     "BatchEnv.final_observation": lambda: (ended().final_observation, {"row": 1}),
     "SeatEnv": lambda: (SeatEnv, {"render_mode": "ansi"} | SEATS | EPISODES),
@@ -227,8 +228,8 @@ CALLS = {
     ),
     "read_deals": lambda: (read_deals, {"path": written("deals.csv", result().save_hands)}),
     "SequentialTest": lambda: (SequentialTest, {"margin": 2.0, "alpha": 0.05, "beta": 0.05}),
-    "_Outputs.save_hands": lambda: (result().save_hands, {"path": "hands.csv"}),
-    "_Outputs.save_report": lambda: (result().save_report, {"path": "report.html"}),
+    "Outcome.save_hands": lambda: (result().save_hands, {"path": "hands.csv"}),
+    "Outcome.save_report": lambda: (result().save_report, {"path": "report.html"}),
     "dumps": lambda: (records.dumps, {"game": thrown_in(), "names": ("A", "B", "C", "D")}),
     "loads": lambda: (records.loads, {"text": records.dumps(thrown_in())}),
     "save": lambda: (records.save, {"games": [thrown_in()], "path": "out", "names": [*"ABCD"]}),
@@ -269,6 +270,8 @@ CALLS = {
         | {"calls": "6S"},
     ),
     "optimist": lambda: (env500.agents.optimist, {"tricks": 0.5, "misere": -1}),
+    "bidding_weights": lambda: (env500.agents.bidding_weights, {"rules": "american"}),
+    "reweighted": lambda: (env500.agents.reweighted, {"changes": {"joker": 0.1}}),
     "sweep": lambda: (
         env500.arena.sweep,
         {"bidder": env500.agents.optimist, "against": "rules", "grid": {"tricks": [0]}}
@@ -295,7 +298,7 @@ CALLS = {
     "exploit": lambda: (
         training.exploit,
         {"target": "rules", "folder": None, "minutes": 1.0, "start_from": "neural", "deals": 2}
-        | {"seed": 0, "device": "cpu", "progress": None},
+        | {"seed": 0, "device": "cpu", "progress": None, "rules": "basic"},
     ),
     "table_metrics": lambda: (
         training.table_metrics,
@@ -348,10 +351,10 @@ CALLS = {
             "threads": 1,
         },
     ),
-    "MatchOdds": lambda: (env500.MatchOdds, {"table": None}),
+    "MatchOdds": lambda: (env500.MatchOdds, {"table": None, "rules": "basic"}),
     "MatchOdds.of": lambda: (
         env500.MatchOdds.of,
-        {"hands": rollout().hands, "rules": "basic", "side": 0},
+        {"hands": rollout().hands, "rules": "australian", "side": 0},
     ),
     "MatchOdds.gains": lambda: (env500.MatchOdds().gains, {"hands": rollout().hands}),
     "MatchOdds.likely_scores": lambda: (
@@ -360,7 +363,8 @@ CALLS = {
     ),
     "export": lambda: (
         training.export,
-        {"module": torch.nn.Linear(ROLES.size, 85), "path": "net.onnx", "encoding": "roles"},
+        {"module": torch.nn.Linear(ROLES.size, 85), "path": "net.onnx", "encoding": "roles"}
+        | {"rules": "basic"},
     ),
     "SB3VecEnv.seed": lambda: (sb3().seed, {"seed": 0}),
     "SB3VecEnv.set_options": lambda: (sb3().set_options, {"options": OPTIONS}),

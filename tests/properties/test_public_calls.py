@@ -23,10 +23,10 @@ from tests.properties.values import ODD, bad
 # The package returns these, and they only hold what they are given.
 HOLDERS = {"Move", "Trick", "Step", "HandResult", "Verdict", "Exploit"}
 HOLDERS |= {"Profile", "Result", "Swing", "Tournament", "Encoded", "Hands", "Rollout", "Iteration"}
-HOLDERS |= {"Ladder"}
+HOLDERS |= {"Ladder", "Advice.table", "Advice.verdict"}
 HOLDERS |= {"Advice", "Advice.__getitem__", "Choice", "Beliefs", "Samples", "Regret", "Sweep"}
 # Stable-Baselines3 or Gymnasium calls these, and sets what they take and raise.
-THEIRS = {"CardPolicy", "CardPolicy.load_state_dict", "SeatVectorEnv.close_extras"}
+THEIRS = {"SeatVectorEnv.close_extras"}
 THEIRS |= {f"SB3VecEnv.{name}" for name in ("env_method", "get_attr", "set_attr", "env_is_wrapped")}
 # Torch or Numba checks what these take, or only the trainer calls them.
 HOOKS = THEIRS | {"Muon", "bar", "count", "one_hot"}
@@ -34,6 +34,8 @@ HOOKS |= {f"Iteration.{name}" for name in ("collector", "scheduled")}
 METHODS = ("Method", "Imitate", "Labels", "Improve")
 HOOKS |= {f"{kind}.{name}" for kind in METHODS for name in ("collect", "loss")}
 HOOKS |= {"PPO.loss"}
+# The package calls these on agents, with what it has already checked.
+INTERNAL = {"act_stepwise", "agent_for", "check_players", "names_part", "warnings_for"}
 
 
 @pytest.fixture(autouse=True)
@@ -42,9 +44,9 @@ def _no_long_jobs(monkeypatch):
         "env500.training.trainer.Learner", lambda recipe, *_: SimpleNamespace(recipe=recipe)
     )
     monkeypatch.setattr("env500.training.trainer._Run.finish", stop)
-    monkeypatch.setattr("torch.onnx.export", lambda *_, **__: stop())
-    monkeypatch.setattr("env500.arena.report._chart", lambda _: "")
-    for chart in ("curve", "contracts"):
+    monkeypatch.setattr("env500.training.modules._Logits", lambda *_, **__: stop())
+    monkeypatch.setattr("env500.arena.charts.as_uri", lambda _: "")
+    for chart in ("_curve", "contracts"):
         monkeypatch.setattr(f"env500.arena.charts.{chart}", lambda _: None)
 
 
@@ -63,7 +65,12 @@ def public_callables():
             for name, method in inspect.getmembers(thing, inspect.isroutine):
                 ours = (getattr(method, "__module__", None) or "").startswith("env500")
                 is_default = name in getattr(thing, "__dataclass_fields__", ())
-                if ours and not is_default and (name[0] != "_" or name == "__getitem__"):
+                if (
+                    ours
+                    and not is_default
+                    and name not in INTERNAL
+                    and (name[0] != "_" or name == "__getitem__")
+                ):
                     yield method
 
 
@@ -83,7 +90,7 @@ def test_every_public_callable_is_covered():
         if not any(given >= parameters(thing) for given in tried):
             missing.append(thing.__qualname__)
     assert set(missing) == HOLDERS | HOOKS
-    assert set(calls["compare"][1]) >= set(env500.arena.running.Settings.__annotations__)
+    assert set(calls["compare"][1]) >= set(env500.arena.running.ArenaOptions.__annotations__)
 
 
 def test_every_public_callable_documents_its_arguments():

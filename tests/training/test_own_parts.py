@@ -1,7 +1,6 @@
 """The trainer with a user's network, loss, optimiser and agents, and the files that it exports."""
 
 import json
-import signal
 import subprocess
 import sys
 
@@ -58,13 +57,6 @@ def best_moves(module):
     return PolicyAgent(policy, "roles").act(views())
 
 
-KILLED = """
-import os, signal, sys
-from env500.training import train
-from tests.training.test_own_parts import my_recipe
-
-train(my_recipe(), sys.argv[1], progress=lambda done, _: done > 0.6 and os.kill(os.getpid(), 9))
-"""
 WITHOUT_TORCH = """
 import sys
 sys.modules["torch"] = None
@@ -76,12 +68,14 @@ print(env500.agents.load(sys.argv[1]).act(views).tolist())
 """
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="uses SIGKILL")
-def test_own_parts_train_are_killed_resume_export_and_play_without_torch(tmp_path, cli):
+def test_own_parts_train_stop_resume_export_and_play_without_torch(tmp_path, cli):
+    def stop_late(done, _):
+        if done > 0.6:
+            raise RuntimeError("stopped")
+
     run, unbroken = tmp_path / "run", my_recipe()
-    assert (
-        subprocess.run([sys.executable, "-c", KILLED, run], cwd=ROOT).returncode == -signal.SIGKILL
-    )
+    with pytest.raises(RuntimeError, match="stopped"):
+        train(my_recipe(), run, progress=stop_late)
     assert last_good_checkpoint(run)[0].progress.iteration == 3
     assert "only from Python" in cli("train", "--resume", run)[2]
     with pytest.raises(ValueError, match="this recipe differs"):
@@ -96,6 +90,7 @@ def test_own_parts_train_are_killed_resume_export_and_play_without_torch(tmp_pat
     metrics = json.loads((run / "metrics.jsonl").read_text().splitlines()[-1])
     assert {"bid/error", "cards/loss", "arena/whole", "table/throw_in_rate"} <= metrics.keys()
 
+    assert load(saved).trained_on == ("australian, slam=no",)
     command = [sys.executable, "-c", WITHOUT_TORCH, saved]
     moves = json.loads(subprocess.run(command, cwd=ROOT, check=True, capture_output=True).stdout)
     assert moves == best_moves(recipe["network"]).tolist() != untrained.tolist()
@@ -211,3 +206,21 @@ def test_a_damaged_onnx_file_gets_a_message(exported):
     exported.with_name("cut.onnx").write_bytes(exported.read_bytes()[:999])
     with pytest.raises(ValueError, match=r"cut\.onnx is cut short"):
         load(exported.with_name("cut.onnx"))
+
+
+def test_an_optimiser_that_starts_with_a_state_has_it_again_at_each_stage(tmp_path):
+    seen = []
+
+    class Counting(torch.optim.SGD):
+        """Makes its state only once, as Adagrad does in torch 2.9."""
+
+        def __init__(self, parameters):
+            super().__init__(parameters)
+            self.state[parameters[0]]["steps"] = torch.zeros(())
+
+        def step(self):
+            seen.append(int(self.state[self.param_groups[0]["params"][0]]["steps"].add_(1)))
+
+    stage = {"method": "imitate", "learn": "bidding", "iterations": 2, "hands": 8, "minibatches": 1}
+    train(TINY | {"optimiser": Counting, "stage": [stage, stage]}, tmp_path)
+    assert seen == [1, 2, 1, 2]

@@ -2,42 +2,47 @@
 
 import hashlib
 import itertools
+import json
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-import safetensors.numpy
 
 from env500 import encodings
 from env500.agents.base import Agent
 from env500.agents.players.neural.perceptrons import Perceptrons
-from env500.agents.players.neural.player import NeuralAgent
 from env500.agents.players.neural.shapes import Layers, Shape
-from env500.agents.policy import PolicyAgent
+from env500.agents.policy import Policy, PolicyAgent
 from env500.engine.native import Array
+from env500.game.rules import as_rules, rules_text
+from env500.legacy.neural_1.encoding import NEURAL_1
+from env500.legacy.neural_1.networks import SummedNetworks
 from env500.support.checks import shown
-from env500.support.files import read_tensors, write_file
+from env500.support.files import read_tensors, write_tensors
 
 SHIPPED = {
     name: Path(__file__).with_name(f"{name}.safetensors")
     for name in ("neural", "natural", "neural-1")
 }
 INPUT_VERSION = "1"
-_FORMAT, _VERSION = "env500 weights", 2  # version 1 names no encoding, and is always of the first
-_FIRST_ENCODING = "neural-1"
+_FORMAT, _VERSION = "env500 weights", 2  # version 1 names no encoding, and is always "neural-1"
 
 
 class Weights(NamedTuple):
     encoding: str
     networks: dict[str, Layers]
+    rules: tuple[str, ...] = ()
+    """Each set that it was trained under, as `rules_text` gives it. Empty if they are not known."""
 
     def agent(self, name: str) -> Agent:
-        if self.encoding == _FIRST_ENCODING:
-            return NeuralAgent(name, self.networks)
-        agent = PolicyAgent(
-            Perceptrons(encodings.get(self.encoding), self.networks), self.encoding, name
-        )
-        agent.built_in = True
+        encoding = encodings.get(self.encoding)
+        policy: Policy
+        if encoding is NEURAL_1:
+            policy = SummedNetworks(self.networks)
+        else:
+            policy = Perceptrons(encoding, self.networks)
+        agent = PolicyAgent(policy, encoding, name)
+        agent.built_in, agent.trained_on = True, self.rules
         return agent
 
 
@@ -56,9 +61,15 @@ def save_weights(weights: Weights, path: Path) -> None:
         for depth, layer in enumerate(layers)
         for part, values in zip(("weight", "bias"), layer, strict=True)
     }
-    about = {"format": _FORMAT, "version": str(_VERSION), "inputs": INPUT_VERSION}
-    about["encoding"] = weights.encoding
-    write_file(path, safetensors.numpy.save(arrays, about | {"sha256": digest(arrays)}))
+    about = {
+        "format": _FORMAT,
+        "version": str(_VERSION),
+        "inputs": INPUT_VERSION,
+        "encoding": weights.encoding,
+        "rules": json.dumps(weights.rules),
+        "sha256": digest(arrays),
+    }
+    write_tensors(path, arrays, about)
 
 
 def load_weights(path: Path) -> Weights:
@@ -71,13 +82,19 @@ def load_weights(path: Path) -> Weights:
     if about.get("sha256") != digest(arrays):
         raise ValueError(f"{path} is damaged: its weights do not match their checksum")
     try:
-        encoding = encodings.get(about.get("encoding", _FIRST_ENCODING))
+        encoding = encodings.get(about.get("encoding", NEURAL_1.name))
         shapes = Shape.of_both(encoding).items()
-        return Weights(
-            encoding.name, {name: _layers(arrays, name, shape) for name, shape in shapes}
-        )
+        networks = {skill: _layers(arrays, skill, shape) for skill, shape in shapes}
+        return Weights(encoding.name, networks, _rules(about.get("rules", "[]")))
     except ValueError as error:
         raise ValueError(f"{path} does not hold a player: {error}") from None
+
+
+def _rules(listed: str) -> tuple[str, ...]:
+    try:
+        return tuple(rules_text(as_rules(text)) for text in json.loads(listed))
+    except (json.JSONDecodeError, RecursionError, TypeError):
+        raise ValueError(f"its rules are {shown(listed)}, not a list of texts") from None
 
 
 def _layers(arrays: dict[str, Array], skill: str, shape: Shape) -> Layers:
