@@ -140,8 +140,12 @@ class Encoding(Encoder):
 
     def _encode(self, views: Array) -> Encoded:
         check_players(self, views["rules"]["players"].min(initial=SEATS))
-        actions = functools.partial(self.kernels.list_actions, views)
+        actions = functools.partial(self._list_actions, views)
         return Encoded(*self.kernels.observe(views, views["viewer"]), actions)
+
+    def _list_actions(self, views: Array) -> Array:
+        """A pickled `Encoded` holds this by its name, which kernels could not be."""
+        return self.kernels.list_actions(views)
 
     def __reduce__(self) -> Any:
         return (get, (self.name,)) if self.built_in else (type(self), self._arguments)

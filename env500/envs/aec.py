@@ -40,11 +40,15 @@ def env(
     render_mode: str | None = None,
     **settings: Any,
 ) -> "FiveHundredEnv":
-    """The PettingZoo AEC environment. Its `render_mode` is `"ansi"`, `"human"` or `"rgb_array"`."""
+    """The PettingZoo AEC environment.
+
+    Args:
+        render_mode: `"ansi"`, `"human"` or `"rgb_array"`.
+    """
     return FiveHundredEnv(Settings(rules, episode, **settings), render_mode)
 
 
-env.__doc__ = f"{env.__doc__}\n\n    {Settings.__doc__}"
+env.__doc__ = f"{env.__doc__}\n    {Settings.__doc__}"
 
 
 class FiveHundredEnv(AECEnv):  # type: ignore[misc]

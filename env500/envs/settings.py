@@ -62,7 +62,7 @@ class FirstHands(NamedTuple):
 
 
 class Settings:
-    """Every environment takes these.
+    """Every environment takes the settings below.
 
     Args:
         rules: a `Rules`, or a preset: `"australian"`, `"basic"`, `"club"` or `"american"`.

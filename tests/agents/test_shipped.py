@@ -179,14 +179,12 @@ def test_search_overrules_a_network_that_is_wrong_about_a_call():
     assert ACTIONS[champion.Champion(Timid()).choose(view)] == "10H"
 
 
-def test_champion_starts_no_round_that_it_has_no_time_for(monkeypatch):
+def test_champion_searches_as_long_however_slow_the_machine(monkeypatch):
     rounds, population = [], champion.population
     monkeypatch.setattr(champion, "population", lambda *a: rounds.append(a) or population(*a))
     monkeypatch.setattr(champion, "_SETTLED", np.inf)
     monkeypatch.setattr(champion, "_WITHIN_REACH", np.inf)
     monkeypatch.setattr(champion, "_WORK", np.inf)
-    monkeypatch.setattr(
-        champion, "time", type("Slow", (), {"monotonic": lambda: 0.3 * len(rounds)})
-    )
-    load("champion").choose(Game(seed=0).view())
-    assert len(rounds) == 2
+    monkeypatch.setattr("time.monotonic", lambda: 10.0 * len(rounds))
+    load("champion:384").choose(Game(seed=0).view())
+    assert len(rounds) == 3

@@ -104,6 +104,6 @@ def test_the_report_leads_with_it(cli, tmp_path):
     out = cli(*asked, "--why", "--report", page)[1]
     assert out.index("Regret") < out.index("Costliest calls") < out.index("Bidding habits")
     html = page.read_text()
-    assert html.index("<h2>Regret") < html.index("Costliest") < html.index("<h2>Hindsight")
+    assert html.index("<h2>Regret") < html.index("Costliest") < html.index("<h2>The result")
     found = json.loads(cli(*asked, "--regret", 3, "--json")[1])["profiles"][0]["regret"]
     assert (found["hands"], set(found["total"])) == (6, {"mean", "ci95"})

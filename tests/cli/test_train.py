@@ -120,7 +120,7 @@ def test_a_runs_rules_go_with_its_agent_to_the_arena_and_to_exploit(cli, workpla
     monkeypatch.setattr(best_response, "_STAGES", small)
     status, out, _ = cli("exploit", start, "--start-from", start, "--minutes", 1e-6, "--deals", 20)
     assert status == 0
-    assert all(words in out for words in ("playing american", "1e-06 minutes", "lower bound"))
+    assert all(words in out for words in ("under american", "1e-06 minutes", "lower bound"))
     results = [compare(each, start, deals=20, rules="american") for each in (start, response)]
     printed = [float(figure) for figure in re.findall(r"^(\S+) \[", out, re.MULTILINE)]
     assert printed == pytest.approx([result.points_per_hand for result in results], abs=0.051)

@@ -207,7 +207,10 @@ def encode_with(**feature):
         (lambda: encode_with(compute=lambda views: [[0, 7]]), "outside its low=0 and high=1"),
         (lambda: encode_with(compute=lambda views: [[0, 0.5]]), "fractions.*float32"),
         (lambda: encode_with(compute=np.zeros, high=300), "does not fit int8"),
-        (lambda: encode_with(bits=lambda view: view.trumps), "a feature of odd does not compile"),
+        (
+            lambda: encode_with(bits=lambda view: view.trumps),
+            "does not compile: a view has no field 'trumps'",
+        ),
     ],
 )
 def test_a_bad_encoding_gets_a_message(call, message):

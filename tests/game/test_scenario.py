@@ -21,7 +21,7 @@ WHOLE = Scenario((450, 300), 3, {0: "JOKER HJ", "kitty": "SA"}, {0: "H5+", 2: "S
 def hands_of(games, **settings):
     batch = BatchEnv(games, 0, **settings)
     batch.reset()
-    return batch._matches.states["hands"]
+    return batch._games.states["hands"]
 
 
 def lengths(hands, seat, suit):

@@ -264,7 +264,7 @@ def make(door, encoding="cards", **settings):
         "aec": lambda: env500.env(**settings),
         "batch": lambda: BatchEnv(3, **settings),
         "seat": lambda: gymnasium.make(name, **settings),
-        "vector": lambda: gymnasium.make_vec(name, 3, **settings),
+        "vector": lambda: gymnasium.make_vec(name, 3, **{"autoreset_mode": "SameStep"} | settings),
     }[door]()
 
 

@@ -46,7 +46,7 @@ def _no_long_jobs(monkeypatch):
     monkeypatch.setattr("env500.training.trainer._Run.finish", stop)
     monkeypatch.setattr("env500.training.modules._Logits", lambda *_, **__: stop())
     monkeypatch.setattr("env500.arena.charts.as_uri", lambda _: "")
-    for chart in ("_curve", "contracts"):
+    for chart in ("overview", "contracts"):
         monkeypatch.setattr(f"env500.arena.charts.{chart}", lambda _: None)
 
 

@@ -23,7 +23,7 @@ pytestmark = pytest.mark.filterwarnings("ignore:the auction has collapsed")
 REFUSALS = {
     "seed must be an integer": lambda: Game(seed=np.timedelta64(1, "s")),
     r"not \[a huge number\]": lambda: Game(seed=[10**5000]),
-    "not over 1,000 items": lambda: Deal(Endless(), ""),
+    "up to 300 items": lambda: Deal(Endless(), ""),
     "Views takes a list of views, not None": lambda: Views(None),
     "index views by an integer.*not False": lambda: calls.views()[:1][False],
     "there is no view 2 among 2": lambda: calls.views()[2],
