@@ -72,6 +72,7 @@ def test_kernels_run_when_no_cache_can_be_written(package):
     assert "NUMBA_CACHE_DIR" in said
 
 
+@pytest.mark.soak
 def test_process_that_outlives_an_upgrade_does_not_cache_the_old_code_as_new(package):
     upgrade = "with open('env500/engine/constants.py', 'w') as file: file.write('STEP = 2')"
     assert run(package, after_import=upgrade)[0] == 20
@@ -86,6 +87,7 @@ DAMAGE = {
 }
 
 
+@pytest.mark.soak
 def test_damaged_cache_is_compiled_again_and_mended(package):
     run(package)
     for name, damage in DAMAGE.items():

@@ -21,6 +21,7 @@ def test_its_choice_is_legal_and_depends_only_on_the_view():
         assert copy.choose(redeal_unseen(game, game.seat, rng).view()) == action
 
 
+@pytest.mark.soak
 @pytest.mark.parametrize("team", [0, 1])
 def test_it_takes_more_tricks_than_random_play_does_with_the_same_cards(team):
     def tricks(agent):

@@ -135,7 +135,12 @@ def refuses(name, call, good, argument, value):
         raise
 
 
-@pytest.mark.parametrize("name", CALLS)
+SLOW = ("ladder", "exploit", "train", "best_discard")
+
+
+@pytest.mark.parametrize(
+    "name", [pytest.param(name, marks=[pytest.mark.soak] * (name in SLOW)) for name in CALLS]
+)
 def test_odd_values(name):
     call, good = CALLS[name]()
     for argument in good:
@@ -145,6 +150,7 @@ def test_odd_values(name):
             refuses(name, call, good, argument, value)
 
 
+@pytest.mark.soak
 @pytest.mark.parametrize("name", CALLS)
 def test_near_misses(name):
     call, good = CALLS[name]()
