@@ -10,7 +10,7 @@ from env500.agents.asking import DEFAULT_TIME_LIMIT
 from env500.agents.base import Agent
 from env500.agents.loading import AgentLike, load, opened
 from env500.arena.results import figure_text
-from env500.arena.running import ArenaOptions, compare
+from env500.arena.running import ArenaOptions, Run, compare
 from env500.arena.stats import Interval
 from env500.engine.seats import SEATS
 from env500.game.rules import PRESETS
@@ -160,8 +160,11 @@ def climb(
         opponent.warnings_for(PRESETS[preset])  # it is meant to play under rules that it never met
         seed = _FIRST_SEED + 100 * _PRESETS.index(preset) + _OPPONENTS.index(name)
         rung = settings | ArenaOptions(rules=preset, seed=seed)
-        hands = compare(agent, opponent, **rung | ArenaOptions(deals=deals))
+        run = Run([agent, opponent], rung | ArenaOptions(deals=deals))
+        hands = run.finish(run.result)
+        # This version's interval is Student's, however few deals differ.
+        interval = run.tallies[0].score.own.interval(hands.rules.sides)
         wins = compare(agent, opponent, **rung | ArenaOptions(matches=matches))
-        yield Rung(preset, name, hands.mean, hands.ci95, wins.mean, wins.ci95)
+        yield Rung(preset, name, hands.mean, interval, wins.mean, wins.ci95)
         if progress:
             progress(done / len(pairings))

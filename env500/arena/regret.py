@@ -70,15 +70,19 @@ class Regret:
     calls: int
     examples: tuple[Lapse, ...]
     """The costliest."""
+    stand_in: str | None = None
+    """Who bid for this agent on the sampled deals, if it was too slow to ask so often."""
 
 
-class Charge(NamedTuple):
+@dataclasses.dataclass
+class Charge:
     """What one agent is charged for one side of one hand."""
 
     agent: int
     deal: int
-    calls: int
-    lapses: list[tuple[float, Lapse]]
+    stand_in: str | None = None
+    calls: int = 0
+    lapses: list[tuple[float, Lapse]] = dataclasses.field(default_factory=list)
     """Each with its cost on the deals that chose it."""
 
 
@@ -97,28 +101,27 @@ class Review:
 
     def _charges(self, pair: tuple[int, int], played: Played, row: int) -> list[Charge]:
         schedule, rules, deal = self.schedule, self.schedule.rules, int(played.deal[row])
-        owners = [pair[side != int(played.side[row])] for side in range(rules.sides)]
-        seated = [schedule.agents[owners[seat % rules.sides]] for seat in range(rules.players)]
+        charges = [Charge(pair[side != int(played.side[row])], deal) for side in range(rules.sides)]
+        by_seat = [charges[seat % rules.sides] for seat in range(rules.players)]
+        seated = [schedule.agents[charge.agent] for charge in by_seat]
         lineup = quick_lineup(seated, schedule.judge)
+        for seat, agent in enumerate(seated):
+            if (bidder := lineup.agent_for(seat, BID)) is not agent.agent_for(seat, BID):
+                by_seat[seat].stand_in = bidder.name
+
         goal = POINTS if schedule.max_hands is None else MATCH
-        calls = [0] * rules.sides
-        lapses: list[list[tuple[float, Lapse]]] = [[] for _ in owners]
-        hand = played.hands[row]
-        forced = (
-            len(schedule.scenario.calls) if schedule.scenario and not hand["hand_number"] else 0
-        )
+        hand, scenario = played.hands[row], schedule.scenario
+        forced = len(scenario.calls) if scenario and not hand["hand_number"] else 0
         game = at_the_deal(take(played.hands, [row]))
         for number, call in enumerate(hand["moves"].tolist()):
             if game.state["phase"] != BID:
                 break
             view = game.view()
             if number >= forced and len(view.legal_actions()) > 1:
-                calls[view.team] += 1
-                lapses[view.team] += _lapses(view, call, lineup, goal, deal)
+                charges[view.team].calls += 1
+                charges[view.team].lapses += _lapses(view, call, lineup, goal, deal)
             game.play(call)
-        return [
-            Charge(*each) for each in zip(owners, [deal] * len(owners), calls, lapses, strict=True)
-        ]
+        return charges
 
 
 def at_the_deal(hand: Array) -> Game:
@@ -169,8 +172,9 @@ def kind_of(view: View, call: int, better: int, make_chance: float) -> str:
     return _TOO_HIGH if call > better else _TOO_LOW
 
 
-def regret_of(charges: Sequence[Charge]) -> Regret | None:
-    """One agent's. A sample is a deal with all its plays, which share their cards."""
+def regret_of(agent: int, charges: Sequence[Charge]) -> Regret | None:
+    """A sample is a deal with all its plays, which share their cards."""
+    charges = [charge for charge in charges if charge.agent == agent]
     if not charges:
         return None
     _, sample_of, hands = np.unique(
@@ -194,4 +198,5 @@ def regret_of(charges: Sequence[Charge]) -> Regret | None:
         hands=len(charges),
         calls=sum(charge.calls for charge in charges),
         examples=tuple(sorted(examples, key=lambda lapse: -lapse.cost.mean)),
+        stand_in=next((charge.stand_in for charge in charges if charge.stand_in), None),
     )

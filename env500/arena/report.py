@@ -9,6 +9,7 @@ from typing import NamedTuple
 from env500.arena.profiles import Contracts, Profile
 from env500.arena.regret import KINDS, Cost, Lapse
 from env500.arena.results import Outcome, Result, Tournament, figure_text, size_text
+from env500.arena.stats import FEW_DEALS
 from env500.engine.actions import CALLS, HIGHEST_LEVEL, LOWEST_LEVEL, MISERE
 from env500.engine.cards import KITTY_SIZE
 from env500.engine.seats import SEATS, TEAMS
@@ -22,7 +23,6 @@ from env500.support.files import write_file
 Spelling = Callable[[str], str]
 """How cards and calls are shown. The terminal leaves them as commands take them."""
 
-_FEW_DEALS = 20
 _SWINGS_SHOWN = 10
 _OPENING = 2**16  # bytes
 _MARKS = (
@@ -63,8 +63,8 @@ def headline(outcome: Outcome) -> list[str]:
     ]
     if result.in_matches:
         lines.append(f"{result.wins:,} won, {result.losses:,} lost, {truncated:,} truncated")
-    elif result.deals > 1 and (differing := result.deals - result.ties) < _FEW_DEALS:
-        lines.append(f"They differed on {differing} of these: too few to trust the interval")
+    elif result.deals > 1 and (differing := result.deals - result.ties) < FEW_DEALS:
+        lines.append(f"They differed on only {differing} of these, so the interval is rough")
     if result.verdict == "undecided":
         lines.append("Sequential test: undecided so far")
     elif result.verdict:
@@ -108,30 +108,28 @@ def _cost_text(cost: Cost, matches: bool) -> str:
 
 def regrets(outcome: Outcome, spell: Spelling = str) -> list[TextTable]:
     """Each agent's regret by kind, and then its costliest calls. Nothing, if none was reviewed."""
-    profiles, matches = outcome.profiles, outcome.results[0].in_matches
-    found = {index: p.regret for index, p in enumerate(profiles) if p.regret is not None}
+    matches = outcome.results[0].in_matches
+    found = [(escaped(each.name), each.regret) for each in outcome.profiles if each.regret]
     if not found:
         return []
-    names = {index: escaped(profiles[index].name) for index in found}
-    rows = [
-        [names[index], *(_cost_text(cost, matches) for cost in (r.total, *r.by_kind.values()))]
-        for index, r in found.items()
-    ]
     unit = "per cent of a match" if matches else "points"
-    hands = min(regret.hands for regret in found.values())
+    hands = min(regret.hands for _, regret in found)
     title = f"Regret: {unit} a hand lost by avoidable calls, over {hands:,} hands"
-    tables = [TextTable(title, ["", "all calls", *KINDS], rows)]
-    for index, regret in found.items():
+    totals, tables = [], []
+    for name, regret in found:
+        if regret.stand_in:
+            title += f"\nOn the sampled deals, {escaped(regret.stand_in)} bid in place of {name}"
+        costs = (regret.total, *regret.by_kind.values())
+        totals.append([name, *(_cost_text(cost, matches) for cost in costs)])
         examples = []
         for lapse in regret.examples:
             cells = map(spell, (lapse.hand, lapse.call, lapse.better))
             examples.append([*cells, _cost_text(lapse.cost, matches)])
             examples.append([f"  {_setting(lapse, spell)}", "", "", ""])
-        headings = ["hand", "called", "better", "cost"]
-        tables += [TextTable(f"Costliest calls of {names[index]}", headings, examples)] * bool(
-            examples
-        )
-    return tables
+        if examples:
+            headings = ["hand", "called", "better", "cost"]
+            tables.append(TextTable(f"Costliest calls of {name}", headings, examples))
+    return [TextTable(title, ["", "all calls", *KINDS], totals), *tables]
 
 
 def _setting(lapse: Lapse, spell: Spelling) -> str:

@@ -20,7 +20,7 @@ from env500.arena.profiles import new_counts, profile
 from env500.arena.regret import Review, regret_of
 from env500.arena.results import Rating, Result, Tournament
 from env500.arena.schedule import Failure, Played, Schedule
-from env500.arena.stats import SequentialTest, decide
+from env500.arena.stats import LARGE_SWING, SequentialTest, decide
 from env500.arena.tally import Score, Tally, over_par, scores
 from env500.engine.seats import TEAMS
 from env500.envs.settings import DEFAULT_MAX_HANDS, MOST_HANDS
@@ -45,7 +45,7 @@ _MOST_REVIEWED = 100_000
 
 # A sequential test's default margin and imagined sample, by whether matches are played. They are
 # in points per hand, or in win rate above par.
-_TEST_SCALES = {False: (2.0, 500.0), True: (0.02, 1.0)}
+_TEST_SCALES = {False: (2.0, LARGE_SWING), True: (0.02, 1.0)}
 
 
 class ArenaOptions(TypedDict, total=False):
@@ -135,7 +135,7 @@ def round_robin(agents: Field, **settings: Unpack[ArenaOptions]) -> Tournament:
     """
     if isinstance(agents, str) or not isinstance(agents, Sequence | Mapping):
         raise TypeError(f"agents must be a list or a dict, not {shown(agents)}")
-    run = Run(agents, settings, None, round_robin=True)
+    run = Run(agents, settings, round_robin=True)
     return run.finish(run.tournament)
 
 
@@ -166,7 +166,7 @@ class Run:
         self,
         agents: Field,
         settings: ArenaOptions,
-        test: SequentialTest | None,
+        test: SequentialTest | None = None,
         round_robin: bool = False,
         record: Callable[[PairHands], None] | None = None,
     ) -> None:
@@ -185,7 +185,7 @@ class Run:
         self._matches = self._schedule.max_hands is not None
         keep = flag("keep_hands", settings.get("keep_hands", False))
         function_or_none("progress", settings.get("progress"))
-        self._tallies = [
+        self.tallies = [
             Tally(self._schedule, pair, self._names, keep) for pair in self._schedule.pairs
         ]
         self._ratings = [Score(self._matches, rules.sides * (len(loaded) - 1)) for _ in loaded]
@@ -260,7 +260,7 @@ class Run:
         ) as pieces:
             for done, by_pair in enumerate(pieces, 1):
                 with uninterrupted():
-                    for tally, charges in zip(self._tallies, by_pair, strict=True):
+                    for tally, charges in zip(self.tallies, by_pair, strict=True):
                         tally.charges += charges
                 self._tell_progress(1, done / deals)
 
@@ -270,7 +270,7 @@ class Run:
         margin, largest = _TEST_SCALES[self._matches]
         unit = self._schedule.rules.sides**2  # of a sample, for each point or share over par
         samples, margin = over_par(played[0], self._matches), self._test.margin or margin
-        before = self._tallies[0].lead
+        before = self.tallies[0].lead
         needed, verdict = decide(self._test, before, samples, unit * margin, unit * largest)
         self._verdict = verdict or self._verdict
         return [played[0].before(played[0].deal[0] + needed)]
@@ -278,7 +278,7 @@ class Run:
     def _add(self, played: list[Played]) -> None:
         deals = int(played[0].deal[-1] - played[0].deal[0]) + 1
         totals = np.zeros((len(self._ratings), 2, deals), np.int64)
-        for (a, b), tally, hands in zip(self._schedule.pairs, self._tallies, played, strict=True):
+        for (a, b), tally, hands in zip(self._schedule.pairs, self.tallies, played, strict=True):
             tally.add(hands)
             if self._record is not None:
                 self._record(PairHands(self._names[a], self._names[b], hands))
@@ -296,21 +296,20 @@ class Run:
         return self._results()[0]
 
     def _results(self) -> tuple[Result, ...]:
-        pairs = len(self._tallies)
-        return tuple(tally.result(pairs, self._verdict, self._complete) for tally in self._tallies)
+        pairs = len(self.tallies)
+        return tuple(tally.result(pairs, self._verdict, self._complete) for tally in self.tallies)
 
     def tournament(self) -> Tournament:
         size = len(self._names)
         counts = new_counts(size)
-        for pair, tally in zip(self._schedule.pairs, self._tallies, strict=True):
+        for pair, tally in zip(self._schedule.pairs, self.tallies, strict=True):
             counts[list(pair)] += tally.counts
-        charges = [charge for tally in self._tallies for charge in tally.charges]
+        charges = [charge for tally in self.tallies for charge in tally.charges]
         ratings, profiles = [], []
         for agent in sorted(range(size), key=lambda agent: -self._ratings[agent].mean):
             name, score = self._names[agent], self._ratings[agent]
             ratings.append(Rating(name, score.mean, score.interval(size)))
-            regret = regret_of([charge for charge in charges if charge.agent == agent])
-            profiles.append(profile(name, counts[agent], regret))
+            profiles.append(profile(name, counts[agent], regret_of(agent, charges)))
         return Tournament(tuple(ratings), self._results(), tuple(profiles))
 
     def _error(self, cause: str, view: View | None = None) -> ArenaError:

@@ -5,6 +5,7 @@ import math
 from typing import Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from env500.engine.native import Array
 from env500.support.checks import real, shown
@@ -12,24 +13,28 @@ from env500.support.checks import real, shown
 Interval = tuple[float, float]
 ALPHA = 0.05
 _MIXTURE_SAMPLES = 1000  # an interval that allows for stopping is tightest at eight times this
+FEW_DEALS, _SOME_TIES = 20, 5
+LARGE_SWING = 500.0  # points per hand
 
 
 @dataclasses.dataclass
 class Sums:
-    """Integer samples, summed exactly, so the order of adding cannot change a result."""
+    """Samples, summed. Integers sum exactly, so the order of adding cannot change a result."""
 
     count: int = 0
     total: int = 0
     squares: int = 0
+    zeros: int = 0
 
     def add(self, samples: Array) -> None:
         self.count += len(samples)
-        self.total += int(samples.sum())
-        self.squares += int((samples * samples).sum())
+        self.total += samples.sum().item()
+        self.squares += (samples * samples).sum().item()
+        self.zeros += int(np.count_nonzero(samples == 0))
 
-    def with_samples(self, *samples: int) -> Self:
+    def with_samples(self, samples: ArrayLike) -> Self:
         sums = dataclasses.replace(self)
-        sums.add(np.array(samples))
+        sums.add(np.asarray(samples))
         return sums
 
     @property
@@ -40,36 +45,43 @@ class Sums:
     def variance(self) -> float:
         if self.count < 2:
             return math.inf
-        return (self.count * self.squares - self.total**2) / (self.count * (self.count - 1))
+        return max(0, self.count * self.squares - self.total**2) / (self.count * (self.count - 1))
 
     def interval(self, scale: float, comparisons: int = 1, any_time: bool = False) -> Interval:
-        """A 95% interval for the mean over `scale`, shared among `comparisons` by Bonferroni.
+        """Student's 95% interval for the mean over `scale`, shared among `comparisons`.
 
         With `any_time` it holds wherever sampling stopped: Robbins' normal mixture boundary.
         """
-        alpha = ALPHA / comparisons
+        from scipy.special import stdtrit
+
+        alpha = ALPHA / comparisons  # Bonferroni's correction
         if any_time:
             growth = 1 + self.count / _MIXTURE_SAMPLES
             errors = math.sqrt(growth / (growth - 1) * math.log(growth / alpha**2))
         else:
-            errors = _student(self.count, alpha)
+            errors = float(stdtrit(max(1, self.count - 1), 1 - alpha / 2))
         reach = errors * math.sqrt(self.variance / self.count)
         return (self.mean - reach) / scale, (self.mean + reach) / scale
 
 
-def _student(count: int, alpha: float = ALPHA) -> float:
-    """How many standard errors an interval on `count` samples reaches, by Student's t."""
-    from scipy.special import stdtrit
-
-    return float(stdtrit(max(1, count - 1), 1 - alpha / 2))
-
-
 def mean_interval(samples: Array) -> Interval:
-    """For samples that need not be whole numbers."""
-    if len(samples) < 2:
-        return -math.inf, math.inf
-    reach = _student(len(samples)) * samples.std(ddof=1) / math.sqrt(len(samples))
-    return float(samples.mean() - reach), float(samples.mean() + reach)
+    return Sums().with_samples(samples).interval(1) if len(samples) else (-math.inf, math.inf)
+
+
+def lead_interval(
+    leads: Sums, scale: float, swing: float, comparisons: int = 1, any_time: bool = False
+) -> Interval:
+    """For a mean lead over `scale`, where many deals may tie.
+
+    If few deals differ, the ties pass for evidence that swings are small, and Student's interval
+    is too narrow. So it is widened to cover one more deal won by `swing`, and one more lost.
+    """
+    low, high = leads.interval(scale, comparisons, any_time)
+    if leads.count - leads.zeros >= FEW_DEALS or leads.zeros < min(_SOME_TIES, leads.count):
+        return low, high
+    wider = leads.with_samples([-scale * swing, scale * swing])
+    lower, higher = wider.interval(scale, comparisons, any_time)
+    return min(low, lower), max(high, higher)
 
 
 def share_interval(
@@ -80,10 +92,9 @@ def share_interval(
     Two lost and two won samples are added, after Agresti and Coull, so that it still has width
     when one side wins everything.
     """
-    low, high = (
-        sums.with_samples(0, 0, matches, matches).interval(matches, comparisons, any_time)[end]
-        for end, sums in enumerate((won, not_lost))
-    )
+    added = [0, 0, matches, matches]
+    low, _ = won.with_samples(added).interval(matches, comparisons, any_time)
+    _, high = not_lost.with_samples(added).interval(matches, comparisons, any_time)
     return max(0.0, min(low, won.mean / matches)), min(1.0, max(high, not_lost.mean / matches))
 
 

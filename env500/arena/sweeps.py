@@ -14,7 +14,7 @@ from env500.agents.loading import AgentLike, load
 from env500.arena.hands_file import PairHands
 from env500.arena.results import Result
 from env500.arena.running import DEFAULT_DEALS, ArenaOptions, Run, rules_for
-from env500.arena.stats import mean_interval
+from env500.arena.stats import LARGE_SWING, Sums, lead_interval
 from env500.arena.tally import scores
 from env500.engine.native import Array
 from env500.game.rules import Rules, RulesLike, as_rules, rules_text
@@ -193,12 +193,15 @@ def _measure(agent: AgentLike, against: AgentLike, settings: ArenaOptions) -> tu
         own, _ = scores(hands.played, settings.get("matches") is not None)
         parts.append(own / hands.played.sides)
 
-    run = Run([agent, against], settings, None, record=record)
+    run = Run([agent, against], settings, record=record)
     return run.finish(run.result), np.concatenate(parts)
 
 
 def _row(result: Result, gaps: Array, fresh: Result | None) -> dict[str, Any]:
-    figures = (*result.ci95, gaps.mean(), *mean_interval(gaps), fresh is not None)
+    """`gaps` is how far it trails the winner on each deal. Only the winner has a `fresh` result."""
+    swing = 1 if result.in_matches else LARGE_SWING
+    behind = (0.0, 0.0) if fresh else lead_interval(Sums().with_samples(gaps), 1, swing)
+    figures = (*result.ci95, gaps.mean(), *behind, fresh is not None)
     confirmed = (math.nan,) * len(_FRESH) if fresh is None else (fresh.mean, *fresh.ci95)
     return {
         "rules": rules_text(result.rules),

@@ -9,7 +9,7 @@ from env500.arena.profiles import count_hands, new_counts, profile
 from env500.arena.regret import Charge, regret_of
 from env500.arena.results import CurvePoint, Result, Swing
 from env500.arena.schedule import Played, Schedule
-from env500.arena.stats import Interval, Sums, share_interval
+from env500.arena.stats import LARGE_SWING, Interval, Sums, lead_interval, share_interval
 from env500.engine.native import Array
 from env500.engine.seats import NOBODY, TEAMS
 from env500.game.game import hand_result
@@ -65,7 +65,7 @@ class Score:
     def interval(self, comparisons: int = 1, any_time: bool = False) -> Interval:
         if self.matches:
             return share_interval(self.own, self.not_lost, self._plays, comparisons, any_time)
-        return self.own.interval(self._plays, comparisons, any_time)
+        return lead_interval(self.own, self._plays, LARGE_SWING, comparisons, any_time)
 
 
 class Tally:
@@ -77,8 +77,8 @@ class Tally:
         self.matches = schedule.max_hands is not None
         self.score = Score(self.matches, schedule.rules.sides)
         self.counts = new_counts(len(pair))
-        self.lead = Sums()  # over par, for the sequential test
-        self._single_hands, self._ties = Sums(), 0
+        self.lead = Sums()  # over par
+        self._single_hands = Sums()
         self._swings: list[Swing] = []
         self._curve: list[CurvePoint] = []
         self._next_point = _FIRST_CURVE_POINT
@@ -87,9 +87,7 @@ class Tally:
 
     def add(self, played: Played) -> None:
         own, theirs = scores(played, self.matches)
-        ahead = over_par(played, self.matches)
-        self.lead.add(ahead)
-        self._ties += int(np.count_nonzero(ahead == 0))
+        self.lead.add(over_par(played, self.matches))
         while len(own):
             step = self._next_point - self.score.own.count
             self.score.add(own[:step], theirs[:step])
@@ -126,7 +124,7 @@ class Tally:
     def result(self, comparisons: int, verdict: str | None, complete: bool) -> Result:
         schedule, score, names = self._schedule, self.score, self._names
         first, second = (
-            profile(name, counts, regret_of([c for c in self.charges if c.agent == agent]))
+            profile(name, counts, regret_of(agent, self.charges))
             for name, counts, agent in zip(names, self.counts, self._pair, strict=True)
         )
         sides = schedule.rules.sides
@@ -142,7 +140,7 @@ class Tally:
             rules=schedule.rules,
             seed=schedule.seed % 2**64,
             deals=score.own.count,
-            ties=self._ties,
+            ties=self.lead.zeros,
             points_per_hand=None if self.matches else score.mean,
             win_rate=score.mean if self.matches else None,
             ci95=score.interval(comparisons, any_time=verdict is not None),

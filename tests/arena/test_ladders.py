@@ -2,6 +2,7 @@ import json
 import shlex
 
 import pytest
+import scipy.stats
 
 from env500.arena import compare, ladder
 
@@ -16,9 +17,11 @@ def test_version_1_is_these_opponents_on_these_deals():
         *(("american", name) for name in [*field, "rules"]),
     ]
     rung, settings = found.rungs[6], {"rules": "club", "seed": 500_206, "workers": 1}
-    assert rung.points_ci95 == compare("cautious", "rules", deals=30, **settings).ci95
+    hands = compare("cautious", "rules", deals=30, keep_hands=True, **settings).hands()
+    students = scipy.stats.ttest_1samp(hands.groupby("deal").margin.mean(), 0)
+    assert rung.points_ci95 == pytest.approx(students.confidence_interval())
     assert rung.win_ci95 == compare("cautious", "rules", matches=3, **settings).ci95
-    assert (found.version, found.rungs[1].points_per_hand) == (1, 0)
+    assert (found.version, found.rungs[1].points_ci95) == (1, (0, 0))
     assert found.worst.points_per_hand == min(rung.points_per_hand for rung in found.rungs)
 
 

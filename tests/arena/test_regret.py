@@ -8,6 +8,7 @@ from env500 import ACTIONS, Scenario, position
 from env500.agents import Agent, load, mix
 from env500.arena import ArenaError, compare, round_robin
 from env500.arena.regret import kind_of
+from env500.arena.report import regrets
 
 LAY_DOWN = "JOKER HJ DJ HA HK HQ HT H9 H8 H7"
 LAST_TO_CALL = Scenario(holds={3: LAY_DOWN}, calls="P P P")
@@ -35,6 +36,15 @@ def test_a_lapse_is_looked_up_under_the_rules_that_it_was_made_under():
     (lapse,) = result.profiles[0].regret.examples
     again = position(lapse.hand, lapse.seat, lapse.dealer, lapse.moves, lapse.scores, lapse.rules)
     assert again == position(LAY_DOWN, moves="P P P", rules="club")
+
+
+@pytest.mark.parametrize(("judge", "name"), [(None, "rules"), ("cautious", "cautious")])
+def test_it_says_who_bid_for_an_agent_that_is_too_slow(judge, name):
+    played = {"scenario": LAST_TO_CALL, "judge": judge, "workers": 1}
+    result = compare(calling("6H"), "signals", deals=1, regret=1, **played)
+    assert [each["regret"]["stand_in"] for each in result.to_dict()["profiles"]] == [name, None]
+    said = regrets(result)[0].title.splitlines()[1:]
+    assert said == [f"On the sampled deals, {name} bid in place of {result.a}"]
 
 
 def test_noise_in_the_best_call_is_not_counted(monkeypatch):

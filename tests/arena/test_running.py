@@ -16,7 +16,7 @@ from env500.game.rules import PRESETS
 @pytest.mark.parametrize("agent", ["rules", "random", "bid=signals,play=random"])
 def test_an_agent_against_itself_scores_exactly_zero(agent):
     result = compare(agent, agent, deals=300)
-    assert (result.points_per_hand, result.ci95, result.ties) == (0, (0, 0), 300)
+    assert (result.points_per_hand, result.ties) == (0, 300)
     assert not result.swings
     assert compare(agent, agent, matches=20).win_rate == 0.5
 
@@ -37,6 +37,15 @@ def test_a_sample_is_one_deal_played_both_ways():
     assert result.ci95 == pytest.approx(scipy.stats.ttest_1samp(samples, 0).confidence_interval())
     assert result.ties == (samples == 0).sum()
     assert result.duplicate_saving == pytest.approx(hands.margin.var() / 2 / samples.var())
+
+
+@pytest.mark.parametrize(("rival", "deals"), [("rules", 3), ("rules", 300), ("cautious", 30)])
+def test_an_interval_is_widened_when_few_deals_differ(rival, deals):
+    result = compare("rules", rival, deals=deals, keep_hands=True)
+    samples = result.hands().groupby("deal").margin.mean()
+    expected = scipy.stats.ttest_1samp([*samples, -500, 500], 0).confidence_interval()
+    assert result.to_dict()["ci95"] == pytest.approx(list(expected))
+    assert round_robin(["rules", rival], deals=deals).ratings[0].ci95[0] <= expected.low
 
 
 def shared_results(**pool):
@@ -138,7 +147,7 @@ def test_a_round_robin_is_its_pairs_with_wider_intervals(size):
 
 
 def test_a_round_robins_corrections_are_bonferronis():
-    tournament = round_robin(["rules", "cautious", "signals", "random"], deals=60, keep_hands=True)
+    tournament = round_robin(["rules", "cautious", "signals", "random"], deals=200, keep_hands=True)
     hands = tournament.hands()
     own = hands[hands.a == "rules"]
 

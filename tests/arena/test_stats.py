@@ -70,8 +70,11 @@ def test_points_per_hand_are_covered(hands, pair, size):
     assert 0.93 < coverage(hands[pair], size) < 0.975
 
 
-def test_twenty_deals_that_often_differ_are_enough(hands):
-    assert 0.92 < coverage(hands[2], 20) < 0.98
+@pytest.mark.parametrize("size", [20, 400])
+def test_points_are_covered_when_few_deals_differ(hands, size):
+    rare = np.pad(hands[0], ((0, 0), (0, 100_000)))
+    assert coverage(rare, size, 300) > 0.95
+    assert coverage(hands[2], size, 300) > 0.92
 
 
 @pytest.mark.parametrize(("size", "most"), [(10, 1.0), (100, 0.985), (1000, 0.97)])

@@ -27,6 +27,13 @@ def test_each_condition_has_its_own_winner():
     assert table[table.best].win_rate.tolist() == [0.5] * 4
 
 
+@pytest.mark.filterwarnings("ignore:.*edge of the grid")
+def test_a_run_that_never_differed_from_the_winner_may_still_trail_it():
+    table = sweep(optimist, grid={"tricks": [0, 1e-9]}, deals=100, workers=1).table
+    assert table.behind.tolist() == [0, 0]
+    assert table.behind_high.tolist() == pytest.approx([0, 13.82], abs=0.01)
+
+
 def test_an_agent_is_compared_over_rule_sets():
     found = sweep("cautious", rules=["basic", "american"], **QUICK)
     expected = compare("cautious", "rules", rules="american", **QUICK)

@@ -67,8 +67,8 @@ def test_three_agents_get_a_cross_table(cli):
 def test_verdicts_truncation_and_thin_evidence_are_printed(cli):
     assert "rules is better" in cli("arena", "rules", "always_pass", "--sequential")[1]
     assert "0 lost, 4 truncated" in cli("arena", "always_pass", "always_pass", "--matches", 2)[1]
-    assert "too few to trust" in cli("arena", "rules", "cautious", "--deals", 10)[1]
-    assert "too few to trust" not in cli("arena", "rules", "random", "--deals", 50)[1]
+    assert "the interval is rough" in cli("arena", "rules", "cautious", "--deals", 10)[1]
+    assert "the interval is rough" not in cli("arena", "rules", "random", "--deals", 50)[1]
 
 
 def test_a_name_cannot_steer_the_terminal(cli, tmp_path):
