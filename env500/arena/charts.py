@@ -8,12 +8,13 @@ from typing import Any
 
 import matplotlib
 import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, MaxNLocator, PercentFormatter, StrMethodFormatter
 
 from env500.arena.profiles import Profile
-from env500.arena.regret import KINDS
-from env500.arena.results import Outcome, Result, Tournament
+from env500.arena.results import ArenaOutcome, Result, Tournament
 from env500.engine.actions import CALLS
 from env500.engine.seats import TEAMS
 from env500.game.notation import ACTIONS
@@ -21,10 +22,8 @@ from env500.game.rules import Rules, rules_text
 from env500.render.charts import BLUE, GREY, ORANGE, label, new_figure
 from env500.render.text import spelt
 
-_REGRET_COLOURS = ("#b2182b", "#ef8a62", "#998ec3", "#67a9cf")
 
-
-def overview(outcome: Outcome) -> Figure:
+def overview(outcome: ArenaOutcome) -> Figure:
     figure = _ratings(outcome) if isinstance(outcome, Tournament) else _curve(outcome.results[0])
     _name_rules(figure, outcome.results[0].rules)
     return figure
@@ -47,26 +46,34 @@ def _curve(result: Result) -> Figure:
     axes.tick_params(axis="x", which="minor", labelbottom=False)
     groups = "pairs" if result.rules.sides == TEAMS else "trios"
     axes.set_xlabel(f"{groups} of matches" if result.in_matches else "duplicate deals")
-    axes.set_ylabel("win rate" if result.in_matches else "points per hand")
-    if result.in_matches:
-        axes.yaxis.set_major_formatter(PercentFormatter(1))
+    _name_measure(axes.yaxis, result.in_matches)
     return figure
 
 
 def _ratings(tournament: Tournament) -> Figure:
-    figure, (axes,) = new_figure(1.2 + 0.3 * len(tournament.ratings))
-    matches = tournament.results[0].in_matches
-    for row, rating in enumerate(tournament.ratings):
-        axes.plot(rating.ci95, (row, row), color=BLUE, linewidth=2)
-        axes.plot(rating.rating, row, "o", color=BLUE, markersize=5)
+    names, ratings, intervals = zip(*tournament.ratings, strict=True)
+    figure, axes = _bars([label(name) for name in names], ratings, *zip(*intervals, strict=True))
     axes.axvline(tournament.results[0].par, color=GREY, linewidth=0.8)
-    axes.set_yticks(range(len(tournament.ratings)), [label(r.name) for r in tournament.ratings])
-    axes.set_ylim(len(tournament.ratings) - 0.5, -0.5)
-    axes.grid(axis="y", color="#e5e5e5")
-    if matches:
-        axes.xaxis.set_major_formatter(PercentFormatter(1))
-    axes.set_xlabel(f"{'win rate' if matches else 'points per hand'} against the field")
+    _name_measure(axes.xaxis, tournament.results[0].in_matches, " against the field")
     return figure
+
+
+def _bars(names: Sequence[str], means: Any, lows: Any, highs: Any) -> tuple[Figure, Axes]:
+    """A row for each name, with its mean and interval."""
+    figure, (axes,) = new_figure(1.3 + 0.3 * len(names))
+    rows = range(len(names))
+    axes.hlines(rows, lows, highs, color=BLUE, linewidth=2)
+    axes.plot(means, rows, "o", color=BLUE, markersize=5)
+    axes.set_yticks(rows, names)
+    axes.set_ylim(len(names) - 0.3, -0.6)
+    return figure, axes
+
+
+def _name_measure(axis: Axis, matches: bool, more: str = "") -> None:
+    axis.set_label_text(("win rate" if matches else "points per hand") + more)
+    axis.grid(color="#e5e5e5")
+    if matches:
+        axis.set_major_formatter(PercentFormatter(1))
 
 
 def contracts(profiles: Sequence[Profile]) -> Figure:
@@ -96,27 +103,6 @@ def contracts(profiles: Sequence[Profile]) -> Figure:
     return figure
 
 
-def regret(outcome: Outcome) -> Figure:
-    """Each kind's bar, and the interval of their total."""
-    profiles, matches = outcome.profiles, outcome.results[0].in_matches
-    figure, (axes,) = new_figure(1.3 + 0.35 * len(profiles))
-    found = [profile.regret for profile in profiles if profile.regret is not None]
-    rows, start = np.arange(len(found)), np.zeros(len(found))
-    for kind, colour in zip(KINDS, _REGRET_COLOURS, strict=True):
-        costs = np.array([max(0, each.by_kind[kind].mean) for each in found])
-        axes.barh(rows, costs, 0.65, left=start, color=colour, label=kind)
-        start += costs
-    for row, each in enumerate(found):
-        axes.plot(each.total.ci95, (row, row), "|-", color="black", linewidth=1)
-    axes.set_yticks(rows, [label(profile.name) for profile in profiles])
-    axes.invert_yaxis()
-    axes.set_xlabel(f"{'chance of the match' if matches else 'points'} per hand")
-    if matches:
-        axes.xaxis.set_major_formatter(PercentFormatter(1))
-    figure.legend(loc="outside upper center", ncols=len(KINDS), frameon=False, fontsize=9)
-    return figure
-
-
 def sweep(table: Any, parameters: Sequence[str], rules: Rules) -> Figure:
     """Curves along the first parameter if it is a number, and otherwise a row for each run."""
     measure = "win_rate" if "win_rate" in table else "points_per_hand"
@@ -130,8 +116,8 @@ def sweep(table: Any, parameters: Sequence[str], rules: Rules) -> Figure:
     best = table[table.best]
     fresh: dict[str, Any] = {"fmt": "D", "color": "black", "markerfacecolor": "white"}
     reach = np.array([best.fresh - best.fresh_low, best.fresh_high - best.fresh])
-    figure, (axes,) = new_figure(3.6 if along else 1.3 + 0.3 * len(table))
     if along:
+        figure, (axes,) = new_figure(3.6)
         for name, runs in table.assign(_name=names).sort_values(along).groupby("_name", sort=False):
             (line,) = axes.plot(runs[along], runs[measure], "o-", markersize=4, label=name)
             axes.fill_between(
@@ -140,18 +126,11 @@ def sweep(table: Any, parameters: Sequence[str], rules: Rules) -> Figure:
         axes.errorbar(best[along], best.fresh, reach, label="the best, on fresh deals", **fresh)
         axes.set_xlabel(label(along))
     else:
-        axes.hlines(table.index, table.low, table.high, color=BLUE, linewidth=2)
-        axes.plot(table[measure], table.index, "o", color=BLUE, markersize=5)
+        figure, axes = _bars(names, table[measure], table.low, table.high)
         axes.errorbar(best.fresh, best.index + 0.3, xerr=reach, label="on fresh deals", **fresh)
-        axes.set_yticks(table.index, names)
-        axes.set_ylim(len(table) - 0.3, -0.6)
     if "rules" not in varied:
         _name_rules(figure, rules)
-    axis = axes.yaxis if along else axes.xaxis
-    axis.set_label_text(measure.replace("_", " "))
-    axis.grid(color="#e5e5e5")
-    if measure == "win_rate":
-        axis.set_major_formatter(PercentFormatter(1))
+    _name_measure(axes.yaxis if along else axes.xaxis, measure == "win_rate")
     figure.legend(loc="outside upper center", ncols=3, frameon=False, fontsize=9)
     return figure
 

@@ -1,5 +1,6 @@
 """A user's own deals: reading them from CSV, as a spreadsheet saves it, and packing them."""
 
+import contextlib
 import csv
 import io
 import itertools
@@ -24,15 +25,14 @@ FORMAT_VERSION = 2  # a row of version 1 always has four hands
 SEAT_COLUMNS = tuple(f"seat_{seat}" for seat in range(SEATS))
 
 _COLUMNS = (*SEAT_COLUMNS, "kitty", "dealer")
-_FOURTH = SEAT_COLUMNS[-1]
-_NEEDED = tuple(name for name in _COLUMNS if name != _FOURTH)
+_NEEDED = tuple(name for name in _COLUMNS if name != "seat_3")
 _VERSION, _TEAM, _RULES = "format_version", "a_team", "rules"  # in hands that the arena saved
 _DELIMITERS = ",;\t|"
+_AFTER_A_SEAT = re.compile(rf'(?:seat|hand|player)[ _-]?\d"? *([{_DELIMITERS}])', re.IGNORECASE)
 _LARGEST_FILE = 256 * 2**20  # over a million deals
 _TITLE_ROWS = 50
-_OPEN_QUOTE = (
-    "a quote is opened and not closed, so it swallows the rows below: close it or remove it"
-)
+_ENOUGH_HEADINGS = 3  # to tell their row from a title
+_OPEN_QUOTE = "a quote is opened and not closed, so it swallows the rows below: remove it"
 
 
 class SavedDeals(list[Deal]):
@@ -57,40 +57,39 @@ def read_deals(path: str | os.PathLike[str]) -> list[Deal]:
         path: a CSV file.
     """
     file = as_path("path", path)
-    text = read_text(file, _LARGEST_FILE)
+    rows = _rows(read_text(file, _LARGEST_FILE))
     deals, rules = [], set()
     try:
-        rows, places, width = _find_headings(text)
+        headings = _find_headings(rows)
         for line, cells in rows:
-            if not _is_blank(cells):
-                row = {name: "".join(cells[at : at + 1]).strip() for name, at in places.items()}
-                deals.append(_deal(line, row, cells[width:]))
-                rules.add(row.get(_RULES, ""))
+            try:
+                if any(map(str.strip, cells[len(headings) :])):
+                    raise ValueError("it has more cells than headings: put spaces between cards")
+                row = dict(zip(headings, map(str.strip, cells), strict=False))
+                if any(row.values()):
+                    deals.append(_deal(row))
+                    rules.add(row.get(_RULES, ""))
+            except ValueError as error:
+                raise ValueError(f"line {line}: {error}") from None
     except ValueError as error:
         raise ValueError(f"{file}, {error}") from None
     if not deals:
         raise ValueError(f"{file} has headings but no deals")
-    if _TEAM not in places:
+    if _TEAM not in headings:
         return deals
     # Saved hands list each deal once for every side, and repeats would pass for new evidence.
     return SavedDeals(dict.fromkeys(deals), tuple(sorted(rules - {""})))
 
 
-def _rows(text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
-    """Each row with its first line. A quoted cell may run over lines, but not over other rows."""
-    ended = False
-
-    def lines() -> Iterator[str]:
-        nonlocal ended
-        yield from io.StringIO(text, newline="")
-        ended = True
-
+def _rows(text: str) -> Iterator[tuple[int, list[str]]]:
+    """Each row with its first line. A quoted cell may run over lines, but not over other deals."""
+    delimiter = max(_DELIMITERS, key=_AFTER_A_SEAT.findall(text, endpos=2**16).count)
     # `strict` would refuse harmless quotes too, and miss two stray ones that close each other.
-    reader = csv.reader(lines(), delimiter=delimiter, skipinitialspace=True)
+    reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True)
     line = 1
     try:
         for cells in reader:
-            if reader.line_num > line and _swallows_rows(cells, delimiter, ended):
+            if any(_has_a_deal(cell) for cell in cells if "\n" in cell or "\r" in cell):
                 raise ValueError(f"line {line}: {_OPEN_QUOTE}")
             yield line, cells
             line = reader.line_num + 1
@@ -99,26 +98,12 @@ def _rows(text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
         raise ValueError(f"line {line}: {cause}") from None
 
 
-def _swallows_rows(cells: list[str], delimiter: str, still_open: bool) -> bool:
-    if still_open and "".join(cells[-1].splitlines()[1:]).replace(delimiter, "").strip():
-        return True
-    long_cells = (cell for cell in cells if "\n" in cell or "\r" in cell)
-    return any(_looks_like_a_deal(re.split(f"[{delimiter}\r\n]", cell)) for cell in long_cells)
-
-
-def _looks_like_a_deal(cells: list[str]) -> bool:
-    return sum(map(_is_a_hand, cells)) >= SEATS - 1  # a stray quote or a slip may have spoilt one
-
-
-def _is_a_hand(cell: str) -> bool:
-    try:
-        return read_cards("a hand", cell).bit_count() == HAND_SIZE
-    except ValueError:
-        return False
-
-
-def _is_blank(cells: list[str]) -> bool:
-    return "".join(cells).strip() in ("", "```")  # the fence of a table copied from Markdown
+def _has_a_deal(text: str) -> bool:
+    hands = 0
+    for part in re.split(f"[{_DELIMITERS}\r\n]", text):
+        with contextlib.suppress(ValueError):
+            hands += read_cards("a hand", part).bit_count() == HAND_SIZE
+    return hands >= SEATS - 1
 
 
 def _heading(cell: str) -> str:
@@ -127,75 +112,29 @@ def _heading(cell: str) -> str:
     return {name.replace("_", ""): name for name in (_VERSION, _TEAM)}.get(letters, letters)
 
 
-def _find_headings(text: str) -> tuple[Iterator[tuple[int, list[str]]], dict[str, int], int]:
-    nearest = 1, list(_COLUMNS)
-    unreadable: ValueError | None = None  # perhaps only under the wrong delimiter
-    for delimiter in _DELIMITERS:
-        rows = _rows(text, delimiter)
-        titles: list[tuple[int, list[str]]] = []
-        while len(titles) < _TITLE_ROWS:
-            try:
-                line, cells = next(rows)
-            except StopIteration:
-                break
-            except ValueError as error:
-                unreadable = unreadable or error
-                break
-            headings = [_heading(cell) for cell in cells]
-            missing = [name for name in _COLUMNS if name not in headings]
-            if not set(missing) - {_FOURTH}:
-                _check_titles(titles, line)
-                return rows, _places(line, headings), len(cells)
-            if len(missing) < len(nearest[1]):
-                nearest = line, missing
-            titles.append((line, cells))
-    line, missing = nearest
-    if unreadable and len(missing) == len(_COLUMNS):
-        raise unreadable
-    raise ValueError(
-        f"line {line}: no column is headed {', '.join(missing)}; "
-        f"a deal file has the headings {', '.join(_COLUMNS)}"
-    )
+def _find_headings(rows: Iterator[tuple[int, list[str]]]) -> list[str]:
+    wanted = f"a deal file has the headings {', '.join(_COLUMNS)}"
+    for line, cells in itertools.islice(rows, _TITLE_ROWS):
+        if _has_a_deal("\n".join(cells)):  # as when a sheet is sorted together with its headings
+            raise ValueError(f"line {line}: this deal has no headings above it; {wanted}")
+        headings = [_heading(cell) for cell in cells]
+        if len(set(headings) & set(_COLUMNS)) < _ENOUGH_HEADINGS:
+            continue
+        if missing := [name for name in _NEEDED if name not in headings]:
+            raise ValueError(f"line {line}: no column is headed {', '.join(missing)}; {wanted}")
+        read = (*_COLUMNS, _VERSION, _RULES) if _TEAM in headings else (*_COLUMNS, _VERSION)
+        if doubled := [name for name in read if headings.count(name) > 1]:
+            raise ValueError(f"line {line}: two columns are headed {doubled[0]}")
+        return headings
+    raise ValueError(f"lines 1 to {_TITLE_ROWS}: there are no headings; {wanted}")
 
 
-def _check_titles(titles: list[tuple[int, list[str]]], heading_line: int) -> None:
-    """Sorting a sheet with its headings among the rows leaves deals above them."""
-    for line, cells in titles:
-        if _looks_like_a_deal(cells):
-            raise ValueError(
-                f"line {line}: this deal is above the headings: move line {heading_line} to the top"
-            )
-
-
-def _places(line: int, headings: list[str]) -> dict[str, int]:
-    ours = [*_COLUMNS, _VERSION, _TEAM] + [_RULES] * (_TEAM in headings)
-    known = [name for name in ours if name in headings]
-    if doubled := [name for name in known if headings.count(name) > 1]:
-        raise ValueError(f"line {line}: two columns are headed {doubled[0]}")
-    return {name: headings.index(name) for name in known}
-
-
-def _deal(line: int, row: dict[str, str], beyond: list[str]) -> Deal:
-    if any(map(str.strip, beyond)):
-        raise ValueError(
-            f"line {line}: it has more cells than headings; "
-            "put spaces between a hand's cards, and close every quote"
-        )
-    try:
-        if empty := [name for name in _NEEDED if not row[name]]:
-            raise ValueError(f"nothing is under {', '.join(empty)}")
-        check_version("it", _whole_number(_VERSION, row.get(_VERSION) or "1"), FORMAT_VERSION)
-        hands = [row[name] for name in SEAT_COLUMNS if row.get(name)]
-        dealer = _whole_number("dealer", row["dealer"])
-        try:
-            return Deal(hands, row["kitty"], dealer)
-        except ValueError as error:
-            if len(hands) == SEATS:
-                raise
-            lack = "nothing is under" if _FOURTH in row else "no column is headed"
-            raise ValueError(f"{lack} {_FOURTH}, so it is read as for three: {error}") from None
-    except ValueError as error:
-        raise ValueError(f"line {line}: {error}") from None
+def _deal(row: dict[str, str]) -> Deal:
+    if empty := [name for name in _NEEDED if not row.get(name)]:
+        raise ValueError(f"nothing is under {', '.join(empty)}")
+    check_version("it", _whole_number(_VERSION, row.get(_VERSION) or "1"), FORMAT_VERSION)
+    hands = [row[name] for name in SEAT_COLUMNS if row.get(name)]
+    return Deal(hands, row["kitty"], _whole_number("dealer", row["dealer"]))
 
 
 def _whole_number(name: str, cell: str) -> int:

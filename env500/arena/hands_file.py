@@ -60,14 +60,15 @@ class PairHands(NamedTuple):
 def columns(parts: Sequence[PairHands]) -> Columns:
     """Built a column at a time: row by row, it would cost far more than the play."""
     hands = join(part.played.hands for part in parts)
+    deal = np.concatenate([part.played.deal for part in parts])
     side = np.concatenate([part.played.side for part in parts])
+    played = Played(hands, deal, side)
     sizes = [len(part.played.side) for part in parts]
     a = np.repeat(np.array([part.a for part in parts], object), sizes)
     b = np.repeat(np.array([part.b for part in parts], object), sizes)
-    rules = rules_of(hands["rules"][0])
-    sides = rules.sides
-    row, bidders = np.arange(len(hands)), hands["bidder"] % sides
-    points, scores = hands["points"], hands["scores"]
+    row, bidders = np.arange(len(hands)), hands["bidder"] % played.sides
+    a_points, b_points = played.by_agent("points")
+    a_score, b_score = played.by_agent("scores")
     thrown_in = hands["contract"] == PASS
 
     def if_bid(values: Array) -> Array:
@@ -75,27 +76,22 @@ def columns(parts: Sequence[PairHands]) -> Columns:
         cells[thrown_in] = None
         return cells
 
-    def of_b(by_side: Array) -> Array:
-        """With three players, the mean of its two seats."""
-        others: Array = by_side.sum(axis=1) - by_side[row, side]
-        return others // (sides - 1)
-
     figures = {
         "a": a,
         "b": b,
-        "deal": np.concatenate([part.played.deal for part in parts]),
+        "deal": deal,
         "a_team": side,
         "hand": hands["hand_number"],
         "contract": if_bid(np.array(ACTIONS[:CALLS], object)[hands["contract"]]),
         "bidder": if_bid(hands["bidder"]),
         "bid_by": if_bid(np.where(bidders == side, a, b)),
         "tricks": if_bid(hands["tricks"][row, bidders]),
-        "made": if_bid(points[row, bidders] > 0),
-        "a_points": points[row, side],
-        "b_points": of_b(points),
-        "margin": points[row, side] - of_b(points),
-        "a_score": scores[row, side],
-        "b_score": of_b(scores),
+        "made": if_bid(hands["points"][row, bidders] > 0),
+        "a_points": a_points,
+        "b_points": b_points,
+        "margin": a_points - b_points,
+        "a_score": a_score,
+        "b_score": b_score,
         "dealer": hands["dealer"],
     }
     text = np.empty(len(hands) * _LONGEST_TEXT, np.uint8)
@@ -104,7 +100,7 @@ def columns(parts: Sequence[PairHands]) -> Columns:
         **{name: values.tolist() for name, values in figures.items()},
         **{name: cells[place :: len(TEXT_COLUMNS)] for place, name in enumerate(TEXT_COLUMNS)},
         "format_version": [FORMAT_VERSION] * len(hands),
-        "rules": [rules_text(rules)] * len(hands),
+        "rules": [rules_text(rules_of(hands["rules"][0]))] * len(hands),
     }
 
 

@@ -111,13 +111,11 @@ def ladder(
     """
     function_or_none("progress", progress)
     with opened(agent) as climber:
-        presets = presets_for(climber, rules)
-        settings = ArenaOptions(time_limit=time_limit, workers=workers)
-        rungs = tuple(climb(climber, presets, deals, matches, settings, progress))
+        rungs = tuple(climb(climber, rules, deals, matches, time_limit, workers, progress))
     return Ladder(climber.name, VERSION, int(deals), int(matches), rungs)
 
 
-def presets_for(agent: Agent, rules: str | Sequence[str] | None) -> list[str]:
+def _presets(agent: Agent, rules: str | Sequence[str] | None) -> list[str]:
     if rules is None:
         return [name for name in _PRESETS if _can_sit(agent, PRESETS[name].players)]
     named = [rules] if isinstance(rules, str) else each(rules, "rules names presets")
@@ -141,17 +139,19 @@ def _can_sit(agent: Agent, players: int) -> bool:
 
 def climb(
     agent: Agent,
-    presets: list[str],
+    rules: str | Sequence[str] | None,
     deals: int,
     matches: int,
-    settings: ArenaOptions,
+    time_limit: float | None,
+    workers: int | None,
     progress: Callable[[float], None] | None,
 ) -> Iterator[Rung]:
+    """Each rung as it is finished. The arguments are `ladder`'s."""
     integer("deals", deals, 2, _MOST)
     integer("matches", matches, 2, _MOST)
     pairings = [
         (preset, name)
-        for preset in presets
+        for preset in _presets(agent, rules)
         for name in _OPPONENTS
         if PRESETS[preset].players == SEATS or name not in _FOR_FOUR_ONLY
     ]
@@ -159,7 +159,7 @@ def climb(
         opponent = load(name)
         opponent.warnings_for(PRESETS[preset])  # it is meant to play under rules that it never met
         seed = _FIRST_SEED + 100 * _PRESETS.index(preset) + _OPPONENTS.index(name)
-        rung = settings | ArenaOptions(rules=preset, seed=seed)
+        rung = ArenaOptions(rules=preset, seed=seed, time_limit=time_limit, workers=workers)
         run = Run([agent, opponent], rung | ArenaOptions(deals=deals))
         hands = run.finish(run.result)
         # This version's interval is Student's, however few deals differ.

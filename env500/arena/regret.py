@@ -86,42 +86,37 @@ class Charge:
     """Each with its cost on the deals that chose it."""
 
 
-@dataclasses.dataclass(frozen=True)
-class Review:
-    """Judges the calls of hands that were played under a schedule."""
+def review(schedule: Schedule, start: int, stop: int, parts: list[Played]) -> list[list[Charge]]:
+    """Judge the calls of some hands, for each pair of agents. It is a task for `spread`."""
+    return [
+        [c for row in range(len(played.hands)) for c in _charges(schedule, pair, played, row)]
+        for pair, played in zip(schedule.pairs, parts, strict=True)
+    ]
 
-    schedule: Schedule
 
-    def __call__(self, start: int, stop: int, parts: Sequence[Played]) -> list[list[Charge]]:
-        """For each pair of agents."""
-        return [
-            [c for row in range(len(played.hands)) for c in self._charges(pair, played, row)]
-            for pair, played in zip(self.schedule.pairs, parts, strict=True)
-        ]
+def _charges(schedule: Schedule, pair: tuple[int, int], played: Played, row: int) -> list[Charge]:
+    rules, deal = schedule.rules, int(played.deal[row])
+    charges = [Charge(pair[side != int(played.side[row])], deal) for side in range(rules.sides)]
+    by_seat = [charges[seat % rules.sides] for seat in range(rules.players)]
+    seated = [schedule.agents[charge.agent] for charge in by_seat]
+    lineup = quick_lineup(seated, schedule.judge)
+    for seat, agent in enumerate(seated):
+        if (bidder := lineup.agent_for(seat, BID)) is not agent.agent_for(seat, BID):
+            by_seat[seat].stand_in = bidder.name
 
-    def _charges(self, pair: tuple[int, int], played: Played, row: int) -> list[Charge]:
-        schedule, rules, deal = self.schedule, self.schedule.rules, int(played.deal[row])
-        charges = [Charge(pair[side != int(played.side[row])], deal) for side in range(rules.sides)]
-        by_seat = [charges[seat % rules.sides] for seat in range(rules.players)]
-        seated = [schedule.agents[charge.agent] for charge in by_seat]
-        lineup = quick_lineup(seated, schedule.judge)
-        for seat, agent in enumerate(seated):
-            if (bidder := lineup.agent_for(seat, BID)) is not agent.agent_for(seat, BID):
-                by_seat[seat].stand_in = bidder.name
-
-        goal = POINTS if schedule.max_hands is None else MATCH
-        hand, scenario = played.hands[row], schedule.scenario
-        forced = len(scenario.calls) if scenario and not hand["hand_number"] else 0
-        game = at_the_deal(take(played.hands, [row]))
-        for number, call in enumerate(hand["moves"].tolist()):
-            if game.state["phase"] != BID:
-                break
-            view = game.view()
-            if number >= forced and len(view.legal_actions()) > 1:
-                charges[view.team].calls += 1
-                charges[view.team].lapses += _lapses(view, call, lineup, goal, deal)
-            game.play(call)
-        return charges
+    goal = POINTS if schedule.max_hands is None else MATCH
+    hand, scenario = played.hands[row], schedule.scenario
+    forced = len(scenario.calls) if scenario and not hand["hand_number"] else 0
+    game = at_the_deal(take(played.hands, [row]))
+    for number, call in enumerate(hand["moves"].tolist()):
+        if game.state["phase"] != BID:
+            break
+        view = game.view()
+        if number >= forced and len(view.legal_actions()) > 1:
+            charges[view.team].calls += 1
+            charges[view.team].lapses += _lapses(view, call, lineup, goal, deal)
+        game.play(call)
+    return charges
 
 
 def at_the_deal(hand: Array) -> Game:

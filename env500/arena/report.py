@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from env500.arena.profiles import Contracts, Profile
 from env500.arena.regret import KINDS, Cost, Lapse
-from env500.arena.results import Outcome, Result, Tournament, figure_text, size_text
+from env500.arena.results import ArenaOutcome, Result, Tournament, figure_text, size_text
 from env500.arena.stats import FEW_DEALS
 from env500.engine.actions import CALLS, HIGHEST_LEVEL, LOWEST_LEVEL, MISERE
 from env500.engine.cards import KITTY_SIZE
@@ -24,11 +24,7 @@ Spelling = Callable[[str], str]
 """How cards and calls are shown. The terminal leaves them as commands take them."""
 
 _SWINGS_SHOWN = 10
-_OPENING = 2**16  # bytes
-_MARKS = (
-    b'<meta name="generator" content="env500 arena report',
-    b'<p class="note">Every deal is played twice, with the teams swapped, under ',  # unversioned
-)
+_MARK = b'<meta name="generator" content="env500 arena report'
 
 
 class TextTable(NamedTuple):
@@ -46,15 +42,15 @@ class TextTable(NamedTuple):
         return f"<table><caption>{html.escape(self.title)}</caption>{lines}</table>"
 
 
-def headline(outcome: Outcome) -> list[str]:
+def headline(outcome: ArenaOutcome) -> list[str]:
     result = outcome.results[0]
     size = f"{size_text(result)}; seed {result.seed}{'' if result.complete else ', stopped early'}"
     truncated = sum(pairing.truncated or 0 for pairing in outcome.results)
     if isinstance(outcome, Tournament):
         lines = [f"Round robin of {len(outcome.ratings)} agents on {size}"]
-        return (
-            lines + [f"{truncated:,} matches were truncated"] * result.in_matches + _method(result)
-        )
+        if result.in_matches:
+            lines.append(f"{truncated:,} matches were truncated")
+        return lines + _method(result)
     measure = "of matches won" if result.in_matches else "points per hand"
     surety = "one deal gives no interval" if math.isinf(result.ci95[0]) else "95% interval"
     lines = [
@@ -106,7 +102,7 @@ def _cost_text(cost: Cost, matches: bool) -> str:
     return f"{mean:{style}}" if math.isinf(reach) else f"{mean:{style}} ± {reach:{style}}"
 
 
-def regrets(outcome: Outcome, spell: Spelling = str) -> list[TextTable]:
+def regrets(outcome: ArenaOutcome, spell: Spelling = str) -> list[TextTable]:
     """Each agent's regret by kind, and then its costliest calls. Nothing, if none was reviewed."""
     matches = outcome.results[0].in_matches
     found = [(escaped(each.name), each.regret) for each in outcome.profiles if each.regret]
@@ -190,24 +186,19 @@ def swings(result: Result) -> TextTable:
     return TextTable(title, ["deal", "swing", *seatings], rows)
 
 
-def for_notebook(outcome: Outcome) -> str:
+def for_notebook(outcome: ArenaOutcome) -> str:
     title, *lines = map(html.escape, headline(outcome))
     table = standings(outcome) if isinstance(outcome, Tournament) else habits(outcome.profiles)
     return f"<p>{'<br>'.join([f'<b>{title}</b>', *lines])}</p>{table.html()}"
 
 
-def check_libraries() -> None:
-    require_extra("a report", "analysis", "jinja2", "matplotlib")
-
-
 def is_report(path: Path) -> bool:
     with path.open("rb") as file:
-        opening = file.read(_OPENING)
-    return opening.startswith(b"<!doctype html>") and any(mark in opening for mark in _MARKS)
+        return _MARK in file.read(1000)
 
 
-def save(outcome: Outcome, path: Path) -> None:
-    check_libraries()
+def save(outcome: ArenaOutcome, path: Path) -> None:
+    require_extra("a report", "analysis", "jinja2", "matplotlib")
     import jinja2
 
     from env500.arena import charts

@@ -54,7 +54,7 @@ class Rating(NamedTuple):
     ci95: Interval
 
 
-class Outcome:
+class ArenaOutcome:
     """What a `Result` and a `Tournament` share."""
 
     results: tuple["Result", ...]
@@ -107,7 +107,7 @@ class Outcome:
 
 
 @dataclasses.dataclass(frozen=True, repr=False)
-class Result(Outcome):
+class Result(ArenaOutcome):
     """Agent A against agent B. Every figure is A's."""
 
     a: str
@@ -170,7 +170,7 @@ class Result(Outcome):
 
 
 @dataclasses.dataclass(frozen=True, repr=False)
-class Tournament(Outcome):
+class Tournament(ArenaOutcome):
     """A round robin on the same deals. Each set of intervals holds all at once, 95% of the time."""
 
     ratings: tuple[Rating, ...]

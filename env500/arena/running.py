@@ -17,7 +17,7 @@ from env500.agents.loading import AgentLike, load
 from env500.arena.deal_file import SavedDeals, packed, read_deals
 from env500.arena.hands_file import PairHands
 from env500.arena.profiles import new_counts, profile
-from env500.arena.regret import Review, regret_of
+from env500.arena.regret import regret_of, review
 from env500.arena.results import Rating, Result, Tournament
 from env500.arena.schedule import Failure, Played, Schedule
 from env500.arena.stats import LARGE_SWING, SequentialTest, decide
@@ -29,7 +29,7 @@ from env500.game.rules import Rules, RulesLike, as_rules, rules_text
 from env500.game.scenario import Scenario, ScenarioLike, as_scenario, conditions_of
 from env500.game.view import View
 from env500.lookahead.outcomes import load_player
-from env500.render.text import escaped
+from env500.render.text import escaped, printable
 from env500.support.checks import flag, function_or_none, integer, one_of, seed_or_random, shown
 from env500.support.stopping import uninterrupted
 from env500.support.workers import spread
@@ -173,8 +173,7 @@ class Run:
         integer("the number of agents", len(agents), 2, _MOST_AGENTS)
         for name in settings:
             one_of("setting", name, ArenaOptions.__annotations__)
-        self._settings, self._test = settings, test
-        self._record = record
+        self._settings, self._test, self._record = settings, test, record
         named = _by_name(agents)
         self._names, loaded = list(named), list(named.values())
         self._schedule, self._span, self._given = _plan(loaded, settings, test)
@@ -192,27 +191,27 @@ class Run:
         self._verdict = None if test is None else "undecided"
         self._done, self._complete = 0, False
         self._to_review = integer("regret", settings.get("regret", 0), 0, _MOST_REVIEWED)
-        self._reviewable: list[list[Played]] = []
+        self._reviewable: list[list[Played]] = []  # by deal and pair
 
     def finish(self, report: Callable[[], Found]) -> Found:
         stop: ArenaError | Interrupted
         try:
-            failure = self._play()
-            if failure is None:
+            self._play()
+            if self._to_review:
                 self._review()
-                self._complete = True
-                return report()
-            stop = self._failure_error(failure)
+            self._complete = True
+            return report()
+        except ArenaError as error:
+            stop = error
         except KeyboardInterrupt:
             stop = Interrupted()
         except AgentError as error:
             stop = self._error(f"on a deal imagined for its regret, {error}", error.view)
         except BrokenExecutor as error:
-            suspects = " or ".join(escaped(agent.name) for agent in self._schedule.outsiders)
+            suspects = " or ".join(agent.name for agent in self._schedule.outsiders)
             guess = f"; did {suspects} crash it?" if suspects else ""
-            stop = self._error(
-                f"a worker died at deal {self._span[0] + self._done} or later{guess}"
-            )
+            deal = self._span[0] + self._done
+            stop = self._error(f"a worker died at deal {deal} or later{guess}")
             stop.__cause__ = error
         stop.result = report() if self._done else None
         raise stop
@@ -224,45 +223,35 @@ class Run:
         close = self._schedule.close
         return contextlib.closing(spread(task, span, size, *pool, close=close, **how))
 
-    def _play(self) -> Failure | None:
+    def _play(self) -> None:
         schedule = dataclasses.replace(self._schedule, judge=None)  # it has no part in the play
         inputs = None if self._given is None else functools.partial(packed, self._given)
         # Without a time limit, a user's agent may count on being asked by the caller's thread.
         stay = schedule.time_limit is None and bool(schedule.outsiders)
         size = schedule.piece_size
         with self._spread(schedule, self._span, size, inputs=inputs, stay_on_thread=stay) as pieces:
-            for piece in pieces:
-                if piece.played:
+            for played, failure in pieces:
+                if played:
                     with uninterrupted():  # so the totals are never half updated
-                        self._add(self._until_settled(piece.played))
+                        self._add(self._until_settled(played))
                 if self._verdict not in (None, "undecided"):
                     break
-                if piece.failure is not None:
-                    return piece.failure
+                if failure is not None:
+                    raise self._failure_error(failure)
                 self._tell_progress(0, self._done / (self._span[1] - self._span[0]))
-        return None
 
     def _tell_progress(self, stage: int, done: float) -> None:
         if progress := self._settings.get("progress"):
             progress((stage + done) / 2 if self._to_review else done)
 
     def _review(self) -> None:
-        first, deals = self._span[0], min(self._to_review, self._done)
-        if not deals:
-            return
-
-        def hands(start: int, stop: int) -> list[Played]:
-            piece = next(piece for piece in self._reviewable if piece[0].deal[-1] >= start)
-            return [played.between(start, stop) for played in piece]
-
-        with self._spread(
-            Review(self._schedule), (first, first + deals), 1, inputs=hands
-        ) as pieces:
+        task, deals = functools.partial(review, self._schedule), self._reviewable
+        with self._spread(task, (0, len(deals)), 1, inputs=lambda at, _: deals[at]) as pieces:
             for done, by_pair in enumerate(pieces, 1):
                 with uninterrupted():
                     for tally, charges in zip(self.tallies, by_pair, strict=True):
                         tally.charges += charges
-                self._tell_progress(1, done / deals)
+                self._tell_progress(1, done / len(deals))
 
     def _until_settled(self, played: list[Played]) -> list[Played]:
         if self._test is None:
@@ -273,11 +262,11 @@ class Run:
         before = self.tallies[0].lead
         needed, verdict = decide(self._test, before, samples, unit * margin, unit * largest)
         self._verdict = verdict or self._verdict
-        return [played[0].before(played[0].deal[0] + needed)]
+        return [played[0].between(0, played[0].deal[0] + needed)]
 
     def _add(self, played: list[Played]) -> None:
-        deals = int(played[0].deal[-1] - played[0].deal[0]) + 1
-        totals = np.zeros((len(self._ratings), 2, deals), np.int64)
+        deals = range(played[0].deal[0], played[0].deal[-1] + 1)
+        totals = np.zeros((len(self._ratings), 2, len(deals)), np.int64)
         for (a, b), tally, hands in zip(self._schedule.pairs, self.tallies, played, strict=True):
             tally.add(hands)
             if self._record is not None:
@@ -288,9 +277,9 @@ class Run:
                 totals[b] += both[::-1]
         for rating, (own, theirs) in zip(self._ratings, totals, strict=True):
             rating.add(own, theirs)
-        if self._done < self._to_review:
-            self._reviewable.append(played)
-        self._done += deals
+        for deal in deals[: self._to_review - len(self._reviewable)]:
+            self._reviewable.append([hands.between(deal, deal + 1) for hands in played])
+        self._done += len(deals)
 
     def result(self) -> Result:
         return self._results()[0]
@@ -313,18 +302,13 @@ class Run:
         return Tournament(tuple(ratings), self._results(), tuple(profiles))
 
     def _error(self, cause: str, view: View | None = None) -> ArenaError:
-        run = escaped(f"{' against '.join(self._names)}, under {rules_text(self._schedule.rules)}")
-        error = ArenaError(f"{cause}\n\nThe run: {run}", view)
+        run = f"{' against '.join(self._names)}, under {rules_text(self._schedule.rules)}"
+        error = ArenaError(printable(f"{cause}\n\nThe run: {run}"), view)
         error.agents = tuple(agent.name for agent in self._schedule.agents)
         return error
 
     def _failure_error(self, failure: Failure) -> ArenaError:
-        cause = "\n".join(map(escaped, failure.cause.split("\n")))
-        error = self._error(
-            f"agent {escaped(failure.agent)} failed on deal {failure.number}: {cause}\n\n"
-            f"It saw:\n{failure.view}\n\nThe cards: {failure.deal!r}",
-            failure.view,
-        )
+        error = self._error(failure.message, failure.view)
         error.deal, error.again = failure.number, self._settings_for(failure.number)
         again = ", ".join(f"{name}={value!r}" for name, value in error.again.items())
         call = "compare" if len(self._names) == 2 else "round_robin"

@@ -23,12 +23,12 @@ from env500.engine.deal import (
 from env500.engine.jit import batch_kernel
 from env500.engine.native import Array
 from env500.engine.state import STATE
-from env500.game.deal import Deal, dealt
+from env500.game.deal import dealt
 from env500.game.rules import Rules, rules_of
 from env500.game.scenario import Scenario, conditions_of
 from env500.game.view import View, clone, join, take
 
-_HANDS_IN_A_MATCH = 4  # roughly
+HANDS_IN_A_MATCH = 4  # roughly
 
 Given = tuple[Array, Array]
 """One piece's cards and dealers, in place of the seed's."""
@@ -49,32 +49,35 @@ class Played(NamedTuple):
     def sides(self) -> int:
         return rules_of(self.hands["rules"][0]).sides
 
-    def before(self, deal: int) -> "Played":
-        return self.between(0, deal)
+    @property
+    def margins(self) -> Array:
+        """On each hand, A's points less B's."""
+        own, theirs = self.by_agent("points")
+        return own - theirs
+
+    def by_agent(self, field: str) -> tuple[Array, Array]:
+        """On each hand, A's "points" or "scores", and B's. With three, B's is the mean of two."""
+        by_side = self.hands[field].astype(np.int64)
+        own = by_side[np.arange(len(by_side)), self.side]
+        others = by_side[:, 0] + by_side[:, 1] + by_side[:, 2] - own
+        return own, others // (self.sides - 1)
 
     def between(self, start: int, stop: int) -> "Played":
         rows = slice(*np.searchsorted(self.deal, [start, stop]))
         return Played(self.hands[rows], self.deal[rows], self.side[rows])
 
 
-class Failure(NamedTuple):
-    agent: str
-    cause: str
-    view: View | None
-    number: int
-    deal: Deal
-    hung: bool
-
-
-class Piece(NamedTuple):
-    """The deals finished, for each pair of agents, and what stopped the rest."""
-
-    played: list[Played]
-    failure: Failure | None
-
-
 class _Stopped(Exception):
-    pass
+    """Carries a `Failure`."""
+
+
+class Failure(NamedTuple):
+    """An agent's failure, on the deal with this number."""
+
+    number: int
+    message: str
+    view: View | None
+    hung: bool
 
 
 @dataclasses.dataclass(frozen=True)
@@ -99,7 +102,7 @@ class Schedule:
     @property
     def piece_size(self) -> int:
         size = Seating([[agent] * self.rules.players for agent in self.agents]).deals_per_task
-        hands = 1 if self.max_hands is None else _HANDS_IN_A_MATCH
+        hands = 1 if self.max_hands is None else HANDS_IN_A_MATCH
         return max(1, size // hands // max(1, len(self.pairs) // 4))
 
     @property
@@ -110,16 +113,19 @@ class Schedule:
         )
         return [agent for agent in seated.agents if not agent.built_in]
 
-    def __call__(self, start: int, stop: int, given: Given | None = None) -> Piece:
+    def __call__(
+        self, start: int, stop: int, given: Given | None = None
+    ) -> tuple[list[Played], Failure | None]:
+        """The deals finished, for each pair of agents, and what stopped the rest."""
         failure = None
         while start < stop:
             try:
-                return Piece([self._play(pair, start, stop, given) for pair in self.pairs], failure)
+                return [self._play(pair, start, stop, given) for pair in self.pairs], failure
             except _Stopped as stopped:
                 failure = stopped.args[0]
             # The deals advance together, so the ones before the failure are played again.
             stop = start if failure.hung else failure.number
-        return Piece([], failure)
+        return [], failure
 
     def close(self) -> None:
         for agent in (*self.agents, self.judge):
@@ -139,9 +145,12 @@ class Schedule:
             try:
                 finish(states, seating, games % sides)
             except SeatFailure as error:
-                number, deal = int(games[error.row]) // sides, dealt(states[error.row])
-                failure = Failure(error.agent, error.cause, error.view, number, deal, error.hung)
-                raise _Stopped(failure) from None
+                number = int(games[error.row]) // sides
+                message = (
+                    f"agent {error.agent} failed on deal {number}: {error.cause}\n\n"
+                    f"It saw:\n{error.view}\n\nThe cards: {dealt(states[error.row])!r}"
+                )
+                raise _Stopped(Failure(number, message, error.view, error.hung)) from None
             rounds.append((states, games))
             if self.max_hands is None:
                 break

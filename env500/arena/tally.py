@@ -11,7 +11,7 @@ from env500.arena.results import CurvePoint, Result, Swing
 from env500.arena.schedule import Played, Schedule
 from env500.arena.stats import LARGE_SWING, Interval, Sums, lead_interval, share_interval
 from env500.engine.native import Array
-from env500.engine.seats import NOBODY, TEAMS
+from env500.engine.seats import NOBODY
 from env500.game.game import hand_result
 from env500.game.view import take
 
@@ -19,19 +19,10 @@ _SWINGS_KEPT = 10
 _FIRST_CURVE_POINT, _CURVE_STEP = 20, 1.08
 
 
-def margins(played: Played) -> Array:
-    """On each hand, A's points less B's, or less the mean of B's two."""
-    points = played.hands["points"].astype(np.int64)
-    own = points[np.arange(len(points)), played.side]
-    others = points[:, 0] + points[:, 1] + points[:, 2] - own
-    lead: Array = own - (others if played.sides == TEAMS else others // 2)
-    return lead
-
-
 def scores(played: Played, matches: bool) -> tuple[Array, Array]:
     """For each deal, what A and B each got from all its plays: matches won, or the margin."""
     if not matches:
-        lead = margins(played).reshape(-1, played.sides).sum(axis=1)
+        lead = played.margins.reshape(-1, played.sides).sum(axis=1)
         return lead, -lead
     winner, deal = played.hands["match_winner"], played.deal - played.deal[0]
     won = winner == played.side
@@ -96,7 +87,7 @@ class Tally:
                 self._curve.append(self._point())
                 self._next_point = math.ceil(self._next_point * _CURVE_STEP)
         count_hands(played.hands, played.side, self.counts)
-        lead = margins(played)
+        lead = played.margins
         self._single_hands.add(lead)
         self._add_swings(played, lead)
         if self._kept is not None:

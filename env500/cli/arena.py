@@ -4,7 +4,6 @@ import contextlib
 import itertools
 import json
 import os
-import re
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
@@ -17,25 +16,17 @@ from env500.agents.asking import DEFAULT_TIME_LIMIT
 from env500.arena import ArenaError, Interrupted, Result, Tournament
 from env500.arena.deal_file import read_deals
 from env500.arena.hands_file import HandsFile, check_destination, is_hands_file
-from env500.arena.ladders import DEALS, MATCHES, VERSION, Ladder, Rung, climb, presets_for
-from env500.arena.report import (
-    check_libraries,
-    contracts,
-    habits,
-    headline,
-    is_report,
-    regrets,
-    standings,
-    swings,
-)
-from env500.arena.results import Outcome, figure_text
+from env500.arena.ladders import DEALS, MATCHES, VERSION, Ladder, Rung, climb
+from env500.arena.report import contracts, habits, headline, is_report, regrets, standings, swings
+from env500.arena.results import ArenaOutcome, figure_text
 from env500.arena.running import DEFAULT_DEALS, ArenaOptions, Run
+from env500.arena.schedule import HANDS_IN_A_MATCH
 from env500.arena.stats import SequentialTest
 from env500.cli.options import JsonOption, RulesOption, SeedOption, TimeLimitOption, WorkersOption
 from env500.cli.output import complain, print_table, printable, progress_bar
 from env500.envs.settings import DEFAULT_MAX_HANDS
 from env500.game.deal import Deal
-from env500.support.checks import integer
+from env500.support.checks import integer, require_extra
 from env500.support.files import claim
 from env500.support.shell import command_line
 
@@ -44,8 +35,7 @@ _AGENTS_HELP = "Two or more: built-in names, files, cmd:PROGRAM, bid=X,play=Y, o
 _FORCE_HELP = "Let --report and --hands replace files that the arena did not write."
 _SCENARIO_HELP = 'Conditions, as in "scores=450,300; holds 0=JOKER HJ; lengths 0=H5+; calls=6S".'
 _REGRET_HELP = "Review the calls of this many deals; with --why or --report, about 200 hands'."
-_REVIEWED_DEALS, _HANDS_IN_A_MATCH, _ONE_IN = 100, 4, 20
-_MOST_WORDS = 16  # in the name of a file
+_REVIEWED_DEALS, _ONE_IN = 100, 20
 
 
 def arena(
@@ -82,7 +72,7 @@ def arena(
     if margin is not None and not sequential:
         raise ValueError("--margin belongs with --sequential")
     test = SequentialTest(margin) if sequential else None
-    _check_outputs(report, hands, deal_file, [*agents, judge])
+    _check_outputs(report, hands, deal_file)
     if regret is None:
         regret = _usual_review(len(agents), deals, matches) if why or report else 0
     settings = ArenaOptions(
@@ -132,7 +122,7 @@ def _fail(error: ArenaError, agents: list[str], more: Sequence[object] = ()) -> 
 
 def _usual_review(agents: int, deals: int | None, matches: int | None) -> int:
     """Enough for a rough figure in some seconds, and fewer in a small run."""
-    enough = _REVIEWED_DEALS // (agents - 1) // (1 if matches is None else _HANDS_IN_A_MATCH)
+    enough = _REVIEWED_DEALS // (agents - 1) // (1 if matches is None else HANDS_IN_A_MATCH)
     return max(2, min(enough, (deals or matches or DEFAULT_DEALS) // _ONE_IN))
 
 
@@ -145,9 +135,9 @@ def _working(label: str) -> Iterator[Callable[[float], None]]:
 
 def _play(
     agents: list[str], settings: ArenaOptions, test: SequentialTest | None, hands: Path | None
-) -> tuple[Outcome | None, BaseException | None, OSError | None]:
+) -> tuple[ArenaOutcome | None, BaseException | None, OSError | None]:
     """The outcome so far, what stopped the run, and why its hands were not saved."""
-    outcome: Outcome | None = None
+    outcome: ArenaOutcome | None = None
     stop: BaseException | None = None
     many = len(agents) > 2
     try:
@@ -178,41 +168,19 @@ def _given_deals(path: Path, first: int, count: int | None) -> list[Deal]:
     return given[: first + integer(f"--deals of {path}", count, 1, len(given) - first)]
 
 
-def _check_outputs(
-    report: Path | None, hands: Path | None, deal_file: Path | None, agents: list[str]
-) -> None:
+def _check_outputs(report: Path | None, hands: Path | None, deal_file: Path | None) -> None:
     if report:
-        check_libraries()
+        require_extra("a report", "analysis", "jinja2", "matplotlib")
     if hands:
         check_destination(hands)
-    flags = {"--report": report, "--hands": hands, "--deal-file": deal_file}
-    paths = {flag: path for flag, path in flags.items() if path}
+    paths = [path for path in (report, hands, deal_file) if path]
     for one, other in itertools.combinations(paths, 2):
-        if _same_file(paths[one], paths[other]):
-            raise ValueError(f"{one} and {other} must be different files, not both {paths[one]}")
-    for agent, path in itertools.product(agents, (report, hands)):
-        if path and _names_file(agent, path):
-            raise ValueError(f"the agent {agent} reads {path}: name another file to write")
+        both_exist = one.exists() and other.exists()
+        if one.samefile(other) if both_exist else os.path.realpath(one) == os.path.realpath(other):
+            raise ValueError(f"--report, --hands and --deal-file need different files, not {one}")
 
 
-def _same_file(one: Path | str, other: Path | str) -> bool:
-    try:
-        return Path(one).samefile(other)
-    except OSError:
-        return os.path.realpath(one) == os.path.realpath(other)
-
-
-def _names_file(agent: str, path: Path) -> bool:
-    """Whether `path` is an agent's file, a part's, a partner's, or a word of its command."""
-    words = list(re.finditer(r"""[^\s+,=:'"]+""", agent))
-    return path.exists() and any(
-        _same_file(agent[first.start() : last.end()], path)
-        for place, first in enumerate(words)
-        for last in words[place : place + _MOST_WORDS]
-    )
-
-
-def _print_outcome(outcome: Outcome, why: bool, as_json: bool) -> None:
+def _print_outcome(outcome: ArenaOutcome, why: bool, as_json: bool) -> None:
     if as_json:
         print(json.dumps(outcome.to_dict()))
         return
@@ -240,12 +208,10 @@ def ladder(
     as_json: JsonOption = False,
 ) -> None:
     """Rate an agent against a fixed set of opponents, under each preset."""
-    settings = ArenaOptions(time_limit=time_limit, workers=workers)
     rungs: list[Rung] = []
     with _working("Climbing") as progress, load(agent) as climber:
-        presets = presets_for(climber, rules or None)
         try:
-            rungs.extend(climb(climber, presets, deals, matches, settings, progress))
+            rungs += climb(climber, rules or None, deals, matches, time_limit, workers, progress)
         except BaseException as error:
             if rungs:
                 print("\nThe ladder was not finished, so it gives no rating.")

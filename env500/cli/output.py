@@ -11,7 +11,7 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn, TimeRemainingColumn
 from rich.table import Table
 
-from env500.render.text import escaped
+from env500.render.text import printable as printable
 
 _STAND_INS = str.maketrans(
     {"♠": "S", "♣": "C", "♦": "D", "♥": "H", "è": "e", "…": "...", "±": "+/-"}
@@ -53,11 +53,6 @@ def progress_bar(label: str) -> Iterator[Callable[..., None]]:
             bar.update(task, completed=done, status=status)
 
         yield update
-
-
-def printable(text: str) -> str:
-    """Text with no control characters left that a terminal would obey."""
-    return "\n".join(map(escaped, text.split("\n")))
 
 
 def complain(message: str) -> None:

@@ -122,16 +122,11 @@ def replay(
     if page.exists() and file.exists() and page.samefile(file):
         raise FileExistsError(f"the page would replace the record {file}: name another file")
     with claim(page, force, is_replay):
-        games = records.read(file)
-        chosen = next(itertools.islice(games, game - 1, None), None)
+        chosen = next(itertools.islice(records.read(file), game - 1, None), None)
         if chosen is None:
             raise ValueError(f"{file} has no game {game}")
-        try:
-            more = " The file has more games: choose with --game." if next(games, None) else ""
-        except records.RecordError as error:
-            more = f" The next game in the file does not load: {error}"
         with load(agent) as adviser:
             interruptible(env500.replay, chosen, adviser).save(page)
-    print(printable(f"Wrote {page}.{more}"))
+    print(printable(f"Wrote game {game} of {file} to {page}."))
     if browser and sys.stdout.isatty():
         webbrowser.open(page.resolve().as_uri())

@@ -18,6 +18,11 @@ def escaped(text: str) -> str:
     return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
 
 
+def printable(text: str) -> str:
+    """Lines with no control characters left that a terminal would obey."""
+    return "\n".join(map(escaped, text.split("\n")))
+
+
 def spelt(action: str) -> str:
     """An action as players write it: 10♦, 7♥, open misère."""
     if action.startswith("JOKER"):

@@ -28,7 +28,6 @@ def read(tmp_path):
 OPEN_QUOTES = {
     "to the end": (with_notes('"Friday night', "", ""), 2),
     "over the last row": (with_notes("", '"Friday', ""), 3),
-    "over a faulty row": (with_notes("", "", '"Friday') + "SA,SK\n", 4),
     "closed by another stray": (with_notes('"Friday', "", '"Sunday'), 2),
     "closed by a sound note": (with_notes('"Friday', '"Saturday"', ""), 2),
     "in the first column": (with_notes('"Friday', '"Saturday', "", first=True), 2),
@@ -60,12 +59,8 @@ def test_quotes_that_swallow_nothing_are_harmless(text, read):
     assert read(text) == DEALS
 
 
-def test_a_table_copied_with_its_markdown_fence_is_read(read):
-    assert read(f"```csv\n{with_notes('', '', '')}```\n") == DEALS
-
-
 def test_a_deal_above_the_headings_is_not_taken_for_a_title(read):
-    with pytest.raises(ValueError, match="line 1: this deal is above the headings: move line 2"):
+    with pytest.raises(ValueError, match="line 1: this deal has no headings above it"):
         read("\n".join([ROWS[0], HEADINGS, *ROWS[1:]]))
 
 
@@ -101,7 +96,7 @@ def test_a_deal_file_reads_as_a_spreadsheet_saves_it(content, tmp_path):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("", "line 1: no column is headed seat_0"),
+        ("", "there are no headings"),
         (CLEAN.replace("kitty", "widow"), "line 1: no column is headed kitty"),
         (CLEAN.replace("dealer", "dealer,Dealer"), "line 1: two columns are headed dealer"),
         (CLEAN.splitlines()[0], "headings but no deals"),

@@ -1,5 +1,6 @@
 """Intervals and the sequential test, by drawing again and again from real arena results."""
 
+import functools
 import itertools
 
 import numpy as np
@@ -15,12 +16,13 @@ from env500.arena.tally import Score, scores
 from env500.game.rules import Rules
 
 FIELD = ("rules", "cautious", "signals", "point_count")
+slow = functools.partial(pytest.param, marks=pytest.mark.soak)
 
 
 def population(agents, deals, max_hands=None):
     """For each pair of agents, what each got on every deal."""
     schedule = Schedule(tuple(map(load, agents)), Rules(), 5, max_hands, None, None)
-    return [np.array(scores(p, max_hands is not None)) for p in schedule(0, deals).played]
+    return [np.array(scores(p, max_hands is not None)) for p in schedule(0, deals)[0]]
 
 
 @pytest.fixture(scope="module")
@@ -64,8 +66,8 @@ def test_an_interval_is_students():
     assert sums.interval(2) == pytest.approx(tuple(expected))
 
 
-@pytest.mark.parametrize("size", [100, 2000])
-@pytest.mark.parametrize("pair", range(3), ids=FIELD[1:])
+@pytest.mark.parametrize("size", [slow(100), 2000])
+@pytest.mark.parametrize("pair", [0, slow(1), slow(2)], ids=FIELD[1:])
 def test_points_per_hand_are_covered(hands, pair, size):
     assert 0.93 < coverage(hands[pair], size) < 0.975
 
@@ -77,7 +79,7 @@ def test_points_are_covered_when_few_deals_differ(hands, size):
     assert coverage(hands[2], size, 300) > 0.92
 
 
-@pytest.mark.parametrize(("size", "most"), [(10, 1.0), (100, 0.985), (1000, 0.97)])
+@pytest.mark.parametrize(("size", "most"), [slow(10, 1.0), (100, 0.985), slow(1000, 0.97)])
 def test_win_rates_are_covered(matches, size, most):
     assert 0.935 < coverage(matches, size, in_matches=True) <= most
 
@@ -102,6 +104,7 @@ def joint_coverage(hands, runs, corrected=True):
     return np.mean(held, axis=0)
 
 
+@pytest.mark.soak
 def test_a_round_robins_intervals_hold_together(hands):
     assert all(0.93 < rate < 0.985 for rate in joint_coverage(hands, 1000))
     assert joint_coverage(hands, 300, corrected=False)[0] < 0.88
@@ -140,9 +143,7 @@ def called_better(sizes, mean, in_matches, margin, runs, test=SequentialTest()):
     return better / runs
 
 
-@pytest.mark.parametrize(
-    "kind", ["deals", pytest.param("mostly ties", marks=pytest.mark.soak), "matches"]
-)
+@pytest.mark.parametrize("kind", [slow("deals"), slow("mostly ties"), "matches"])
 def test_the_sequential_test_keeps_both_error_rates(hands, matches, kind):
     own, theirs = matches if kind == "matches" else hands[0]
     sizes, margin = own - theirs, {"deals": 16, "mostly ties": 2, "matches": 0.12}[kind]

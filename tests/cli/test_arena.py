@@ -15,11 +15,9 @@ import pytest
 from env500 import OutcomeTable
 from env500.agents.base import CompiledAgent
 from env500.arena import compare, round_robin
-from env500.arena.report import is_report
 from tests.faults import faulty_program, faulty_script, marked_hand, started, survivors
 
 PINNED = Path(__file__).parents[1] / "pinned" / "formats"
-BOT = "def choose(view): return view.legal_actions()[0]\n"
 
 
 def test_json_holds_the_result(cli):
@@ -50,12 +48,6 @@ def test_why_prints_tables_and_writes_files(cli, tmp_path):
     assert max(map(len, out.splitlines())) <= 80
     assert len((tmp_path / "h.csv").read_text().splitlines()) == 201
     assert "Largest swings" in (tmp_path / "r.html").read_text()
-
-
-def test_a_report_without_its_makers_line_is_known_by_its_words(tmp_path):
-    words = "Every deal is played twice, with the teams swapped, under the Australian rules."
-    (tmp_path / "r.html").write_text(f'<!doctype html><p class="note">{words}')
-    assert is_report(tmp_path / "r.html")
 
 
 def test_three_agents_get_a_cross_table(cli):
@@ -174,27 +166,14 @@ def test_earlier_output_is_replaced(cli, flag, name, tmp_path):
     assert contents(tmp_path)[name] != earlier
 
 
-@pytest.mark.parametrize(
-    "arguments",
-    [
-        ["my bot.py", "rules"],
-        ["rules", "bid=rules,play=./my bot.py+rules"],
-        ["rules", f"cmd:{shlex.quote(sys.executable)} 'my bot.py' -v"],
-        ["rules", "rules", "--judge", "my bot.py"],
-        ["rules", "rules", "--deal-file", "link.csv"],
-        ["rules", "rules", "--hands", "link.csv"],
-    ],
-    ids=["agent", "part", "program", "judge", "deals", "hands"],
-)
-def test_not_even_force_writes_over_a_file_in_use(cli, arguments, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    Path("my bot.py").write_text(BOT)
-    Path("link.csv").hardlink_to("my bot.py")
-    before = contents(tmp_path)
-    for force in ([], ["--force"]):
-        status, out, err = cli("arena", *arguments, "--deals", 1, "--report", "my bot.py", *force)
-        assert (status, out, contents(tmp_path)) == (1, "", before)
-        assert "reads my bot.py" in err or "different files" in err
+@pytest.mark.parametrize("flag", ["--deal-file", "--hands"])
+def test_not_even_force_writes_over_a_file_in_use(cli, flag, tmp_path):
+    mine, link = tmp_path / "mine.csv", tmp_path / "link.csv"
+    mine.write_text("precious")
+    link.hardlink_to(mine)
+    status, out, err = cli("arena", "rules", "rules", flag, link, "--report", mine, "--force")
+    assert (status, out, mine.read_text()) == (1, "", "precious")
+    assert "different files" in err
 
 
 FIELD = ["cautious", "rules", "random"]
