@@ -1,9 +1,11 @@
 import asyncio
+import functools
 import multiprocessing
 import re
 import sys
 import time
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import BrokenExecutor, ThreadPoolExecutor
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -13,6 +15,7 @@ from env500.arena import ArenaError, compare
 from tests.faults import faulty_program, faulty_script, marked_hand, started, survivors
 
 DEAL = 133  # in the second piece of work
+slow = functools.partial(pytest.param, marks=pytest.mark.soak)
 
 
 @pytest.fixture(scope="module")
@@ -107,13 +110,14 @@ def test_a_hanging_batch_is_stopped(hand):
         compare(Batched(hand, spin), "rules", first=DEAL, deals=1, time_limit=1)
 
 
-@pytest.mark.parametrize("workers", [1, pytest.param(2, marks=pytest.mark.soak)])
+@pytest.mark.parametrize("workers", [1, slow(2)])
 def test_a_failing_file_names_its_line(workers, hand, tmp_path):
     script = faulty_script(tmp_path, hand, "raise KeyError('x')")
     assert stopped_by(script, hand, r"KeyError.*faulty.py, line 4", workers=workers) == DEAL
     assert not multiprocessing.active_children()
 
 
+@pytest.mark.soak
 def test_a_crashed_worker_is_reported(hand, tmp_path):
     script = faulty_script(tmp_path, hand, "os._exit(1)")
     with pytest.raises(ArenaError, match=r"a worker died .* did .*faulty.py crash it"):
@@ -121,17 +125,25 @@ def test_a_crashed_worker_is_reported(hand, tmp_path):
     assert not multiprocessing.active_children()
 
 
+def test_a_broken_pool_names_the_agents_that_may_have_crashed_it():
+    def submit(*_):
+        raise BrokenExecutor
+
+    with pytest.raises(ArenaError, match="died at deal 7 or later; did Batched crash it"):
+        compare(Batched("", spin), "rules", first=7, executor=SimpleNamespace(submit=submit))
+
+
 @pytest.mark.skipif(sys.platform == "win32", reason="uses sh and sleep")
 @pytest.mark.parametrize(
     ("fault", "cause", "workers"),
     [
         ("print('hello')", "it printed 'hello'", 1),
-        ("print('x' * 10**6)", "it printed 'xxx", 1),
-        ("reply['id'] -= 1", "it answered with id", 1),
-        ("reply['action'] = 'SA'", "SA is not legal", 1),
+        slow("print('x' * 10**6)", "it printed 'xxx", 1),
+        slow("reply['id'] -= 1", "it answered with id", 1),
+        slow("reply['action'] = 'SA'", "SA is not legal", 1),
         ("sys.exit(3)", r"exited without answering \(status 3\)", 1),
-        pytest.param("time.sleep(60)", "no answer in 2 seconds", 1, marks=pytest.mark.soak),
-        ("time.sleep(60)", "no answer in 2 seconds", 2),
+        ("time.sleep(60)", "no answer in 2 seconds", 1),
+        slow("time.sleep(60)", "no answer in 2 seconds", 2),
     ],
 )
 def test_a_failing_program_leaves_no_process(fault, cause, workers, hand, tmp_path):

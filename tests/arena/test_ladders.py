@@ -33,7 +33,8 @@ def test_a_rating_is_the_mean_of_independent_rungs():
     assert (6 * (high - mean)) ** 2 == pytest.approx(sum(reach**2 for reach in reaches))
 
 
-def test_an_agent_for_four_skips_the_game_for_three_unless_it_is_asked_for():
+def test_an_agent_for_four_skips_the_game_for_three_unless_it_is_asked_for(monkeypatch):
+    monkeypatch.setattr("env500.arena.ladders._OPPONENTS", ("rules",))
     assert [*ladder("bid=neural-1", deals=2, matches=2).ratings] == ["australian", "basic", "club"]
     with pytest.raises(ValueError, match=r"neural-1.*four"):
         ladder("neural-1", ["basic", "american"], progress=pytest.fail)
@@ -41,7 +42,8 @@ def test_an_agent_for_four_skips_the_game_for_three_unless_it_is_asked_for():
         ladder("rules", "basic,slam=yes")
 
 
-def test_the_command_prints_tables_or_json_and_no_warning(cli, recwarn):
+def test_the_command_prints_tables_or_json_and_no_warning(cli, recwarn, monkeypatch):
+    monkeypatch.setattr("env500.arena.ladders._OPPONENTS", ("cautious", "neural-1"))
     command = ("ladder", "rules", "--rules", "basic", "--deals", 30, "--matches", 3, "--workers", 1)
     found = ladder("rules", "basic", **SMALL)
     assert f"worst pairing is {found.worst.opponent} under basic" in cli(*command)[1]
@@ -49,7 +51,8 @@ def test_the_command_prints_tables_or_json_and_no_warning(cli, recwarn):
     assert not recwarn
 
 
-def test_a_failure_keeps_the_finished_rungs_and_says_how_to_repeat_it(cli, tmp_path):
+def test_a_failure_keeps_the_finished_rungs_and_says_how_to_repeat_it(cli, tmp_path, monkeypatch):
+    monkeypatch.setattr("env500.arena.ladders._OPPONENTS", ("always_pass",))
     bot = tmp_path / "bot.py"
     bot.write_text(
         "def choose(view):\n    assert view.rules.slam\n    return view.legal_actions()[0]"

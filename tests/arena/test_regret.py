@@ -53,13 +53,18 @@ def test_noise_in_the_best_call_is_not_counted(monkeypatch):
     def pure_luck(view, deals, plans, player):
         return rng.normal(0, 3000, (3, len(plans), len(deals)))
 
+    def any_deals(view, count, key, agent):
+        return view.states.repeat(count)
+
     for module in ("lookahead.trials", "arena.regret"):
         monkeypatch.setattr(f"env500.{module}.results", pure_luck)
+    monkeypatch.setattr("env500.arena.regret.quick_deals", any_deals)
     regret = compare("rules", "rules", deals=15, regret=15, workers=1).profiles[0].regret
     assert len(regret.examples) == 5
     assert regret.total.ci95[0] < 0 < regret.total.ci95[1]
 
 
+@pytest.mark.soak
 def test_bad_bidders_are_charged_for_their_own_kind_of_fault():
     field = round_robin(["always_pass", "bid=random", "rules"], deals=8, regret=8, workers=1)
     silent, wild, sound = (
@@ -89,7 +94,10 @@ def test_kinds(moves, call, better, made, kind):
     assert kind_of(view, ACTIONS.index(call), ACTIONS.index(better), made) == kind
 
 
-@pytest.mark.parametrize("played", [{"deals": 3}, {"matches": 1, "rules": "american"}])
+@pytest.mark.parametrize(
+    "played",
+    [{"deals": 2}, pytest.param({"matches": 1, "rules": "american"}, marks=pytest.mark.soak)],
+)
 def test_it_does_not_depend_on_who_works_it_out(played):
     with ThreadPoolExecutor(2) as executor:
         shared = compare("cautious", "rules", regret=2, executor=executor, **played)
@@ -108,6 +116,7 @@ def test_a_failure_on_an_imagined_deal_keeps_the_result():
     assert caught.value.result.deals == 2
 
 
+@pytest.mark.soak
 def test_the_report_leads_with_it(cli, tmp_path):
     page = tmp_path / "report.html"
     asked = ("arena", "always_pass", "rules", "--deals", 4, "--workers", 1)

@@ -39,7 +39,10 @@ class Page(HTMLParser):
 
 
 @pytest.mark.filterwarnings("error")
-@pytest.mark.parametrize(("rivals", "settings"), [(1, {"matches": 30}), (2, {"deals": 30})])
+@pytest.mark.parametrize(
+    ("rivals", "settings"),
+    [pytest.param(1, {"matches": 30}, marks=pytest.mark.soak), (2, {"deals": 30})],
+)
 def test_a_report_is_self_contained_and_names_stay_text(rivals, settings, tmp_path):
     agents = [named("cautious"), "rules", "random"][: rivals + 1]
     outcome = compare(*agents, **settings) if rivals == 1 else round_robin(agents, **settings)

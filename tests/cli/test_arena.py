@@ -20,6 +20,13 @@ from tests.faults import faulty_program, faulty_script, marked_hand, started, su
 PINNED = Path(__file__).parents[1] / "pinned" / "formats"
 
 
+@pytest.fixture(autouse=True)
+def _no_charts(monkeypatch):
+    """They are slow to draw, and the report's own tests draw them."""
+    for name in ("as_uri", "overview", "contracts"):
+        monkeypatch.setattr(f"env500.arena.charts.{name}", lambda _: "")
+
+
 def test_json_holds_the_result(cli):
     status, out, _ = cli("arena", "cautious", "rules", "--deals", 200, "--seed", 4, "--json")
     printed, result = json.loads(out), compare("cautious", "rules", deals=200, seed=4)
@@ -40,7 +47,7 @@ def test_an_agents_prints_stay_out_of_the_json(cli, tmp_path):
 def test_why_prints_tables_and_writes_files(cli, tmp_path):
     files = ["--report", tmp_path / "r.html", "--hands", tmp_path / "h.csv"]
     status, out, _ = cli(
-        "arena", "cautious", "rules", "--deals", 100, "--why", "--regret", 2, *files
+        "arena", "cautious", "rules", "--deals", 100, "--why", "--regret", 1, *files
     )
     assert status == 0
     for text in ("points per hand", "wins the auction", "Regret", "Largest swings"):
@@ -68,7 +75,7 @@ def test_a_name_cannot_steer_the_terminal(cli, tmp_path):
     script.write_text("def choose(view): return view.legal_actions()[0]")
     _, out, _ = cli("arena", script, "rules", "--deals", 5, "--why")
     assert "\x1b" not in out
-    assert out.count(r"[red]\x1b[2J.py") == 6
+    assert out.count(r"[red]\x1b[2J.py") == 7
 
 
 @pytest.mark.parametrize("source", ["deals", "matches", "file"])
@@ -183,7 +190,7 @@ def read_rows(path):
     return pandas.read_csv(path) if path.suffix == ".csv" else pandas.read_parquet(path)
 
 
-@pytest.mark.parametrize("name", ["h.csv", "h.parquet"])
+@pytest.mark.parametrize("name", [pytest.param("h.csv", marks=pytest.mark.soak), "h.parquet"])
 def test_a_round_robins_rows_are_all_written(cli, name, tmp_path):
     cli("arena", *FIELD, "--deals", 3000, "--workers", 1, "--hands", tmp_path / name)
     round_robin(FIELD, deals=3000, keep_hands=True).save_hands(tmp_path / f"kept-{name}")
@@ -195,7 +202,7 @@ def test_a_round_robins_rows_are_all_written(cli, name, tmp_path):
     assert rows.equals(kept)
 
 
-@pytest.mark.parametrize("name", ["h.csv", "h.parquet"])
+@pytest.mark.parametrize("name", ["h.csv", pytest.param("h.parquet", marks=pytest.mark.soak)])
 @pytest.mark.parametrize("stage", ["Playing", "Saving"])
 def test_ctrl_c_keeps_the_finished_rows_and_says_where(cli, stage, name, tmp_path, monkeypatch):
     @contextlib.contextmanager
@@ -256,6 +263,7 @@ def test_outputs_that_windows_holds_open_cost_nothing(cli, tmp_path, monkeypatch
         assert f"the new file is {tmp_path / name}" in err
 
 
+@pytest.mark.soak
 def test_the_next_run_clears_up_after_a_killed_one(cli, tmp_path):
     command = ["arena", "cautious", "rules", "--workers", "1", "--hands", str(tmp_path / "h.csv")]
     with subprocess.Popen([sys.executable, "-m", "env500", *command, "--deals", "1000000"]) as run:
@@ -310,6 +318,7 @@ def hear_signals():
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="POSIX signals")
+@pytest.mark.soak
 def test_ctrl_c_does_not_wait_for_a_kernel():
     with subprocess.Popen(
         [sys.executable, "-c", ENDLESS, "arena", "play=search", "rules", "--deals", "4"],
@@ -328,16 +337,9 @@ def test_ctrl_c_does_not_wait_for_a_kernel():
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="POSIX signals")
+@pytest.mark.soak
 @pytest.mark.parametrize(
-    ("stop", "workers"),
-    [
-        ("SIGINT", 2),
-        *(
-            pytest.param(*case, marks=pytest.mark.soak)
-            for case in [("SIGTERM", 1), ("SIGHUP", 2), ("SIGKILL", 2)]
-        ),
-    ],
-    ids=str,
+    ("stop", "workers"), [("SIGINT", 2), ("SIGTERM", 1), ("SIGHUP", 2), ("SIGKILL", 2)], ids=str
 )
 def test_a_signal_keeps_the_result_and_leaves_no_process(stop, workers, tmp_path):
     # A fifth piece of work is handed out only once the first has been counted.

@@ -29,8 +29,9 @@ def test_a_system_without_hang_ups_runs_commands(cli, monkeypatch):
         "play --resume game.txt --opponents rules --partner rules --adviser random",
         "play --resume game.txt --opponents rules --partner rules --adviser rules --seat 1",
         "replay game.txt --agent rules",
+        "arena cautious rules --deals 1",
     ],
-    ids=["an agent's move", "a hint", "replay"],
+    ids=["an agent's move", "a hint", "replay", "arena"],
 )
 def test_a_stop_is_heard_while_an_agent_is_in_a_kernel(command, cli, monkeypatch, tmp_path):
     game, released, outcome = Game(seed=0), threading.Event(), []

@@ -60,6 +60,7 @@ def test_the_page_steps_and_hides_in_a_real_browser(browser, game, cli, tmp_path
     assert (errors, len(requests), page.evaluate("window.hacked")) == ([], 1, None)
 
 
+@pytest.mark.soak
 def test_it_works_inline_in_a_notebooks_frame(browser, game):
     agent = env500.agents.load("rules")
     agent.name = NAME
