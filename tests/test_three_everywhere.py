@@ -108,7 +108,7 @@ def test_an_agent_plays_legally_under_any_rules_for_three(name):
 def test_rules_is_level_with_itself_and_bids_soundly(rules):
     result = compare("rules", "rules", deals=3000, rules=rules, workers=1)
     profile = result.profiles[0]
-    assert (result.points_per_hand, result.ci95) == (0, (0, 0))
+    assert (result.points_per_hand, result.ties) == (0, 3000)
     assert 0.6 < profile.make_rate < 0.75
     for strain in ("S", "C", "D", "H", "NT", "MISERE"):
         assert profile.by_strain[strain].hands > 30

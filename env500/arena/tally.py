@@ -9,9 +9,9 @@ from env500.arena.profiles import count_hands, new_counts, profile
 from env500.arena.regret import Charge, regret_of
 from env500.arena.results import CurvePoint, Result, Swing
 from env500.arena.schedule import Played, Schedule
-from env500.arena.stats import Interval, Sums, share_interval
+from env500.arena.stats import LARGE_SWING, Interval, Sums, lead_interval, share_interval
 from env500.engine.native import Array
-from env500.engine.seats import NOBODY, TEAMS
+from env500.engine.seats import NOBODY
 from env500.game.game import hand_result
 from env500.game.view import take
 
@@ -19,19 +19,10 @@ _SWINGS_KEPT = 10
 _FIRST_CURVE_POINT, _CURVE_STEP = 20, 1.08
 
 
-def margins(played: Played) -> Array:
-    """On each hand, A's points less B's, or less the mean of B's two."""
-    points = played.hands["points"].astype(np.int64)
-    own = points[np.arange(len(points)), played.side]
-    others = points[:, 0] + points[:, 1] + points[:, 2] - own
-    lead: Array = own - (others if played.sides == TEAMS else others // 2)
-    return lead
-
-
 def scores(played: Played, matches: bool) -> tuple[Array, Array]:
     """For each deal, what A and B each got from all its plays: matches won, or the margin."""
     if not matches:
-        lead = margins(played).reshape(-1, played.sides).sum(axis=1)
+        lead = played.margins.reshape(-1, played.sides).sum(axis=1)
         return lead, -lead
     winner, deal = played.hands["match_winner"], played.deal - played.deal[0]
     won = winner == played.side
@@ -65,7 +56,7 @@ class Score:
     def interval(self, comparisons: int = 1, any_time: bool = False) -> Interval:
         if self.matches:
             return share_interval(self.own, self.not_lost, self._plays, comparisons, any_time)
-        return self.own.interval(self._plays, comparisons, any_time)
+        return lead_interval(self.own, self._plays, LARGE_SWING, comparisons, any_time)
 
 
 class Tally:
@@ -77,8 +68,8 @@ class Tally:
         self.matches = schedule.max_hands is not None
         self.score = Score(self.matches, schedule.rules.sides)
         self.counts = new_counts(len(pair))
-        self.lead = Sums()  # over par, for the sequential test
-        self._single_hands, self._ties = Sums(), 0
+        self.lead = Sums()  # over par
+        self._single_hands = Sums()
         self._swings: list[Swing] = []
         self._curve: list[CurvePoint] = []
         self._next_point = _FIRST_CURVE_POINT
@@ -87,9 +78,7 @@ class Tally:
 
     def add(self, played: Played) -> None:
         own, theirs = scores(played, self.matches)
-        ahead = over_par(played, self.matches)
-        self.lead.add(ahead)
-        self._ties += int(np.count_nonzero(ahead == 0))
+        self.lead.add(over_par(played, self.matches))
         while len(own):
             step = self._next_point - self.score.own.count
             self.score.add(own[:step], theirs[:step])
@@ -98,7 +87,7 @@ class Tally:
                 self._curve.append(self._point())
                 self._next_point = math.ceil(self._next_point * _CURVE_STEP)
         count_hands(played.hands, played.side, self.counts)
-        lead = margins(played)
+        lead = played.margins
         self._single_hands.add(lead)
         self._add_swings(played, lead)
         if self._kept is not None:
@@ -126,7 +115,7 @@ class Tally:
     def result(self, comparisons: int, verdict: str | None, complete: bool) -> Result:
         schedule, score, names = self._schedule, self.score, self._names
         first, second = (
-            profile(name, counts, regret_of([c for c in self.charges if c.agent == agent]))
+            profile(name, counts, regret_of(agent, self.charges))
             for name, counts, agent in zip(names, self.counts, self._pair, strict=True)
         )
         sides = schedule.rules.sides
@@ -142,7 +131,7 @@ class Tally:
             rules=schedule.rules,
             seed=schedule.seed % 2**64,
             deals=score.own.count,
-            ties=self._ties,
+            ties=self.lead.zeros,
             points_per_hand=None if self.matches else score.mean,
             win_rate=score.mean if self.matches else None,
             ci95=score.interval(comparisons, any_time=verdict is not None),

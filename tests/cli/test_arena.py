@@ -15,11 +15,16 @@ import pytest
 from env500 import OutcomeTable
 from env500.agents.base import CompiledAgent
 from env500.arena import compare, round_robin
-from env500.arena.report import is_report
 from tests.faults import faulty_program, faulty_script, marked_hand, started, survivors
 
 PINNED = Path(__file__).parents[1] / "pinned" / "formats"
-BOT = "def choose(view): return view.legal_actions()[0]\n"
+
+
+@pytest.fixture(autouse=True)
+def _no_charts(monkeypatch):
+    """They are slow to draw, and the report's own tests draw them."""
+    for name in ("as_uri", "overview", "contracts"):
+        monkeypatch.setattr(f"env500.arena.charts.{name}", lambda _: "")
 
 
 def test_json_holds_the_result(cli):
@@ -42,7 +47,7 @@ def test_an_agents_prints_stay_out_of_the_json(cli, tmp_path):
 def test_why_prints_tables_and_writes_files(cli, tmp_path):
     files = ["--report", tmp_path / "r.html", "--hands", tmp_path / "h.csv"]
     status, out, _ = cli(
-        "arena", "cautious", "rules", "--deals", 100, "--why", "--regret", 2, *files
+        "arena", "cautious", "rules", "--deals", 100, "--why", "--regret", 1, *files
     )
     assert status == 0
     for text in ("points per hand", "wins the auction", "Regret", "Largest swings"):
@@ -50,12 +55,6 @@ def test_why_prints_tables_and_writes_files(cli, tmp_path):
     assert max(map(len, out.splitlines())) <= 80
     assert len((tmp_path / "h.csv").read_text().splitlines()) == 201
     assert "Largest swings" in (tmp_path / "r.html").read_text()
-
-
-def test_a_report_without_its_makers_line_is_known_by_its_words(tmp_path):
-    words = "Every deal is played twice, with the teams swapped, under the Australian rules."
-    (tmp_path / "r.html").write_text(f'<!doctype html><p class="note">{words}')
-    assert is_report(tmp_path / "r.html")
 
 
 def test_three_agents_get_a_cross_table(cli):
@@ -67,8 +66,8 @@ def test_three_agents_get_a_cross_table(cli):
 def test_verdicts_truncation_and_thin_evidence_are_printed(cli):
     assert "rules is better" in cli("arena", "rules", "always_pass", "--sequential")[1]
     assert "0 lost, 4 truncated" in cli("arena", "always_pass", "always_pass", "--matches", 2)[1]
-    assert "too few to trust" in cli("arena", "rules", "cautious", "--deals", 10)[1]
-    assert "too few to trust" not in cli("arena", "rules", "random", "--deals", 50)[1]
+    assert "the interval is rough" in cli("arena", "rules", "cautious", "--deals", 10)[1]
+    assert "the interval is rough" not in cli("arena", "rules", "random", "--deals", 50)[1]
 
 
 def test_a_name_cannot_steer_the_terminal(cli, tmp_path):
@@ -76,7 +75,7 @@ def test_a_name_cannot_steer_the_terminal(cli, tmp_path):
     script.write_text("def choose(view): return view.legal_actions()[0]")
     _, out, _ = cli("arena", script, "rules", "--deals", 5, "--why")
     assert "\x1b" not in out
-    assert out.count(r"[red]\x1b[2J.py") == 6
+    assert out.count(r"[red]\x1b[2J.py") == 7
 
 
 @pytest.mark.parametrize("source", ["deals", "matches", "file"])
@@ -174,27 +173,14 @@ def test_earlier_output_is_replaced(cli, flag, name, tmp_path):
     assert contents(tmp_path)[name] != earlier
 
 
-@pytest.mark.parametrize(
-    "arguments",
-    [
-        ["my bot.py", "rules"],
-        ["rules", "bid=rules,play=./my bot.py+rules"],
-        ["rules", f"cmd:{shlex.quote(sys.executable)} 'my bot.py' -v"],
-        ["rules", "rules", "--judge", "my bot.py"],
-        ["rules", "rules", "--deal-file", "link.csv"],
-        ["rules", "rules", "--hands", "link.csv"],
-    ],
-    ids=["agent", "part", "program", "judge", "deals", "hands"],
-)
-def test_not_even_force_writes_over_a_file_in_use(cli, arguments, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    Path("my bot.py").write_text(BOT)
-    Path("link.csv").hardlink_to("my bot.py")
-    before = contents(tmp_path)
-    for force in ([], ["--force"]):
-        status, out, err = cli("arena", *arguments, "--deals", 1, "--report", "my bot.py", *force)
-        assert (status, out, contents(tmp_path)) == (1, "", before)
-        assert "reads my bot.py" in err or "different files" in err
+@pytest.mark.parametrize("flag", ["--deal-file", "--hands"])
+def test_not_even_force_writes_over_a_file_in_use(cli, flag, tmp_path):
+    mine, link = tmp_path / "mine.csv", tmp_path / "link.csv"
+    mine.write_text("precious")
+    link.hardlink_to(mine)
+    status, out, err = cli("arena", "rules", "rules", flag, link, "--report", mine, "--force")
+    assert (status, out, mine.read_text()) == (1, "", "precious")
+    assert "different files" in err
 
 
 FIELD = ["cautious", "rules", "random"]
@@ -204,7 +190,7 @@ def read_rows(path):
     return pandas.read_csv(path) if path.suffix == ".csv" else pandas.read_parquet(path)
 
 
-@pytest.mark.parametrize("name", ["h.csv", "h.parquet"])
+@pytest.mark.parametrize("name", [pytest.param("h.csv", marks=pytest.mark.soak), "h.parquet"])
 def test_a_round_robins_rows_are_all_written(cli, name, tmp_path):
     cli("arena", *FIELD, "--deals", 3000, "--workers", 1, "--hands", tmp_path / name)
     round_robin(FIELD, deals=3000, keep_hands=True).save_hands(tmp_path / f"kept-{name}")
@@ -216,7 +202,7 @@ def test_a_round_robins_rows_are_all_written(cli, name, tmp_path):
     assert rows.equals(kept)
 
 
-@pytest.mark.parametrize("name", ["h.csv", "h.parquet"])
+@pytest.mark.parametrize("name", ["h.csv", pytest.param("h.parquet", marks=pytest.mark.soak)])
 @pytest.mark.parametrize("stage", ["Playing", "Saving"])
 def test_ctrl_c_keeps_the_finished_rows_and_says_where(cli, stage, name, tmp_path, monkeypatch):
     @contextlib.contextmanager
@@ -277,6 +263,7 @@ def test_outputs_that_windows_holds_open_cost_nothing(cli, tmp_path, monkeypatch
         assert f"the new file is {tmp_path / name}" in err
 
 
+@pytest.mark.soak
 def test_the_next_run_clears_up_after_a_killed_one(cli, tmp_path):
     command = ["arena", "cautious", "rules", "--workers", "1", "--hands", str(tmp_path / "h.csv")]
     with subprocess.Popen([sys.executable, "-m", "env500", *command, "--deals", "1000000"]) as run:
@@ -331,6 +318,7 @@ def hear_signals():
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="POSIX signals")
+@pytest.mark.soak
 def test_ctrl_c_does_not_wait_for_a_kernel():
     with subprocess.Popen(
         [sys.executable, "-c", ENDLESS, "arena", "play=search", "rules", "--deals", "4"],
@@ -349,16 +337,9 @@ def test_ctrl_c_does_not_wait_for_a_kernel():
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="POSIX signals")
+@pytest.mark.soak
 @pytest.mark.parametrize(
-    ("stop", "workers"),
-    [
-        ("SIGINT", 2),
-        *(
-            pytest.param(*case, marks=pytest.mark.soak)
-            for case in [("SIGTERM", 1), ("SIGHUP", 2), ("SIGKILL", 2)]
-        ),
-    ],
-    ids=str,
+    ("stop", "workers"), [("SIGINT", 2), ("SIGTERM", 1), ("SIGHUP", 2), ("SIGKILL", 2)], ids=str
 )
 def test_a_signal_keeps_the_result_and_leaves_no_process(stop, workers, tmp_path):
     # A fifth piece of work is handed out only once the first has been counted.

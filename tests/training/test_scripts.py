@@ -72,8 +72,8 @@ def test_a_script_imports_only_public_names(path):
 
 def test_reweighting_the_bases_makes_an_optimist():
     bolder = reweighted(dict.fromkeys(["suit_base", "no_trump_base", "misere_base"], 0.8))
-    assert compare(bolder, optimist(0.8), deals=50, workers=1).ci95 == (0, 0)
-    assert compare(bolder, "rules", deals=50, workers=1).ci95 != (0, 0)
+    assert compare(bolder, optimist(0.8), deals=50, workers=1).ties == 50
+    assert compare(bolder, "rules", deals=50, workers=1).ties < 50
 
 
 def test_tuning_starts_from_the_weights_for_its_rules():
