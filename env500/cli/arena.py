@@ -4,6 +4,7 @@ import contextlib
 import itertools
 import json
 import os
+import re
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
@@ -72,7 +73,7 @@ def arena(
     if margin is not None and not sequential:
         raise ValueError("--margin belongs with --sequential")
     test = SequentialTest(margin) if sequential else None
-    _check_outputs(report, hands, deal_file)
+    _check_outputs(report, hands, deal_file, [*agents, judge])
     if regret is None:
         regret = _usual_review(len(agents), deals, matches) if why or report else 0
     settings = ArenaOptions(
@@ -168,7 +169,9 @@ def _given_deals(path: Path, first: int, count: int | None) -> list[Deal]:
     return given[: first + integer(f"--deals of {path}", count, 1, len(given) - first)]
 
 
-def _check_outputs(report: Path | None, hands: Path | None, deal_file: Path | None) -> None:
+def _check_outputs(
+    report: Path | None, hands: Path | None, deal_file: Path | None, agents: list[str]
+) -> None:
     if report:
         require_extra("a report", "analysis", "jinja2", "matplotlib")
     if hands:
@@ -178,6 +181,9 @@ def _check_outputs(report: Path | None, hands: Path | None, deal_file: Path | No
         both_exist = one.exists() and other.exists()
         if one.samefile(other) if both_exist else os.path.realpath(one) == os.path.realpath(other):
             raise ValueError(f"--report, --hands and --deal-file need different files, not {one}")
+    for path, agent in itertools.product(filter(None, (report, hands)), agents):
+        if path.exists() and path.name in re.split(r"""[\s+,=:'"/\\]""", agent):
+            raise ValueError(f"the agent {agent} reads {path}: name another file to write")
 
 
 def _print_outcome(outcome: ArenaOutcome, why: bool, as_json: bool) -> None:

@@ -370,3 +370,14 @@ def test_a_signal_keeps_the_result_and_leaves_no_process(stop, workers, tmp_path
         assert "Traceback" not in err
         assert 128 <= json.loads(out)["deals"] <= 512
         assert not json.loads(out)["complete"]
+
+
+@pytest.mark.parametrize("agent", ["bot.py", "bid=bot.py,play=rules", "rules+./bot.py"])
+def test_not_even_force_writes_over_an_agents_file(agent, cli, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    source = "def choose(view):\n    return view.legal_actions()[0]\n"
+    (tmp_path / "bot.py").write_text(source)
+    status, _, complaint = cli("arena", agent, "rules", "--report", "bot.py", "--force")
+    assert status
+    assert "reads bot.py" in complaint
+    assert (tmp_path / "bot.py").read_text() == source
