@@ -165,13 +165,16 @@ def finish(process):
     return [int(word) for word in printed.split()], "compiling" in said
 
 
+@pytest.mark.soak
 def test_thread_that_outlives_the_main_one_can_still_share_out_work():
     script = """
 import threading
-from env500.support.threads import in_parts
+from env500.support.threads import in_chunks
 def late():
     threading.main_thread().join()
-    print(sum(in_parts(lambda start, stop: sum(range(start, stop)), 10, 2)))
+    found = []
+    in_chunks(lambda start, stop: found.extend(range(start, stop)), 10, 2, 3)
+    print(sum(found))
 threading.Thread(target=late).start()
 """
     assert finish(start(ROOT, script))[0] == [45]
@@ -210,6 +213,7 @@ def test_shared_cache_serves_later_runs_until_an_upgrade_changes_the_rules(raced
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="gives up Linux capabilities")
+@pytest.mark.soak
 def test_read_only_install_keeps_its_cache_in_the_users_folder(tmp_path):
     folder, cache = tmp_path / "install", tmp_path / "cache"
     copy_sources(folder, "env500")

@@ -19,9 +19,14 @@ class _Composite(Agent):
         self.name, self._members = name, members
         self.trained_on = tuple(dict.fromkeys(text for one in members for text in one.trained_on))
 
-    @property
-    def members(self) -> tuple[Agent, ...]:
-        return self._members
+    def _member_for(self, seat: int, phase: int) -> Agent:
+        raise NotImplementedError
+
+    def agent_for(self, seat: int, phase: int) -> Agent:
+        return self._member_for(seat, phase).agent_for(seat, phase)
+
+    def names_part(self, seat: int, phase: int) -> bool:
+        return self._member_for(seat, phase).names_part(seat, phase)
 
     def _shares(self, views: Views) -> Iterator[tuple[Agent, Array]]:
         """Each agent that has moves to make, with its rows."""
@@ -66,18 +71,15 @@ class Parts(_Composite):
     def names_part(self, seat: int, phase: int) -> bool:
         return phase in self.named_phases
 
-    def agent_for(self, seat: int, phase: int) -> Agent:
-        return self._members[phase].agent_for(seat, phase)
+    def _member_for(self, seat: int, phase: int) -> Agent:
+        return self._members[phase]
 
 
 class Seats(_Composite):
     """A member for each seat."""
 
-    def agent_for(self, seat: int, phase: int) -> Agent:
-        return self._members[seat % len(self._members)].agent_for(seat, phase)
-
-    def names_part(self, seat: int, phase: int) -> bool:
-        return self._members[seat % len(self._members)].names_part(seat, phase)
+    def _member_for(self, seat: int, phase: int) -> Agent:
+        return self._members[seat % len(self._members)]
 
     def check_players(self, players: int) -> None:
         if players != len(self._members):
@@ -91,11 +93,8 @@ class Seats(_Composite):
 class Partners(_Composite):
     """Two members as a team: the first sits at seat 0 or 1, the second opposite."""
 
-    def agent_for(self, seat: int, phase: int) -> Agent:
-        return self._members[seat // TEAMS].agent_for(seat, phase)
-
-    def names_part(self, seat: int, phase: int) -> bool:
-        return self._members[seat // TEAMS].names_part(seat, phase)
+    def _member_for(self, seat: int, phase: int) -> Agent:
+        return self._members[seat // TEAMS]
 
     def check_players(self, players: int) -> None:
         if players != SEATS:

@@ -14,7 +14,7 @@ from env500.game.view import join
 from env500.search.solver import NOT_LEGAL, best_discards, solve_each
 from env500.search.transpositions import thread_table
 from env500.support.checks import each, integer, shown
-from env500.support.threads import cores, in_parts
+from env500.support.threads import cores, in_chunks
 
 
 def solve(game: Game) -> dict[int, int]:
@@ -40,7 +40,15 @@ def solve_many(games: Iterable[Game], threads: int | None = None) -> Array:
     """
     threads = cores() if threads is None else integer("threads", threads, 1, 4096)
     rows = enumerate(each(games, "solve_many takes a list of games"))
-    return _solve_in_threads(join(_solvable(game, f"game {row}: ") for row, game in rows), threads)
+    states = join(_solvable(game, f"game {row}: ") for row, game in rows)
+    results = np.empty((len(states), ACTION_COUNT), np.int8)
+
+    def work(start: int, stop: int) -> None:
+        results[start:stop] = solve_each(states[start:stop])
+
+    # One at a time, as a position can take a hundred times another.
+    in_chunks(work, len(states), min(threads, len(states)), chunk=1)
+    return results
 
 
 def best_discard(game: Game) -> tuple[tuple[str, ...], int]:
@@ -54,21 +62,6 @@ def best_discard(game: Game) -> tuple[tuple[str, ...], int]:
         raise ValueError("the discards have been made: best_discard needs the discard phase")
     cards, result = best_discards(thread_table(), packed)
     return card_names(cards, packed["trump"][0]), result
-
-
-def _solve_in_threads(states: Array, threads: int) -> Array:
-    results = np.empty((len(states), ACTION_COUNT), np.int8)
-    rows = iter(range(len(states)))  # shared, as one position can take a hundred times another
-
-    def work(*_: int) -> None:
-        for row in rows:
-            results[row] = solve_each(states[row : row + 1])
-
-    try:
-        in_parts(work, len(states), min(threads, len(states)))
-    finally:
-        rows = iter(())
-    return results
 
 
 def _solvable(game: object, prefix: str) -> Array:

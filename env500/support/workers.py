@@ -24,7 +24,7 @@ from env500.support.threads import cores
 
 Result = TypeVar("Result")
 
-_IN_FLIGHT_ON_A_CLUSTER = 256
+_IN_FLIGHT_ON_AN_EXECUTOR = 256  # whose size is not known
 # In seconds.
 _WORTH_A_POOL = 4.0  # of work left; workers take a second or two to start
 _LINGER = 1.0  # an executor has no way to tell each of its workers that a run is over
@@ -71,8 +71,7 @@ def spread(
         piece if inputs is None else (*piece, inputs(*piece)) for piece in spans
     )
     if executor is not None:
-        known = workers or getattr(executor, "_max_workers", None)
-        in_flight = 2 * known if known else _IN_FLIGHT_ON_A_CLUSTER
+        in_flight = 2 * workers if workers else _IN_FLIGHT_ON_AN_EXECUTOR
         job = _Job(uuid.uuid4().hex, cloudpickle.dumps((task, close)), _LINGER)
         try:
             yield from _submit_all(executor, job, pieces, in_flight)
@@ -200,25 +199,21 @@ def local_pool(count: int) -> Iterator[Executor]:
     run_over, running = multiprocessing.Pipe(duplex=False)
     all_closed, closing = multiprocessing.Pipe(duplex=False)
 
-    def workers() -> list[int]:
-        return list(pool._processes)  # loky has no public list of them
-
     def close_agents(seconds: float) -> None:
         running.close()
         closing.close()
         wait([all_closed], seconds)
 
     def stop() -> None:
-        with uninterrupted():
+        with uninterrupted(), warden:
             close_agents(_TIME_TO_CLOSE_IF_STOPPED)
-            started = families(workers())
+            started = families(workers)
             pool.shutdown(kill_workers=True)
             kill(started)  # loky leaves the rest of a program's group
-            with warden:
-                warden.kill()
+            warden.kill()
 
     with run_over, all_closed, contextlib.ExitStack() as tidy:
-        with _deaf_children():
+        with _stop_signals_blocked():
             pool = loky.ProcessPoolExecutor(
                 count,
                 initializer=_start_worker,
@@ -227,17 +222,18 @@ def local_pool(count: int) -> Iterator[Executor]:
             )
             if os.name == "posix":  # starting a tracker unblocks signals, so it comes first
                 multiprocessing.resource_tracker.ensure_running()
-        with _deaf_children():
+        with _stop_signals_blocked():
             pool.submit(int)  # the first task starts the workers
-            warden = start_warden(workers())
+            workers = list(pool._processes)  # loky has no public list of them
+            warden = start_warden(workers)
             tidy.callback(stop)
         yield pool
         close_agents(_TIME_TO_CLOSE)
 
 
 @contextlib.contextmanager
-def _deaf_children() -> Iterator[None]:
-    """Processes started here have the stop signals blocked, or one would end them in mid-import."""
+def _stop_signals_blocked() -> Iterator[None]:
+    """Processes started here inherit the block, or Ctrl-C would end them in mid-import."""
     with uninterrupted(), contextlib.ExitStack() as mask:
         if os.name == "posix":
             before = signal.pthread_sigmask(signal.SIG_BLOCK, STOP_SIGNALS)
@@ -258,7 +254,5 @@ def _start_worker(run_over: Connection, closing: Connection) -> None:
         with closing:
             for copy in list(_copies.values()):
                 copy.close()
-        time.sleep(_TIME_TO_CLOSE)  # by now it is killed, unless the parent died with no warden
-        os._exit(1)
 
     threading.Thread(target=close_agents_at_the_end, daemon=True).start()

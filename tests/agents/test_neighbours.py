@@ -10,6 +10,7 @@ import pytest
 from env500 import ACTIONS, Game
 from env500.agents import load, mix
 from env500.arena import compare
+from env500.support.stopping import Background
 
 CALLS = {"v1": "6S", "v2": "PASS"}
 CHOOSE = "def choose(view):\n    {}\n    return CALL if view.contract is None else 'PASS'\n"
@@ -84,6 +85,7 @@ def test_two_agents_each_get_their_own_neighbours(layout, tmp_path):
     assert duel(two_bots(tmp_path, layout), deals=10) == expected(10)
 
 
+@pytest.mark.soak
 def test_they_do_in_workers_though_loaded_by_one_relative_name(tmp_path, monkeypatch):
     agents = []
     for bot in two_bots(tmp_path, "later, by a neighbour"):
@@ -110,7 +112,26 @@ def test_they_do_in_threads_at_once(layout, tmp_path):
         sys.setswitchinterval(interval)
 
 
-def test_the_callers_own_module_is_neither_lent_nor_lost(tmp_path, monkeypatch):
+def test_threads_may_load_a_file_that_loads_one_from_another_folder(tmp_path):
+    first, _ = two_bots(tmp_path, "module")
+    wrapper = tmp_path / "wrapper.py"
+    wrapper.write_text(
+        f"import env500, time\ntime.sleep(0.05)\nagent = env500.agents.load({str(first)!r})"
+    )
+    loads = [Background(load, wrapper) for _ in range(2)]
+    assert [opening(work.result(30)) for work in loads] == ["6S", "6S"]
+
+
+def test_a_file_may_run_the_arena_as_it_loads(tmp_path):
+    first, second = two_bots(tmp_path, "later")
+    (tmp_path / "tuned.py").write_text(
+        f"import env500\nenv500.arena.compare('bid={first}', 'bid={second}', deals=2, time_limit=9)"
+        "\nchoose = lambda view: 'PASS'"
+    )
+    assert opening(load(tmp_path / "tuned.py")) == "PASS"
+
+
+def test_the_callers_own_module_is_neither_shared_nor_lost(tmp_path, monkeypatch):
     first, second = two_bots(tmp_path, "later")
     monkeypatch.syspath_prepend(first.parent)
     own, path = importlib.import_module("settings"), sys.path.copy()

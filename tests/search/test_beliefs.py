@@ -59,6 +59,7 @@ def likelihood(sample, viewer, slip):
     return product
 
 
+@pytest.mark.soak
 def test_in_play_it_agrees_with_weighting_many_uniform_deals():
     game = Game(seed=1)
     while sum(game.tricks_won) < 2 or game.seat != game.bidder:

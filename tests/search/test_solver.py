@@ -127,7 +127,8 @@ def test_through_whole_hands_each_result_is_the_best_of_the_next(contract, playe
 
 
 @pytest.mark.parametrize(
-    ("contract", "seed"), [("7D", 1), ("7NT", 2), ("MISERE", 3), ("MISERE", 8)]
+    ("contract", "seed"),
+    [("7D", 1), pytest.param("7NT", 2, marks=pytest.mark.soak), ("MISERE", 3), ("MISERE", 8)],
 )
 def test_discards_agree_with_trying_every_set(contract, seed):
     game = Game(seed=seed)

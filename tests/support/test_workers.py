@@ -54,6 +54,7 @@ def test_a_worker_keeps_its_agents_until_the_run_ends(workers, tmp_path):
     assert diaries(tmp_path) in (["closed"], ["closed"] * workers)
 
 
+@pytest.mark.soak
 def test_a_worker_that_loads_a_large_agent_is_not_restarted_as_leaking():
     def load():
         np.large_agent = np.ones(400_000_000, np.uint8)  # kept, as an import of torch is
@@ -70,6 +71,7 @@ def test_an_executors_threads_keep_their_agents_until_the_run_ends(tmp_path):
         assert diaries(tmp_path) == ["closed"]
 
 
+@pytest.mark.soak
 def test_an_executors_processes_close_their_agents_once_idle(tmp_path):
     agent = Diarist(tmp_path)
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:

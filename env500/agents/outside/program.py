@@ -6,28 +6,20 @@ import json
 import os
 import shutil
 import weakref
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from env500.agents.base import Agent, AgentError, Progress, many_views, one_view
+from env500.agents.base import Agent, AgentError, Progress, many_views
 from env500.engine.actions import PASS
 from env500.engine.cards import NO_SUIT, NO_TRUMP, SUITS
 from env500.engine.native import Array
 from env500.engine.seats import NOBODY, SEATS
 from env500.engine.state import BID, HIDDEN
-from env500.game.notation import (
-    ACTIONS,
-    PHASES,
-    STRAIN_NAMES,
-    NotationError,
-    card_names,
-    members,
-    read_action,
-)
+from env500.game.notation import ACTIONS, PHASES, STRAIN_NAMES, card_names, members, read_action
 from env500.game.rules import rules_from_numbers
-from env500.game.view import View, Views
+from env500.game.view import Views
 from env500.support.checks import flag, integer, one_of, shown
 from env500.support.process import Program
 from env500.support.shell import split_command
@@ -63,28 +55,13 @@ class ProgramAgent(Agent):
         self._arguments = [os.path.abspath(found), *words[1:]]  # noqa: PTH100
         self._conversation: _Conversation | None = None
 
-    def choose(self, view: View) -> str:
-        ((_, answer),) = self._answers(Views([one_view(view)]), lambda _: None)
-        return answer
-
     def act(self, views: Views) -> Array:
         return self.act_stepwise(views, lambda _: None)
 
     def act_stepwise(self, views: Views, working_on: Progress) -> Array:
-        bidding = (many_views(views).states["phase"] == BID).tolist()
-        actions = np.empty(len(views), np.int64)
-        for row, answer in self._answers(views, working_on):
-            try:
-                actions[row] = _action_named(answer, bidding[row])
-            except NotationError as error:
-                working_on([row])
-                raise AgentError(f"NotationError: {error}", views[row]) from error
-        return actions
-
-    def _answers(self, views: Views, working_on: Progress) -> Iterator[tuple[int, str]]:
-        """Each row with its answer, a batch at a time."""
+        actions = np.empty(len(many_views(views)), np.int64)
         if not len(views):
-            return
+            return actions
         working_on([0])
         if self._conversation is None or self._conversation.program.ended:
             try:
@@ -94,13 +71,14 @@ class ProgramAgent(Agent):
         requests, conversation = Requests(views), self._conversation
         rows: list[int] = []
         for row in range(len(views)):
-            if conversation.skip_forced and (forced := requests.forced_move(row)):
-                yield row, forced
+            if conversation.skip_forced and (forced := requests.forced_move(row)) is not None:
+                actions[row] = forced
             else:
                 rows.append(row)
             if rows and (len(rows) == (conversation.batch or 1) or row == len(views) - 1):
-                yield from zip(rows, conversation.ask(requests, rows, working_on), strict=True)
+                conversation.ask(requests, rows, actions, working_on)
                 rows = []
+        return actions
 
     def close(self) -> None:
         if self._conversation is not None:
@@ -121,33 +99,31 @@ class _Conversation:
         self._options: object = {}
         self._answered = 0
 
-    def ask(self, requests: "Requests", rows: list[int], working_on: Progress) -> list[str]:
-        """The answers to one batch."""
+    def ask(
+        self, requests: "Requests", rows: list[int], actions: Array, working_on: Progress
+    ) -> None:
+        """Send one batch, and fill in its rows of `actions`."""
         lines = [
             requests.line(row, self._answered + place, len(rows) - place if self.batch else None)
             for place, row in enumerate(rows, 1)
         ]
-        answers = []
+        batch, row = np.array(rows), rows[0]
         try:
-            working_on(rows)
             self.program.send(lines)
-            if len(rows) > 1:
-                batch = np.array(rows)
-                for place in range(1, len(rows)):
-                    answers.append(self._read_answer(last=False))
-                    working_on(batch[place:])  # it may hold replies back, so any could stop it
-            answers.append(self._read_answer(last=True))
+            for place, row in enumerate(rows):
+                working_on(batch[place:])  # it may hold replies back, so any could stop it
+                answer = self._read_answer(last=row == rows[-1])
+                actions[row] = _action_named(answer, requests.bidding[row])
         except BaseException as error:
             self.program.end()  # or its late replies would be taken for the next batch's
             if isinstance(error, EOFError):
                 cause = f"it exited without answering (status {self.program.status})"
             elif isinstance(error, ValueError):
-                working_on([rows[len(answers)]])
+                working_on([row])
                 cause = str(error)
             else:
                 raise
-            raise AgentError(cause, requests.views[rows[len(answers)]]) from None
-        return answers
+            raise AgentError(cause, requests.views[row]) from None
 
     def _read_answer(self, last: bool) -> str:
         line = self.program.read_line(_LONGEST_REPLY)
@@ -241,14 +217,15 @@ class Requests:
 
     def __init__(self, views: Views) -> None:
         self.views, packed = views, views.states
+        self.bidding = (packed["phase"] == BID).tolist()
         self._fields = list(zip(*(packed[name].tolist() for name in _Fields._fields), strict=True))
         self._moves = _MOVES[packed["movers"], packed["moves"] - HIDDEN]
         self._masks = [mask.tobytes() for mask in views.action_mask]
 
-    def forced_move(self, row: int) -> str | None:
+    def forced_move(self, row: int) -> int | None:
         """The legal action, if there is only one."""
         mask = self._masks[row]
-        return ACTIONS[mask.index(1)] if mask.count(1) == 1 else None
+        return mask.index(1) if mask.count(1) == 1 else None
 
     def line(self, row: int, number: int, more: int | None = None) -> bytes:
         """Request `number`. In a batch, `more` requests follow it."""

@@ -2,12 +2,12 @@
 
 Python has one table of modules. So a folder's modules stand in it, and the folder on `sys.path`,
 only during a visit: while one of its agents is loading or being asked. Threads may visit different
-folders at once, so each import statement in the folder's code also makes a visit of its own, during
-which no other folder is shown.
+folders at once, so no other folder is shown while one loads or runs an import statement.
 """
 
 import builtins
 import contextlib
+import contextvars
 import functools
 import hashlib
 import os
@@ -18,7 +18,7 @@ from collections.abc import Iterator, Sequence
 from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from pathlib import Path
 from types import ModuleType
-from typing import Any, NamedTuple
+from typing import Any
 
 from env500.agents.base import Agent, FunctionAgent, Progress
 from env500.engine.native import Array
@@ -121,11 +121,11 @@ def _agent_in(path: Path, home: Path, source: bytes, thread: int) -> Agent:
     module.__file__ = str(home)
     folder = _folder_at(home.parent)
     folder.look_around()
-    vars(module)["__builtins__"] = folder.builtins
+    folder.adopt(module)
     sys.modules[module.__name__] = module  # dataclasses look their module up
     sys.modules[_module_name(source)] = module  # as older pickles know it
     try:
-        with folder.visit(importing=True):
+        with _importing(), folder.visit():
             exec(compile(source, str(path), "exec"), module.__dict__)
     except KeyboardInterrupt:
         raise
@@ -139,30 +139,76 @@ def _agent_in(path: Path, home: Path, source: bytes, thread: int) -> Agent:
     raise ValueError(f"{path} must define a function choose(view), or agent = an Agent instance")
 
 
+_import_lock, _visits_lock = threading.Lock(), threading.RLock()
+_is_importing = contextvars.ContextVar("is_importing", default=False)
+_importing_visits: dict[object, "_Folder"] = {}
+_other_visits: dict[object, "_Folder"] = {}
+
+
+def _shown() -> "_Folder | None":
+    visits = list((_other_visits | _importing_visits).values())
+    return visits[-1] if visits else None
+
+
+@contextlib.contextmanager
+def _importing() -> Iterator[None]:
+    """One thread at a time, and with it any thread that it starts to time an agent."""
+    with contextlib.nullcontext() if _is_importing.get() else _import_lock:
+        before = _is_importing.set(True)
+        try:
+            yield
+        finally:
+            _is_importing.reset(before)
+
+
+@contextlib.contextmanager
+def _changing_visits() -> Iterator[None]:
+    with _visits_lock:
+        before = _shown()
+        yield
+        if (after := _shown()) is not before:
+            if before:
+                before.hide()
+            if after:
+                after.show()
+
+
 class _Folder:
-    """A folder's own modules and search path."""
+    """A folder's own modules and search path. It stands in `sys.meta_path` to find them."""
 
     def __init__(self, root: Path) -> None:
-        self.builtins = vars(builtins) | {"__import__": self._import}
-        """The `__builtins__` of the folder's code."""
         self._root = str(root)
         self._paths = [self._root]
+        self._builtins = vars(builtins) | {"__import__": self._import}
         self._offered: set[str] = set()
         self._imported: set[str] = set()
         self._modules: dict[str, ModuleType] = {}
         self._displaced: dict[str, ModuleType] = {}
         self._outer_paths: list[str] = []
 
+    def adopt(self, module: ModuleType) -> None:
+        """Make the import statements of a module that is about to run visit this folder."""
+        vars(module)["__builtins__"] = self._builtins
+
     def look_around(self) -> None:
         self._offered = {found.name for found in pkgutil.iter_modules(self._paths)}
         self._offered -= _NEVER_DISPLACED
 
-    def visit(self, importing: bool = False) -> contextlib.AbstractContextManager[None]:
-        return _importer.visiting(_Visit(self, threading.get_ident(), importing))
-
     def _import(self, *arguments: Any, **keywords: Any) -> ModuleType:
-        with self.visit(importing=True):
+        with _importing(), self.visit():
             return builtins.__import__(*arguments, **keywords)
+
+    @contextlib.contextmanager
+    def visit(self) -> Iterator[None]:
+        visits = _importing_visits if _is_importing.get() else _other_visits
+        ticket = object()
+        try:
+            with _changing_visits():
+                visits[ticket] = self
+            yield
+        finally:
+            with _changing_visits():
+                visits.pop(ticket, None)
 
     def show(self) -> None:
         rivals = set(filter(self._is_rival, self._offered)) | (sys.modules.keys() & self._imported)
@@ -195,9 +241,10 @@ class _Folder:
         ]
         return list(dict.fromkeys([*added, self._root]))
 
-    def find(self, name: str, path: Sequence[str] | None) -> ModuleSpec | None:
-        """The module, if it is one of the folder's own."""
-        if path is not None and _top(name) not in self._imported:
+    def find_spec(
+        self, name: str, path: Sequence[str] | None, target: Any = None
+    ) -> ModuleSpec | None:
+        if _shown() is not self or (path is not None and _top(name) not in self._imported):
             return None
         spec = PathFinder.find_spec(name, path)
         if spec is None or (path is None and not self._holds(spec)):
@@ -208,85 +255,27 @@ class _Folder:
         return spec
 
     def _holds(self, spec: ModuleSpec) -> bool:
-        own = {os.path.realpath(path) for path in self._own_paths()}
-        if spec.origin is not None:
-            return _home(spec.origin) in own
-        # A package without `__init__.py` may have parts in several places.
-        parts = list(spec.submodule_search_locations or ())
-        return _home(parts[0]) in own and not any(map(_is_installed, parts[1:]))
+        # A package without `__init__.py` has no origin, and may have parts in several places.
+        first, *others = [spec.origin] if spec.origin else spec.submodule_search_locations or ()
+        is_here = _home(first) in map(os.path.realpath, self._own_paths())
+        return is_here and not any(map(_is_installed, others))
 
 
 class _Loader(SourceFileLoader):
     def __init__(self, name: str, path: str, folder: _Folder) -> None:
         super().__init__(name, path)
-        self._builtins = folder.builtins
+        self._folder = folder
 
     def exec_module(self, module: ModuleType) -> None:
-        vars(module)["__builtins__"] = self._builtins
+        self._folder.adopt(module)
         super().exec_module(module)
-
-
-class _Visit(NamedTuple):
-    folder: _Folder
-    thread: int
-    importing: bool
-
-
-class _Importer:
-    """Keeps the right folder shown, and stands in `sys.meta_path` to find its modules."""
-
-    def __init__(self) -> None:
-        self._visits: list[_Visit] = []
-        self._changed = threading.Condition()
-        self._shown: _Folder | None = None
-
-    def find_spec(
-        self, name: str, path: Sequence[str] | None, target: Any = None
-    ) -> ModuleSpec | None:
-        folder = self._shown
-        return None if folder is None else folder.find(name, path)
-
-    @contextlib.contextmanager
-    def visiting(self, visit: _Visit) -> Iterator[None]:
-        try:
-            with self._changed:
-                if visit.importing:
-                    self._changed.wait_for(lambda: self._may_import(visit))
-                self._visits.append(visit)
-                self._show_latest()
-            yield
-        finally:
-            with self._changed:
-                self._visits = [other for other in self._visits if other is not visit]
-                self._show_latest()
-                self._changed.notify_all()
-
-    def _may_import(self, visit: _Visit) -> bool:
-        others = {other.thread for other in self._visits if other.importing} - {visit.thread}
-        latest = {other.thread: other.folder for other in self._visits}
-        return all(latest[thread] is visit.folder for thread in others)
-
-    def _show_latest(self) -> None:
-        """Show the folder of the latest visit, giving way to any thread that is importing."""
-        importing = {visit.thread for visit in self._visits if visit.importing}
-        visits = [visit for visit in self._visits if visit.thread in importing] or self._visits
-        wanted = visits[-1].folder if visits else None
-        if wanted is not self._shown:
-            if self._shown is not None:
-                self._shown.hide()
-            self._shown = wanted
-            if wanted is not None:
-                wanted.show()
-
-
-_importer = _Importer()
 
 
 @functools.cache
 def _folder_at(root: Path) -> _Folder:
-    if _importer not in sys.meta_path:
-        sys.meta_path.insert(sys.meta_path.index(PathFinder), _importer)
-    return _Folder(root)
+    folder = _Folder(root)
+    sys.meta_path.insert(sys.meta_path.index(PathFinder), folder)
+    return folder
 
 
 def _top(name: str) -> str:

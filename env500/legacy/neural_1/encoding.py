@@ -48,13 +48,16 @@ def _from_lowest(seen: Reading, suit: int) -> int:
     return int(seen.state.hands[seen.me] & in_suit) >> first_bit(in_suit)
 
 
+@inline
+def _scores(view: State) -> tuple[int, int]:
+    ours = side_of(FOUR, view.viewer)
+    return view.scores[ours], view.scores[1 - ours]
+
+
 @kernel
 def _deciding_bids(view: State, outcome: int) -> int:
     """The bids that would win the match if we made them, or lose it if we were set."""
-    ours, theirs = (
-        view.scores[side_of(FOUR, view.viewer)],
-        view.scores[side_of(FOUR, view.viewer + 1)],
-    )
+    ours, theirs = _scores(view)
     bids = 0
     for bid in range(FIRST_BID, CALLS):
         side = winning_side(
@@ -66,10 +69,7 @@ def _deciding_bids(view: State, outcome: int) -> int:
 
 @inline
 def _their_bid_decides(view: State, outcome: int) -> bool:
-    ours, theirs = (
-        view.scores[side_of(FOUR, view.viewer)],
-        view.scores[side_of(FOUR, view.viewer + 1)],
-    )
+    ours, theirs = _scores(view)
     is_theirs = view.contract != PASS and side_of(FOUR, view.bidder) != side_of(FOUR, view.viewer)
     change = outcome * value_of(view.rules, view.contract) * is_theirs
     return winning_side(view.rules, theirs + change, ours, outcome == _WINS) == outcome
