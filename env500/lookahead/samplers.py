@@ -24,6 +24,7 @@ _DOUBT = 0.7  # standard errors that a call must gain, since the best of many is
 _PLAYOUTS_PER_SOLVE = 4  # playouts are far cheaper, so they get more deals
 _DISCARD_PLAYOUTS = 8
 _SLIP = 0.2  # the others need not play their cards as `rules` does
+_RULES = rules_player()
 
 
 class SamplingAgent(Agent):
@@ -42,7 +43,7 @@ class SamplingAgent(Agent):
 
 class _RulesImproved(SamplingAgent):
     def act(self, views: Views) -> Array:
-        actions = rules_player().act(views)
+        actions = _RULES.act(views)
         for row, view in enumerate(views):
             if len(view.legal_actions()) > 1:
                 actions[row] = self._best(view, int(actions[row]))
@@ -59,9 +60,8 @@ class Simulator(_RulesImproved):
     deals_per_task = 16
 
     def _best(self, view: View, usual: int) -> int:
-        model = rules_player()
-        deals = quick_deals(view, self._samples, view.seed, model)
-        call, _ = better_call(view, usual, deals, model, MATCH)
+        deals = quick_deals(view, self._samples, view.seed, _RULES)
+        call, _ = better_call(view, usual, deals, _RULES, MATCH)
         return call
 
 
@@ -98,8 +98,8 @@ class Searcher(_RulesImproved):
 
 def _standings(view: View, plans: list[Plan], playouts: int, solves: int) -> Array:
     """How each plan leaves the match, on so many sampled deals. The first few are also solved."""
-    rules, players = rules_player(), view.rules.players
-    model, seating = as_model(rules, players), Seating.of(rules, players)
+    players = view.rules.players
+    model, seating = as_model(_RULES, players), Seating.of(_RULES, players)
     plays = np.array([plan[0] for plan in plans])
     played, solved = np.zeros((2, len(plans)))
     unsolved = solves

@@ -133,7 +133,7 @@ def _submit_all(
         while pending:
             yield pending.popleft().result()
     finally:
-        if not type(pool).__module__.startswith("loky"):  # its shutdown fails on cancelled work
+        if job.linger is not None:  # our own pool is killed, which fails on cancelled work
             for future in pending:
                 future.cancel()
 

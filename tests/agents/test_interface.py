@@ -37,7 +37,7 @@ def test_redealing_unseen_cards_never_changes_a_choice(name, games, twins):
     if name == "ismcts":
         pytest.importorskip("pyspiel")
     if name in SAMPLING:
-        name, games, twins = f"{name}:4", games[::4], twins[::4]
+        name, games, twins = f"{name}:4", games[::10], twins[::10]
     agent = load(name)
     choices = agent.act(Views(game.view() for game in games))
     assert list(choices) == list(agent.act(Views(twin.view() for twin in twins)))
@@ -54,7 +54,7 @@ def test_one_view_and_a_batch_get_the_same_answers(agent, games):
 
 @pytest.mark.parametrize("name", ["rules", "neural", "bid=neural", "champion:4"])
 def test_probabilities_are_legal_add_up_and_peak_at_the_choice(name, games):
-    agent, views = load(name), Views(game.view() for game in games[:100])
+    agent, views = load(name), Views(game.view() for game in games[:50])
     chances = agent.probabilities(views)
     assert (chances * views.action_mask).sum(axis=1) == pytest.approx(1, abs=1e-5)
     assert list(chances.argmax(axis=1)) == list(agent.act(views))

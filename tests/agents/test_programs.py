@@ -161,7 +161,9 @@ def test_a_failure_in_a_batch_names_its_own_position(fault, cause, tmp_path):
     assert not survivors(logs(tmp_path))
 
 
-@pytest.mark.parametrize("fault", ["os._exit(3)", "time.sleep(60)"])
+@pytest.mark.parametrize(
+    "fault", ["os._exit(3)", pytest.param("time.sleep(60)", marks=pytest.mark.soak)]
+)
 def test_a_failure_that_needs_a_batch_blames_the_batch(fault, tmp_path):
     program = bot(tmp_path, BATCH, "any", f"if request.get('more'): {fault}")
     with pytest.raises(ArenaError, match=r"a batch of \d+, starting here"):

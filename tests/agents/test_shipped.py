@@ -11,6 +11,11 @@ from env500 import ACTIONS, BatchEnv, Game, Scenario, Views, agents, position, s
 from env500.arena import compare
 from env500.lookahead import champion
 
+
+def soak(*cases):
+    return [pytest.param(case, marks=pytest.mark.soak) for case in cases]
+
+
 load = functools.cache(agents.load)
 SAME_COLOUR = dict(zip("SCDH", "CSHD", strict=True))
 PACK = ACTIONS[28:71]
@@ -154,11 +159,11 @@ def test_no_trump_endings(fits, right_lead):
     by_rules = misleads("rules", games, right_lead)
     assert sum(cost > TOSS_UP for cost in by_rules) >= 10
     assert not any(cost > TOSS_UP for cost in misleads("champion", games, right_lead))
-    for name in ("neural", "natural"):
+    for name in ("neural", "natural", "search:4"):
         assert len(misleads(name, games, right_lead)) < len(by_rules) / 2
 
 
-@pytest.mark.parametrize("rules", ["australian", "basic", "club", "american"])
+@pytest.mark.parametrize("rules", ["australian", *soak("basic", "club"), "american"])
 @pytest.mark.parametrize("name", ["neural", "natural"])
 def test_one_agent_beats_rules_under_every_preset(name, rules):
     assert compare(name, "rules", deals=1500, seed=6, rules=rules, workers=1).ci95[0] > 0

@@ -69,9 +69,10 @@ def test_shared_playouts_give_what_real_play_does():
         assert np.array_equal(shared[MATCH], one_by_one[MATCH])
 
 
-def test_every_choice_can_be_played_and_hidden_cards_change_nothing():
+@pytest.mark.parametrize("count", [4, pytest.param(10, marks=pytest.mark.soak)])
+def test_every_choice_can_be_played_and_hidden_cards_change_nothing(count):
     rng, phases = random.Random(0), set()
-    for game in [*mixed_positions(3, 10, every=6), play(Game(seed=0), "7H P P P")]:
+    for game in [*mixed_positions(3, count, every=6), Game(seed=0), play(Game(seed=0), "7H P P P")]:
         advice = advise(game.view(), samples=32, seed=0)
         twin = redeal_unseen(game, game.seat, rng)
         assert advise(twin.view(), samples=32, seed=0) == advice

@@ -86,8 +86,9 @@ def test_a_call_that_the_model_never_makes_still_shows_its_suit():
 
 
 @pytest.mark.parametrize("model", ["rules", "random"])
-def test_every_sample_is_a_legal_game_with_the_same_view(model):
-    for game in mixed_positions(7, 8, every=12):
+@pytest.mark.parametrize("count", [2, pytest.param(8, marks=pytest.mark.soak)])
+def test_every_sample_is_a_legal_game_with_the_same_view(model, count):
+    for game in mixed_positions(7, count, every=12):
         view = game.view()
         for sample in sample_games(view, 3, 0, model):
             again = Game(view.rules, 0, sample.deal, view.scores)

@@ -55,7 +55,7 @@ def consistent_hands(game, seat):
 
 
 @pytest.mark.parametrize("contract", ["7H", "7NT"])
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", [0, 1, pytest.param(2, marks=pytest.mark.soak)])
 def test_samples_are_uniform_where_the_deals_can_be_counted(contract, seed):
     game, rng = Game(seed=seed), random.Random(seed)
     play(game, auction_for(contract))

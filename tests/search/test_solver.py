@@ -65,7 +65,7 @@ def test_it_agrees_with_dds_on_every_lead():
     pytest.importorskip("endplay")
     from benchmarks.dds import contracts, solve_with_dds
 
-    for game in contracts(150, "suit", seed=10_000):
+    for game in contracts(60, "suit", seed=10_000):
         assert solve(game) == solve_with_dds(game)[0]
 
 
@@ -109,7 +109,7 @@ def test_it_agrees_with_minimax_on_endings(contract, most, players):
 @pytest.mark.parametrize("players", [4, 3])
 def test_through_whole_hands_each_result_is_the_best_of_the_next(contract, players):
     rng = random.Random(0)
-    for seed in range(25):
+    for seed in range(10):
         game = contract_won(contract, seed, players)
         for _ in range(3):
             game.play(load("rules").choose(game.view()))

@@ -69,11 +69,11 @@ def test_giving_up_waits_for_the_compiler():
 def test_an_agent_is_not_timed_while_it_compiles():
     def choose(view):
         with global_compiler_lock:
-            time.sleep(1.2)
+            time.sleep(0.7)
         return "PASS"
 
     game = Game(seed=0)
-    assert ask(load(choose), game.states, ROW, 1).tolist() == [0]
+    assert ask(load(choose), game.states, ROW, 0.5).tolist() == [0]
 
 
 @pytest.mark.parametrize("time_limit", [None, 30])

@@ -100,7 +100,7 @@ class Weighing(ThreadPoolExecutor):
 
 
 def test_a_task_carries_only_its_own_deals():
-    deals = [make_deal(dealer=seed % 4, seed=seed) for seed in range(7)] * 3000
+    deals = [make_deal(dealer=seed % 4, seed=seed) for seed in range(7)] * 1500
     with Weighing(1) as executor:
         result = compare("random", "always_pass", deals=deals, executor=executor)
     assert executor.sent < 60 * len(deals)

@@ -31,8 +31,8 @@ from env500.legacy.neural_1.play import (
     NTH_LEGAL,
     PLAY_ARGUMENTS,
     PLAY_FEATURES,
-    Reading,
     Rows,
+    ViewReading,
     read_view,
 )
 
@@ -43,7 +43,7 @@ _feature = functools.partial(Feature, phase="bidding", read=as_count)
 
 
 @inline
-def _from_lowest(seen: Reading, suit: int) -> int:
+def _from_lowest(seen: ViewReading, suit: int) -> int:
     in_suit = suit_cards(NO_TRUMP, suit)
     return int(seen.state.hands[seen.me] & in_suit) >> first_bit(in_suit)
 
@@ -75,7 +75,7 @@ def _their_bid_decides(view: State, outcome: int) -> bool:
     return winning_side(view.rules, theirs + change, ours, outcome == _WINS) == outcome
 
 
-def _score(seen: Reading, side: int) -> int:
+def _score(seen: ViewReading, side: int) -> int:
     return bar((seen.state.scores[side_of(FOUR, seen.me + side)] + TARGET) // _SCORE_STEP)
 
 
@@ -136,7 +136,7 @@ _OUTPUTS = _JOKER_OUTPUTS + _PER_PLACE
 
 
 @inline
-def _write_card(seen: Reading, card: int, place: int, winners: int, terms: Array) -> None:
+def _write_card(seen: ViewReading, card: int, place: int, winners: int, terms: Array) -> None:
     rank = first_bit(lane(by_role(seen.roles, 1 << card), place))
     still_out, own = lane(all_by_role(seen.roles), place), lane(seen.hand, place)
     lower, winning = (1 << rank) - 1, lane(winners, place)
@@ -150,7 +150,7 @@ def _write_card(seen: Reading, card: int, place: int, winners: int, terms: Array
     terms[3] = base + _IN_TRICK + in_trick
 
 
-def _write_terms(seen: Reading, out: Array) -> None:
+def _write_terms(seen: ViewReading, out: Array) -> None:
     view = seen.state
     first, plays = legal_set(view)
     if first != FIRST_CARD or view.seat != seen.me:

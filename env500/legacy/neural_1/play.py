@@ -73,7 +73,7 @@ class Shown(NamedTuple):
     """The cards that it would have preferred to one that it played, and so seems not to hold."""
 
 
-class Reading(NamedTuple):
+class ViewReading(NamedTuple):
     state: State
     me: int
     roles: Roles
@@ -124,9 +124,9 @@ def _others(view: State, me: int) -> int:
 
 
 @pasted
-def read_view(view: State, me: int, roles: Roles) -> Reading:
+def read_view(view: State, me: int, roles: Roles) -> ViewReading:
     hand = by_role(roles, view.hands[me])
-    return Reading(view, me, roles, hand, _others(view, me), _shown(view))
+    return ViewReading(view, me, roles, hand, _others(view, me), _shown(view))
 
 
 @inline
@@ -150,23 +150,23 @@ _as_ranks = some_of(range(RANKS))
 
 
 @inline
-def _suit(seen: Reading, spot: int) -> int:
+def _suit(seen: ViewReading, spot: int) -> int:
     return seen.roles.suits[spot % SUITS]
 
 
 @inline
-def _seat(seen: Reading, spot: int) -> int:
+def _seat(seen: ViewReading, spot: int) -> int:
     return clockwise(FOUR, seen.me, spot // SUITS)
 
 
 @inline
-def _in_suit(seen: Reading, cards: int, spot: int) -> int:
+def _in_suit(seen: ViewReading, cards: int, spot: int) -> int:
     """How many of the cards are of the spot's suit, as a bar."""
     return bar(count(cards & suit_cards(seen.roles.trump, _suit(seen, spot))))
 
 
 @inline
-def _marked(seen: Reading, suits: int, spot: int) -> bool:
+def _marked(seen: ViewReading, suits: int, spot: int) -> bool:
     return holds(suits, SEAT_BITS * (spot // SUITS) + _suit(seen, spot))
 
 
@@ -179,36 +179,36 @@ def _levels_bid(calls: int, strain: int) -> int:
 
 
 @inline
-def _bidder_may_hold(seen: Reading) -> int:
+def _bidder_may_hold(seen: ViewReading) -> int:
     steps = clockwise(FOUR, seen.state.bidder, -seen.me)
     return seen.others & ~seen.shown.passed_over[steps] if steps else 0
 
 
 @inline
-def _tricks_needed(seen: Reading) -> int:
+def _tricks_needed(seen: ViewReading) -> int:
     view = seen.state
     return int(
         LEVEL[view.contract] - view.rules.discard_tricks - view.tricks[side_of(FOUR, view.bidder)]
     )
 
 
-def _spare_tricks(seen: Reading) -> int:
+def _spare_tricks(seen: ViewReading) -> int:
     spare = HAND_SIZE - tricks_played(seen.state) - _tricks_needed(seen)
     return 0 if is_misere(seen.state.contract) else bar(spare + 1)
 
 
-def _to_discard(seen: Reading) -> int:
+def _to_discard(seen: ViewReading) -> int:
     return bar(KITTY_SIZE - count(seen.state.discards)) if seen.state.phase == DISCARD else 0
 
 
-def _winning_rank(seen: Reading) -> int:
+def _winning_rank(seen: ViewReading) -> int:
     if seen.state.trick_size == 0:
         return 0
     card = by_role(seen.roles, 1 << seen.state.winning_card)
     return lane(card, 0) | lane(card, 1) | lane(card, 2) | lane(card, 3)
 
 
-def _winning_place(seen: Reading) -> int:
+def _winning_place(seen: ViewReading) -> int:
     view = seen.state
     suit = suit_of(view.trump, view.winning_card) if view.trick_size else SUITS
     return suits_by_place(seen.roles, 1 << suit, 1)
