@@ -69,7 +69,7 @@ class Program:
 
     def __init__(self, arguments: Sequence[str]) -> None:
         self._owner, self._is_ending = os.getpid(), False
-        self._writer: threading.Thread | None = None
+        self._writing = threading.Lock()
         self._process = _start(arguments, stdout=subprocess.PIPE)
         self._warden = start_warden([self._process.pid])
 
@@ -88,12 +88,11 @@ class Program:
         if len(lines) == 1:
             self._write(lines[0])
         else:
-            writer = threading.Thread(target=self._write, args=(b"".join(lines),), daemon=True)
-            writer.start()
-            self._writer = writer
+            threading.Thread(target=self._write, args=(b"".join(lines),), daemon=True).start()
 
     def _write(self, data: bytes) -> None:
-        with contextlib.suppress(OSError, ValueError):  # the reader finds out that it has ended
+        # The reader finds out that it has ended.
+        with self._writing, contextlib.suppress(OSError, ValueError):
             self._process.stdin.write(data)
             self._process.stdin.flush()
 
@@ -106,10 +105,9 @@ class Program:
             return
         self._is_ending = True
         try:
-            if self._writer:
-                self._writer.join(_GRACE)
-            if not (self._writer and self._writer.is_alive()):  # Windows would wait for the write
+            if self._writing.acquire(timeout=_GRACE):  # on Windows, closing waits for a write
                 self._process.stdin.raw.close()
+                self._writing.release()
                 with contextlib.suppress(subprocess.TimeoutExpired):
                     self._process.wait(_GRACE)
         finally:

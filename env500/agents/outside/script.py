@@ -256,7 +256,7 @@ class _Folder:
 
     def _holds(self, spec: ModuleSpec) -> bool:
         # A package without `__init__.py` has no origin, and may have parts in several places.
-        first, *others = [spec.origin] if spec.origin else spec.submodule_search_locations or ()
+        first, *others = [spec.origin] if spec.origin else spec.submodule_search_locations or []
         is_here = _home(first) in map(os.path.realpath, self._own_paths())
         return is_here and not any(map(_is_installed, others))
 
