@@ -112,7 +112,7 @@ def test_a_program_can_be_spared_forced_moves(batch, views, tmp_path):
     with load(bot(tmp_path, {"env500_options": {"skip_forced": True} | batch})) as agent:
         assert list(agent.act(views)) == first_legal(views)
         forced = next(view for view in views if len(view.legal_actions()) == 1)
-        assert agent.choose(forced) == forced.legal_actions()[0]
+        assert agent.choose(forced) == ACTIONS[forced.legal_actions()[0]]
     choices = [view.seed for view in views[1:] if len(view.legal_actions()) > 1]
     assert [request["view"]["seed"] for request in received(tmp_path)[1:]] == choices
 
@@ -283,7 +283,7 @@ def test_on_windows_the_program_on_the_path_runs_out_of_ctrl_cs_reach(
     monkeypatch.setenv("PATH", str(tmp_path))
     script = ROOT / "agents/program.py"
     with load(f'cmd:"my python" "{script}"') as agent:
-        assert agent.choose(Game(seed=0).view()) in Game(seed=0).legal_actions()
+        assert agent.choose(Game(seed=0).view()) in ACTIONS
     program, warden = windows
     assert program == ([str(python), str(script)], NEW_PROCESS_GROUP)
     assert warden[1] == NEW_PROCESS_GROUP

@@ -19,7 +19,7 @@ from env500.engine.seats import NOBODY, SEATS
 from env500.engine.state import BID, HIDDEN
 from env500.game.notation import ACTIONS, PHASES, STRAIN_NAMES, card_names, members, read_action
 from env500.game.rules import rules_from_numbers
-from env500.game.view import Views
+from env500.game.view import View, Views
 from env500.support.checks import flag, integer, one_of, shown
 from env500.support.process import Program
 from env500.support.shell import split_command
@@ -54,6 +54,9 @@ class ProgramAgent(Agent):
         # Given a bare name, Windows looks beside the base Python before it looks on the PATH.
         self._arguments = [os.path.abspath(found), *words[1:]]  # noqa: PTH100
         self._conversation: _Conversation | None = None
+
+    def choose(self, view: View) -> str:
+        return ACTIONS[int(super().choose(view))]
 
     def act(self, views: Views) -> Array:
         return self.act_stepwise(views, lambda _: None)
