@@ -17,7 +17,7 @@ from env500.engine.jit import batch_kernel, kernel
 from env500.engine.moves import make_move, random_action
 from env500.engine.native import Array
 from env500.engine.state import OVER
-from env500.support.threads import in_parts
+from env500.support.threads import in_chunks
 
 _CALLS_PER_BURST = 50
 _EPISODES_PER_BURST = 10
@@ -162,7 +162,7 @@ def filling(games: int, threads: int = 1) -> Contender:
 
     def burst(clock: Clock) -> int:
         for _ in range(_CALLS_PER_BURST):
-            in_parts(fill, games, threads)
+            in_chunks(fill, games, threads, -(-games // threads))
         return _CALLS_PER_BURST * games
 
     return Contender(f"Filling the arrays, threads={threads}", arrays.observation.shape[1], burst)

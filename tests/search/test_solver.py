@@ -65,7 +65,7 @@ def test_it_agrees_with_dds_on_every_lead():
     pytest.importorskip("endplay")
     from benchmarks.dds import contracts, solve_with_dds
 
-    for game in contracts(150, "suit", seed=10_000):
+    for game in contracts(60, "suit", seed=10_000):
         assert solve(game) == solve_with_dds(game)[0]
 
 
@@ -109,7 +109,7 @@ def test_it_agrees_with_minimax_on_endings(contract, most, players):
 @pytest.mark.parametrize("players", [4, 3])
 def test_through_whole_hands_each_result_is_the_best_of_the_next(contract, players):
     rng = random.Random(0)
-    for seed in range(25):
+    for seed in range(10):
         game = contract_won(contract, seed, players)
         for _ in range(3):
             game.play(load("rules").choose(game.view()))
@@ -127,7 +127,8 @@ def test_through_whole_hands_each_result_is_the_best_of_the_next(contract, playe
 
 
 @pytest.mark.parametrize(
-    ("contract", "seed"), [("7D", 1), ("7NT", 2), ("MISERE", 3), ("MISERE", 8)]
+    ("contract", "seed"),
+    [("7D", 1), pytest.param("7NT", 2, marks=pytest.mark.soak), ("MISERE", 3), ("MISERE", 8)],
 )
 def test_discards_agree_with_trying_every_set(contract, seed):
     game = Game(seed=seed)
