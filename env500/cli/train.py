@@ -1,8 +1,6 @@
 """`env500 train` and `env500 exploit`."""
 
-import atexit
 import contextlib
-import gc
 import math
 import os
 import sys
@@ -54,8 +52,7 @@ def train(
         raise ValueError("--rules is for recipes; sb3 trains under the default rules")
     with _stopping_politely():
         from env500.training import selfplay, trainer
-        from env500.training.metrics import MOST_DEALS, arena_command, measuring_saved
-        from env500.training.ranks import leading_rank
+        from env500.training.metrics import MOST_DEALS
 
         integer("--deals", deals, 2, MOST_DEALS)
         with _watching() as progress:
@@ -74,13 +71,18 @@ def train(
                     device=device,
                     progress=progress,
                 )
-        if not leading_rank():
+        if not _is_first_rank():
             return
-        played = trainer.rules_of(saved.parent)
-        with measuring_saved(saved, "rules", played):
-            _print_results(trainer.untrained(saved.parent), load(saved), deals, played)
-    print(printable(f"Saved {saved}. To measure it: {arena_command(saved, 'rules', played)}"))
-    print(printable(f"For the curves: {command_line('tensorboard', '--logdir', saved.parent)}"))
+        before, played = trainer.untrained(saved.parent)
+        measure = command_line("env500", "arena", saved, "rules", "--rules", played)
+        print(printable(f"Saved {saved}. To measure it: {measure}"))
+        print(printable(f"For the curves: {command_line('tensorboard', '--logdir', saved.parent)}"))
+        _print_results(before, load(saved), deals, played)
+
+
+def _is_first_rank() -> bool:
+    """Under `torchrun`, only one process prints."""
+    return os.environ.get("RANK", "0") == "0"
 
 
 @contextlib.contextmanager
@@ -89,18 +91,14 @@ def _stopping_politely() -> Iterator[None]:
     try:
         yield
     except KeyboardInterrupt as stop:
-        atexit.register(gc.freeze)  # Python would spend seconds collecting torch's objects
-        if os.environ.get("RANK", "0") == "0":  # Ctrl-C may have come before torch was imported
+        if _is_first_rank():
             notes = getattr(stop, "__notes__", ())
             print(printable(" ".join(["Stopped.", *notes])), file=sys.stderr)
         raise
 
 
 def _watching() -> contextlib.AbstractContextManager[Callable[..., None] | None]:
-    """A progress bar, on the first rank only."""
-    from env500.training.ranks import leading_rank
-
-    return progress_bar("Training") if leading_rank() else contextlib.nullcontext()
+    return progress_bar("Training") if _is_first_rank() else contextlib.nullcontext()
 
 
 def _print_results(before: Agent, after: Agent, deals: int, rules: str) -> None:
@@ -111,6 +109,7 @@ def _print_results(before: Agent, after: Agent, deals: int, rules: str) -> None:
         [label, *(figure_text(results[part].mean, results[part].ci95) for results in both)]
         for part, label in _LABELS.items()
     ]
+    print()
     title = f"Points per hand against rules, playing {rules} [95% interval]"
     print_table(title, ["", "before", "after"], rows)
     own = table_metrics(after, deals, 0, rules)

@@ -4,11 +4,11 @@ import dataclasses
 import os
 from pathlib import Path
 
-from env500.agents import load
+from env500.agents import AgentError, load
 from env500.arena import Result, compare
 from env500.game.rules import RulesLike, as_rules, rules_text
 from env500.support.checks import as_path, integer, real
-from env500.training.metrics import MOST_DEALS, Report, measuring_saved
+from env500.training.metrics import MOST_DEALS, Report
 from env500.training.ranks import require_one_rank
 from env500.training.trainer import train
 
@@ -71,7 +71,10 @@ def exploit(
         played = as_rules(own if rules is None else rules)
         recipe = {"rules": rules_text(played), "start_from": start_from, "stage": stages}
         agent = train(recipe, folder, seed=seed, minutes=minutes, device=device, progress=progress)
-        with measuring_saved(agent, os.fspath(target), played):
+        try:
             after = compare(agent, frozen, deals=deals, seed=seed, rules=played)
             before = compare(start_from, frozen, deals=deals, seed=seed, rules=played)
+        except (KeyboardInterrupt, AgentError) as stop:
+            stop.add_note(f"The training is finished, and saved as {agent}")
+            raise
     return Exploit(after, before, minutes, agent)

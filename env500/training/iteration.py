@@ -13,7 +13,7 @@ from env500.encodings import Encoding
 from env500.engine.native import Array
 from env500.game.rules import as_rules
 from env500.game.scenario import as_scenario
-from env500.training import critics
+from env500.training.critics import judge
 from env500.training.networks import Columns, skills_of
 from env500.training.settings import SELF, LeagueStage, PPOStage, Schedule, Stage
 
@@ -39,8 +39,10 @@ class Iteration:
     """The network as it stands, for a `Collector`."""
     agent: Callable[[str], Agent]
     """Gives the agent that a recipe names. `"self"` makes the network's best moves."""
-    _critics: nn.ModuleDict
-    _match_odds: Callable[[Rollout], MatchOdds]
+    critics: nn.ModuleDict
+    """By skill. There are none if the network gives its own values."""
+    match_odds: Callable[[Rollout], MatchOdds]
+    """Gives the run's odds, which it estimates afresh from the rollout now and then."""
 
     @property
     def players(self) -> int:
@@ -95,16 +97,15 @@ class Iteration:
         rollout = self.collector(outcomes=table, **self._seats(stage)).collect(self.policy)
         names = ("observation", "action_mask", "action", "log_prob")
         columns, value = {name: getattr(rollout, name) for name in names}, rollout.value
-        if self._critics:
-            columns["hidden"], value = critics.judge(
-                self._critics, rollout, self.encoding, stage.skills, stage.hints, table
+        if self.critics:
+            columns["hidden"], value = judge(
+                self.critics, rollout, self.encoding, stage.skills, stage.hints, table
             )
         advantage = self._advantages(stage, rollout, value)
         columns["returns"] = advantage + value
         for rows in filter(len, skills_of(rollout.action_mask).values()):
-            advantage[rows] = (advantage[rows] - advantage[rows].mean()) / (
-                advantage[rows].std() + 1e-6
-            )
+            own = advantage[rows]
+            advantage[rows] = (own - own.mean()) / (own.std() + 1e-6)
         return columns | {"advantage": advantage}
 
     def _seats(self, stage: PPOStage) -> dict[str, Any]:
@@ -130,7 +131,7 @@ class Iteration:
         if stage.reward == "match":
             # The run keeps one table of odds, which is no good for several sets of rules.
             odds = MatchOdds.of(rollout.hands) if stage.rule_sets else None
-            gains = (odds or self._match_odds(rollout)).gains(rollout.hands)
+            gains = (odds or self.match_odds(rollout)).gains(rollout.hands)
             result = gains[rollout.hand, rollout.seat % gains.shape[1]]
         shaped = rollout.reward + last * (result - rollout.margin)
         advantage, _ = rollout.estimate(value, shaped, gae_lambda=stage.gae_lambda)

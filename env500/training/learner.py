@@ -29,16 +29,7 @@ from env500.training.improve import Improve
 from env500.training.iteration import Iteration
 from env500.training.methods import PPO, Imitate, Labels, Method, OnPolicyLoss
 from env500.training.modules import Checked, as_onnx
-from env500.training.networks import (
-    ILLEGAL,
-    ArrayPolicy,
-    Batch,
-    Columns,
-    Network,
-    joined,
-    seeded,
-    skills_of,
-)
+from env500.training.networks import ArrayPolicy, Batch, Columns, Network, joined, seeded, skills_of
 from env500.training.objects import Objects, is_given, resolve
 from env500.training.optimisers import Muon, Scheduled
 from env500.training.ranks import Ranks
@@ -49,6 +40,7 @@ from env500.training.settings import POOL, SELF, Recipe, Stage, learners_parts
 _WARM_UP = 5  # iterations, while the optimiser's averages and a stage's critic settle
 _ODDS_EVERY = 100
 _LARGEST_GRADIENT = 1.0
+_ILLEGAL = -1e4  # the logit of a slot outside the mask: minus infinity would put NaNs in a loss
 _BUILT_IN = {"imitate": Imitate, "improve": Improve, "labels": Labels, "ppo": PPO}
 _CURES = (
     "Lower the learning_rate, or look for a log or a quotient of 0 in the loss. "
@@ -94,12 +86,15 @@ def _method(name: str, objects: Objects) -> Method:
 
 
 class Learner:
+    """The policies, critics, optimisers and pool of past selves that a recipe asks for."""
+
     def __init__(self, recipe: Recipe, ranks: Ranks, objects: Objects | None = None) -> None:
         self.recipe, self._ranks, self._objects = recipe, ranks, objects or {}
         self.encoding, policies = first_policies(recipe, self._objects)
         Collector(1, rules=recipe.rules, encoding=self.encoding)  # refuses one that does not fit
         self.policies = policies.to(ranks.device).eval()
         self._own = policies["bid"] if isinstance(policies["bid"], Checked) else None
+        self.agent_file = AGENT_FILE if self._own is None else ONNX_FILE
         self.critics = nn.ModuleDict()
         if self._own is None or self._own.trial()[1] is None:
             critics = first_critics(self.encoding, recipe.critic_layers, recipe.seed + 1)
@@ -133,10 +128,6 @@ class Learner:
             return ArrayPolicy(policies)
         compiled = Perceptrons(self.encoding, _exported(policies))
         return lambda seen, mask: (compiled(seen, mask), np.zeros(len(seen), np.float32))
-
-    @property
-    def agent_file(self) -> str:
-        return AGENT_FILE if self._own is None else ONNX_FILE
 
     def save_agent(self, folder: Path, stages_run: Sequence[Stage]) -> None:
         names = [name for stage in stages_run for name in stage.rule_sets or [self.recipe.rules]]
@@ -209,8 +200,8 @@ class Learner:
             rules=recipe.rules,
             policy=policy,
             agent=agent,
-            _critics=self.critics,
-            _match_odds=functools.partial(self._match_odds, number),
+            critics=self.critics,
+            match_odds=functools.partial(self._match_odds, number),
         )
         with seeded(int(random.integers(2**63)), self._ranks.device):
             parts = map(method.collect, _under_each_set_of_rules(iteration))
@@ -280,7 +271,7 @@ class Learner:
         logits, values = self.policies[skill](batch["observation"])
         if values is None and "hidden" in batch:
             values = self.critics[skill](batch["observation"], batch["hidden"])
-        outputs = {"logits": torch.where(batch["action_mask"].bool(), logits, ILLEGAL)}
+        outputs = {"logits": torch.where(batch["action_mask"].bool(), logits, _ILLEGAL)}
         outputs["bidding"] = torch.tensor(skill == "bid")
         return batch | outputs | ({} if values is None else {"values": values})
 

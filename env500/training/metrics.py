@@ -1,23 +1,20 @@
 """What to watch in training: strength against `rules`, how the agent bids, and their curves."""
 
-import contextlib
-import io
 import itertools
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
 from matplotlib.figure import Figure
 from torch.utils.tensorboard import SummaryWriter
 
-from env500.agents import Agent, AgentError, mix
+from env500.agents import Agent, mix
 from env500.arena import Result, compare
 from env500.arena.profiles import Contracts
 from env500.game.notation import STRAIN_NAMES
-from env500.game.rules import RulesLike, as_rules, rules_text
-from env500.support.files import write_file
-from env500.support.shell import command_line
+from env500.game.rules import RulesLike
+from env500.support.files import atomic, explained, write_file
 
 Report = Callable[[float, str], None]
 """Is told the share of a run that is done, and its latest measurement."""
@@ -28,35 +25,13 @@ _LINES = {"whole": "#1d2329", "bidding": "#2166ac", "cards": "#e08214"}
 _FLOOR = -100
 
 
-def arena_command(agent: Path, rival: str, rules: RulesLike) -> str:
-    return command_line("env500", "arena", agent, rival, "--rules", rules_text(as_rules(rules)))
-
-
-@contextlib.contextmanager
-def measuring_saved(agent: Path, rival: str, rules: RulesLike) -> Iterator[None]:
-    """If a run's closing measurement is stopped, say that the training is safe."""
-    try:
-        yield
-    except (KeyboardInterrupt, AgentError) as stop:
-        command = arena_command(agent, rival, rules)
-        stop.add_note(f"The training is finished and saved. To measure it: {command}")
-        raise
-
-
-def strengths(
-    agent: Agent, deals: int, seed: int, rules: RulesLike = "australian"
-) -> dict[str, Result]:
+def strengths(agent: Agent, deals: int, seed: int, rules: RulesLike) -> dict[str, Result]:
     """Against `rules`: the whole agent, its bidding alone, and its discards and play alone."""
     parts = {"whole": agent, "bidding": mix(bid=agent), "cards": mix(discard=agent, play=agent)}
     return {
         name: compare(part, "rules", deals=deals, seed=seed, rules=rules, workers=1)
         for name, part in parts.items()
     }
-
-
-def points(result: Result) -> float:
-    assert result.points_per_hand is not None  # it is None only for matches
-    return result.points_per_hand
 
 
 def collapse(table: dict[str, float]) -> str | None:
@@ -133,6 +108,5 @@ def save_curve(metrics: list[dict[str, float]], path: Path) -> None:
     axes.set_ylim(bottom=max(axes.get_ylim()[0], floor))
     axes.spines[["top", "right"]].set_visible(False)
     figure.legend(frameon=False, loc="outside upper center", ncols=len(_LINES))
-    picture = io.BytesIO()
-    figure.savefig(picture, format="png", dpi=110)
-    write_file(path, picture.getvalue())
+    with atomic(path) as partial, explained("write", path):
+        figure.savefig(partial, format="png", dpi=110)

@@ -23,8 +23,6 @@ from env500.game.rules import RulesLike, as_rules, rules_text
 from env500.support.checks import as_path, shown
 from env500.support.files import write_file
 
-_FATAL_ONLY = 4  # ONNX Runtime's errors are raised too
-
 
 class Checked(nn.Module):
     """Gives a module its observations as float32, and holds it to the shapes of its outputs."""
@@ -33,7 +31,8 @@ class Checked(nn.Module):
         super().__init__()
         if not isinstance(module, nn.Module):
             raise TypeError(f"a network is a torch.nn.Module, not {shown(module)}")
-        self.module, self.encoding = module, encoding
+        self.module = module
+        self._encoding, self._size, self._slots = encoding.name, encoding.size, len(encoding.slots)
 
     def forward(self, observation: Tensor) -> tuple[Tensor, Tensor | None]:
         answer = self.module(observation.float())
@@ -43,10 +42,10 @@ class Checked(nn.Module):
         name, rows = type(self.module).__name__, observation.shape[0]
         if not (isinstance(logits, Tensor) and isinstance(values, Tensor | None)):
             raise TypeError(f"{name} must return logits, or (logits, values), not {shown(answer)}")
-        if logits.shape != (wanted := (rows, len(self.encoding.slots))):
+        if logits.shape != (wanted := (rows, self._slots)):
             raise ValueError(
                 f"{name} gives logits of shape {tuple(logits.shape)}, not {wanted}: it needs a row "
-                f"for each observation, and a column for each slot of {self.encoding.name}"
+                f"for each observation, and a column for each slot of {self._encoding}"
             )
         if values is not None and values.shape not in ((rows,), (rows, 1)):
             raise ValueError(f"{name} gives values of shape {tuple(values.shape)}, not ({rows},)")
@@ -57,25 +56,12 @@ class Checked(nn.Module):
         """Its outputs for two blank observations, or an error that says how it does not fit."""
         device = next(self.parameters(), torch.empty(0)).device
         try:
-            with evaluating(self):
-                return self.forward(torch.zeros(2, self.encoding.size, device=device))
+            return self.forward(torch.zeros(2, self._size, device=device))
         except (IndexError, RuntimeError) as error:
             raise ValueError(
-                f"{type(self.module).__name__} fails on observations of {self.encoding.name}, "
-                f"which have {self.encoding.size} numbers: {error}"
+                f"{type(self.module).__name__} fails on observations of {self._encoding}, "
+                f"which have {self._size} numbers: {error}"
             ) from error
-
-
-@contextlib.contextmanager
-def evaluating(module: nn.Module) -> Iterator[None]:
-    """With dropout and the like switched off."""
-    modes = [(part, part.training) for part in module.modules()]
-    module.eval()
-    try:
-        yield
-    finally:
-        for part, training in modes:
-            part.training = training
 
 
 class _Logits(nn.Module):
@@ -117,8 +103,9 @@ def export(
 
 def as_onnx(module: nn.Module, encoding: Encoding, trained_on: tuple[str, ...] = ()) -> bytes:
     """A file's content, which has been seen to give what torch gives."""
-    Checked(module, encoding).trial()
-    frozen = _Logits(copy.deepcopy(module)).cpu().eval()
+    checked = copy.deepcopy(Checked(module, encoding)).cpu().eval()
+    checked.trial()
+    frozen = _Logits(checked.module).eval()
     about = {onnx_file.VERSION_KEY: str(onnx_file.VERSION), onnx_file.ENCODING_KEY: encoding.name}
     about[onnx_file.RULES_KEY] = json.dumps(trained_on)
     failures = []
@@ -139,9 +126,8 @@ def as_onnx(module: nn.Module, encoding: Encoding, trained_on: tuple[str, ...] =
             return content
     causes = (str(each.__cause__ or each).strip().partition("\n")[0] for each in failures)
     cause = "; traced strictly: ".join(dict.fromkeys(causes))
-    raise ValueError(f"{type(module).__name__} cannot be exported to ONNX: {cause}") from failures[
-        0
-    ]
+    message = f"{type(module).__name__} cannot be exported to ONNX: {cause}"
+    raise ValueError(message) from failures[0]
 
 
 def _trace(module: nn.Module, encoding: Encoding, strict: bool) -> Any:
@@ -193,12 +179,7 @@ def _compare_with_torch(
     content: bytes, module: nn.Module, encoding: Encoding, slack: float
 ) -> None:
     """On batches of other sizes than the traced one. `slack` is a share of the largest logit."""
-    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
-    import onnxruntime
-
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads, options.log_severity_level = 1, _FATAL_ONLY
-    session = onnxruntime.InferenceSession(content, options, ["CPUExecutionProvider"])
+    session = onnx_file.start_session(content)
     if isinstance(session.get_inputs()[0].shape[0], int):
         raise ValueError("it fixes the number of rows, but an agent is asked about any number")
     for rows in (1, 3):

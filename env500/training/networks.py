@@ -17,8 +17,6 @@ Columns = dict[str, Array]
 """Arrays with a row for each decision."""
 Batch = dict[str, Tensor]
 """Some of those rows, as tensors."""
-ILLEGAL = -1e4
-"""The logit of a slot outside the mask. Minus infinity would put NaNs in a loss."""
 _STRAINS = _LEVELS = 5
 _BIDS = np.arange(_STRAINS * _LEVELS)
 _BID_VALUES = 40 + 20 * (_BIDS % _STRAINS) + 100 * (_BIDS // _STRAINS)

@@ -77,6 +77,8 @@ def _orthogonal(matrix: Tensor) -> Tensor:
 
 
 class Scheduled:
+    """An optimiser whose rate is given at each step, and whose state goes to and from arrays."""
+
     def __init__(self, make: Callable[..., Any], parameters: list[nn.Parameter]) -> None:
         self.parameters = parameters
         self._optimiser = make(parameters) if callable(make) else make

@@ -12,13 +12,8 @@ from torch import distributed, nn
 
 from env500.support.checks import shown
 
-Result = TypeVar("Result")
+_Answer = TypeVar("_Answer")
 _LONGEST_WAIT = datetime.timedelta(days=7)  # a rank that dies is noticed at once all the same
-
-
-def leading_rank() -> bool:
-    """Whether this is the process that writes the files and prints."""
-    return int(os.environ.get("RANK", 0)) == 0
 
 
 def require_one_rank(what: str) -> None:
@@ -29,7 +24,7 @@ def require_one_rank(what: str) -> None:
 class Ranks:
     def __init__(self, device: str = "cpu") -> None:
         self.rank, self.count = int(os.environ.get("RANK", 0)), int(os.environ.get("WORLD_SIZE", 1))
-        self.leads = leading_rank()
+        self.leads = self.rank == 0  # it alone writes the files
         self.device = _device(device)
         self._owns_group = self.count > 1 and not distributed.is_initialized()
         if self._owns_group:
@@ -39,11 +34,7 @@ class Ranks:
         # The others wait here while the first measures. NCCL would also need a GPU for each by now.
         self._messages = distributed.new_group(backend="gloo", timeout=_LONGEST_WAIT)
         if self.device.type == "cuda":
-            try:
-                self.device = _gpu(self.device.index + self._earlier_ranks_on_my_gpu())
-            except ValueError:
-                self.close()
-                raise
+            self.device = _gpu(self.device.index + self._earlier_ranks_on_my_gpu())
             torch.cuda.set_device(self.device)
 
     def _earlier_ranks_on_my_gpu(self) -> int:
@@ -53,7 +44,7 @@ class Ranks:
         distributed.all_gather_object(everyones, mine, self._messages)
         return everyones[: self.rank].count(mine)
 
-    def agree(self, work: Callable[[], Result]) -> Result:
+    def agree(self, work: Callable[[], _Answer]) -> _Answer:
         """Have the first rank do something, and give its result or its error to all."""
         if self.count == 1:
             return work()
@@ -66,7 +57,7 @@ class Ranks:
         distributed.broadcast_object_list(outcome, group=self._messages)
         if outcome[1] is not None:
             raise outcome[1]
-        result: Result = outcome[0]
+        result: _Answer = outcome[0]
         return result
 
     def copy_first(self, module: nn.Module) -> None:

@@ -1,9 +1,11 @@
 """Reading a recipe's TOML, and checking it in full before any work starts."""
 
+import functools
 import os
 import re
 import tomllib
 import warnings
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -56,21 +58,17 @@ def parse_recipe(text: str, source: object = "the recipe", begun: bool = False) 
         tables = table.pop("stage", [])
         recipe = _convert(Recipe, respelt(table))
         _check_recipe(recipe, tables)
-        stages = []
+        stages: list[Stage] = []
+        try_agent = functools.cache(_try_agent)
         for number, own in enumerate(tables, 1):
             try:
                 stages.append(_read_stage(respelt(own), number, begun or recipe.version == 1))
-                _check_stage(stages[-1], recipe.rules)
+                _check_stage(stages[-1], recipe.rules, try_agent)
             except ValueError as error:
                 raise ValueError(f"stage {number}: {error}") from None
     except (ValueError, RecursionError) as error:
         raise ValueError(f"{source}: {error}") from None
     return structs.replace(recipe, stage=tuple(stages))
-
-
-def rules_in(text: str) -> str:
-    """A sound recipe's rules, without waiting for all its checks."""
-    return rules_text(as_rules(_read_toml(text).get("rules", Recipe().rules)))
 
 
 def under_rules(text: str, rules: Rules) -> str:
@@ -184,26 +182,11 @@ def _value(key: str, kind: Any, value: Any) -> Any:
         meant = value.lower()
     try:
         return msgspec.convert(meant, kind, strict=False)
-    except msgspec.ValidationError:
+    except msgspec.ValidationError as error:
+        why = f": {error}"
         if isinstance(info, inspect.LiteralType):
-            hint = suggestion(value, [str(choice) for choice in info.values])
-            raise ValueError(f"{key} cannot be {shown(value)}{hint}") from None
-        raise ValueError(f"{key} must be {_wanted(info)}, not {shown(value)}") from None
-
-
-def _wanted(info: inspect.Type) -> str:
-    match info:
-        case inspect.IntType():
-            return f"a whole number from {info.ge:,} to {info.le:,}"
-        case inspect.FloatType():
-            return f"a number from {info.ge:,} to {info.le:,}"
-        case inspect.BoolType():
-            return "true or false"
-        case inspect.TupleType():
-            return f"{_wanted(info.item_types[0])}, or two as [start, end]"
-        case inspect.VarTupleType():
-            return f"a list [in brackets] of up to {LONGEST_LIST}, each {_wanted(info.item_type)}"
-    return "text"
+            why = suggestion(value, [str(choice) for choice in info.values])
+        raise ValueError(f"{key} cannot be {shown(value)}{why}") from None
 
 
 def _check_recipe(recipe: Recipe, stages: object) -> None:
@@ -224,7 +207,7 @@ def _check_recipe(recipe: Recipe, stages: object) -> None:
     starting_point(recipe)
 
 
-def _check_stage(stage: Stage, rules: str) -> None:
+def _check_stage(stage: Stage, rules: str, try_agent: Callable[[str, int], None]) -> None:
     """Now, rather than when the stage begins."""
     given = settings.chosen(stage)
     if (stage.iterations > 0) == (stage.seconds > 0):
@@ -237,32 +220,35 @@ def _check_stage(stage: Stage, rules: str) -> None:
         raise ValueError("hands that are put into contracts have no calls to learn from")
     if given.get("opponents") == ():
         raise ValueError(f'opponents must name at least one, such as "{SELF}"')
-    for key, name in dict.fromkeys(stage.agents):
-        try:
-            load(_loadable(name)).close()
-        except (AgentError, OSError, ValueError) as error:
-            raise ValueError(f'{key} takes "{SELF}", "{POOL}" and agents: {error}') from None
     for file in given.get("records", ()):
         try:
             next(iter(records.read(file)), None)
         except (OSError, ValueError) as error:
             raise ValueError(f"records takes files of games: {error}") from None
-    for each in stage.rule_sets or [rules]:
-        _check_dealing(stage.under(as_rules(each)) if stage.rule_sets else stage, each)
+    for each in map(as_rules, stage.rule_sets or [rules]):
+        share = stage.under(each) if stage.rule_sets else stage
+        _check_dealing(share, each)
+        for key, name in share.agents:
+            try:
+                try_agent(_loadable(name), each.players)
+            except (AgentError, OSError, ValueError) as error:
+                raise ValueError(f'{key} takes "{SELF}", "{POOL}" and agents: {error}') from None
 
 
-def _check_dealing(stage: Stage, rules: str) -> None:
+def _try_agent(name: str, players: int) -> None:
+    with load(name) as agent:
+        agent.check_players(players)
+
+
+def _check_dealing(stage: Stage, rules: Rules) -> None:
     given, scenario = settings.chosen(stage), stage.scenario or None
     has_table = "outcome_tables" in given and scenario and stage.method != "improve"
     table = OutcomeTable.compute(1, rules=rules, workers=1) if has_table else None
     Collector(1, rules=rules, contracts=dict(stage.contracts), scenario=scenario, outcomes=table)
     for rare in given.get("rare_hands", ()):
         Collector(1, rules=rules, scenario=rare)
-    if as_rules(rules).players < 4:
-        if "partners" in given:
-            raise no_partners("partners are given")
-        for name in {_loadable(name) for _, name in stage.agents}:
-            Collector(1, rules=rules, opponents=name).close()
+    if rules.players < 4 and "partners" in given:
+        raise no_partners("partners are given")
 
 
 def _loadable(name: str) -> str:

@@ -62,9 +62,11 @@ class Launch(msgspec.Struct, frozen=True, omit_defaults=True):
     ranks: Annotated[int, msgspec.Meta(ge=1)]
     sb3: dict[str, Any] | None = None
     """The settings of `env500 train sb3`, which has no recipe."""
+    working_folder: str = "."
+    """What the recipe's paths are relative to."""
 
 
-class Progress(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+class Place(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """Where a run stands: the next iteration to do."""
 
     stage: _Count = 0
@@ -78,8 +80,10 @@ class Progress(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
 class Checkpoint(NamedTuple):
     arrays: Columns
-    progress: Progress
+    progress: Place
     metrics: list[dict[str, float]]
+    recipe: str = ""
+    """A digest of the settings that have had an effect so far."""
 
 
 @contextlib.contextmanager
@@ -152,13 +156,21 @@ def read_launch(folder: Path) -> Launch:
     path = folder / NOTES_FILE
     if not os.path.isfile(path):  # noqa: PTH113 (Path raises on too long a name)
         raise FileNotFoundError(f"{folder} holds no run to resume: it has no {NOTES_FILE}")
-    text = read_text(path, _LARGEST_NOTE)
     try:
-        about = msgspec.json.decode(text, type=dict[str, Any])
+        about = msgspec.convert(json.loads(read_text(path, _LARGEST_NOTE)), dict)
         check_version(path, about.get("version"), _VERSION)
         return msgspec.convert(about, Launch)
-    except (msgspec.DecodeError, RecursionError, UnicodeError) as error:
+    except (json.JSONDecodeError, msgspec.ValidationError, RecursionError) as error:
         raise ValueError(f"{path} is damaged: {error}") from None
+
+
+def where_it_began(launch: Launch) -> contextlib.AbstractContextManager[None]:
+    """Work in a run's first folder, where its paths and commands mean what they meant then."""
+    if os.path.isdir(launch.working_folder):  # noqa: PTH112
+        return contextlib.chdir(launch.working_folder)
+    gone = f"the run began in {launch.working_folder}, which is not here"
+    warnings.warn(f"{gone}, so its paths are taken from {Path.cwd()}", stacklevel=1)
+    return contextlib.nullcontext()
 
 
 @contextlib.contextmanager
@@ -186,26 +198,23 @@ class Checkpointer:
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
-        self._unsaved: tuple[Checkpoint, str] | None = None
+        self._unsaved: Checkpoint | None = None
         self._saved = time.monotonic()
 
-    def note(self, checkpoint: Checkpoint, recipe_digest: str, save_now: bool) -> None:
+    def note(self, checkpoint: Checkpoint, save_now: bool) -> None:
         """Call between iterations. It is saved if asked, or if the last save was a while ago."""
         arrays = {name: array.copy() for name, array in checkpoint.arrays.items()}
-        self._unsaved = (
-            Checkpoint(arrays, checkpoint.progress, [*checkpoint.metrics]),
-            recipe_digest,
-        )
+        self._unsaved = checkpoint._replace(arrays=arrays, metrics=[*checkpoint.metrics])
         if save_now or time.monotonic() - self._saved > _SECONDS_BETWEEN_CHECKPOINTS:
             self.save()
 
     def save(self) -> None:
         if self._unsaved is None:
             return
-        (arrays, progress, metrics), recipe_digest = self._unsaved
+        arrays, progress, metrics, recipe = self._unsaved
         about = {"format": _FORMAT, "version": str(_CHECKPOINT_VERSION), "inputs": INPUT_VERSION}
         about["progress"] = json.dumps(msgspec.to_builtins(progress))
-        about |= {"metrics": json.dumps(metrics), "recipe": recipe_digest, "sha256": digest(arrays)}
+        about |= {"metrics": json.dumps(metrics), "recipe": recipe, "sha256": digest(arrays)}
         path = self._folder / _file_name(progress)
         write_tensors(path, arrays, about)
         earlier = sorted(other for other in self._folder.glob(_CHECKPOINTS) if other <= path)
@@ -232,19 +241,19 @@ class Checkpointer:
             raise
 
 
-def last_good_checkpoint(folder: Path) -> tuple[Checkpoint, str] | None:
-    """With the digest of the recipe behind it. None if the run had not reached its first."""
+def last_good_checkpoint(folder: Path) -> Checkpoint | None:
+    """None if the run had not reached its first."""
     faults = []
     for path in sorted(folder.glob(_CHECKPOINTS), reverse=True):
         try:
-            checkpoint, recipe_digest = _read_checkpoint(path)
+            checkpoint = _read_checkpoint(path)
         except ValueError as error:
             faults.append(str(error))
             continue
         _refuse_to_lose_measurements(path, len(checkpoint.metrics))
         for fault in faults:
             warnings.warn(f"going on from an earlier checkpoint: {fault}", stacklevel=2)
-        return checkpoint, recipe_digest
+        return checkpoint
     if faults:
         raise ValueError(f"no checkpoint can be resumed: {'; '.join(faults)}")
     if results := [name for name in _RESULTS if os.path.lexists(folder / name)]:
@@ -255,15 +264,15 @@ def last_good_checkpoint(folder: Path) -> tuple[Checkpoint, str] | None:
     return None
 
 
-def _read_checkpoint(path: Path) -> tuple[Checkpoint, str]:
+def _read_checkpoint(path: Path) -> Checkpoint:
     """The checksum covers only the arrays, so the rest is checked by its types."""
     arrays, about = read_tensors(path, _FORMAT, _CHECKPOINT_VERSION)
     if about.get("inputs") != INPUT_VERSION:
         raise ValueError(f"{path} is for another version of the network's inputs")
     try:
-        progress = msgspec.json.decode(about["progress"], type=Progress)
+        progress = msgspec.json.decode(about["progress"], type=Place)
         metrics = msgspec.convert(json.loads(about["metrics"]), list[dict[str, _Count | float]])
-        found = Checkpoint(arrays, progress, metrics), about["recipe"]
+        found = Checkpoint(arrays, progress, metrics, about["recipe"])
     except (KeyError, RecursionError, ValueError, msgspec.DecodeError) as error:
         raise ValueError(f"{path} is damaged: {error!r}") from None
     if any(_ALWAYS_MEASURED - line.keys() for line in metrics) or (progress.stage and not metrics):
@@ -284,5 +293,5 @@ def _refuse_to_lose_measurements(checkpoint: Path, known: int) -> None:
         )
 
 
-def _file_name(progress: Progress) -> str:
+def _file_name(progress: Place) -> str:
     return f"checkpoint-{progress.stage:02}-{progress.iteration:010}.safetensors"

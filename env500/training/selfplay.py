@@ -19,14 +19,14 @@ from stable_baselines3.common.logger import Logger
 
 from env500 import encodings
 from env500.agents import load, mix
-from env500.agents.outside.sb3_file import SB3Agent, is_stamped, save_sb3
+from env500.agents.outside.sb3_file import SB3Agent, save_sb3, stamped_encoding
 from env500.arena import compare
 from env500.envs.sb3 import SB3VecEnv  # noqa: TID251 (public as `training.SB3VecEnv`)
 from env500.training import metrics, run_folder
 from env500.training.metrics import WATCH_SEED, Report
 from env500.training.networks import CALL_PRIOR, Columns
 from env500.training.ranks import require_one_rank
-from env500.training.run_folder import MODEL_FILE, NOTES_FILE, Checkpoint, Launch, Progress
+from env500.training.run_folder import MODEL_FILE, NOTES_FILE, Checkpoint, Launch, Place
 from env500.training.settings import Seed
 
 _ENCODING = "roles"
@@ -75,7 +75,8 @@ def new_model(settings: SelfPlaySettings) -> MaskablePPO:
 
 def snapshot(model: MaskablePPO, weights: _Tensors | None = None) -> SB3Agent:
     """The model as it is now, or with other weights, frozen."""
-    policy = type(model.policy)(**model.policy._get_constructor_parameters())
+    spaces = model.observation_space, model.action_space
+    policy = type(model.policy)(*spaces, model.lr_schedule, **model.policy_kwargs)
     policy.load_state_dict(weights or model.policy.state_dict())
     return SB3Agent(policy, encodings.get(_ENCODING), "snapshot")
 
@@ -95,13 +96,13 @@ def resume(folder: Path, device: str, progress: Report | None) -> Path:
     _require_one_cpu_process(device)
     run, saved = _SelfPlay(settings_of(folder), folder), folder / MODEL_FILE
     found = run_folder.last_good_checkpoint(folder)
-    if os.path.lexists(saved) and not is_stamped(saved):
+    if os.path.lexists(saved) and not stamped_encoding(saved):
         raise FileExistsError(
             f"{saved} is not as this run saved it, and going on would replace it: "
             "move it away and resume"
         )
     if found:
-        run.restore(found[0])
+        run.restore(found)
     return run.finish(progress)
 
 
@@ -125,7 +126,7 @@ class _SelfPlay(run_folder.Checkpointer):
         super().__init__(folder)
         self._settings, self._model = settings, new_model(settings)
         self._model.set_logger(Logger(None, []))  # its figures are saved with each measurement
-        self._at = Progress()
+        self._at = Place()
         self._pool: list[SB3Agent] = []
         self._random = np.random.default_rng([settings.seed, 0])
         self._rules = load("rules")
@@ -133,7 +134,7 @@ class _SelfPlay(run_folder.Checkpointer):
     def finish(self, progress: Report | None) -> Path:
         settings, model = self._settings, self._model
         with self.resumable():
-            metrics.strengths(snapshot(model), deals=2, seed=0)  # compiling is not training time
+            metrics.strengths(snapshot(model), 2, 0, "australian")  # compiling is not timed
             began, status = time.monotonic() - self._at.seconds, ""
             while True:
                 at = replace(self._at, seconds=time.monotonic() - began, rows=model.num_timesteps)
@@ -142,7 +143,7 @@ class _SelfPlay(run_folder.Checkpointer):
                     at = replace(at, measured=int(done * settings.snapshots) + 1)
                     self._pool = [*self._pool, snapshot(model)][-settings.pool :]
                     status = self._measure(at)
-                self.note(Checkpoint(self._arrays(), at, []), "", measuring or done == 1)
+                self.note(Checkpoint(self._arrays(), at, []), measuring or done == 1)
                 if progress:
                     progress(done, status)
                 if done == 1:
@@ -177,10 +178,10 @@ class _SelfPlay(run_folder.Checkpointer):
         assert isinstance(games, SB3VecEnv)
         games.set_lineups(lineups)
 
-    def _measure(self, at: Progress) -> str:
+    def _measure(self, at: Place) -> str:
         agent, deals = self._pool[-1], self._settings.watch_deals
         result = compare(agent, self._rules, deals=deals, seed=WATCH_SEED, workers=1)
-        strength, table = metrics.points(result), metrics.table_metrics(agent, deals, WATCH_SEED)
+        strength, table = result.mean, metrics.table_metrics(agent, deals, WATCH_SEED)
         figures = {**self._model.logger.name_to_value, "arena/points_per_hand": strength}
         figures |= {f"table/{name}": value for name, value in table.items()}
         metrics.save_events(self._folder, at.iteration, at.rows, figures)
@@ -222,6 +223,6 @@ class _SelfPlay(run_folder.Checkpointer):
             model.set_random_seed(int(self._random.integers(2**32)))
 
 
-def _share_done(settings: SelfPlaySettings, at: Progress) -> float:
+def _share_done(settings: SelfPlaySettings, at: Place) -> float:
     done = at.rows / settings.steps if settings.steps else at.seconds / (60 * settings.minutes)
     return min(done, 1.0)

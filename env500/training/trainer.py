@@ -14,7 +14,7 @@ import torch
 from msgspec.structs import replace
 
 from env500.agents import Agent, PolicyAgent
-from env500.game.rules import RulesLike, as_rules
+from env500.game.rules import RulesLike, as_rules, rules_text
 from env500.legacy.recipes import old_digest
 from env500.support.checks import as_path, function_or_none, integer, real, shown
 from env500.training import metrics, run_folder, selfplay
@@ -23,11 +23,12 @@ from env500.training.metrics import WATCH_SEED, Report, save_curve
 from env500.training.networks import ArrayPolicy
 from env500.training.objects import Objects, as_text, is_given
 from env500.training.ranks import Ranks
-from env500.training.recipe import parse_recipe, recipe_text, rules_in, stating, under_rules
-from env500.training.run_folder import RECIPE_FILE, Checkpoint, Launch, Progress
+from env500.training.recipe import parse_recipe, recipe_text, stating, under_rules
+from env500.training.run_folder import RECIPE_FILE, Checkpoint, Launch, Place
 from env500.training.settings import Recipe, Stage, chosen
 
 _MOST_MINUTES = 10**6
+_SECONDS_PER_HAND = 5e-4  # roughly, for the progress bar
 
 
 def train(
@@ -68,7 +69,8 @@ def train(
         learner = Learner(settings, ranks, objects)
 
         def begin() -> Path:
-            launch = Launch(settings.seed, minutes and float(minutes), ranks.count)
+            length, here = minutes and float(minutes), str(Path.cwd())
+            launch = Launch(settings.seed, length, ranks.count, working_folder=here)
             hardware = {"device": device, "threads": torch.get_num_threads()}
             return held.enter_context(run_folder.new_run(named, launch, text, **hardware))
 
@@ -83,6 +85,8 @@ def resume(
     progress: Report | None = None,
 ) -> Path:
     """Go on with a stopped run from its last good checkpoint. Returns the agent's file.
+
+    Until it ends, the working folder is the one in which the run began.
 
     Args:
         folder: the run's.
@@ -100,7 +104,9 @@ def resume(
         ranks.agree(lambda: held.enter_context(run_folder.locked(path)))
         if launch.sb3 is not None:
             return selfplay.resume(path, device, progress)
-        saved = _saved_recipe(ranks.agree(lambda: recipe_text(path / RECIPE_FILE)), path)
+        whole_path = path.absolute()
+        held.enter_context(run_folder.where_it_began(launch))
+        saved = _saved_recipe(ranks.agree(lambda: recipe_text(whole_path / RECIPE_FILE)), path)
         objects = {} if recipe is None else _objects_again(recipe, saved, path)
         if launch.ranks != ranks.count and ranks.leads:
             warnings.warn(
@@ -109,10 +115,10 @@ def resume(
                 stacklevel=2,
             )
         learner = Learner(_adjusted(saved, launch.seed, launch.minutes), ranks, objects)
-        run = _Run(learner, ranks, path, progress)
-        if found := ranks.agree(lambda: run_folder.last_good_checkpoint(path)):
-            run.restore(*found)
-        return run.finish()
+        run = _Run(learner, ranks, whole_path, progress)
+        if checkpoint := ranks.agree(lambda: run_folder.last_good_checkpoint(whole_path)):
+            run.restore(checkpoint)
+        return path / run.finish().name
 
 
 def _saved_recipe(text: str, folder: Path) -> Recipe:
@@ -132,21 +138,16 @@ def _objects_again(recipe: Mapping[str, Any], saved: Recipe, folder: Path) -> Ob
     return objects
 
 
-def rules_of(folder: Path) -> str:
-    """Those that a run is measured under."""
-    if run_folder.read_launch(folder).sb3 is not None:
-        return "australian"
-    return rules_in(recipe_text(folder / RECIPE_FILE))
-
-
-def untrained(folder: Path) -> Agent:
-    """A run's agent as it began."""
+def untrained(folder: Path) -> tuple[Agent, str]:
+    """A run's agent as it began, and the rules that it is measured under."""
     launch = run_folder.read_launch(folder)
     if launch.sb3 is not None:
-        return selfplay.snapshot(selfplay.new_model(selfplay.settings_of(folder)))
-    recipe = replace(_saved_recipe(recipe_text(folder / RECIPE_FILE), folder), seed=launch.seed)
-    encoding, policies = first_policies(recipe, {})
-    return PolicyAgent(ArrayPolicy(policies.eval()), encoding)
+        return selfplay.snapshot(selfplay.new_model(selfplay.settings_of(folder))), "australian"
+    text = recipe_text(folder / RECIPE_FILE)
+    with run_folder.where_it_began(launch):
+        recipe = replace(_saved_recipe(text, folder), seed=launch.seed)
+        encoding, policies = first_policies(recipe, {})
+    return PolicyAgent(ArrayPolicy(policies.eval()), encoding), rules_text(as_rules(recipe.rules))
 
 
 def _adjusted(recipe: Recipe, seed: int | None, minutes: float | None) -> Recipe:
@@ -165,22 +166,24 @@ def _adjusted(recipe: Recipe, seed: int | None, minutes: float | None) -> Recipe
     return replace(recipe, stage=tuple(stages))
 
 
-def _share_done(stage: Stage, at: Progress) -> float:
+def _share_done(stage: Stage, at: Place) -> float:
     return at.iteration / stage.iterations if stage.iterations else at.stage_seconds / stage.seconds
 
 
 class _Run:
+    """Takes a learner through the stages that are left."""
+
     def __init__(self, learner: Learner, ranks: Ranks, folder: Path, report: Report | None) -> None:
         self._learner, self._ranks, self._folder, self._report = learner, ranks, folder, report
         self._stages = learner.recipe.stage
-        self._at = Progress()
+        self._at = Place()
         self._metrics: list[dict[str, float]] = []
         self._checkpointer = run_folder.Checkpointer(folder)
 
-    def restore(self, checkpoint: Checkpoint, recipe_digest: str) -> None:
+    def restore(self, checkpoint: Checkpoint) -> None:
         self._at, self._metrics = checkpoint.progress, checkpoint.metrics
         used = self._settings_used()
-        if recipe_digest not in (_digest(used), old_digest(self._learner.recipe.version, used)):
+        if checkpoint.recipe not in (_digest(used), old_digest(self._learner.recipe.version, used)):
             raise ValueError(
                 f"{self._folder / RECIPE_FILE} has changed in a part that has already run; "
                 "only stages still to come may be edited"
@@ -200,7 +203,7 @@ class _Run:
 
     def _iterate(self) -> None:
         at = self._at
-        stage = self._stages[self._at.stage]
+        stage = self._stages[at.stage]
         began = time.monotonic()
         figures = self._learner.iterate(at.stage, at.iteration, _share_done(stage, at))
         # The first iteration of a stage may be mostly compiling, so a timed stage gets it free.
@@ -215,13 +218,13 @@ class _Run:
             self._at = replace(self._at, measured=due)
             self._ranks.agree(lambda: self._measure(stage, figures))
         if done == 1:
-            self._at = Progress(at.stage + 1, seconds=self._at.seconds, rows=self._at.rows)
+            self._at = Place(at.stage + 1, seconds=self._at.seconds, rows=self._at.rows)
         self._ranks.agree(lambda: self._save(measuring))
         if self._report and self._ranks.leads:
             self._report(self._overall(at.stage, done), self._status())
 
     def _overall(self, number: int, done: float) -> float:
-        sizes = [stage.seconds or _rough_seconds(stage) for stage in self._stages]
+        sizes = [s.seconds or s.iterations * s.hands * _SECONDS_PER_HAND for s in self._stages]
         return sum([*sizes[:number], done * sizes[number]]) / sum(sizes)
 
     def _status(self) -> str:
@@ -242,8 +245,8 @@ class _Run:
         curves = figures | {f"table/{name}": value for name, value in table.items()}
         results = metrics.strengths(agent, recipe.measure_deals, WATCH_SEED, recipe.rules)
         for part, result in results.items():
-            curves[f"arena/{part}"] = metrics.points(result)
-            curves[f"arena/{part}_ci"] = result.ci95[1] - metrics.points(result)
+            curves[f"arena/{part}"] = result.mean
+            curves[f"arena/{part}_ci"] = result.ci95[1] - result.mean
         self._metrics.append(
             {"stage": at.stage + 1, "seconds": at.seconds, "rows": at.rows} | curves
         )
@@ -259,8 +262,9 @@ class _Run:
             warnings.warn(f"the auction has collapsed: {fault}{advice}", stacklevel=2)
 
     def _save(self, measured: bool) -> None:
-        checkpoint = Checkpoint(self._learner.arrays(), self._at, self._metrics)
-        self._checkpointer.note(checkpoint, _digest(self._settings_used()), save_now=measured)
+        digest = _digest(self._settings_used())
+        checkpoint = Checkpoint(self._learner.arrays(), self._at, self._metrics, digest)
+        self._checkpointer.note(checkpoint, save_now=measured)
         if measured and self._at.stage < len(self._stages):
             self._save_results(last=False)
 
@@ -285,10 +289,3 @@ class _Run:
 
 def _digest(settings: list[dict[str, Any]]) -> str:
     return hashlib.sha256(json.dumps(settings, sort_keys=True).encode()).hexdigest()
-
-
-def _rough_seconds(stage: Stage) -> float:
-    """For the progress bar: a stage's cost, where its length is given in iterations."""
-    auction = 8e-5 if "outcome_tables" in chosen(stage) else 2.5e-4
-    per_hand = auction if stage.learn == "bidding" else 8e-4
-    return stage.iterations * stage.hands * per_hand

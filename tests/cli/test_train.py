@@ -44,28 +44,20 @@ def test_ctrl_c_gives_the_command_that_finishes_the_run(cli, workplace, monkeypa
 EXPLOIT = "exploit rules --start-from start.safetensors"
 
 
-@pytest.mark.parametrize(
-    ("command", "measure"),
-    [
-        ("train given.toml", "env500.cli.train._print_results"),
-        (f"{EXPLOIT} --minutes 1e-9 --rules club", "env500.training.best_response.compare"),
-    ],
-)
-def test_ctrl_c_in_the_closing_measurement_says_where_the_agent_is(
-    command, measure, cli, workplace, monkeypatch
-):
+def test_ctrl_c_in_the_closing_measurement_says_where_the_agent_is(cli, workplace, monkeypatch):
     def interrupt(*_, **__):
         raise KeyboardInterrupt
 
-    module, _, name = measure.rpartition(".")
-    monkeypatch.setattr(importlib.import_module(module), name, interrupt)
-    monkeypatch.setattr("env500.training.trainer._Run.finish", lambda _: Path("my/a.safetensors"))
-    monkeypatch.setattr("env500.training.trainer.untrained", lambda _: None)
-    monkeypatch.setattr("env500.training.trainer.rules_of", lambda _: "club")
-    monkeypatch.setattr(importlib.import_module("env500.cli.train"), "load", str)
-    status, _, err = cli(*command.split())
+    monkeypatch.setattr(importlib.import_module("env500.cli.train"), "_print_results", interrupt)
+    status, out, _ = cli("train", "given.toml")
     assert status == 130
-    assert "saved. To measure it: env500 arena my/a.safetensors rules --rules club" in err
+    assert "env500 arena runs/1/agent.safetensors rules --rules australian" in out
+
+    monkeypatch.setattr(best_response, "compare", interrupt)
+    monkeypatch.setattr(best_response, "train", lambda *_, **__: Path("my.safetensors"))
+    status, _, err = cli(*EXPLOIT.split())
+    assert status == 130
+    assert "The training is finished, and saved as my.safetensors" in err
 
 
 def test_the_closing_figures_count_open_misere_apart(capsys):

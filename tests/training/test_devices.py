@@ -56,6 +56,7 @@ assert torch.get_num_threads() == 2
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="forks")
+@pytest.mark.soak
 def test_a_model_plays_in_a_child_forked_after_torch_has_used_its_threads(model):
     threads = os.environ | {"OMP_NUM_THREADS": "2"}
     subprocess.run([sys.executable, "-c", FORKS, model], env=threads, check=True)

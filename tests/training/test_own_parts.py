@@ -76,7 +76,7 @@ def test_own_parts_train_stop_resume_export_and_play_without_torch(tmp_path, cli
     run, unbroken = tmp_path / "run", my_recipe()
     with pytest.raises(RuntimeError, match="stopped"):
         train(my_recipe(), run, progress=stop_late)
-    assert last_good_checkpoint(run)[0].progress.iteration == 3
+    assert last_good_checkpoint(run).progress.iteration == 3
     assert "only from Python" in cli("train", "--resume", run)[2]
     with pytest.raises(ValueError, match="this recipe differs"):
         resume(run, recipe=my_recipe(hands=32))
@@ -104,7 +104,7 @@ def test_a_nan_from_a_loss_is_named_and_the_last_checkpoint_stays(tmp_path):
     stage = {"method": Diverging, "iterations": 6, "hands": 8}
     with pytest.raises(ValueError, match="network diverged: its loss is nan"):
         train(TINY | {"measures": 2, "stage": [stage]}, tmp_path)
-    checkpoint, _ = last_good_checkpoint(tmp_path)
+    checkpoint = last_good_checkpoint(tmp_path)
     assert checkpoint.progress.iteration == 3
     assert all(np.isfinite(array).all() for array in checkpoint.arrays.values())
 

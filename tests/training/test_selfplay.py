@@ -94,11 +94,11 @@ def test_resuming_restores_the_weights_the_optimiser_and_the_pool(stopped):
             path.unlink()
         interrupt()
 
-    arrays, at, _ = last_good_checkpoint(stopped)[0]
+    arrays, at, *_ = last_good_checkpoint(stopped)
     assert {"policy", "optimiser0", "pool0", "pool1"} <= {key.split("/")[0] for key in arrays}
     with pytest.raises(KeyboardInterrupt):
         resume(stopped, progress=remove_checkpoints_and_stop)
-    again = last_good_checkpoint(stopped)[0]
+    again = last_good_checkpoint(stopped)
     assert again.progress.rows == at.rows
     np.testing.assert_equal(again.arrays, arrays)
 
@@ -110,7 +110,7 @@ def test_a_finished_run_is_not_trained_further(stopped):
 
 def test_a_timed_run_goes_on_for_the_time_that_is_left(stopped):
     notes = json.loads((stopped / "run.json").read_text())
-    seconds = last_good_checkpoint(stopped)[0].progress.seconds
+    seconds = last_good_checkpoint(stopped).progress.seconds
     notes["sb3"] |= {"steps": None, "minutes": 2 * seconds / 60}
     (stopped / "run.json").write_text(json.dumps(notes))
     shares = []

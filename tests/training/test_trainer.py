@@ -112,7 +112,7 @@ def test_ctrl_c_half_way_through_an_update_keeps_every_whole_iteration(
         patch.setattr(Learner, "step", step_and_stop)
         with pytest.raises(KeyboardInterrupt):
             train(recipe, tmp_path, seed=5, progress=lambda done, _: shares.append(done))
-    at = last_good_checkpoint(tmp_path)[0].progress
+    at = last_good_checkpoint(tmp_path).progress
     assert (at.stage, at.iteration) == (2, 2)
     assert_same_run(resume(tmp_path).parent, unbroken)
 
@@ -131,6 +131,7 @@ train(*sys.argv[1:], seed=5)
 """
 
 
+@pytest.mark.soak
 def test_a_run_killed_while_it_writes_resumes_exactly(recipe, unbroken, tmp_path):
     command = [sys.executable, "-c", HANGS_WHILE_WRITING, recipe, tmp_path]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as run:
@@ -249,6 +250,33 @@ def test_stages_may_be_added_to_a_run_but_not_changed_once_begun(copied):
     (copied / "recipe.toml").write_text(saved + ONE_STAGE.removeprefix(SMALL))
     resume(copied)
     assert metrics_of(copied)[-1]["stage"] == 4
+
+
+def test_a_resumed_run_takes_its_paths_from_the_folder_where_it_began(cli, tmp_path, monkeypatch):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    for folder, call in {"here": "7C", "there": "PASS"}.items():
+        (tmp_path / folder).mkdir()
+        teacher = f"def choose(view): return 'PASS' if view.contract else '{call}'"
+        (tmp_path / folder / "teacher.py").write_text(teacher)
+    monkeypatch.chdir(tmp_path / "here")
+    Path("start.safetensors").write_bytes(train(recipe_file(tmp_path, ONE_STAGE)).read_bytes())
+    stages = ONE_STAGE.replace("iterations = 1", "iterations = 3\nteacher = 'teacher.py'")
+    recipe = recipe_file(tmp_path, f"start_from = 'start.safetensors'\n{stages}")
+    unbroken = train(recipe, "unbroken").read_bytes()
+    with pytest.raises(KeyboardInterrupt):
+        train(recipe, "run", progress=interrupt)
+
+    monkeypatch.chdir(tmp_path / "there")
+    status, out, _ = cli("train", "--resume", "../here/run", "--deals", 2)
+    assert (status, Path.cwd().name) == (0, "there")
+    assert f"Saved {Path('../here/run/agent.safetensors')}" in out
+    assert Path("../here/run/agent.safetensors").read_bytes() == unbroken
+
+    monkeypatch.chdir((tmp_path / "here").rename(tmp_path / "renamed"))
+    with pytest.warns(UserWarning, match="began in .*here, which is not here.* from .*renamed"):
+        assert resume("run").read_bytes() == unbroken
 
 
 def test_a_second_resume_of_one_folder_is_refused(copied, cli):
@@ -426,6 +454,7 @@ torch.distributed.destroy_process_group()
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="names Linux's loopback interface")
+@pytest.mark.soak
 def test_two_unlike_ranks_wait_for_each_other_and_end_with_identical_weights(
     recipe, unbroken, tmp_path
 ):
@@ -440,7 +469,7 @@ def test_two_unlike_ranks_wait_for_each_other_and_end_with_identical_weights(
 
     first, second = load_file(tmp_path / "rank0"), load_file(tmp_path / "rank1")
     np.testing.assert_equal(first, second)
-    np.testing.assert_equal(first, last_good_checkpoint(tmp_path / "run")[0].arrays)
+    np.testing.assert_equal(first, last_good_checkpoint(tmp_path / "run").arrays)
     # Two ranks that played the same hands would average to one rank's gradients.
     alone = load_file(unbroken / LAST)
     for name in ("policies.bid.layers.0.weight", "policies.cards.layers.0.weight"):

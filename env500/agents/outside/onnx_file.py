@@ -17,9 +17,21 @@ from env500.support.files import check_version
 VERSION_KEY, ENCODING_KEY = "env500.version", "env500.encoding"
 RULES_KEY = "env500.rules"  # a JSON list of those that it was trained under
 VERSION = 1
-_LARGEST_MODEL = 2**31  # ONNX's own limit
 _TRIALS = (1, 2, 3)  # rows
 _FATAL_ONLY = 4  # its errors are raised too
+
+
+def start_session(content: bytes) -> Any:
+    """ONNX Runtime's, for a model's bytes."""
+    # Its official builds report to their makers unless told not to before the import.
+    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+    require_extra("an ONNX agent", "onnx", "onnxruntime")
+    import onnxruntime
+
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1  # the arena has a process for each core, and may fork
+    options.log_severity_level = _FATAL_ONLY
+    return onnxruntime.InferenceSession(content, options, ["CPUExecutionProvider"])
 
 
 class _Network:
@@ -30,15 +42,7 @@ class _Network:
 
     @functools.cached_property
     def session(self) -> Any:
-        # Its official builds report to their makers unless told not to before the import.
-        os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
-        require_extra("an ONNX agent", "onnx", "onnxruntime")
-        import onnxruntime
-
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = 1  # the arena has a process for each core, and may fork
-        options.log_severity_level = _FATAL_ONLY
-        return onnxruntime.InferenceSession(self._content, options, ["CPUExecutionProvider"])
+        return start_session(self._content)
 
     def __call__(self, observation: Array, action_mask: Array) -> Any:
         name = self.session.get_inputs()[0].name
@@ -91,26 +95,17 @@ def _rules_named(path: Path, about: dict[str, str]) -> tuple[str, ...]:
 def _read(path: Path) -> tuple[bytes, dict[str, str]]:
     """The model, with any weights from a file beside it put inside, and its metadata."""
     import onnx
+    from google.protobuf.message import DecodeError
 
-    too_large = f"{path} is larger than the 2 GiB that an ONNX model may be"
-    if path.stat().st_size > _LARGEST_MODEL:
-        raise ValueError(too_large)
-    content = path.read_bytes()
     try:
-        model = onnx.load_model_from_string(content)
-    except Exception as error:
+        model = onnx.load(path.resolve(), "protobuf")
+        if not model.HasField("graph"):
+            raise DecodeError("it has no graph")
+        return model.SerializeToString(), {entry.key: entry.value for entry in model.metadata_props}
+    except DecodeError as error:
         raise ValueError(f"{path} is cut short, or is no ONNX model: {error}") from None
-    if not model.HasField("graph"):
-        raise ValueError(f"{path} is cut short, or is no ONNX model: it has no graph")
-    try:
-        onnx.load_external_data_for_model(model, str(path.resolve().parent))
-    except Exception as error:
-        raise ValueError(f"cannot read the weights beside {path}: {_one_line(error)}") from None
-    try:
-        content = model.SerializeToString()
-    except Exception:
-        raise ValueError(too_large) from None
-    return content, {entry.key: entry.value for entry in model.metadata_props}
+    except Exception as error:  # onnx's have no base of their own
+        raise ValueError(f"cannot read {path} with its weights: {_one_line(error)}") from None
 
 
 def _fault(network: _Network, encoding: encodings.Encoding, rows: int) -> str | None:

@@ -85,7 +85,7 @@ class SB3Agent(PolicyAgent):
 
 def load_sb3(path: Path) -> SB3Agent:
     """Load a saved MaskablePPO model. SB3's format holds pickles, so it can run any code."""
-    stamped = _encoding_in_stamp(path)
+    stamped = stamped_encoding(path)
     try:
         with torch.random.fork_rng(devices=[]):  # by default it starts every GPU
             model = MaskablePPO.load(path, device="cpu", custom_objects={"seed": None})
@@ -112,27 +112,16 @@ def save_sb3(model: MaskablePPO, encoding: str, path: Path) -> None:
     write_file(path, content.getvalue())
 
 
-def is_stamped(path: Path) -> bool:
-    """Whether `save_sb3` wrote the file. SB3's own `save` leaves the stamp out."""
+def stamped_encoding(path: Path) -> str | None:
+    """The one that `save_sb3` noted. SB3's own `save` leaves the stamp out."""
     try:
         with zipfile.ZipFile(path) as archive:
-            return _MEMBER in archive.namelist()
-    except zipfile.BadZipFile:
-        return False
-
-
-def _encoding_in_stamp(path: Path) -> str | None:
-    """A zip with no stamp counts as version 1, and its spaces say what it reads."""
-    if not zipfile.is_zipfile(path):
-        raise ValueError(f"{path} is not a whole zip file, so it is no SB3 model")
-    if not is_stamped(path):
-        return None
-    try:
-        with zipfile.ZipFile(path) as archive:
+            if _MEMBER not in archive.namelist():
+                return None
             stamp = json.loads(archive.read(_MEMBER))
         version, encoding = stamp["version"], stamp.get("encoding")
-    except Exception as error:  # zipfile raises many kinds on a damaged member
-        raise ValueError(f"{path} is damaged: its {_MEMBER} gives {error!r}") from None
+    except Exception as error:  # zipfile raises many kinds
+        raise ValueError(f"{path} is damaged, or is not a whole zip file: {error!r}") from None
     check_version(path, version, _VERSION)
     if encoding not in encodings.names():
         raise ValueError(
@@ -144,12 +133,13 @@ def _encoding_in_stamp(path: Path) -> str | None:
 
 def _scaling_of(model: MaskablePPO, encoding: Encoding, path: Path) -> Scaling | None:
     """How the observations were scaled for the model saved at `path`, if they were."""
-    seen = model._last_obs  # SB3 saves the last that the model saw, and ours are whole numbers
+    saved = vars(model)  # what SB3 keeps in a zip
+    seen = saved["_last_obs"]  # plain observations are whole numbers
     if isinstance(seen, np.ndarray) and np.array_equal(seen, seen.round()):
         return None
     if statistics := _find_statistics(path):
         return _read_statistics(statistics, encoding)
-    if model._last_original_obs is not None:
+    if saved["_last_original_obs"] is not None:
         raise ValueError(
             f"{path} was trained under VecNormalize, and plays wrongly without its statistics: "
             f"save them with env.save({str(path.with_name(_SHARED_NAMES[0]))!r})"
