@@ -246,9 +246,14 @@ def _check_dealing(stage: Stage, rules: Rules) -> None:
     table = OutcomeTable.compute(1, rules=rules, workers=1) if has_table else None
     Collector(1, rules=rules, contracts=dict(stage.contracts), scenario=scenario, outcomes=table)
     for rare in given.get("rare_hands", ()):
-        Collector(1, rules=rules, scenario=rare)
+        _try_scenario(rare, rules)
     if rules.players < 4 and "partners" in given:
         raise no_partners("partners are given")
+
+
+@functools.lru_cache  # it is slow, and stages repeat their scenarios
+def _try_scenario(scenario: str, rules: Rules) -> None:
+    Collector(1, rules=rules, scenario=scenario)
 
 
 def _loadable(name: str) -> str:

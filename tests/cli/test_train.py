@@ -10,7 +10,7 @@ from env500.agents import load, mix
 from env500.agents.players.neural.weights import save_weights
 from env500.arena import compare
 from env500.cli.train import _print_results
-from env500.training import best_response
+from env500.training import best_response, train
 from env500.training.learner import Learner
 from tests.training.tiny import ONE_STAGE, learner_for, recipe_file
 
@@ -108,8 +108,11 @@ def test_a_runs_rules_go_with_its_agent_to_the_arena_and_to_exploit(cli, workpla
     assert f"env500 arena {start} rules --rules american" in out
     assert load(start).trained_on == ("american",)
 
-    small = [stage | {"hands": 16, "must_bid": True} for stage in best_response._STAGES]
-    monkeypatch.setattr(best_response, "_STAGES", small)
+    def train_a_little(recipe, *others, **named):
+        stages = [stage | {"hands": 16, "must_bid": True} for stage in recipe["stage"]]
+        return train(recipe | {"measure_deals": 2, "stage": stages}, *others, **named)
+
+    monkeypatch.setattr(best_response, "train", train_a_little)
     status, out, _ = cli("exploit", start, "--start-from", start, "--minutes", 1e-6, "--deals", 20)
     assert status == 0
     assert all(words in out for words in ("under american", "1e-06 minutes", "lower bound"))
@@ -119,6 +122,7 @@ def test_a_runs_rules_go_with_its_agent_to_the_arena_and_to_exploit(cli, workpla
     assert f'opponents = [\n    "{start}",\n]' in (workplace / "runs/2/recipe.toml").read_text()
 
 
+@pytest.mark.soak
 def test_sb3_reports_before_and_after_and_saves_an_agent(cli, tmp_path):
     status, out, _ = cli("train", "sb3", "--steps", 1, "--deals", 20, "--out", tmp_path)
     assert status == 0
@@ -133,6 +137,14 @@ def test_train_never_overwrites_a_run(cli, tmp_path):
     assert "is not empty" in err
 
 
+def test_train_names_the_extra_that_it_lacks(cli, monkeypatch):
+    monkeypatch.setitem(sys.modules, "torch", None)
+    monkeypatch.delitem(sys.modules, "env500.training")
+    status, _, err = cli("train")
+    assert (status, "[train]" in err) == (1, True)
+
+
+@pytest.mark.soak
 def test_without_the_extra_the_arena_works_and_train_says_what_to_install(tmp_path):
     hide = "import sys; sys.modules.update(torch=None, stable_baselines3=None, sb3_contrib=None)"
     command = [sys.executable, "-c", f"{hide}; from env500.cli import main; main()"]

@@ -47,6 +47,7 @@ def test_every_decision_in_the_last_tricks_is_labelled():
     assert 0 < some[4] < every[4] / 2
 
 
+@pytest.mark.soak
 def test_it_learns_to_bid_against_a_team_that_always_passes():
     learner = learner_of(f"""{IMPROVE}
         learn = "bidding"

@@ -50,8 +50,11 @@ def test_ppo_learns_to_bid_against_a_team_that_always_passes():
     "method",
     [
         'method = "labels"\nbidder = "rules"\niterations = 12\nhands = 64',
-        'method = "ppo"\nmust_bid = true\ntrick_reward = 30\ngae_lambda = 0.6\n'
-        "iterations = 25\nhands = 128",
+        pytest.param(
+            'method = "ppo"\nmust_bid = true\ntrick_reward = 30\ngae_lambda = 0.6\n'
+            "iterations = 25\nhands = 128",
+            marks=pytest.mark.soak,
+        ),
     ],
     ids=["labels", "ppo"],
 )

@@ -60,7 +60,7 @@ def test_an_export_plays_as_torch_does_on_any_number_of_rows(kind, tmp_path):
     ("kind", "cause"),
     [
         (ForTwoRows, "it fixes the number of rows"),
-        (Noisy, "its logits there are not those of torch"),
+        pytest.param(Noisy, "its logits there are not those of torch", marks=pytest.mark.soak),
     ],
 )
 def test_an_export_that_would_not_play_is_refused_and_not_written(kind, cause, tmp_path):

@@ -19,7 +19,7 @@ from tests.helpers import ROOT, play_out, steered_positions
 
 pytestmark = pytest.mark.filterwarnings("ignore:the auction has collapsed", "ignore:stage 1 has no")
 ROLES = encodings.get("roles")
-QUICK = {"measures": 1, "measure_deals": 8, "pool": 1, "critic_layers": [8]}
+QUICK = {"measures": 1, "measure_deals": 2, "pool": 1, "critic_layers": [8]}
 TINY = QUICK | {"bidding_layers": [16], "play_layers": [16]}
 
 
@@ -68,11 +68,12 @@ print(env500.agents.load(sys.argv[1]).act(views).tolist())
 """
 
 
-def test_own_parts_train_stop_resume_export_and_play_without_torch(tmp_path, cli):
+def test_own_parts_train_stop_and_resume_exactly(tmp_path, cli, monkeypatch):
     def stop_late(done, _):
         if done > 0.6:
             raise RuntimeError("stopped")
 
+    monkeypatch.setattr("env500.training.learner.as_onnx", lambda *_: b"")  # it takes seconds
     run, unbroken = tmp_path / "run", my_recipe()
     with pytest.raises(RuntimeError, match="stopped"):
         train(my_recipe(), run, progress=stop_late)
@@ -81,15 +82,19 @@ def test_own_parts_train_stop_resume_export_and_play_without_torch(tmp_path, cli
     with pytest.raises(ValueError, match="this recipe differs"):
         resume(run, recipe=my_recipe(hands=32))
 
-    recipe = my_recipe()
-    untrained = best_moves(recipe["network"].eval())
-    saved = resume(run, recipe=recipe)
+    resume(run, recipe=my_recipe())
     train(unbroken, tmp_path / "unbroken")
     last = "checkpoint-01-0000000000.safetensors"
     np.testing.assert_equal(load_file(run / last), load_file(tmp_path / "unbroken" / last))
     metrics = json.loads((run / "metrics.jsonl").read_text().splitlines()[-1])
     assert {"bid/error", "cards/loss", "arena/whole", "table/throw_in_rate"} <= metrics.keys()
 
+
+@pytest.mark.soak
+def test_a_trained_network_of_ones_own_plays_without_torch(tmp_path):
+    recipe = my_recipe()
+    untrained = best_moves(recipe["network"].eval())
+    saved = train(recipe, tmp_path)
     assert load(saved).trained_on == ("australian, slam=no",)
     command = [sys.executable, "-c", WITHOUT_TORCH, saved]
     moves = json.loads(subprocess.run(command, cwd=ROOT, check=True, capture_output=True).stdout)
@@ -137,12 +142,14 @@ class Passer(torch.nn.Linear):
 """
 
 
-def test_a_file_recipe_names_a_network_and_its_collapse_is_warned_of(tmp_path, cli):
+def test_a_file_recipe_names_a_network_and_its_collapse_is_warned_of(tmp_path, cli, monkeypatch):
     (tmp_path / "net.py").write_text(PASSER)
-    text = f"network = '{tmp_path / 'net.py'}:Passer'\nmeasures = 1\nmeasure_deals = 8\n"
+    text = f"network = '{tmp_path / 'net.py'}:Passer'\nmeasures = 1\nmeasure_deals = 2\n"
     (tmp_path / "r.toml").write_text(f"{text}[[stage]]\niterations = 1\nhands = 8")
     with pytest.warns(UserWarning, match="auction has collapsed: 100% of hands are thrown in"):
         assert train(tmp_path / "r.toml", tmp_path / "run").name == "agent.onnx"
+    content = (tmp_path / "run" / "agent.onnx").read_bytes()
+    monkeypatch.setattr("env500.training.learner.as_onnx", lambda *_: content)  # it takes seconds
     status, printed, _ = cli("train", "--resume", tmp_path / "run", "--deals", 4)
     assert (status, "throws in every hand" in printed) == (0, True)
 
@@ -176,12 +183,16 @@ def exported(tmp_path_factory):
     return export(Mine(), tmp_path_factory.mktemp("onnx") / "mine.onnx")
 
 
+@pytest.mark.soak
 def test_an_exported_network_plays_in_workers_the_terminal_and_replays(exported, cli, tmp_path):
     one, two = (cli("arena", exported, "rules", "--deals", 600, "--workers", n) for n in (1, 2))
     assert (one[0], one[1]) == (0, two[1])
     records.save(play_out(Game(seed=0, max_hands=1)), tmp_path / "hand.txt")
     page = tmp_path / "hand.html"
     assert cli("replay", tmp_path / "hand.txt", "--agent", exported, "--out", page)[0] == 0
+
+
+def test_an_export_gives_away_no_paths(exported):
     assert str(ROOT).encode() not in exported.read_bytes()
 
 

@@ -29,6 +29,7 @@ def card_play(agent):
     return compare(mix("rules", agent, agent), "rules", deals=500, workers=1).ci95
 
 
+@pytest.mark.soak
 def test_ppos_updates_improve_its_card_play():
     ppo = script("ppo")
     torch.manual_seed(0)
@@ -49,7 +50,7 @@ def test_ppos_updates_improve_its_card_play():
     [
         ("ppo", "a.onnx", "a.onnx"),
         pytest.param("dmc", "a.onnx", "a.onnx", marks=pytest.mark.soak),
-        ("sb3_play", "a.zip", "a.zip"),
+        pytest.param("sb3_play", "a.zip", "a.zip", marks=pytest.mark.soak),
         pytest.param("transformer", "run", "run/agent.onnx", marks=pytest.mark.soak),
     ],
 )

@@ -84,7 +84,10 @@ def test_a_stopped_run_goes_on_to_its_end(cli, tmp_path, monkeypatch):
     model = MaskablePPO.load(stopped / "model.zip")
     assert model.num_timesteps == 6 * ROLLOUT
     assert {int(state["step"]) for state in model.policy.optimizer.state.values()} == {6 * 16}
-    curve = EventAccumulator(str(stopped)).Reload().Scalars("arena/points_per_hand")
+    events = EventAccumulator(str(stopped)).Reload()
+    wanted = {"table/throw_in_rate", "table/make_rate", "table/open_misere", "train/value_loss"}
+    assert wanted <= set(events.Tags()["scalars"])
+    curve = events.Scalars("arena/points_per_hand")
     assert [point.step for point in curve] == [0, 3 * ROLLOUT, 6 * ROLLOUT]
 
 
@@ -119,6 +122,7 @@ def test_a_timed_run_goes_on_for_the_time_that_is_left(stopped):
     assert shares[-1] == 1
 
 
+@pytest.mark.soak
 def test_a_second_run_is_kept_out_from_the_start(cli, tmp_path, monkeypatch):
     answers, snapshot = [], selfplay.snapshot
 
@@ -135,6 +139,7 @@ def test_a_second_run_is_kept_out_from_the_start(cli, tmp_path, monkeypatch):
     assert "is in use by a run that is still going" in answers[1][2]
 
 
+@pytest.mark.soak
 def test_a_full_disk_names_the_file_leaves_no_litter_and_can_be_resumed(cli, tmp_path, monkeypatch):
     rename = Path.replace
 
@@ -173,23 +178,21 @@ def test_damaged_settings_are_named(stopped):
         resume(stopped)
 
 
-def test_the_zip_names_its_encoding_and_version(cli, tmp_path):
-    cli("train", "sb3", "--steps", 1, "--out", tmp_path, "--deals", 2)
-    with zipfile.ZipFile(tmp_path / "model.zip") as archive:
+def test_the_zip_names_its_encoding_and_version(original):
+    with zipfile.ZipFile(original / "model.zip") as archive:
         stamp = json.loads(archive.read("env500.json"))
     assert stamp == {"format": "env500 sb3 model", "version": 1, "encoding": "roles"}
 
 
-def test_self_play_improves_card_play_and_saves_an_agent_and_logs(tmp_path):
+@pytest.mark.soak
+def test_self_play_improves_card_play(tmp_path):
     settings = SelfPlaySettings(steps=40_000, games=128, rollout=8, snapshots=2, watch_deals=20)
     before = selfplay.snapshot(selfplay.new_model(settings))
     saved = load(start(settings, tmp_path, "cpu", None))
     assert compare(mix("rules", saved, saved), mix("rules", before, before), deals=2000).ci95[0] > 0
-    logged = EventAccumulator(str(tmp_path)).Reload().Tags()["scalars"]
-    assert {"table/throw_in_rate", "table/make_rate", "table/open_misere"} <= set(logged)
-    assert "train/value_loss" in logged
 
 
+@pytest.mark.soak
 def test_the_same_seed_gives_the_same_weights(tmp_path):
     def trained(seed, name):
         saved = start(SelfPlaySettings(steps=1, seed=seed, **TINY), tmp_path / name, "cpu", None)

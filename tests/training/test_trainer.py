@@ -81,7 +81,11 @@ def test_the_manual_explains_every_metric(unbroken):
         assert f"`{re.sub(r'(level|strain)_.*', lambda m: m[1] + '_*', general)}`" in manual
 
 
-@pytest.mark.parametrize("iterations", [2, 7], ids=["between stages", "within a stage"])
+@pytest.mark.parametrize(
+    "iterations",
+    [pytest.param(2, marks=pytest.mark.soak), 7],
+    ids=["between stages", "within a stage"],
+)
 def test_a_run_stopped_by_ctrl_c_resumes_exactly(iterations, recipe, unbroken, tmp_path):
     counter = itertools.count(1)
 
@@ -147,7 +151,11 @@ def test_a_run_killed_while_it_writes_resumes_exactly(recipe, unbroken, tmp_path
 
 @pytest.mark.parametrize(
     ("victim", "after"),
-    [("events", "run.json"), (LAST, MIDWAY), ("metrics.jsonl", LAST)],
+    [
+        pytest.param("events", "run.json", marks=pytest.mark.soak),
+        (LAST, MIDWAY),
+        pytest.param("metrics.jsonl", LAST, marks=pytest.mark.soak),
+    ],
     ids=["before any checkpoint", "a checkpoint", "the last results"],
 )
 def test_a_run_that_fills_the_disk_resumes_exactly(
@@ -416,6 +424,7 @@ def test_open_misere_has_its_own_share_of_the_contracts():
     assert bidding("OPEN_MISERE") == [1, 0, 1]
 
 
+@pytest.mark.soak
 def test_slices_of_any_size_give_the_same_run(recipe, unbroken, tmp_path, monkeypatch):
     monkeypatch.setattr("env500.lookahead.outcomes._DEALS_AT_ONCE", 3)
     monkeypatch.setattr("env500.lookahead.positions._AT_ONCE", 12)

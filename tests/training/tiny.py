@@ -11,7 +11,7 @@ critic_layers = [16]
 pool = 2
 snapshot_every = 2
 measures = 2
-measure_deals = 8
+measure_deals = 2
 """
 
 ONE_STAGE = f"""{SMALL}
