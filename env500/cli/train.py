@@ -109,7 +109,6 @@ def _print_results(before: Agent, after: Agent, deals: int, rules: str) -> None:
         [label, *(figure_text(results[part].mean, results[part].ci95) for results in both)]
         for part, label in _LABELS.items()
     ]
-    print()
     title = f"Points per hand against rules, playing {rules} [95% interval]"
     print_table(title, ["", "before", "after"], rows)
     own = table_metrics(after, deals, 0, rules)

@@ -36,7 +36,7 @@ def save(path, seed=0, rows="rows", reshape=(-1, SLOTS), precision=TensorProto.F
         [helper.make_tensor_value_info("logits", TensorProto.FLOAT, None)],
         [numpy_helper.from_array(array, name) for name, array in constants.items()],
     )
-    model = helper.make_model(graph, ir_version=10, opset_imports=[helper.make_opsetid("", 22)])
+    model = helper.make_model(graph, ir_version=10, opset_imports=[helper.make_opsetid("", 21)])
     helper.set_model_props(model, {"env500.encoding": "roles"})
     path.parent.mkdir(exist_ok=True)
     onnx.save(model, path, save_as_external_data=True, location="net.onnx.data")
