@@ -95,17 +95,19 @@ def _rules_named(path: Path, about: dict[str, str]) -> tuple[str, ...]:
 def _read(path: Path) -> tuple[bytes, dict[str, str]]:
     """The model, with any weights from a file beside it put inside, and its metadata."""
     import onnx
-    from google.protobuf.message import DecodeError
 
+    content = path.read_bytes()
     try:
-        model = onnx.load(path.resolve(), "protobuf")
-        if not model.HasField("graph"):
-            raise DecodeError("it has no graph")
-        return model.SerializeToString(), {entry.key: entry.value for entry in model.metadata_props}
-    except DecodeError as error:
+        model = onnx.load_model_from_string(content)
+    except Exception as error:
         raise ValueError(f"{path} is cut short, or is no ONNX model: {error}") from None
-    except Exception as error:  # onnx's have no base of their own
-        raise ValueError(f"cannot read {path} with its weights: {_one_line(error)}") from None
+    if not model.HasField("graph"):
+        raise ValueError(f"{path} is cut short, or is no ONNX model: it has no graph")
+    try:
+        onnx.load_external_data_for_model(model, str(path.resolve().parent))
+        return model.SerializeToString(), {entry.key: entry.value for entry in model.metadata_props}
+    except Exception as error:
+        raise ValueError(f"cannot load {path} with its weights: {_one_line(error)}") from None
 
 
 def _fault(network: _Network, encoding: encodings.Encoding, rows: int) -> str | None:
