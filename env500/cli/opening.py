@@ -35,12 +35,11 @@ def open_match(context: Context, roster: Roster) -> Match:
     """The match that the options above ask for. Nothing is written until it is kept."""
     options = context.params
     resume = options["resume"] and Path(options["resume"])
-    if resume and (options["seed"] is not None or options["rules"]):
+    rules, seed = options["rules"], options["seed"]
+    if resume and (rules or seed is not None):
         raise ValueError("--resume keeps the match's own deals and rules")
     resumed = records.TypedRecord.load(resume) if resume else None
-    game = (
-        resumed.game.copy() if resumed else Game(options["rules"] or "australian", options["seed"])
-    )
+    game = resumed.game.copy() if resumed else Game(rules or "australian", seed)
     if game.players < SEATS and was_given(context, "partner"):
         raise no_partners("--partner is given")
     seat, names = options["seat"], latest_players(game)
@@ -73,13 +72,6 @@ def _as_recorded(roster: Roster, name: str, seat: int, stand_in: Agent) -> Agent
     return stand_in
 
 
-def keep(match: Match, save: Path | None, resume: Path | None, force: bool) -> None:
-    if match.resumed and resume and save in (None, resume):
-        match.keep_in(resume, match.resumed.content)
-    else:
-        match.keep_in_new(save, force)
-
-
 def leave(
     match: Match,
     roster: Roster,
@@ -88,24 +80,23 @@ def leave(
     offered: Sequence[str] = (),
 ) -> None:
     """Save the match, and print the command that brings it back with the same agents."""
+    game = match.game
     try:
         match.save()
     except (OSError, ValueError) as error:
         print(printable(f"Not saved: {error}"))
-        print(f"Copy this record to keep the match:\n{records.dumps(match.game)}")
+        print(f"Copy this record to keep the match:\n{records.dumps(game)}")
         raise Exit(1) from None
     words: list[object] = [command, "--resume", match.path]
     words += ["--seat", match.seat] if match.seat else []
     for option in ("partner", "opponents", "adviser"):
-        seats = (
-            s for s in range(match.game.players) if _option_for(s, match.seat, match.game) == option
-        )
+        seats = [seat for seat in match.seats if _option_for(seat, match.seat, game) == option]
         sources = {roster.source_of(match.agents[seat]) for seat in seats}
         if len(sources) == 1:  # unlike opponents are found by their names in the record
             words += [f"--{option}", *sources]
     words += options
     for source in offered:
         words += [] if source in words else ["--agent", source]
-    if match.game.phase == "over":
+    if game.phase == "over":
         words = ["replay", match.path]
     print(printable(f"Saved. Next: {command_line('env500', *words)}"))

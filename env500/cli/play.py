@@ -28,7 +28,7 @@ def play(
         match = opening.open_match(context, roster)
         if match.game.phase == "over":
             raise ValueError(f"the match in {resume} is over: look back on it with env500 replay")
-        opening.keep(match, save, resume, force)
+        match.keep(save, force)
         try:
             Terminal(match).run()
         finally:

@@ -52,7 +52,7 @@ def table(
         match.duplicate = _duplicate(match, roster, roster[duplicate] if duplicate else None)
         warm_up(match.game.rules, roster, match.agents)
         gc.freeze()  # or a full collection of all that is loaded would now and then hold up a move
-        opening.keep(match, save, resume, force)
+        match.keep(save, force)
         served, port = BrowserTable(match, roster, limit), listener.getsockname()[1]
         served.save()
         address = f"http://{ADDRESS}:{port}/"
@@ -62,9 +62,9 @@ def table(
         with contextlib.closing(served):
             with contextlib.suppress(KeyboardInterrupt):
                 Server(served, port).run([listener])
-            options: list[object] = ["--time-limit", time_limit] * (
-                time_limit != DEFAULT_TIME_LIMIT
-            )
+            options: list[object] = []
+            if time_limit != DEFAULT_TIME_LIMIT:
+                options += ["--time-limit", time_limit]
             if served.rival:
                 options += ["--duplicate", roster.source_of(served.rival)]
             offered = [source for source in dict.fromkeys(given) if source not in OFFERED]

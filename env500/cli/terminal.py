@@ -7,8 +7,6 @@ from rich.text import Text
 
 from env500.agents import AgentError
 from env500.cli.output import console, printable
-from env500.engine.cards import KITTY_SIZE
-from env500.engine.seats import TEAMS
 from env500.game.game import Game, HandResult
 from env500.game.notation import ACTIONS, NotationError, action_spelt
 from env500.game.position import Move
@@ -18,17 +16,14 @@ from env500.game.view import View
 from env500.render.text import spelt
 from env500.support.stopping import interruptible
 from env500.table import coach
-from env500.table.match import Match, agents_move
+from env500.table.match import Match, agents_move, moves_due, spelt_row
 
 _COLOURS = {"♠": "bold", "♣": "bold green", "♦": "bold yellow", "♥": "bold red"}
+_VERDICTS = {"Us": "Your team has won.", "Them": "Your team has lost.", "You": "You have won."}
 _HELP = (
     "Type a call (7h, 8 no trumps, misere, pass) or a card (jh, 10d, joker). Several discards may\n"
     "go on one line. Enter alone makes a forced move. Also: hint, undo, help, quit."
 )
-
-
-def _row(actions: Iterable[str]) -> str:
-    return " ".join(map(spelt, actions))
 
 
 class Terminal:
@@ -49,7 +44,8 @@ class Terminal:
         except (EOFError, KeyboardInterrupt):
             self._say("")
         if match.game.winner is not None:
-            self._say(self._verdict(match.game.winner))
+            winner = match.sides[match.game.winner]
+            self._say(_VERDICTS.get(winner, f"{winner} has won."))
 
     def _say(self, line: str) -> None:
         text = Text(printable(line))
@@ -58,9 +54,8 @@ class Terminal:
         self._screen.print(text, soft_wrap=True)
 
     def _sides(self, numbers: tuple[int, ...], style: str = "") -> str:
-        names = ("us", "them") if len(numbers) == TEAMS else ("you", "left", "right")
-        turned = (numbers[(self._seat + steps) % len(numbers)] for steps in range(len(numbers)))
-        return ", ".join(f"{name} {n:{style}}" for name, n in zip(names, turned, strict=True))
+        sides = self._match.sides.items()
+        return ", ".join(f"{name.lower()} {numbers[side]:{style}}" for side, name in sides)
 
     def _moves(self, moves: Iterable[Move]) -> str:
         return ", ".join(f"{self._who(move.seat)} {spelt(str(move.action))}" for move in moves)
@@ -76,10 +71,8 @@ class Terminal:
             self._tell(self._match.game.results[-1])
 
     def _tell(self, result: HandResult) -> None:
-        outcome = "Thrown in"
-        if result.contract and result.bidder is not None:
-            outcome = f"{self._who(result.bidder)} {'made' if result.made else 'lost'} "
-            outcome += f"{spelt(result.contract)} with {result.tricks} of the tricks"
+        tricks = f" with {result.tricks} of the tricks" if result.contract else ""
+        outcome = self._match.outcome(result) + tricks
         points, scores = self._sides(result.points, "+"), self._sides(result.scores)
         self._say(f"\n=== {outcome}: {points}. Score: {scores} ===")
 
@@ -91,20 +84,19 @@ class Terminal:
             contract = f"{spelt(str(view.contract))} by {self._who(view.bidder).lower()}"
             self._say(f"\n{contract}. Tricks: {self._sides(view.tricks_won)}.")
         if view.phase == "discard":
-            self._say(f"Kitty:  {_row(view.kitty)}")
+            self._say(f"Kitty:  {spelt_row(view.kitty)}")
         if view.open_hand:
-            self._say(f"Open:   {_row(view.open_hand)}")
+            self._say(f"Open:   {spelt_row(view.open_hand)}")
         if view.trick:
             self._say(f"Trick:  {self._moves(view.trick)}")
-        self._say(f"Hand:   {_row(view.hand)}")
+        self._say(f"Hand:   {spelt_row(view.hand)}")
         legal = [ACTIONS[action] for action in view.legal_actions()]
         if view.phase == "bid":
             legal = [ACTIONS[call] for call in by_rank(view.rules, view.legal_actions())]
         else:
             legal.sort(key=lambda play: view.hand.index(play.partition(":")[0]))
-        self._say(
-            f"Legal:  {'any card' if tuple(legal) == view.hand and len(legal) > 1 else _row(legal)}"
-        )
+        is_free = tuple(legal) == view.hand and len(legal) > 1
+        self._say(f"Legal:  {'any card' if is_free else spelt_row(legal)}")
 
     def _take_turn(self) -> bool:
         """Ask until the position changes. False means quit."""
@@ -114,9 +106,7 @@ class Terminal:
             self._say(f"Not saved: {error}")
         view = self._match.game.view()
         self._show(view)
-        prompt = (
-            f"discard {KITTY_SIZE - len(view.discards)}" if view.phase == "discard" else view.phase
-        )
+        prompt = f"discard {moves_due(view)}" if view.phase == "discard" else view.phase
         while True:
             try:
                 line = input(f"{prompt}> ").strip()
@@ -153,7 +143,7 @@ class Terminal:
         if (action := action_spelt(line, view.bidding)) is not None:
             return [action]
         actions = moves_on_a_line("that line", line, view, view.phase)
-        most = KITTY_SIZE - len(view.discards) if view.phase == "discard" else 1
+        most = moves_due(view)
         if not 1 <= len(actions) <= most:
             raise NotationError(f"that line has {len(actions)} moves, and this turn has {most}")
         return actions
@@ -162,16 +152,10 @@ class Terminal:
         """What each move does for the match, and then the adviser's own leaning."""
         self._match.take_hint()
         try:
-            chances = interruptible(coach.leanings, self._match.agents[self._seat], view)
+            leaning = interruptible(coach.leanings, self._match.agents[self._seat], view)
             advice = interruptible(coach.hint, view, self._match.agents)
         except AgentError as error:
             self._say(str(error))
             return
-        leaning = ", ".join(f"{spelt(move)} {chance:.0%}" for move, chance in chances.items())
         self._say(f"{advice.table(spelt)}\n{advice.verdict(spelt)}")
-        self._say(f"Hint: {_row(advice[0].moves)}. The adviser's own choice: {leaning}")
-
-    def _verdict(self, winner: int) -> str:
-        if self._match.game.rules.sides == TEAMS:
-            return "Your team has won." if winner == self._seat % TEAMS else "Your team has lost."
-        return "You have won." if winner == self._seat else f"{self._who(winner)} has won."
+        self._say(f"Hint: {spelt_row(advice[0].moves)}. The adviser's own choice: {leaning}")

@@ -2,8 +2,7 @@
 
 import collections
 import dataclasses
-import itertools
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -13,7 +12,7 @@ from env500.engine.native import Array
 from env500.engine.rule_set import OPTIONS
 from env500.engine.seats import SEATS
 from env500.game.notation import CARD_NAMES, card_names, members
-from env500.game.typed import items, read_card_list
+from env500.game.typed import items, read_card_list, read_cards
 from env500.support.checks import integer, shown
 
 _KITTY = "the kitty"
@@ -41,7 +40,8 @@ class Deal:
             raise ValueError(f"a deal has 3 or 4 hands, not {len(given)}")
         places = {f"seat {seat}": hand for seat, hand in enumerate(given)} | {_KITTY: kitty}
         piles = {place: read_card_list(place, pile) for place, pile in places.items()}
-        _check_pack(piles)
+        if faults := "; ".join(_faults(piles, len(given))):
+            raise ValueError(f"not a deal: {faults}")
         last = len(given) - 1
         dealer = last if dealer is None else integer("dealer", dealer, 0, last)
         sets = [sum(1 << card for card in pile) for pile in piles.values()]
@@ -62,35 +62,43 @@ class Deal:
         return f"Deal(hands={hands}, kitty={' '.join(self.kitty)!r}, dealer={self.dealer})"
 
 
-def refuse_low_cards(cards: Iterable[int]) -> None:
-    if low := [CARD_NAMES[card] for card in sorted(set(cards)) if not (SHORT_PACK >> card) & 1]:
-        raise ValueError(
-            f"three players use only the cards from the seven up, so not {', '.join(low)}"
-        )
+def pack_for(players: int) -> int:
+    return PACK if players == SEATS else SHORT_PACK
 
 
-def _check_pack(piles: dict[str, list[int]]) -> None:
-    pack = PACK if len(piles) > SEATS else SHORT_PACK
-    if pack == SHORT_PACK:
-        try:
-            refuse_low_cards(itertools.chain(*piles.values()))
-        except ValueError as error:
-            raise ValueError(f"not a deal: it has 3 hands, and {error}") from None
+def low_cards_fault(cards: int, players: int) -> str | None:
+    """What is wrong, if any of these cards is not in the pack."""
+    if low := ", ".join(CARD_NAMES[card] for card in members(cards & ~pack_for(players))):
+        return f"three players use only the cards from the seven up, so not {low}"
+    return None
+
+
+def read_pile(what: str, cards: object, size: int, players: int) -> int:
+    """A hand or a kitty, as a set of cards."""
+    pile = read_cards(what, cards)
+    if fault := low_cards_fault(pile, players):
+        raise ValueError(fault)
+    if pile.bit_count() != size:
+        listing = ", ".join(card_names(pile)) or "none"
+        raise ValueError(f"{what} has {pile.bit_count()} cards, not {size} as dealt ({listing})")
+    return pile
+
+
+def _faults(piles: dict[str, list[int]], players: int) -> Iterator[str]:
     holders = collections.defaultdict(list)
-    faults = []
     for place, pile in piles.items():
         size = KITTY_SIZE if place == _KITTY else HAND_SIZE
         if len(pile) != size:
-            faults.append(f"{place} has {len(pile)} cards, not {size}")
+            yield f"{place} has {len(pile)} cards, not {size}"
         for card in pile:
             holders[card].append(place)
+    if fault := low_cards_fault(sum(1 << card for card in holders), players):
+        yield f"it has 3 hands, and {fault}"
     for card, places in holders.items():
         if len(places) > 1:
-            faults.append(f"{CARD_NAMES[card]} is doubled ({' and '.join(places[:4])})")
-    if missing := [CARD_NAMES[card] for card in members(pack) if card not in holders]:
-        faults.append(f"{', '.join(missing)} {'is' if len(missing) == 1 else 'are'} missing")
-    if faults:
-        raise ValueError(f"not a deal: {'; '.join(faults)}")
+            yield f"{CARD_NAMES[card]} is doubled ({' and '.join(places[:4])})"
+    if missing := [CARD_NAMES[card] for card in members(pack_for(players)) if card not in holders]:
+        yield f"{', '.join(missing)} {'is' if len(missing) == 1 else 'are'} missing"
 
 
 def deal_of(sets: Sequence[int], dealer: int) -> Deal:

@@ -55,18 +55,15 @@ class HandResult:
 
 
 @kernel
-def _start(states: Array, rules: Array, seed: int, episode: int) -> None:
+def _start(states: Array, rules: Array, seed: int) -> None:
     overwrite(states[0].rules, rules[0])
-    start_match(states[0], match_key(seed, 0, episode))
+    start_match(states[0], match_key(seed, 0, 0))
 
 
 @kernel
-def _close_hand(states: Array, finished: Array, max_hands: int) -> int:
-    state = states[0]
-    overwrite(finished[0], state)
-    if has_next_hand(state, max_hands):
-        next_hand(state)
-    return int(state.seat)
+def deal_any_next_hand(states: Array, max_hands: int) -> None:
+    if has_next_hand(states[0], max_hands):
+        next_hand(states[0])
 
 
 class Game(Position):
@@ -82,7 +79,6 @@ class Game(Position):
 
     names: tuple[str, ...] | None = None
     """The players, seat by seat, if a record named them. Records keep them."""
-    max_hands: int
     finished: list[Array]
     """The last state of each finished hand."""
     _results: tuple[HandResult, ...] = ()  # built from `finished` when asked for
@@ -95,11 +91,13 @@ class Game(Position):
         scores: Sequence[int] | None = None,
         max_hands: int | None = None,
     ) -> None:
-        checked = as_rules(rules)
+        rules = as_rules(rules)
         limit = NO_LIMIT if max_hands is None else integer("max_hands", max_hands, 1, NO_LIMIT)
-        game = start_game(checked.packed().reshape(1), seed_or_random(seed), 0, limit)
-        arrange(game, deal, starting_scores(scores, checked))
-        vars(self).update(vars(game))
+        self.states, self.max_hands, self.finished = one_state(), limit, []
+        _start(self.states, rules.packed().reshape(1), seed_or_random(seed))
+        if deal is not None:
+            place_deals(self.states, *pack_deals([deal], rules.players))
+        self.states["scores"][0, : rules.sides] = starting_scores(scores, rules)
 
     @property
     def seat(self) -> int | None:
@@ -146,7 +144,8 @@ class Game(Position):
         if seat == ILLEGAL:
             raise refusal(self.states, index)
         if seat == NOBODY:
-            close_hand(self)
+            self.finished.append(clone(self.states))
+            deal_any_next_hand(self.states, self.max_hands)
 
     def view(self, seat: int | None = None) -> View:
         """What a seat knows.
@@ -195,38 +194,10 @@ def game_of(states: Array, max_hands: int = NO_LIMIT) -> Game:
     return game
 
 
-def start_game(rules: Array, seed: int, episode: int, max_hands: int) -> Game:
-    """The match of a seed's episode, under rules that are packed in an array of one."""
-    states = one_state()
-    _start(states, rules, seed, episode)
-    return game_of(states, max_hands)
-
-
-def arrange(game: Game, deal: Deal | None, scores: tuple[int, ...]) -> None:
-    """Set the scores, and any deal, before a hand's first move."""
-    if deal is not None:
-        place_deals(game.states, *pack_deals([deal], game.players))
-    game.states["scores"][0, : len(scores)] = scores
-
-
-def close_hand(game: Game) -> int:
-    """File the hand just scored and deal the next, if any. Returns the seat to act."""
-    finished = one_state()
-    seat = _close_hand(game.states, finished, game.max_hands)
-    game.finished.append(finished)
-    return seat
-
-
 def hand_result(packed: Array) -> HandResult:
     hand = game_of(packed)
     tricks = 0 if hand.bidder is None else hand.tricks_won[hand.bidder % hand.rules.sides]
+    points = by_side(hand.state, "points")
     return HandResult(
-        hand.contract,
-        hand.bidder,
-        tricks,
-        by_side(hand.state, "points"),
-        hand.scores,
-        hand.deal,
-        hand.history,
-        hand.rules,
+        hand.contract, hand.bidder, tricks, points, hand.scores, hand.deal, hand.history, hand.rules
     )

@@ -3,7 +3,6 @@
 import itertools
 import re
 import unicodedata
-from collections.abc import Iterable
 
 import numpy as np
 
@@ -82,7 +81,6 @@ _PLAYS = {text: FIRST_CARD + card for text, card in CARD_SPELLINGS.items()} | {
 _INVISIBLE = re.compile(r"[\u0300-\u036f\ufe0e\ufe0f\ufeff\u200b-\u200f\u2060\xad\x1a]")
 _DASH = re.compile(r"[\u2010-\u2015\u2212]")
 _SPACING = re.compile(r"[\s_:-]")
-_LONGEST_SPELLING = 100
 
 
 class NotationError(ValueError):
@@ -101,8 +99,6 @@ def plain(text: str) -> str:
 
 
 def _spelling(text: str) -> str:
-    if len(text) > _LONGEST_SPELLING:
-        return ""
     return _SPACING.sub("", plain(text)).casefold()
 
 
@@ -165,10 +161,6 @@ def card_names(cards: int, trump: int = NO_TRUMP) -> tuple[str, ...]:
     """A set of cards as a player sorts it: trumps first, each suit from the top down."""
     cards = int(cards)
     return tuple(CARD_NAMES[card] for card in _DISPLAY_ORDER[trump] if (cards >> card) & 1)
-
-
-def listed(actions: Iterable[int]) -> str:
-    return ", ".join(ACTIONS[action] for action in actions)
 
 
 def action_array(actions: object, length: int) -> Array:

@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from env500.engine.actions import FIRST_CARD, MISERE, PASS
-from env500.engine.cards import BEATEN_BY, JOKER, KITTY_SIZE, NO_SUIT, NO_TRUMP
+from env500.engine.actions import MISERE, PASS
+from env500.engine.cards import KITTY_SIZE, NO_SUIT, NO_TRUMP
 from env500.engine.jit import kernel
 from env500.engine.moves import legal_set
 from env500.engine.native import Array
@@ -141,8 +141,10 @@ class Position:
         """This hand's finished tricks."""
         plays = self.history[self._call_count + KITTY_SIZE :]
         size = SEATS - 1 if self.state["contract"] >= MISERE else self.players
-        groups = (plays[start : start + size] for start in range(0, len(plays) - size + 1, size))
-        return tuple(Trick(group, self._taker(group)) for group in groups)
+        # Whoever takes a trick leads the next, or is left as the leader.
+        movers = [*(play.seat for play in plays), int(self.state["leader"])]
+        ends = range(size, len(plays) + 1, size)
+        return tuple(Trick(plays[end - size : end], movers[end]) for end in ends)
 
     @property
     def voids(self) -> tuple[tuple[str, ...], ...]:
@@ -161,15 +163,6 @@ class Position:
     @property
     def _call_count(self) -> int:
         return sum(calls.bit_count() for calls in self.state["calls"].tolist())
-
-    def _taker(self, plays: tuple[Move, ...]) -> int:
-        beaten_by = BEATEN_BY[self.state["trump"]]
-        cards = [min(ACTIONS.index(play.action) - FIRST_CARD, JOKER) for play in plays]
-        best = 0
-        for place, card in enumerate(cards):
-            if (beaten_by[cards[best]] >> card) & 1:
-                best = place
-        return plays[best].seat
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         # A copy, too, since an unpickled array can lie in read-only memory that others share.

@@ -1,6 +1,5 @@
 """The format of records, and games from their lines, with every move checked."""
 
-import collections
 import contextlib
 import hashlib
 import json
@@ -8,12 +7,13 @@ import re
 from collections.abc import Iterable, Iterator
 
 from env500.engine.cards import HAND_SIZE, KITTY_SIZE
+from env500.engine.deal import place_deals
 from env500.engine.seats import SEATS
-from env500.game.deal import deal_of, refuse_low_cards
-from env500.game.game import NO_LIMIT, Game, arrange
-from env500.game.notation import CARD_NAMES, IllegalActionError, plain
+from env500.game.deal import deal_of, pack_deals, read_pile
+from env500.game.game import NO_LIMIT, Game
+from env500.game.notation import IllegalActionError, card_names, plain
 from env500.game.rules import Rules, as_rules, side_name, starting_scores
-from env500.game.typed import moves_on_a_line, read_card_list, read_scores
+from env500.game.typed import moves_on_a_line, read_scores
 from env500.support.checks import integer, shown, suggestion
 from env500.support.files import check_version
 
@@ -128,7 +128,7 @@ class _Draft:
         self.game: Game | None = None
         self.hands = self.hand_number = 0
         self.dealer: int | None = None
-        self.piles: dict[str, list[int]] = {}
+        self.piles: dict[str, int] = {}
         self.dealt = False
 
     def take(self, line: str, bare: str) -> Game | None:
@@ -156,8 +156,7 @@ class _Draft:
             self._set_dealer(_whole("the dealer", dealer, 0, self.rules.players - 1))
         else:
             place = "Kitty" if label == "kitty" else f"Seat {_seat(number, self.rules.players)}"
-            self._once(place)
-            self._place(place, read_card_list(place, value))
+            self._place(place, value)
         return None
 
     def _once(self, label: str) -> None:
@@ -210,17 +209,13 @@ class _Draft:
             )
         self.dealer = dealer
 
-    def _place(self, place: str, cards: list[int]) -> None:
-        if self.rules.players < SEATS:
-            refuse_low_cards(cards)
-        for card, times in collections.Counter(cards).items():
-            holders = [other for other, pile in self.piles.items() if card in pile]
-            if holders or times > 1:
-                where = f"{holders[0]} has it too" if holders else f"{place} has it twice"
-                raise ValueError(f"{CARD_NAMES[card]} is doubled: {where}")
+    def _place(self, place: str, text: str) -> None:
+        self._once(place)
         size = KITTY_SIZE if place == "Kitty" else HAND_SIZE
-        if len(cards) != size:
-            raise ValueError(f"{place} has {len(cards)} cards, not {size}")
+        cards = read_pile(place, text, size, self.rules.players)
+        for other, pile in self.piles.items():
+            if cards & pile:
+                raise ValueError(f"{card_names(cards & pile)[0]} is doubled: {other} has it too")
         self.piles[place] = cards
 
     def _deal(self) -> Game:
@@ -231,15 +226,14 @@ class _Draft:
         missing = [place for place in places if place not in self.piles]
         if missing or self.dealer is None:
             raise ValueError(f"hand {self.hand_number} has no {[*missing, 'Dealer'][0]} line")
-        sets = [sum(1 << card for card in self.piles[place]) for place in places]
+        sets = [self.piles[place] for place in places]
         deal = deal_of(sets, self.dealer)
         if self.game is None:
-            scores = starting_scores(self.scores, self.rules)
-            self.game = Game(self.rules, 0, deal, scores, self.max_hands)
+            self.game = Game(self.rules, 0, deal, self.scores, self.max_hands)
             self.game.states["hand_number"] = self.hand_number - 1
             self.game.states["key"] = _key_from(sets) if self.key is None else self.key
         else:
-            arrange(self.game, deal, self.game.scores)
+            place_deals(self.game.states, *pack_deals([deal], self.rules.players))
         self.dealt = True
         return self.game
 

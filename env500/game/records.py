@@ -10,7 +10,7 @@ from typing import Self
 
 from env500.engine.cards import KITTY_SIZE
 from env500.engine.native import Array
-from env500.game.game import NO_LIMIT, Game, HandResult, close_hand, game_of
+from env500.game.game import NO_LIMIT, Game, HandResult, deal_any_next_hand, game_of, hand_result
 from env500.game.notation import ACTIONS, card_names
 from env500.game.position import Move
 from env500.game.record_reader import (
@@ -36,10 +36,6 @@ PathLike = str | os.PathLike[str]
 Recordable = Game | HandResult
 
 _LARGEST_FILE = 8 * MOST_CHARACTERS  # a record and its closing comments, at four bytes a character
-_NOT_PLAYED_OUT = (
-    "a record holds every move, so a hand that was forfeited, or scored from an outcome table, "
-    "cannot be recorded"
-)
 
 
 def dumps(game: Recordable, names: Sequence[str] | None = None) -> str:
@@ -60,8 +56,6 @@ def loads(text: str) -> Game:
     """
     if not isinstance(text, str):
         raise TypeError(f"loads takes a record's text (for a file, call load), not {shown(text)}")
-    if len(text) > MOST_CHARACTERS:
-        raise RecordError(f"the record is over the limit of {MOST_CHARACTERS >> 20} MiB")
     (game,) = read_games(io.StringIO(text, newline=None), only_one=True)
     return game
 
@@ -127,21 +121,26 @@ def as_game(game: object) -> Game:
         return game
     if not isinstance(game, HandResult):
         raise TypeError(f"expected a Game or a HandResult, not {shown(game)}")
-    replay = Game(game.rules, 0, game.deal, game.scores_before, max_hands=1)
-    for move in game.history:
-        replay.play(str(move.action))
-    if replay.phase != "over":
-        raise ValueError(_NOT_PLAYED_OUT)
-    return replay
+    return _replayed(game, game.scores_before)
+
+
+def _replayed(hand: HandResult, scores: tuple[int, ...] | None = None) -> Game:
+    game = Game(hand.rules, 0, hand.deal, scores, max_hands=1)
+    for move in hand.history:
+        game.play(ACTIONS.index(move.action))
+    if game.phase != "over":
+        raise ValueError(
+            "a record holds every move, so a hand that was forfeited, or scored from an outcome "
+            "table, cannot be recorded"
+        )
+    return game
 
 
 def hands_of(game: Game) -> list[Array]:
     """The last state of each of a game's hands, the current one included."""
-    ends_on_a_result = game.phase == "over" and game.finished
-    current = game.states
-    if ends_on_a_result and game.finished[-1][0] == current[0]:
+    if game.phase == "over" and game.finished and game.finished[-1][0] == game.state:
         return list(game.finished)
-    return [*game.finished, current]
+    return [*game.finished, game.states]
 
 
 def _hands_to_write(match: Game) -> list[Game]:
@@ -176,9 +175,9 @@ def _record_lines(game: Recordable, names: Sequence[str] | None) -> Iterator[str
 
 def _is_just_shuffled(hand: Game, previous: Game) -> bool:
     """Whether the record's `Shuffle` line already says all there is to say about a hand."""
-    following = game_of(clone(previous.states))
-    close_hand(following)
-    return bool(following.state == hand.state)
+    following = clone(previous.states)
+    deal_any_next_hand(following, NO_LIMIT)
+    return bool(following[0] == hand.state)
 
 
 def _name_lines(names: Sequence[str] | None, players: int) -> Iterator[str]:
@@ -193,8 +192,8 @@ def _name_lines(names: Sequence[str] | None, players: int) -> Iterator[str]:
 
 def _hand_lines(hand: Game) -> Iterator[str]:
     record = hand.state
-    if hand.phase == "over" and not _is_played_out(hand):
-        raise ValueError(_NOT_PLAYED_OUT)
+    if hand.phase == "over":
+        _replayed(hand_result(hand.states))  # to refuse one that its moves did not end
     yield f"Hand {record['hand_number'] + 1}"
     yield f"Dealer: {hand.dealer}"
     *hands, kitty = (
@@ -225,14 +224,6 @@ def _move_lines(hand: Game, written: int = 0) -> Iterator[str]:
         yield f"# {_outcome(hand)}"
 
 
-def _is_played_out(hand: Game) -> bool:
-    """Whether the moves of a hand that is over are what ended it."""
-    replay = Game(hand.rules, 0, hand.deal, max_hands=1)
-    for action in hand.state["moves"][: hand.state["move_count"]].tolist():
-        replay.play(action)
-    return replay.phase == "over"
-
-
 def _names(moves: Sequence[Move]) -> str:
     return " ".join(str(move.action) for move in moves)
 
@@ -254,6 +245,7 @@ def _outcome(hand: Game) -> str:
 class TypedRecord:
     """A file of one record: its bytes, and the game that they hold."""
 
+    path: Path
     content: bytes
     game: Game
     _encoding: str
@@ -265,7 +257,7 @@ class TypedRecord:
         text = open_text(io.BytesIO(content), path)
         lines = text.readlines()
         (game,) = read_games(lines, f"{path}, ", only_one=True)
-        return cls(content, game, text.encoding, [label_of(line) for line in lines])
+        return cls(path, content, game, text.encoding, [label_of(line) for line in lines])
 
     def extended(self, later: Game, names: Sequence[str] | None) -> bytes:
         """The file with the further moves of `later`, and with any of `names` that are new."""

@@ -3,18 +3,17 @@
 from collections.abc import Iterable
 
 from env500.engine.actions import FIRST_CARD, FIRST_JOKER_LEAD, MISERE, OPEN_MISERE
-from env500.engine.cards import JOKER, NO_SUIT, NO_TRUMP, SHORT_PACK, SUIT_CARDS
+from env500.engine.cards import JOKER, NO_SUIT, NO_TRUMP, SUIT_CARDS
 from env500.engine.native import Array
-from env500.engine.seats import SEATS
 from env500.engine.state import BID, DISCARD, OVER
 from env500.engine.values import outranking
+from env500.game.deal import low_cards_fault
 from env500.game.notation import (
     ACTIONS,
     SUIT_WORDS,
     IllegalActionError,
     NotationError,
     card_names,
-    listed,
     read_action,
 )
 from env500.game.position import Position, legal_in
@@ -32,6 +31,10 @@ def refusal(packed: Array, action: int, prefix: str = "") -> ValueError:
     return IllegalActionError(f"{prefix}{ACTIONS[action]} is not legal: {_why(position, action)}")
 
 
+def _listed(actions: Iterable[int]) -> str:
+    return ", ".join(ACTIONS[action] for action in actions)
+
+
 def _why(position: Position, action: int) -> str:
     phase = position.state["phase"]
     if phase == OVER:
@@ -40,7 +43,7 @@ def _why(position: Position, action: int) -> str:
         return _why_not_call(position, action)
     if action < FIRST_CARD:
         wanted = "discard" if phase == DISCARD else "play"
-        return f"the auction is over, so {wanted} one of {listed(legal_in(position.states))}"
+        return f"the auction is over, so {wanted} one of {_listed(legal_in(position.states))}"
     return _why_not_card(position, action)
 
 
@@ -79,19 +82,17 @@ def by_rank(rules: Rules, calls: Iterable[int]) -> list[int]:
 
 def _why_not_card(position: Position, action: int) -> str:
     record = position.state
-    hand = int(record["hands"][record["seat"]])
-    trump = record["trump"]
-    led = record["led_suit"]
+    seat, trump, led = record["seat"], record["trump"], record["led_suit"]
+    hand = int(record["hands"][seat])
     card = min(action - FIRST_CARD, JOKER)
     if not (hand >> card) & 1:
         held = ", ".join(card_names(hand, trump))
-        if position.players < SEATS and not (SHORT_PACK >> card) & 1:
-            return f"three players use only the cards from the seven up; the hand is {held}"
-        return f"seat {record['seat']} does not hold it; the hand is {held}"
+        why = low_cards_fault(1 << card, position.players)
+        return f"{why or f'seat {seat} does not hold it'}; the hand is {held}"
     on_lead = record["phase"] != DISCARD and led == NO_SUIT
     if action >= FIRST_JOKER_LEAD and not (on_lead and trump == NO_TRUMP):
         return "a suit is named only when the joker is led without trumps; the card is JOKER"
     if on_lead:
-        return f"name a suit to lead the joker: {listed(range(FIRST_JOKER_LEAD, len(ACTIONS)))}"
+        return f"name a suit to lead the joker: {_listed(range(FIRST_JOKER_LEAD, len(ACTIONS)))}"
     following = ", ".join(card_names(hand & int(SUIT_CARDS[trump, led]), trump))
     return f"{SUIT_WORDS[led]} were led and you hold {following}"

@@ -60,8 +60,9 @@ class Rules(RuleSet):
         return f"Rules({', '.join(changed)})"
 
     def changes(self) -> dict[str, Any]:
-        values = {field: getattr(self, field.name) for field in dataclasses.fields(self)}
-        return {field.name: value for field, value in values.items() if value != field.default}
+        """The options that are not the defaults."""
+        usual = RuleSet()
+        return {name: own for name, own in self.as_dict().items() if own != getattr(usual, name)}
 
     def as_dict(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in OPTIONS}

@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from env500.engine.cards import HAND_SIZE, KITTY_SIZE, NO_TRUMP, PACK, SHORT_PACK, SUIT_CARDS, SUITS
+from env500.engine.cards import HAND_SIZE, KITTY_SIZE, NO_TRUMP, SUIT_CARDS
 from env500.engine.conditions import CONDITIONS, KITTY, NO_CONDITIONS, count_deals
 from env500.engine.native import Array
 from env500.engine.seats import MOST_SIDES, NOBODY, SEATS, TEAMS
-from env500.game.deal import refuse_low_cards
+from env500.game.deal import low_cards_fault, pack_for
 from env500.game.game import Game
 from env500.game.notation import (
     ACTIONS,
@@ -22,7 +22,6 @@ from env500.game.notation import (
     IllegalActionError,
     NotationError,
     card_names,
-    members,
 )
 from env500.game.rules import Rules, starting_scores, stored_scores
 from env500.game.typed import Cards, Moves, TypedMoves, read_cards, read_scores, typed_text
@@ -64,8 +63,9 @@ class Scenario:
             place: card_names(read_cards(f"holds for {_name(place)}", cards))
             for place, cards in _by_place("holds", holds, kitty=True).items()
         }
-        for place in (place for place, cards in held.items() if not cards):
-            raise ValueError(f"holds for {_name(place)} names no card")
+        for place, cards in held.items():
+            if not cards:
+                raise ValueError(f"holds for {_name(place)} names no card")
         vars(self).update(
             scores=None if scores is None else _scores(scores),
             dealer=None if dealer is None else integer("dealer", dealer, 0, SEATS - 1),
@@ -172,16 +172,12 @@ def _card_conditions(scenario: Scenario, rules: Rules) -> Array:
             raise ValueError(f"{_name(place)} holds {cards.bit_count()} cards, over {size}")
         given["held"][place], given["room"][place] = cards, size - cards.bit_count()
         taken |= cards
-    if rules.players < SEATS:
-        refuse_low_cards(members(taken))
-    pack = PACK if rules.players == SEATS else SHORT_PACK
-    given["free"] = SUIT_CARDS[NO_TRUMP] & pack & ~taken
+    if fault := low_cards_fault(taken, rules.players):
+        raise ValueError(fault)
+    given["free"] = SUIT_CARDS[NO_TRUMP] & pack_for(rules.players) & ~taken
     given["most"] = given["room"]
     for seat, suits in scenario.lengths.items():
         _limit(given, seat, suits)
-    for suit in range(SUITS):
-        if (wanted := given["fewest"][suit].sum()) > (free := given["free"][suit].bit_count()):
-            raise ValueError(f"the lengths need {wanted - free} more {SUIT_WORDS[suit]} than exist")
     given["has_cards"] = bool(scenario.holds or scenario.lengths)
     if given["has_cards"] and not count_deals(packed):
         raise ValueError(f"no deal fits all these lengths at once: {scenario}")
@@ -199,10 +195,6 @@ def _limit(given: np.void, seat: int, suits: dict[str, tuple[int, int]]) -> None
             )
         given["fewest"][suit, seat] = max(0, fewest - held.bit_count())
         given["most"][suit, seat] = most - held.bit_count()
-    if (over := given["fewest"][:, seat].sum() - given["room"][seat]) > 0:
-        raise ValueError(
-            f"seat {seat} would need {HAND_SIZE + over} cards for {_lengths_text(suits)}"
-        )
 
 
 def as_scenario(scenario: ScenarioLike) -> Scenario | None:
@@ -237,9 +229,10 @@ def conditions_of(scenario: Scenario | None, rules: Rules) -> Array:
 _KEYS = ("scores", "dealer", "holds", "lengths", "calls")
 _PART = re.compile(r"([a-z]+)[\s_.]*(?:seat\s*)?(\d{1,3}|kitty)?\s*[=:]\s*(.*)", re.IGNORECASE)
 _NEXT_PART = re.compile(rf"[;\r\n]|[,|\s](?=(?:{'|'.join(_KEYS)})(?![a-z]))", re.IGNORECASE)
-_SUIT, _RANGE = r"[a-z♠-♧❤]+", r"(\d{1,3})(?:\s*-\s*(\d{1,3})|\s*(\+))?"
-_SUIT_FIRST = re.compile(rf"(?P<suit>{_SUIT})[\s:=]*(?P<range>{_RANGE})", re.IGNORECASE)
-_SUIT_LAST = re.compile(rf"(?P<range>{_RANGE})\s*(?P<suit>{_SUIT})", re.IGNORECASE)
+_SUIT = r"(?P<suit>[a-z♠-♧❤]+)"
+_RANGE = r"(?P<low>\d{1,3})(?:\s*-\s*(?P<high>\d{1,3})|\s*(?P<or_more>\+))?"
+_SUIT_FIRST = re.compile(rf"{_SUIT}[\s:=]*{_RANGE}", re.IGNORECASE)
+_SUIT_LAST = re.compile(rf"{_RANGE}\s*{_SUIT}", re.IGNORECASE)
 
 
 def _read_scenario(text: str) -> dict[str, Any]:
@@ -285,46 +278,32 @@ def _by_place(what: str, given: object, kitty: bool = False) -> dict[int, Any]:
 
 def _read_lengths(seat: int, lengths: object) -> dict[str, tuple[int, int]]:
     what = f"lengths for seat {seat}"
-    if isinstance(lengths, str):
-        pairs = _typed_lengths(what, lengths)
-    elif isinstance(lengths, Mapping):
-        pairs = []
-        for name, bounds in lengths.items():
-            is_text = isinstance(name, str) and isinstance(bounds, str)
-            pairs += _typed_lengths(what, f"{name} {bounds}") if is_text else [(name, bounds)]
-    else:
+    if isinstance(lengths, Mapping):
+        lengths = " ".join(f"{suit} {_range_text(bounds)}" for suit, bounds in lengths.items())
+    if not isinstance(lengths, str):
         raise TypeError(f'{what} must be text such as "H5+ S0-1", or a dict, not {shown(lengths)}')
-    if not pairs:
-        raise ValueError(f"{what} is empty")
-    found = {}
-    for name, bounds in pairs:
-        suit = _suit(what, name)
-        if suit in found:
-            raise ValueError(f"{what} has {suit} twice")
-        is_pair = isinstance(bounds, list | tuple) and len(bounds) == 2
-        low, high = bounds if is_pair else (bounds, bounds)
-        fewest = integer(f"{what}: the length of {suit}", low, 0, HAND_SIZE)
-        found[suit] = fewest, integer(f"{what}: the most of {suit}", high, fewest, HAND_SIZE)
-    return {suit: found[suit] for suit in STRAIN_NAMES if suit in found}
-
-
-def _typed_lengths(what: str, text: str) -> list[tuple[str, Any]]:
-    text = re.sub(r"(?i)\bvoid\b", "0", typed_text(what, text))
+    text = re.sub(r"(?i)\bvoid\b", "0", typed_text(what, lengths))
     form = _SUIT_LAST if text.lstrip()[:1].isdigit() else _SUIT_FIRST
     if stray := form.sub("", text).strip(", \t/"):
         raise ValueError(f"{what} should read like H5+ S0-1 C3, and {shown(stray)} does not")
-    pairs = []
-    for found in form.finditer(text):
-        low, *high = map(int, re.findall(r"\d+", found["range"]))
-        pairs.append((found["suit"], (low, HAND_SIZE if "+" in found[0] else [low, *high][-1])))
-    return pairs
+    found = {}
+    for length in form.finditer(text):
+        name, low, high, or_more = length.group("suit", "low", "high", "or_more")
+        if name.casefold() not in SUIT_SPELLINGS:
+            raise ValueError(f"{what}: {shown(name)} is not one of the suits S, C, D and H")
+        suit = STRAIN_NAMES[SUIT_SPELLINGS[name.casefold()]]
+        if suit in found:
+            raise ValueError(f"{what} has {suit} twice")
+        fewest = integer(f"{what}: the length of {suit}", int(low), 0, HAND_SIZE)
+        most = HAND_SIZE if or_more else int(high or low)
+        found[suit] = fewest, integer(f"{what}: the most of {suit}", most, fewest, HAND_SIZE)
+    if not found:
+        raise ValueError(f"{what} is empty")
+    return {suit: found[suit] for suit in STRAIN_NAMES if suit in found}
 
 
-def _suit(what: str, name: object) -> str:
-    spelling = typed_text(what, name).strip().casefold() if isinstance(name, str) else ""
-    if spelling not in SUIT_SPELLINGS:
-        raise ValueError(f"{what}: {shown(name)} is not one of the suits S, C, D and H")
-    return STRAIN_NAMES[SUIT_SPELLINGS[spelling]]
+def _range_text(bounds: object) -> str:
+    return "-".join(map(str, bounds)) if isinstance(bounds, list | tuple) else str(bounds)
 
 
 def _lengths_text(lengths: Mapping[str, tuple[int, int]]) -> str:

@@ -8,12 +8,12 @@ from env500.engine.cards import HAND_SIZE, JOKER, KITTY_SIZE, SUIT_CARDS, SUITS
 from env500.engine.jit import kernel
 from env500.engine.moves import ILLEGAL, try_move
 from env500.engine.native import Array
-from env500.engine.seats import NOBODY, SEATS
+from env500.engine.seats import NOBODY
 from env500.engine.state import OVER
 from env500.engine.views import is_exposed
-from env500.game.deal import refuse_low_cards
+from env500.game.deal import low_cards_fault, read_pile
 from env500.game.game import Game
-from env500.game.notation import ACTIONS, SUIT_WORDS, NotationError, card_names, members
+from env500.game.notation import ACTIONS, SUIT_WORDS, NotationError, card_names
 from env500.game.refusals import refusal
 from env500.game.rules import Rules, RulesLike, as_rules, starting_scores
 from env500.game.typed import Cards, Moves, TypedMoves, read_cards, read_scores
@@ -48,8 +48,8 @@ def position(
     rules = as_rules(rules)
     last = rules.players - 1
     dealer = last if dealer is None else integer("dealer", dealer, 0, last)
-    held = _pile("the hand", hand, HAND_SIZE, rules)
-    taken = 0 if kitty is None else _pile("the kitty", kitty, KITTY_SIZE, rules)
+    held = read_pile("the hand", hand, HAND_SIZE, rules.players)
+    taken = 0 if kitty is None else read_pile("the kitty", kitty, KITTY_SIZE, rules.players)
     if held & taken:
         raise ValueError(f"{_named(held & taken)} cannot be in both the hand and the kitty")
     scores = read_scores(scores) if isinstance(scores, str) else scores
@@ -64,18 +64,6 @@ def position(
 
 def _named(cards: int) -> str:
     return ", ".join(card_names(cards))
-
-
-def _pile(what: str, cards: object, size: int, rules: Rules) -> int:
-    found = read_cards(what, cards)
-    if found.bit_count() != size:
-        listing = f" ({_named(found)})" if found else ""
-        raise ValueError(
-            f"{what} has {found.bit_count()} cards{listing}: give all {size}, as they were dealt"
-        )
-    if rules.players < SEATS:
-        refuse_low_cards(members(found))
-    return found
 
 
 @kernel
@@ -131,9 +119,7 @@ class _Replay:
         seat, packed = int(self._state["seat"]), self._game.states
         where = f"move {self._number}, by seat {seat}: "
         try:
-            action = moves.take(
-                self._game.phase == "bid", not (self._game.trump or self._game.trick)
-            )
+            action = moves.take(self._game.bidding, not (self._game.trump or self._game.trick))
         except (NotationError, TypeError) as error:
             raise type(error)(f"{where}{error}") from None
         is_anothers_card = seat != self._seat and self._game.phase == "play"
@@ -160,16 +146,11 @@ class _Replay:
         for played in self._state["played"].tolist():
             if cards & played:
                 return f"{_named(cards & played)} has been played"
-        if self._game.rules.players < SEATS:
-            try:
-                refuse_low_cards(members(cards))
-            except ValueError as error:
-                return str(error)
         for suit in range(SUITS):
             lacks = (self._state["voids"][seat] >> suit) & 1
             if lacks and cards & int(SUIT_CARDS[self._state["trump"], suit]):
                 return f"it failed to follow {SUIT_WORDS[suit]}"
-        return None
+        return low_cards_fault(cards, self._game.players)
 
     def _seen(self) -> View:
         return self._game.view(self._seat)

@@ -1,6 +1,6 @@
 """Hints, and judging the decisions of a finished hand by what their seat could have known."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from env500.agents import Agent, by_seat
@@ -15,8 +15,8 @@ from env500.lookahead.plans import Plan
 from env500.render.replay import replay
 from env500.render.text import spelt
 from env500.search.models import quick_lineup
-from env500.table.match import Match
-from env500.table.scene import Json, cards, in_words
+from env500.table.match import Match, spelt_row
+from env500.table.scene import Json, cards
 
 _SAMPLES = 1024
 _SEED = 0  # the view's own comes from the key that deals the cards
@@ -33,11 +33,12 @@ def hint(view: View, agents: Sequence[Agent], made: Plan | None = None) -> Advic
     return advice_on(view, quick_lineup(agents), _SEED, _SAMPLES, "match", made)
 
 
-def leanings(agent: Agent, view: View) -> dict[str, float]:
-    """The moves that an agent favours, likeliest first."""
+def leanings(agent: Agent, view: View) -> str:
+    """The moves that an agent favours, likeliest first, each with its chance."""
     chances = ask_probabilities(agent, Views([view]))[0]
-    likeliest = (-chances).argsort(kind="stable")[:_MOST_LEANINGS].tolist()
-    return {ACTIONS[a]: float(chances[a]) for a in likeliest if chances[a] >= _LEAST_LEANING}
+    likeliest = (-chances).argsort(kind="stable")[:_MOST_LEANINGS]
+    favoured = (action for action in likeliest if chances[action] >= _LEAST_LEANING)
+    return ", ".join(f"{spelt(ACTIONS[action])} {chances[action]:.0%}" for action in favoured)
 
 
 def decisions(hand: Game, seat: int) -> list[Decision]:
@@ -59,21 +60,15 @@ def decisions(hand: Game, seat: int) -> list[Decision]:
 
 def hint_report(view: View, agents: Sequence[Agent]) -> Json:
     advice = hint(view, agents)
-    return {
-        "choices": [_choice(choice) for choice in advice],
-        "verdict": advice.verdict(spelt),
-        "notes": ["Some of the others' moves are unusual, so the deals fit them only loosely."]
-        * bool(advice.unexplained),
-        "leanings": _leanings(agents[view.seat], view),
-    }
+    doubt = {"verdict": advice.verdict(spelt), "is_loose": bool(advice.unexplained)}
+    return _choices(advice, agents[view.seat], view) | doubt
 
 
 def open_hands(match: Match, number: int) -> Json:
     """All the cards of a finished hand, and the decisions that can be judged."""
     hand = match.finished_hand(number)
-    view, players = hand.view(match.seat), hand.rules.players
+    view = hand.view(match.seat)
     *dealt, kitty = (card_names(held, view.state["trump"]) for held in hand.deal.card_sets())
-    seats = [(match.seat + steps) % players for steps in range(players)]
     return {
         "seats": [
             {
@@ -82,7 +77,7 @@ def open_hands(match: Match, number: int) -> Json:
                 "cards": cards(dealt[seat], view),
                 "decisions": [_decision(each) for each in decisions(hand, seat)],
             }
-            for seat in seats
+            for seat in match.seats
         ],
         "kitty": cards(kitty, view),
         "discards": cards(hand.discards, view),
@@ -90,15 +85,12 @@ def open_hands(match: Match, number: int) -> Json:
 
 
 def verdict_report(decision: Decision, agents: Sequence[Agent]) -> Json:
-    advice = hint(decision.view, agents, decision.made)
-    moves = tuple(ACTIONS[action] for action in decision.made)
+    view, plan = decision
+    advice = hint(view, agents, plan)
+    moves = tuple(ACTIONS[action] for action in plan)
     made = next(choice for choice in advice if choice.moves == moves)
-    return {
-        "grade": "best" if made is advice[0] else "close" if made.is_close else "worse",
-        "made": _choice(made),
-        "choices": [_choice(choice) for choice in advice],
-        "leanings": _leanings(agents[decision.view.seat], decision.view),
-    }
+    grade = "best" if made is advice[0] else "close" if made.is_close else "worse"
+    return _choices(advice, agents[view.seat], view) | {"grade": grade, "made": _choice(made)}
 
 
 def replay_page(result: HandResult, agents: Sequence[Agent]) -> str:
@@ -108,25 +100,21 @@ def replay_page(result: HandResult, agents: Sequence[Agent]) -> str:
     return replay(result, seated).html
 
 
-def _label(moves: Iterable[str]) -> str:
-    return " ".join(map(spelt, moves))
-
-
 def _decision(decision: Decision) -> Json:
     view = decision.view
     when = {"bid": "Call", "discard": "Discard"}.get(view.phase, f"Trick {len(view.tricks) + 1}")
     before = view.calls if view.phase == "bid" else view.trick
     return {
         "when": when,
-        "after": in_words(" ".join(str(move.action) for move in before)),
-        "holding": _label(view.hand),
-        "made": _label(ACTIONS[action] for action in decision.made),
+        "after": spelt_row(str(move.action) for move in before),
+        "holding": spelt_row(view.hand),
+        "made": spelt_row(ACTIONS[action] for action in decision.made),
     }
 
 
 def _choice(choice: Choice) -> Json:
     return {
-        "label": _label(choice.moves),
+        "label": spelt_row(choice.moves),
         "moves": choice.moves,
         "points": choice.points,
         "ci95": choice.ci95,
@@ -137,6 +125,6 @@ def _choice(choice: Choice) -> Json:
     }
 
 
-def _leanings(agent: Agent, view: View) -> Json:
-    chances = leanings(agent, view)
-    return {"agent": agent.name, "moves": [[spelt(move), p] for move, p in chances.items()]}
+def _choices(advice: Advice, agent: Agent, view: View) -> Json:
+    favoured = {"agent": agent.name, "moves": leanings(agent, view)}
+    return {"choices": [_choice(choice) for choice in advice], "leanings": favoured}

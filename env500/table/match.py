@@ -1,27 +1,29 @@
 """One match between a person and agents, and its file. The terminal and the table share it."""
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import numpy as np
 
 from env500.agents import Agent, AgentError
 from env500.agents.asking import SeatFailure, ask
+from env500.engine.cards import KITTY_SIZE
 from env500.game import records
-from env500.game.game import Game, game_of
+from env500.game.game import Game, HandResult, game_of
 from env500.game.record_reader import LONGEST_NAME
 from env500.game.records import TypedRecord
-from env500.game.view import clone
-from env500.render.text import escaped
+from env500.game.view import View, clone
+from env500.render.text import escaped, spelt
 from env500.support.files import claim, first_free, write_file
 from env500.support.stopping import uninterrupted
-from env500.table.duplicate import Duplicate, path_beside
+from env500.table.duplicate import Duplicate, RivalsHand, path_beside
 
 YOU = "you"
 _THEN = ", then "  # between the players of a seat that has changed hands
 _LONGEST_AGENTS_NAME = 60
 _PLACES = {4: ("You", "Left", "Partner", "Right"), 3: ("You", "Left", "Right")}
+_SIDES = {2: ("Us", "Them"), 3: _PLACES[3]}
 
 
 def name_of(agent: Agent) -> str:
@@ -32,6 +34,15 @@ def name_of(agent: Agent) -> str:
 def latest_players(game: Game) -> list[str]:
     """Who last had each seat, if the record says."""
     return [name.rpartition(_THEN)[2] for name in game.names or ()]
+
+
+def spelt_row(actions: Iterable[str]) -> str:
+    return " ".join(map(spelt, actions))
+
+
+def moves_due(view: View) -> int:
+    """How many moves make up a turn."""
+    return KITTY_SIZE - len(view.discards) if view.phase == "discard" else 1
 
 
 def agents_move(game: Game, time_limit: float | None, agents: Sequence[Agent]) -> int:
@@ -47,7 +58,7 @@ def agents_move(game: Game, time_limit: float | None, agents: Sequence[Agent]) -
 
 
 class Match:
-    """A match in progress. Say where it is kept, by `keep_in` or `keep_in_new`, before saving it.
+    """A match in progress. Say where it is kept, by `keep`, before saving it.
 
     Args:
         agents: one for each seat. The one in the person's own seat is their adviser.
@@ -85,10 +96,25 @@ class Match:
     def can_undo(self) -> bool:
         return bool(self._earlier)
 
+    @property
+    def seats(self) -> list[int]:
+        """Clockwise from the person's."""
+        return [*range(self.seat, self.game.players), *range(self.seat)]
+
+    @property
+    def sides(self) -> dict[int, str]:
+        """What the person calls each side, their own first."""
+        count = self.game.rules.sides
+        return {seat % count: name for seat, name in zip(self.seats, _SIDES[count], strict=False)}
+
     def place(self, seat: int) -> str:
         """What the person calls a seat."""
-        players = self.game.rules.players
-        return _PLACES[players][(seat - self.seat) % players]
+        return _PLACES[self.game.players][self.seats.index(seat)]
+
+    def outcome(self, hand: HandResult | RivalsHand) -> str:
+        if hand.contract is None or hand.bidder is None:
+            return "Thrown in"
+        return f"{self.place(hand.bidder)} {'made' if hand.made else 'lost'} {spelt(hand.contract)}"
 
     def finished_hand(self, number: int) -> Game:
         """As it stood after its last move. The first is number 0."""
@@ -109,8 +135,6 @@ class Match:
 
     def undo(self, next_hand_seen: bool = True) -> None:
         """Take back the person's last move, and all that followed it."""
-        if not self._earlier:
-            raise ValueError("There is nothing to undo.")
         hands_seen = len(self.game.results) + next_hand_seen
         self.game = self._earlier.pop()
         if self.duplicate:
@@ -120,32 +144,21 @@ class Match:
         if self.duplicate:
             self.duplicate.leave_out([len(self.game.results)])
 
-    def keep_in(self, path: Path, content: bytes) -> None:
-        """In a file that is the match's to replace, as long as it holds just this."""
-        self.path, self._written = path, content
-
-    def keep_in_new(self, path: Path | None = None, force: bool = False) -> None:
-        """Write it to the file named, or the first free of match-1.txt, match-2.txt and so on.
-
-        A name is not free while an earlier match's duplicate scores are beside it.
-        """
+    def keep(self, path: Path | None = None, force: bool = False) -> None:
+        """Choose its file: the one named, or else the one that it resumes, or else a new one."""
+        if self.resumed and path in (None, self.resumed.path):
+            self.path, self._written = self.resumed.path, self.resumed.content
+            return
         content = self._content()
         if path is None:
-            numbered = (Path(f"match-{number}.txt") for number in itertools.count(1))
-            free = (name for name in numbered if not path_beside(name).exists())
-            path = first_free(lambda _: next(free))
-            try:
-                write_file(path, content)
-            except OSError:
-                path.unlink()
-                raise
+            path = _write_new(content)
         else:
             with claim(path, force, instead="go on with it by --resume, name another file"):
                 if (scores := path_beside(path)).exists() and not force:
                     raise FileExistsError(f"{scores} exists: name another file, or pass --force")
                 write_file(path, content)
                 scores.unlink(missing_ok=True)
-        self.keep_in(path, content)
+        self.path, self._written = path, content
 
     def save(self) -> None:
         """Write the match if it has changed. If something else has changed its file, move on."""
@@ -153,7 +166,7 @@ class Match:
         with uninterrupted():  # or our own writing could pass for somebody else's
             on_disk = self.path.read_bytes() if self.path.exists() else None
             if on_disk not in (None, self._written, content):
-                self.keep_in_new()
+                self.path = _write_new(content)
             elif on_disk != content:
                 write_file(self.path, content)
             self._written = content
@@ -176,6 +189,19 @@ class Match:
                 earlier = names[seat] + _THEN if before[seat] else ""
                 names[seat] = (earlier + self._players[seat])[-LONGEST_NAME:]
         return names
+
+
+def _write_new(content: bytes) -> Path:
+    """To match-1.txt, or the first such name with no file and no duplicate scores beside it."""
+    numbered = (Path(f"match-{number}.txt") for number in itertools.count(1))
+    free = (name for name in numbered if not path_beside(name).exists())
+    path = first_free(lambda _: next(free))
+    try:
+        write_file(path, content)
+    except OSError:
+        path.unlink()
+        raise
+    return path
 
 
 def _moves_by_seat(game: Game) -> list[int]:

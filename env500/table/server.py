@@ -10,12 +10,9 @@ from typing import Any
 import msgspec
 import uvicorn
 from starlette.applications import Starlette
-from starlette.datastructures import Headers, MutableHeaders
-from starlette.middleware import Middleware
 from starlette.requests import ClientDisconnect, Request
-from starlette.responses import FileResponse, HTMLResponse, Response
+from starlette.responses import HTMLResponse, Response
 from starlette.routing import Route
-from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from env500.table.scene import Json
 from env500.table.table import (
@@ -27,6 +24,8 @@ from env500.table.table import (
     Refused,
     TurnRequest,
 )
+
+_Answer = Callable[[Request], Awaitable[Response]]
 
 ADDRESS = "127.0.0.1"
 LARGEST_REQUEST = 4096  # bytes
@@ -62,26 +61,15 @@ def listen(port: int) -> socket.socket:
 class Server(uvicorn.Server):
     def __init__(self, table: BrowserTable, port: int) -> None:
         app = application(table, port)
-        super().__init__(
-            uvicorn.Config(
-                app,
-                lifespan="off",
-                ws="none",
-                log_level="error",
-                proxy_headers=False,
-                timeout_graceful_shutdown=1,
-            )
+        config = uvicorn.Config(
+            app, lifespan="off", ws="none", log_level="error", timeout_graceful_shutdown=1
         )
+        super().__init__(config)
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
         """Uvicorn would wait for the requests that are pending, and then log each as an error."""
-        for listening in self.servers:
-            listening.close()
-        for connection in list(self.server_state.connections):
-            connection.shutdown()
-        for task in (pending := list(self.server_state.tasks)):
+        for task in self.server_state.tasks:
             task.cancel()
-        await asyncio.gather(*pending, return_exceptions=True)
         await super().shutdown(sockets)
 
 
@@ -95,94 +83,78 @@ def application(table: BrowserTable, port: int) -> Starlette:
     async def replay(request: Request) -> Response:
         return HTMLResponse(await table.replay(request.path_params["hand"]), headers=_FOR_A_REPLAY)
 
+    gets = {f"/{path.name}": _file(path) for path in _STATIC.iterdir() if path.suffix in _TYPES}
+    gets["/"] = gets["/index.html"]
+    gets |= {"/api/table": scene, "/api/choices": choices, "/replay/{hand:int}": replay}
+    posts = {
+        "/api/move": _post(table.move, MoveRequest),
+        "/api/step": _post(table.step, TurnRequest),
+        "/api/next": _post(table.next_hand, TurnRequest),
+        "/api/undo": _post(table.undo, TurnRequest),
+        "/api/hint": _post(table.hint, TurnRequest),
+        "/api/new": _post(table.new_match, NewMatchRequest),
+        "/api/review": _post(table.review, HandRequest),
+        "/api/verdict": _post(table.verdict, DecisionRequest),
+        "/api/compare": _post(lambda _: table.compare(), dict),
+    }
     routes = [
-        _file("/", _STATIC / "index.html"),
-        *(_file(f"/{path.name}", path) for path in _STATIC.iterdir() if path.suffix in _TYPES),
-        Route("/api/table", scene),
-        Route("/api/choices", choices),
-        Route("/replay/{hand:int}", replay),
-        _post("move", table.move, MoveRequest),
-        _post("step", table.step, TurnRequest),
-        _post("next", table.next_hand, TurnRequest),
-        _post("undo", table.undo, TurnRequest),
-        _post("hint", table.hint, TurnRequest),
-        _post("new", table.new_match, NewMatchRequest),
-        _post("review", table.review, HandRequest),
-        _post("verdict", table.verdict, DecisionRequest),
-        _post("compare", lambda _: table.compare(), dict),
+        Route(path, _guarded(answer, port), methods=["POST" if path in posts else "GET"])
+        for path, answer in (gets | posts).items()
     ]
-    return Starlette(
-        routes=routes,
-        middleware=[Middleware(_OwnPageOnly, port=port)],
-        exception_handlers={Refused: _refusal},
-    )
+    return Starlette(routes=routes)
 
 
 def _json(content: Json, status: int = 200) -> Response:
     return Response(msgspec.json.encode(content), status, media_type="application/json")
 
 
-async def _refusal(_: Request | None, error: Exception) -> Response:
-    assert isinstance(error, Refused)
-    return _json({"error": str(error)}, error.status)
+def _file(path: Path) -> _Answer:
+    async def answer(_: Request) -> Response:
+        return Response(path.read_bytes(), media_type=_TYPES[path.suffix])
+
+    return answer
 
 
-def _file(route: str, path: Path) -> Route:
-    async def send(_: Request) -> Response:
-        return FileResponse(path, media_type=_TYPES[path.suffix])
-
-    return Route(route, send)
-
-
-def _post(name: str, answer: Callable[[Any], Awaitable[Json]], kind: type) -> Route:
-    async def endpoint(request: Request) -> Response:
+def _post(act: Callable[[Any], Awaitable[Json]], kind: type) -> _Answer:
+    async def answer(request: Request) -> Response:
         body = b""
         async with contextlib.aclosing(request.stream()) as chunks:
             async for chunk in chunks:
-                if len(body := body + chunk) > LARGEST_REQUEST:
+                body += chunk
+                if len(body) > LARGEST_REQUEST:
                     raise Refused(f"A request may have up to {LARGEST_REQUEST} bytes.", 413)
         try:
             asked: object = msgspec.json.decode(body, type=kind)
         except (msgspec.DecodeError, RecursionError, UnicodeDecodeError) as error:
             raise Refused(f"The request is malformed: {error}.", 400) from None
-        return _json(await answer(asked))
+        return _json(await act(asked))
 
-    return Route(f"/api/{name}", endpoint, methods=["POST"])
+    return answer
 
 
-class _OwnPageOnly:
-    """Another site can send requests here, or point its own name at this address."""
-
-    def __init__(self, app: ASGIApp, port: int) -> None:
-        self._app = app
-        self._hosts = {f"{name}:{port}".removesuffix(":80") for name in (ADDRESS, "localhost")}
-
-    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        async def send_guarded(message: Message) -> None:
-            if message["type"] == "http.response.start":
-                headers = MutableHeaders(scope=message)
-                for name, value in _HEADERS.items():
-                    headers.setdefault(name, value)
-            await send(message)
-
-        fault = self._fault(scope)
-        app = await _refusal(None, Refused(fault, 403)) if fault else self._app
+def _guarded(answer: _Answer, port: int) -> _Answer:
+    async def endpoint(request: Request) -> Response:
         try:
-            await app(scope, receive, send_guarded)
+            _require_own_page(request, port)
+            response = await answer(request)
+        except Refused as refusal:
+            response = _json({"error": str(refusal)}, refusal.status)
         except (asyncio.CancelledError, ClientDisconnect):
-            with contextlib.suppress(RuntimeError):  # if part of the answer has been sent
-                await _json({"error": "The table has been closed."}, 503)(
-                    scope, receive, send_guarded
-                )
+            response = _json({"error": "The table has been closed."}, 503)
+        for name, value in _HEADERS.items():
+            response.headers.setdefault(name, value)
+        return response
 
-    def _fault(self, scope: Scope) -> str | None:
-        headers = Headers(scope=scope)
-        host, origin = headers.get("host"), headers.get("origin")
-        if host not in self._hosts:
-            return f"The table answers only as {ADDRESS} or localhost, on its own port."
-        is_own = origin == f"http://{host}" or (origin is None and scope["method"] == "GET")
-        site = headers.get("sec-fetch-site", "none")
-        # A link from elsewhere may open the page, and do nothing more.
-        if not is_own or (site not in ("same-origin", "none") and scope["path"] != "/"):
-            return "The table takes requests only from its own page."
-        return None
+    return endpoint
+
+
+def _require_own_page(request: Request, port: int) -> None:
+    """Another site can send requests here, or point its own name at this address."""
+    host, origin = request.headers.get("host"), request.headers.get("origin")
+    if host not in (f"{name}:{port}".removesuffix(":80") for name in (ADDRESS, "localhost")):
+        raise Refused(f"The table answers only as {ADDRESS} or localhost, on its own port.", 403)
+    is_own = origin == f"http://{host}" or (origin is None and request.method == "GET")
+    is_linked = request.headers.get("sec-fetch-site", "none") not in ("same-origin", "none")
+    # A link from elsewhere may open the page, and do nothing more.
+    if not is_own or (is_linked and request.url.path != "/"):
+        raise Refused("The table takes requests only from its own page.", 403)

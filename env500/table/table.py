@@ -14,17 +14,16 @@ from typing import Annotated, TypeVar
 from msgspec import Meta, Struct
 
 from env500.agents import Agent, AgentError
-from env500.engine.cards import KITTY_SIZE
 from env500.game.game import Game
 from env500.game.notation import IllegalActionError, NotationError, read_action
 from env500.game.rules import PRESETS, rules_text
 from env500.render.text import escaped
 from env500.support.stopping import Background, TooSlow
 from env500.table import coach
-from env500.table.duplicate import Duplicate, path_beside, play_again
-from env500.table.match import Match, agents_move, name_of
+from env500.table.duplicate import Duplicate, play_again
+from env500.table.match import Match, agents_move, moves_due, name_of
 from env500.table.players import Job, Roster, Worker
-from env500.table.scene import Json, in_words, primer, scene
+from env500.table.scene import Json, in_words, scene
 
 Result = TypeVar("Result")
 _MOST_COACHING = 3  # jobs at once
@@ -90,7 +89,6 @@ class BrowserTable:
     def choices(self) -> Json:
         """What a new match may be given, what this one has, and its rules."""
         match, agents, rules = self.match, self._roster.agents, self.match.game.rules
-        others = [(match.seat + steps) % rules.players for steps in range(1, rules.players)]
         rival = self.rival
         return {
             "agents": [name_of(agent) for agent in agents],
@@ -98,19 +96,17 @@ class BrowserTable:
             "chosen": {
                 "rules": self._rule_sets.index(rules),
                 "seat": match.seat,
-                "agents": [agents.index(match.agents[seat]) for seat in others],
+                "agents": [agents.index(match.agents[seat]) for seat in match.seats[1:]],
                 "rival": None if rival is None else agents.index(rival),
             },
             "adviser": agents.index(self._adviser),
-            "primer": primer(rules),
+            "options": rules.as_dict(),
         }
 
     async def move(self, request: MoveRequest) -> Json:
         self._require_own_turn(request)
         view = self.match.game.view()
-        if len(request.actions) > (
-            KITTY_SIZE - len(view.discards) if view.phase == "discard" else 1
-        ):
+        if len(request.actions) > moves_due(view):
             raise Refused("That is more moves than this turn has.", 422)
         try:
             self._play([read_action(name, view.phase == "bid") for name in request.actions])
@@ -155,39 +151,38 @@ class BrowserTable:
         self._require_current(request)
         if self._unsaved:
             raise Refused(f"A new match would lose this one. {self._unsaved}")
-        old, rules = self.match, _chosen("set of rules", self._rule_sets, request.rules)
-        seat = _chosen("seat", range(rules.players), request.seat)
-        if len(request.agents) != rules.players - 1:
-            raise Refused(f"These rules need {rules.players - 1} agents.", 422)
-        others = [_chosen("agent", self._roster.agents, place) for place in request.agents]
-        rival = (
-            None if request.rival is None else _chosen("agent", self._roster.agents, request.rival)
-        )
-        agents = [
-            [self._adviser, *others][(s - seat) % rules.players] for s in range(rules.players)
-        ]
-        game = Game(rules)
-        duplicate = Duplicate.begin(game, seat, name_of(rival)) if rival else None
-        match = Match(game, seat, agents, duplicate)
-        is_same_table = (rules, seat, agents) == (old.game.rules, old.seat, list(old.agents))
-        if duplicate and old.duplicate and is_same_table and rival is self.rival:
-            duplicate.carried = old.duplicate.differences
         try:
-            for agent in [*agents, *([rival] if rival else [])]:
-                agent.check_players(rules.players)
-            has_scores = old.duplicate and old.duplicate.carried
-            if old.can_undo or old.game.results or old.resumed or has_scores:
-                match.keep_in_new()
-            else:  # the old one has nothing worth keeping
-                match.keep_in(old.path, old.path.read_bytes())
-                if old.duplicate:
-                    path_beside(old.path).unlink(missing_ok=True)
+            match = self._match_for(request)
+            match.keep()
         except (OSError, ValueError) as error:
             raise Refused(f"No new match was begun: {error}.", 422) from None
         self._thinking = asyncio.Lock()  # an agent of the last match may still hold the old one
         self.match = match
         self._changed(shows_result=False)
         return self.scene()
+
+    def _match_for(self, request: NewMatchRequest) -> Match:
+        old, rules = self.match, _chosen("set of rules", self._rule_sets, request.rules)
+        seat = _chosen("seat", range(rules.players), request.seat)
+        if len(request.agents) != rules.players - 1:
+            raise Refused(f"These rules need {rules.players - 1} agents.", 422)
+
+        def able(agent: Agent) -> Agent:
+            agent.check_players(rules.players)
+            return agent
+
+        others = (_chosen("agent", self._roster.agents, place) for place in request.agents)
+        clockwise = [able(agent) for agent in (self._adviser, *others)]
+        agents = clockwise[-seat:] + clockwise[:-seat]
+        game = Game(rules)
+        if request.rival is None:
+            return Match(game, seat, agents)
+        rival = able(_chosen("agent", self._roster.agents, request.rival))
+        duplicate = Duplicate.begin(game, seat, name_of(rival))
+        is_same_table = (rules, seat, agents) == (old.game.rules, old.seat, list(old.agents))
+        if old.duplicate and is_same_table and rival is self.rival:
+            duplicate.carried = old.duplicate.differences
+        return Match(game, seat, agents, duplicate)
 
     async def hint(self, request: TurnRequest) -> Json:
         self._require_own_turn(request)

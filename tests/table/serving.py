@@ -60,7 +60,7 @@ def serving(game, others="rules", seat=0, rival=None, time_limit=30.0):
     agents = [roster[others]] * game.rules.players
     agents[seat] = roster["rules"]
     match = Match(game, seat, agents, rival and Duplicate.begin(game, seat, rival))
-    match.keep_in_new()
+    match.keep()
     table = BrowserTable(match, roster, time_limit)
     table.turn = 0
     table.save()

@@ -102,14 +102,14 @@ def play_out(page, table, press="click"):
         ("australian", "", 0, "7H", "You .* 7♥", WIDE),
         soak("basic", "", 0, "6NT", "You .* 6NT", NARROW),
         soak("australian", "7S", 1, "MISERE", "You .* misère", WIDE),
-        ("australian", "7S OPEN_MISERE", 2, "PASS", "Right .* open misère", NARROW),
+        soak("australian", "7S OPEN_MISERE", 2, "PASS", "Right .* open misère", NARROW),
         soak("club", "OPEN_MISERE", 2, "PASS", "Partner .* open misère", WIDE),
         soak("australian", "", 3, "PASS", "Thrown in", WIDE),
         soak("american", "", 0, "7D", "You .* 7♦", NARROW),
         soak("american", "7NT", 1, "PASS", "Right .* 7NT", WIDE),
         ("american", "", 2, "MISERE", "You .* misère", WIDE),
         soak("players=3", "7S OPEN_MISERE", 2, "PASS", "Right .* open misère", NARROW),
-        ("american", "", 1, "PASS", "Thrown in", NARROW),
+        soak("american", "", 1, "PASS", "Thrown in", NARROW),
     ],
 )
 def test_a_hand_of_each_kind(serve, sit, rules, calls, seat, own_call, outcome, size):
@@ -123,8 +123,15 @@ def test_a_hand_of_each_kind(serve, sit, rules, calls, seat, own_call, outcome, 
     assert str(result.scores[seat % len(result.scores)]) in page.inner_text("#sheet")
     page.wait_for_selector("#review .card")
     assert len(set(cards_in(page, "#review"))) == 10 * len(result.deal.hands) + 3
+    page.click("#show-rules")
+    page.wait_for_selector("#rules[open]")
+    primer, played_by = page.inner_text("#primer"), result.rules
+    assert re.findall(r"with (\d+) cards", primer) == [str(10 * played_by.players + 3)]
+    assert ("In open misère" in primer) == (played_by.misere and played_by.open_misere)
+    assert ("a score above 490." in primer) == bool(played_by.defenders_cap)
 
 
+@pytest.mark.soak
 def test_the_bowers_join_the_trumps_and_an_illegal_choice_says_why(serve, sit):
     table = serve(dealt(), "always_pass")
     page = sit(table)
@@ -144,6 +151,7 @@ def test_the_bowers_join_the_trumps_and_an_illegal_choice_says_why(serve, sit):
     assert table.scene == before
 
 
+@pytest.mark.soak
 def test_the_joker_is_led_with_a_suit(serve, sit):
     game = with_calls(dealt(), "7NT PASS PASS PASS")
     table = serve(with_calls(game, " ".join(game.hands[0][-3:])))
@@ -153,6 +161,7 @@ def test_the_joker_is_led_with_a_suit(serve, sit):
     assert "You won" in page.inner_text("#last-trick")
 
 
+@pytest.mark.soak
 def test_a_double_click_is_one_move(serve, sit):
     game = with_calls(dealt(), "7H PASS PASS PASS")
     table = serve(with_calls(game, " ".join(game.hands[0][-3:])))
@@ -183,6 +192,7 @@ def test_a_whole_hand_by_keyboard(serve, sit):
     assert table.scene["hand_number"] == 1
 
 
+@pytest.mark.soak
 def test_the_coach_and_the_duplicate_score(serve, sit):
     table = serve(dealt("basic"), rival="cautious")
     page = sit(table)
@@ -201,6 +211,7 @@ def test_the_coach_and_the_duplicate_score(serve, sit):
     assert "left out" in page.inner_text("#duplicate")
 
 
+@pytest.mark.soak
 def test_a_reload_the_rules_and_a_new_match_with_an_awkward_name(serve, sit):
     name = "<img src=x onerror=alert(1)>.py"
     Path(name).write_text("def choose(view):\n    return view.legal_actions()[0]\n")
@@ -219,10 +230,12 @@ def test_a_reload_the_rules_and_a_new_match_with_an_awkward_name(serve, sit):
     page.select_option("#new-Left", "neural")
     moving(page, lambda: page.click("#setup .main"))
     page.click("#show-rules")
-    page.wait_for_selector("#primer:has-text('33 cards')")
+    page.wait_for_selector("#rules[open]")
+    assert "33 cards" in page.inner_text("#primer")
     assert records.load("match-2.txt").names == ("you", "neural", name)
 
 
+@pytest.mark.soak
 def test_a_failed_agent_can_be_tried_again(serve, sit):
     Path("shy.py").write_text("def choose(view):\n    return open('call.txt').read()\n")
     page = sit(serve(with_calls(dealt(), "7H"), "shy.py"))

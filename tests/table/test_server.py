@@ -2,6 +2,7 @@ import itertools
 import json
 import threading
 import time
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -27,38 +28,34 @@ def unchanged_by(table, refused):
     return status, answer["error"]
 
 
-@pytest.mark.parametrize(
-    ("name", "body", "status", "reason"),
-    [
-        ("move", {"actions": ["MISERE"]}, 422, "misère is not legal: it needs a standing bid"),
-        ("move", {"actions": ["xyzzy"]}, 422, "is not a call"),
-        ("move", {"actions": ["6S", "7S"]}, 422, "more moves than this turn has"),
-        ("move", {"actions": []}, 400, "malformed"),
-        ("move", {"actions": [5]}, 400, "malformed"),
-        ("move", {"actions": ["6S"], "turn": 7}, 409, "has moved on"),
-        ("move", {"actions": ["6S"], "padding": " " * 5000}, 413, "up to 4096 bytes"),
-        ("step", {}, 409, "No agent has a move"),
-        ("next", {}, 409, "no new hand"),
-        ("undo", {}, 409, "nothing to undo"),
-        ("new", {"rules": 0, "seat": 0, "agents": ["cmd:true"] * 3}, 400, "malformed"),
-        ("new", {"rules": 0, "seat": 0, "agents": [0, 0, 99]}, 422, "no such agent"),
-        ("new", {"rules": 0, "seat": 0, "agents": [0, 0, -1]}, 400, "malformed"),
-        ("new", {"rules": 0, "seat": 0, "agents": [0, 0]}, 422, "need 3 agents"),
-        ("new", {"rules": 3, "seat": 3, "agents": [0, 0]}, 422, "no such seat"),
-        ("new", {"rules": 3, "seat": 0, "agents": [0, 12]}, 422, "neural-1"),
-        ("new", {"rules": 0, "seat": 0, "agents": [0] * 3, "file": "x"}, 400, "unknown field"),
-    ],
-)
-def test_a_bad_request_is_refused_with_its_reason(serve, name, body, status, reason):
-    table = serve(first_to_call())
-    found, why = unchanged_by(table, lambda: table.act(name, **body))
-    assert (found, reason in why) == (status, True), why
+BAD_REQUESTS = [
+    ("move", {"actions": ["MISERE"]}, 422, "misère is not legal: it needs a standing bid"),
+    ("move", {"actions": ["xyzzy"]}, 422, "is not a call"),
+    ("move", {"actions": ["6S", "7S"]}, 422, "more moves than this turn has"),
+    ("move", {"actions": []}, 400, "malformed"),
+    ("move", {"actions": [5]}, 400, "malformed"),
+    ("move", {"actions": ["6S"], "turn": 7}, 409, "has moved on"),
+    ("move", {"actions": ["6S"], "padding": " " * 5000}, 413, "up to 4096 bytes"),
+    ("step", {}, 409, "No agent has a move"),
+    ("next", {}, 409, "no new hand"),
+    ("undo", {}, 409, "nothing to undo"),
+    ("new", {"rules": 0, "seat": 0, "agents": ["cmd:true"] * 3}, 400, "malformed"),
+    ("new", {"rules": 0, "seat": 0, "agents": [0, 0, 99]}, 422, "no such agent"),
+    ("new", {"rules": 0, "seat": 0, "agents": [0, 0, -1]}, 400, "malformed"),
+    ("new", {"rules": 0, "seat": 0, "agents": [0, 0]}, 422, "need 3 agents"),
+    ("new", {"rules": 3, "seat": 3, "agents": [0, 0]}, 422, "no such seat"),
+    ("new", {"rules": 3, "seat": 0, "agents": [0, 12]}, 422, "neural-1"),
+    ("new", {"rules": 0, "seat": 0, "agents": [0] * 3, "file": "x"}, 400, "unknown field"),
+]
 
 
-@pytest.mark.parametrize("body", [b"", b"{", b"[" * 4000, b'{"turn":0,"actions":["\xff"]}'])
-def test_a_body_that_is_no_request_is_refused(serve, body):
+def test_a_bad_request_is_refused_with_its_reason(serve):
     table = serve(first_to_call())
-    assert unchanged_by(table, lambda: table.send("/api/move", body))[0] == 400
+    for name, body, status, reason in BAD_REQUESTS:
+        found, why = unchanged_by(table, partial(table.act, name, **body))
+        assert (found, reason in why) == (status, True), (body, why)
+    for body in (b"", b"{", b"[" * 4000, b'{"turn":0,"actions":["\xff"]}'):
+        assert unchanged_by(table, partial(table.send, "/api/move", body))[0] == 400, body
 
 
 def test_a_move_counts_once_and_only_in_turn(serve):
@@ -75,23 +72,25 @@ def test_discards_are_made_all_or_none(serve):
     assert unchanged_by(table, lambda: table.act("move", actions=[card, card]))[0] == 422
 
 
-@pytest.mark.parametrize(
-    "headers",
-    [
-        {"Host": "other.example"},
-        {"Host": "127.0.0.1:1"},
-        {"Host": "other.example", "Origin": "http://other.example"},
-        {"Origin": "http://other.example"},
-        {"Origin": "http://127.0.0.1:1"},
-        {"Origin": "null"},
-        {"Origin": None, "Sec_Fetch_Site": "cross-site"},
-        {"Origin": None, "Sec_Fetch_Site": "same-site"},
-    ],
-)
-def test_another_site_can_neither_read_nor_move(serve, headers):
+FROM_ELSEWHERE = [
+    {"Host": "other.example"},
+    {"Host": "127.0.0.1:1"},
+    {"Host": "other.example", "Origin": "http://other.example"},
+    {"Origin": "http://other.example"},
+    {"Origin": "http://127.0.0.1:1"},
+    {"Origin": "null"},
+    {"Origin": None, "Sec_Fetch_Site": "cross-site"},
+    {"Origin": None, "Sec_Fetch_Site": "same-site"},
+]
+
+
+def test_another_site_can_neither_read_nor_move(serve):
     table, move = serve(first_to_call()), {"turn": 0, "actions": ["6S"]}
-    assert table.send("/api/table", **headers)[0] == 403
-    assert unchanged_by(table, lambda: table.send("/api/move", move, **headers))[0] == 403
+    for headers in FROM_ELSEWHERE:
+        assert table.send("/api/table", **headers)[0] == 403, headers
+        assert table.send("/main.js", **headers)[0] == 403, headers
+        assert unchanged_by(table, partial(table.send, "/api/move", move, **headers))[0] == 403
+    assert table.send("/", Origin=None, Sec_Fetch_Site="cross-site")[0] == 200
 
 
 def test_only_the_pages_own_files_are_served_and_a_move_needs_an_origin(serve):
@@ -128,7 +127,7 @@ def transcript(serve, monkeypatch, game, moves, seat):
     ("rules", "calls", "seat"),
     [
         pytest.param("australian", "", 0, marks=pytest.mark.soak),
-        ("australian", "7H PASS PASS PASS", 0),
+        pytest.param("australian", "7H PASS PASS PASS", 0, marks=pytest.mark.soak),
         pytest.param("australian", "7NT PASS PASS PASS", 1, marks=pytest.mark.soak),
         ("australian", "7S OPEN_MISERE PASS PASS PASS", 0),
         pytest.param("club", "OPEN_MISERE PASS PASS PASS", 1, marks=pytest.mark.soak),
@@ -176,13 +175,9 @@ def test_every_move_is_saved_and_the_trainer_can_read_them(serve):
     assert len(records.to_arrays([saved])["actions"]) == moves
 
 
-def test_a_new_match_keeps_the_old_one_if_it_was_played(serve):
-    table, choices = serve(first_to_call()), {"rules": 3, "seat": 2, "agents": [0, 1]}
-    assert table.act("new", **choices)[1]["file"] == "match-1.txt"
-    table.wait_for_turn()
-    table.act("move", actions=["PASS"])
-    kept = Path("match-1.txt").read_text()
-    assert table.act("new", **choices)[1]["file"] == "match-2.txt"
+def test_a_new_match_keeps_the_old_one(serve):
+    table, kept = serve(first_to_call()), Path("match-1.txt").read_text()
+    assert table.act("new", rules=3, seat=2, agents=[0, 1])[1]["file"] == "match-2.txt"
     assert Path("match-1.txt").read_text() == kept
     assert records.load("match-2.txt").names == ("rules", "natural", "you")
 
@@ -198,30 +193,41 @@ def test_a_full_disk_is_reported_and_the_next_move_mends_it(serve, monkeypatch):
     assert len(records.load("match-1.txt").history) == 2
 
 
+HARD_FAILURES = {
+    "raise asyncio.CancelledError": "CancelledError",
+    "re.match('(a+)+b', 'a' * 99)": "no answer in 0.5 seconds",
+}
+PLAIN_FAILURES = {
+    "raise KeyError(view.hand)": "KeyError",
+    "call = view.hand[0]": "illegal move",
+    "os._exit(1)": "it crashed",
+    "time.sleep(99)": "no answer in 0.5 seconds",
+}
+BAD_AGENT = """
+import asyncio, os, pathlib, re, time
+def choose(view):
+    names = globals() | {"view": view, "call": "PASS"}
+    exec(pathlib.Path("failure").read_text(), names)
+    return names["call"]
+"""
+
+
 @pytest.mark.parametrize(
-    ("body", "cause"),
-    [
-        ("raise asyncio.CancelledError", "CancelledError"),
-        ("re.match('(a+)+b', 'a' * 99)", "no answer in 0.5 seconds"),
-        pytest.param("raise KeyError(view.hand)", "KeyError", marks=pytest.mark.soak),
-        pytest.param("return view.hand[0]", "illegal move", marks=pytest.mark.soak),
-        pytest.param("os._exit(1)", "it crashed", marks=pytest.mark.soak),
-        pytest.param("time.sleep(99)", "no answer in 0.5 seconds", marks=pytest.mark.soak),
-    ],
+    "failures", [HARD_FAILURES, pytest.param(PLAIN_FAILURES, marks=pytest.mark.soak)]
 )
-def test_an_agents_failure_changes_nothing_and_it_can_be_tried_again(serve, capsys, body, cause):
-    Path("bad.py").write_text(
-        "import asyncio, os, re, time\n"
-        f"def choose(view):\n    if os.path.exists('mended'):\n        return 'PASS'\n    {body}\n"
-    )
+def test_an_agents_failure_changes_nothing_and_it_can_be_tried_again(serve, capsys, failures):
+    Path("bad.py").write_text(BAD_AGENT)
     table = serve(with_calls(first_to_call(), "6S"), "bad.py", time_limit=0.5)
-    refusal = unchanged_by(table, lambda: table.act("step"))
-    assert refusal == (502, "Left failed or took too long. The terminal says why.")
-    assert cause in capsys.readouterr().err
-    Path("mended").touch()
+    for code, cause in failures.items():
+        Path("failure").write_text(code)
+        refusal = unchanged_by(table, lambda: table.act("step"))
+        assert refusal == (502, "Left failed or took too long. The terminal says why.")
+        assert cause in capsys.readouterr().err
+    Path("failure").write_text("")
     assert table.act("step")[1]["calls"][-1]["action"] == "PASS"
 
 
+@pytest.mark.soak
 def test_a_users_agent_is_asked_by_the_coach_and_as_the_rival(serve):
     Path("mine.py").write_text("def choose(view):\n    return view.legal_actions()[0]\n")
     table = serve(first_to_call(), "mine.py", rival="rules")
@@ -260,7 +266,7 @@ def test_a_slow_hint_does_not_hold_up_a_move(serve, monkeypatch):
     asking.join()
 
 
-@pytest.mark.parametrize("rules", ["australian", "american"])
+@pytest.mark.parametrize("rules", [pytest.param("australian", marks=pytest.mark.soak), "american"])
 def test_playing_as_the_rival_does_is_level_with_it(serve, rules):
     table = serve(first_to_call(rules), rival="random")
     assert table.play_hand("random")["duplicate"]["is_waiting"]

@@ -4,6 +4,10 @@ import { ask } from "./api.js";
 import { face } from "./cards.js";
 import { $, el, fill, percent, signed, suited, table } from "./dom.js";
 
+const LOOSE = "Some of the others' moves are unusual, so the deals fit them only loosely.";
+const LEGEND = "Makes is the contract's chance, and Wins is your side's chance in the match. " +
+  "Behind is how far that trails the best, with a 95% interval.";
+
 const behind = choice => `${(100 * choice.behind).toFixed(1)} ± ${percent(choice.behind_reach, 1)}`;
 
 function choices({ choices, leanings }) {
@@ -14,21 +18,18 @@ function choices({ choices, leanings }) {
     percent(choice.win_chance),
     place ? behind(choice) : "",
   ]);
-  const moves = leanings.moves.map(([label, chance]) => `${label} ${percent(chance)}`).join(", ");
   return [
     table(["Move", "Points", "Makes", "Wins", "Behind"], rows),
-    el("p", { class: "note" }, `${leanings.agent} favours `, suited(moves), "."),
+    el("p", { class: "note" }, `${leanings.agent} favours `, suited(leanings.moves), "."),
   ];
 }
 
 export function drawAdvice(advice) {
   $("advice").hidden = !advice;
   if (!advice) return;
-  const legend = "Makes is the contract's chance, and Wins is your side's chance in the match. " +
-    "Behind is how far that trails the best, with a 95% interval.";
   fill($("advice"), el("h2", {}, "Hint"), el("p", {}, suited(advice.verdict)), advice.choices && [
     choices(advice),
-    [...advice.notes, legend].map(text => el("p", { class: "note" }, text)),
+    [advice.is_loose && LOOSE, LEGEND].map(text => text && el("p", { class: "note" }, text)),
   ]);
 }
 

@@ -1,15 +1,19 @@
 // The rules, and the choices for a new match.
 
 import { ask } from "./api.js";
-import { $, el, fill, suited } from "./dom.js";
+import { $, el, fill } from "./dom.js";
 
 const PLACES = { 3: ["Left", "Right"], 4: ["Left", "Partner", "Right"] };
 
+// A sentence is shown `data-if` an option is on, or `data-unless` it is.
 export async function showRules() {
-  const { primer } = await ask("choices");
-  fill($("primer"), Object.entries(primer).map(([heading, sentences]) => [
-    el("h3", {}, heading), el("p", {}, suited(sentences.join(" "))),
-  ]));
+  const { options } = await ask("choices");
+  options.has_teams = options.players === 4;
+  const each = (name, act) => $("primer").querySelectorAll(`[data-${name}]`)
+    .forEach(part => act(part, options[part.dataset[name]]));
+  each("if", (part, value) => (part.hidden = !value));
+  each("unless", (part, value) => (part.hidden = Boolean(value)));
+  each("value", (part, value) => fill(part, `${value}`));
   $("rules").showModal();
 }
 
