@@ -4,21 +4,21 @@ import contextlib
 import hashlib
 import json
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 
 from env500.engine.cards import HAND_SIZE, KITTY_SIZE
 from env500.engine.deal import place_deals
 from env500.engine.seats import SEATS
-from env500.game.deal import deal_of, pack_deals, read_pile
+from env500.game.deal import Deal, deal_of, pack_deals, read_pile
 from env500.game.game import NO_LIMIT, Game
 from env500.game.notation import IllegalActionError, card_names, plain
-from env500.game.rules import Rules, as_rules, side_name, starting_scores
+from env500.game.rules import as_rules, side_name, starting_scores
 from env500.game.typed import moves_on_a_line, read_scores
 from env500.support.checks import integer, shown, suggestion
 from env500.support.files import check_version
 
 VERSION = 2  # version 1 had fewer options in its rules
-HEADING = "env500 record"
+HEADING = f"env500 record {VERSION}"
 
 # Limits on one record. A file may hold any number of records.
 MOST_HANDS = 10_000
@@ -34,8 +34,9 @@ _HEADING = re.compile(r"env500\s+record[\s:,]*(?:v|version)?\s*([0-9]{1,9})\.?",
 _LABEL = re.compile(r"([a-z]+(?:[ _-]+[a-z]+)?) *([0-9]{1,10})?")
 _SYNONYMS = {"scores": "score", "bids": "calls", "auction": "calls", "discard": "discards"}
 _SETTINGS = ("player", "rules", "score", "max hands", "shuffle")
+_DEAL = ("dealer", "seat", "kitty")
 _MOVES = {"calls": "bid", "discards": "discard", "trick": "play"}
-_LABELS = (*_SETTINGS, "hand", "dealer", "seat", "kitty", *_MOVES, "end")
+_LABELS = (*_SETTINGS, "hand", *_DEAL, *_MOVES, "end")
 
 
 class RecordError(ValueError):
@@ -54,36 +55,21 @@ def checked_name(name: object) -> str:
 
 def read_games(lines: Iterable[str], source: str = "", only_one: bool = False) -> Iterator[Game]:
     """The games of any number of records. `source` starts each error's message."""
-    draft: _Draft | None = None
-    number = records = lines_used = characters = 0
-    for number, line in enumerate(lines, 1):
-        lines_used, characters = lines_used + 1, characters + len(line)
-        game = None
-        try:
-            _check_size(line, lines_used, characters)
-            line = line.strip()
-            if not (bare := _bare(line)):
-                continue
-            if draft is None:
-                _check_heading(bare, records)
-                if only_one and records:
-                    raise ValueError("a second record starts here: use records.read for many")
-                draft = _Draft()
-            elif _HEADING.fullmatch(bare):
-                raise ValueError("a new record starts, but the last is cut off: it has no End")
-            else:
-                game = draft.take(line, bare)
-        except ValueError as error:
-            raise RecordError(f"{source}line {number}: {error}") from None
-        if game is not None:
-            draft = None
-            records += 1
-            lines_used = characters = 0
-            yield game
-    if draft is not None:
-        raise RecordError(f"{source}line {number}: the record is cut off: it has no End line")
-    if only_one and not records:
-        raise RecordError(f"{source}line 1: there is no record: one starts '{HEADING} {VERSION}'")
+    reader, is_first = _Reader(lines), True
+    try:
+        while line := reader.next_line():
+            if not (heading := _HEADING.fullmatch(line)):
+                after = "" if is_first else "after End, only a new record can follow: "
+                raise ValueError(f"{after}a record starts '{HEADING}', not {shown(line)}")
+            check_version("the record", int(heading[1]), VERSION)
+            if only_one and not is_first:
+                raise ValueError("a second record starts here: use records.read for many")
+            yield reader.record()
+            is_first = False
+        if only_one and is_first:
+            raise ValueError(f"there is no record: one starts '{HEADING}'")
+    except ValueError as error:
+        raise RecordError(f"{source}line {reader.line_number}: {error}") from None
 
 
 def label_of(line: str) -> tuple[str, int | None, str]:
@@ -97,160 +83,142 @@ def _bare(line: str) -> str:
     return " ".join(plain(line.partition("#")[0]).split())
 
 
-def _check_size(line: str, lines: int, characters: int) -> None:
-    if len(line.rstrip("\r\n")) > LONGEST_LINE:
-        raise ValueError(f"the line is over the limit of {LONGEST_LINE:,} characters")
-    if lines > MOST_LINES or characters > MOST_CHARACTERS:
-        raise ValueError(
-            f"the record is over the limit of {MOST_LINES:,} lines or {MOST_CHARACTERS >> 20} MiB"
-        )
-    if "\0" in line:
-        raise ValueError("this is not text: save it as plain text, in UTF-8")
+class _Reader:
+    """It holds one line at a time, and its faults are `ValueError`s about that line."""
 
+    def __init__(self, lines: Iterable[str]) -> None:
+        self.line_number, self._line = 1, ""
+        self._lines = enumerate(lines, 1)
+        self._lines_used = self._characters = 0
 
-def _check_heading(line: str, records: int) -> None:
-    if not (heading := _HEADING.fullmatch(line)):
-        after = "after End, only a new record can follow: " if records else ""
-        raise ValueError(f"{after}a record starts '{HEADING} {VERSION}', not {shown(line)}")
-    check_version("the record", int(heading[1]), VERSION)
+    def next_line(self) -> str:
+        """The next that is more than a comment, or else nothing."""
+        for number, line in self._lines:
+            self.line_number, self._line = number, line
+            self._lines_used += 1
+            self._characters += len(line)
+            if len(line.rstrip("\r\n")) > LONGEST_LINE:
+                raise ValueError(f"the line is over the limit of {LONGEST_LINE:,} characters")
+            if self._lines_used > MOST_LINES or self._characters > MOST_CHARACTERS:
+                limit = f"{MOST_LINES:,} lines or {MOST_CHARACTERS >> 20} MiB"
+                raise ValueError(f"the record is over the limit of {limit}")
+            if "\0" in line:
+                raise ValueError("this is not text: save it as plain text, in UTF-8")
+            if bare := _bare(line):
+                return bare
+        return ""
 
+    def record(self) -> Game:
+        """From after its heading to its `End`."""
+        self._advance()
+        game, key = self._settings()
+        if self._label == "end":
+            raise ValueError("the record has no hand")
+        if self._label != "hand":
+            raise ValueError(f"{self._label.capitalize()} belongs to a hand: put 'Hand 1' first")
+        first = self._hand_number(1)
+        game.states["hand_number"] = first - 1
+        for hand in range(first, first + MOST_HANDS):
+            if hand > game.max_hands:
+                raise ValueError(f"there is no hand {hand}: Max hands is {game.max_hands}")
+            self._advance()
+            self._deal(game, hand)
+            if hand == first:
+                game.states["key"] = _key_from(game.deal) if key is None else key
+            while self._label in _MOVES:
+                self._play(game, hand, hand - first)
+                self._advance()
+            if self._label == "end":
+                self._lines_used = self._characters = 0
+                return game
+            self._require_next_hand(game, hand, hand - first)
+        raise ValueError(f"the record is over the limit of {MOST_HANDS:,} hands")
 
-class _Draft:
-    """A record as far as it has been read. Its faults are `ValueError`s about the latest line."""
+    def _advance(self) -> None:
+        if not (line := self.next_line()):
+            raise ValueError("the record is cut off: it has no End line")
+        if _HEADING.fullmatch(line):
+            raise ValueError("a new record starts, but the last is cut off: it has no End")
+        self._label, self._number, self._value = _split(line)
 
-    def __init__(self) -> None:
-        self.given: set[str] = set()  # the labels that may not come again
-        self.names: dict[int, str] = {}
-        self.rules = Rules()
-        self.scores: tuple[int, ...] | None = None
-        self.max_hands: int | None = None
-        self.key: int | None = None
-        self.game: Game | None = None
-        self.hands = self.hand_number = 0
-        self.dealer: int | None = None
-        self.piles: dict[str, int] = {}
-        self.dealt = False
+    def _each_once(self, labels: Collection[str], players: int = SEATS) -> Iterator[str]:
+        """Go through a run of lines with these labels. Each is named as in `Seat 0`."""
+        given = set()
+        while self._label in labels:
+            name = self._label.capitalize()
+            if self._label in ("player", "seat"):
+                name += f" {_seat(self._number, players)}"
+            if name in given:
+                raise ValueError(f"{name} is given twice")
+            given.add(name)
+            yield name
+            self._advance()
 
-    def take(self, line: str, bare: str) -> Game | None:
-        """Read a line, given whole and without its comment. `End` gives the game."""
-        label, number, value = _split(bare)
-        if label == "end":
-            return self._end()
-        if label == "hand":
-            self._next_hand(_whole("a hand's number", value, 1, NO_LIMIT) if value else number)
-        elif label in _SETTINGS and self.hands:
-            raise ValueError(f"{label.capitalize()} belongs before the first Hand line")
-        elif label == "player":
-            self._once(f"Player {_seat(number)}")
-            self.names[_seat(number)] = _name(re.split("[:\uff1a]", line, maxsplit=1)[-1])
-        elif label in _SETTINGS:
-            self._once(label.capitalize())
-            self._set(label, value)
-        elif not self.hands:
-            raise ValueError(f"{label.capitalize()} belongs to a hand: put 'Hand 1' before it")
-        elif label in _MOVES:
-            self._move(label, number, value)
-        elif label == "dealer":
-            self._once("Dealer")
-            dealer = value.lower().removeprefix("seat")
-            self._set_dealer(_whole("the dealer", dealer, 0, self.rules.players - 1))
-        else:
-            place = "Kitty" if label == "kitty" else f"Seat {_seat(number, self.rules.players)}"
-            self._place(place, value)
-        return None
+    def _settings(self) -> tuple[Game, int | None]:
+        """The game before its first deal, and any key to its later deals."""
+        rules = scores = max_hands = key = None
+        names = {}
+        for name in self._each_once(_SETTINGS):
+            if name == "Rules":
+                rules = as_rules(self._value or "australian")
+            elif name == "Score":
+                scores = read_scores(self._value)
+            elif name == "Max hands":
+                max_hands = _whole(name, self._value, 1, NO_LIMIT)
+            elif name == "Shuffle":
+                key = _key(self._value)
+            else:
+                names[_seat(self._number)] = _name(self._line)
+            if rules:
+                starting_scores(scores, rules)
+        game = Game(rules or "australian", 0, None, scores, max_hands)
+        if names:
+            _seat(max(names), game.players)
+            game.names = tuple(names.get(seat, f"Seat {seat}") for seat in range(game.players))
+        return game, key
 
-    def _once(self, label: str) -> None:
-        if label in self.given:
-            raise ValueError(f"{label} is given twice")
-        self.given.add(label)
+    def _hand_number(self, by_default: int) -> int:
+        text = self._value or str(by_default if self._number is None else self._number)
+        return _whole("a hand's number", text, 1, NO_LIMIT)
 
-    def _set(self, label: str, value: str) -> None:
-        if label == "rules":
-            self.rules = as_rules(value or "australian")
-        elif label == "score":
-            self.scores = read_scores(value)
-        elif label == "max hands":
-            self.max_hands = _whole("Max hands", value, 1, NO_LIMIT)
-        elif re.fullmatch(r"[0-9a-fA-F]{16}", value):
-            self.key = int.from_bytes(bytes.fromhex(value), signed=True)
-        else:
-            raise ValueError(
-                f"Shuffle is 16 hexadecimal digits, not {shown(value)}; the line can be left out"
-            )
-        if {"Rules", "Score"} <= self.given:
-            starting_scores(self.scores, self.rules)
+    def _deal(self, game: Game, hand: int) -> None:
+        dealer = game.dealer if game.finished else None
+        piles: dict[str, int] = {}
+        for name in self._each_once(_DEAL, game.players):
+            if name == "Dealer":
+                given = _whole(name, self._value.lower().removeprefix("seat"), 0, game.players - 1)
+                if dealer not in (None, given):
+                    raise ValueError(f"the deal moves one seat on, to {dealer} and not {given}")
+                dealer = given
+                continue
+            size = KITTY_SIZE if name == "Kitty" else HAND_SIZE
+            cards = read_pile(name, self._value, size, game.players)
+            for other, pile in piles.items():
+                if both := cards & pile:
+                    raise ValueError(f"{card_names(both)[0]} is doubled: {other} has it too")
+            piles[name] = cards
+        self._refuse_a_setting()
+        places = [*(f"Seat {seat}" for seat in range(game.players)), "Kitty"]
+        missing = [place for place in places if place not in piles]
+        if missing or dealer is None:
+            raise ValueError(f"hand {hand} has no {[*missing, 'Dealer'][0]} line")
+        deal = deal_of([piles[place] for place in places], dealer)
+        place_deals(game.states, *pack_deals([deal], game.players))
 
-    def _next_hand(self, number: int | None) -> None:
-        if self.hands:
-            game = self._deal()
-            if len(game.finished) < self.hands:
-                raise ValueError(f"hand {self.hand_number} is not finished: {_awaited(game)}")
-            if game.winner is not None:
-                raise ValueError(f"the match is over: {side_name(self.rules, game.winner)} has won")
-            if number not in (None, self.hand_number + 1):
-                raise ValueError(f"hand {self.hand_number + 1} comes next, not hand {number}")
-        else:
-            starting_scores(self.scores, self.rules)
-            _seat(max(self.names, default=0), self.rules.players)
-        number = self.hand_number + 1 if number is None else number
-        self.hand_number = integer("a hand's number", number, 1, NO_LIMIT)
-        if self.max_hands is not None and number > self.max_hands:
-            raise ValueError(f"there is no hand {number}: Max hands is {self.max_hands}")
-        if self.hands == MOST_HANDS:
-            raise ValueError(f"the record is over the limit of {MOST_HANDS:,} hands")
-        self.hands += 1
-        self.given, self.piles, self.dealt = set(), {}, False
-        self.dealer = None if self.game is None else self.game.dealer
-
-    def _set_dealer(self, dealer: int) -> None:
-        if self.dealer not in (None, dealer):
-            raise ValueError(
-                f"the deal moves one seat on, so the dealer is {self.dealer}, not {dealer}"
-            )
-        self.dealer = dealer
-
-    def _place(self, place: str, text: str) -> None:
-        self._once(place)
-        size = KITTY_SIZE if place == "Kitty" else HAND_SIZE
-        cards = read_pile(place, text, size, self.rules.players)
-        for other, pile in self.piles.items():
-            if cards & pile:
-                raise ValueError(f"{card_names(cards & pile)[0]} is doubled: {other} has it too")
-        self.piles[place] = cards
-
-    def _deal(self) -> Game:
-        """The game, with the latest hand's cards dealt."""
-        if self.game is not None and self.dealt:
-            return self.game
-        places = (*(f"Seat {seat}" for seat in range(self.rules.players)), "Kitty")
-        missing = [place for place in places if place not in self.piles]
-        if missing or self.dealer is None:
-            raise ValueError(f"hand {self.hand_number} has no {[*missing, 'Dealer'][0]} line")
-        sets = [self.piles[place] for place in places]
-        deal = deal_of(sets, self.dealer)
-        if self.game is None:
-            self.game = Game(self.rules, 0, deal, self.scores, self.max_hands)
-            self.game.states["hand_number"] = self.hand_number - 1
-            self.game.states["key"] = _key_from(sets) if self.key is None else self.key
-        else:
-            place_deals(self.game.states, *pack_deals([deal], self.rules.players))
-        self.dealt = True
-        return self.game
-
-    def _move(self, label: str, number: int | None, value: str) -> None:
-        game, phase = self._deal(), _MOVES[label]
-        actions = moves_on_a_line(label.capitalize(), value, game, phase)
+    def _play(self, game: Game, hand: int, earlier_hands: int) -> None:
+        name, phase = self._label.capitalize(), _MOVES[self._label]
+        actions = moves_on_a_line(name, self._value, game, phase)
         trick = sum(game.tricks_won) + 1
-        if phase == "play" and actions and len(game.finished) < self.hands:
+        if phase == game.phase == "play" and actions:
             if game.state["trick_size"]:
                 raise ValueError(f"trick {trick} is not finished: {_awaited(game)}")
-            if game.phase == phase and number not in (None, trick):
-                raise ValueError(f"trick {trick} comes next, not trick {number}")
+            if self._number not in (None, trick):
+                raise ValueError(f"trick {trick} comes next, not trick {self._number}")
         for action in actions:
-            if len(game.finished) == self.hands:
-                raise ValueError(f"there are moves after the end of hand {self.hand_number}")
+            if len(game.finished) > earlier_hands:
+                raise ValueError(f"there are moves after the end of hand {hand}")
             if game.phase != phase:
-                raise ValueError(f"the {label.capitalize()} line does not fit: {_awaited(game)}")
+                raise ValueError(f"the {name} line does not fit: {_awaited(game)}")
             if sum(game.tricks_won) == trick:
                 raise ValueError(f"trick {trick} has too many cards: write one trick a line")
             try:
@@ -258,14 +226,20 @@ class _Draft:
             except IllegalActionError as error:
                 raise ValueError(f"seat {game.seat}: {error}") from None
 
-    def _end(self) -> Game:
-        if not self.hands:
-            raise ValueError("the record has no hand")
-        game = self._deal()
-        if self.names:
-            seats = range(self.rules.players)
-            game.names = tuple(self.names.get(seat, f"Seat {seat}") for seat in seats)
-        return game
+    def _require_next_hand(self, game: Game, hand: int, earlier_hands: int) -> None:
+        self._refuse_a_setting()
+        if self._label != "hand":
+            raise ValueError(f"{self._label.capitalize()} belongs after a Hand line, before moves")
+        if len(game.finished) == earlier_hands:
+            raise ValueError(f"hand {hand} is not finished: {_awaited(game)}")
+        if game.winner is not None:
+            raise ValueError(f"the match is over: {side_name(game.rules, game.winner)} has won")
+        if (number := self._hand_number(hand + 1)) != hand + 1:
+            raise ValueError(f"hand {hand + 1} comes next, not hand {number}")
+
+    def _refuse_a_setting(self) -> None:
+        if self._label in _SETTINGS:
+            raise ValueError(f"{self._label.capitalize()} belongs before the first Hand line")
 
 
 def _split(line: str) -> tuple[str, int | None, str]:
@@ -300,8 +274,8 @@ def _whole(name: str, text: str, low: int, high: int) -> int:
     return integer(name, int(text), low, high)
 
 
-def _name(text: str) -> str:
-    text = text.strip()
+def _name(line: str) -> str:
+    text = re.split("[:\uff1a]", line, maxsplit=1)[-1].strip()
     with contextlib.suppress(json.JSONDecodeError):
         if text.startswith('"'):
             name, end = json.JSONDecoder().raw_decode(text)
@@ -315,6 +289,13 @@ def _awaited(game: Game) -> str:
     return f"seat {game.seat} is to {verb}"
 
 
-def _key_from(sets: list[int]) -> int:
+def _key(text: str) -> int:
+    if not re.fullmatch(r"[0-9a-fA-F]{16}", text):
+        raise ValueError(f"Shuffle is 16 hexadecimal digits, or is left out, not {shown(text)}")
+    return int.from_bytes(bytes.fromhex(text), signed=True)
+
+
+def _key_from(deal: Deal) -> int:
     """Later deals for a record that names none: the same each time that it is loaded."""
+    sets = [cards for cards in deal.card_sets() if cards]
     return int.from_bytes(hashlib.sha256(repr(sets).encode()).digest()[:8], signed=True)

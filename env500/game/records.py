@@ -18,7 +18,6 @@ from env500.game.record_reader import (
     LONGEST_LINE,
     MOST_CHARACTERS,
     MOST_HANDS,
-    VERSION,
     RecordError,
     checked_name,
     label_of,
@@ -107,10 +106,7 @@ def each_game(games: Recordable | Iterable[Recordable]) -> Iterable[Recordable]:
 def _lines(path: Path) -> Iterator[str]:
     """An overlong line comes in pieces, so that it is refused unread."""
     with reading(path) as file:
-        try:
-            text = open_text(file, path)
-        except ValueError as error:
-            raise RecordError(str(error)) from None
+        text = open_text(file, "the file")
         while line := text.readline(LONGEST_LINE + len("\r\n")):
             yield line
 
@@ -156,7 +152,7 @@ def _record_lines(game: Recordable, names: Sequence[str] | None) -> Iterator[str
     match = as_game(game)
     hands, rules = _hands_to_write(match), match.rules
 
-    yield f"{HEADING} {VERSION}"
+    yield HEADING
     yield from _name_lines(match.names if names is None else names, rules.players)
     yield f"Rules: {rules_text(rules)}"
     first = hands[0].state

@@ -2,7 +2,7 @@
 
 import io
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, cast
 
 from env500.support.files import read_bytes
 
@@ -14,7 +14,7 @@ def open_text(file: BinaryIO, name: object) -> io.TextIOWrapper:
     """A binary file as text, with its line endings as they are."""
     import chardet
 
-    buffered = io.BufferedReader(file, _BLOCK)  # type: ignore[type-var]
+    buffered = io.BufferedReader(cast(io.RawIOBase, file), _BLOCK)
     found = chardet.detect(_sample(buffered), include_encodings=_ENCODINGS, compat_names=False)
     if found["encoding"] is None:
         raise ValueError(f"{name} is not text: save it as CSV or plain text, in UTF-8")

@@ -1,6 +1,7 @@
 """Duplicate mode: a rival plays each deal from the person's seat, and the difference is kept."""
 
 import hashlib
+import statistics
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Self
@@ -10,7 +11,7 @@ import msgspec
 from env500.agents import Agent
 from env500.agents.seating import Seating, finish
 from env500.arena.regret import at_the_deal
-from env500.game.game import Game, HandResult, hand_result
+from env500.game.game import Game, hand_result
 from env500.game.view import clone
 from env500.support.files import check_version, read_bytes, write_file
 
@@ -73,6 +74,10 @@ class Duplicate(msgspec.Struct, kw_only=True):
         if not path.exists() or self.read(path) != self:  # which refuses somebody else's file
             write_file(path, msgspec.json.encode(self))
 
+    def add(self, number: int, hand: RivalsHand) -> None:
+        if number not in self.left_out:  # as it may be, by an undo while the rival played
+            self.hands[number] = hand
+
     def leave_out(self, hands: Iterable[int]) -> None:
         for number in hands:
             self.left_out.add(number)
@@ -102,13 +107,10 @@ def play_again(
     again = at_the_deal(clone(hand.states)).states
     finish(again, Seating([agents], time_limit))
     own, rivals = hand_result(hand.states), hand_result(again)
-    difference = _margin(own, seat) - _margin(rivals, seat)
+    gains = [ours - its for ours, its in zip(own.points, rivals.points, strict=True)]
+    own_gain = gains.pop(seat % len(gains))
+    difference = own_gain - statistics.fmean(gains)
     return RivalsHand(rivals.contract, rivals.bidder, rivals.made, difference)
-
-
-def _margin(result: HandResult, seat: int) -> float:
-    own = result.points[seat % len(result.points)]
-    return own - (sum(result.points) - own) / (len(result.points) - 1)
 
 
 def _digest(game: Game) -> str:

@@ -151,7 +151,7 @@ def _guarded(answer: _Answer, port: int) -> _Answer:
 def _require_own_page(request: Request, port: int) -> None:
     """Another site can send requests here, or point its own name at this address."""
     host, origin = request.headers.get("host"), request.headers.get("origin")
-    if host not in (f"{name}:{port}".removesuffix(":80") for name in (ADDRESS, "localhost")):
+    if host not in [f"{name}:{port}".removesuffix(":80") for name in (ADDRESS, "localhost")]:
         raise Refused(f"The table answers only as {ADDRESS} or localhost, on its own port.", 403)
     is_own = origin == f"http://{host}" or (origin is None and request.method == "GET")
     is_linked = request.headers.get("sec-fetch-site", "none") not in ("same-origin", "none")

@@ -206,27 +206,20 @@ class BrowserTable:
     async def compare(self) -> Json:
         """Let the rival play the finished hands that it has not."""
         async with self._comparing:
-            match, failure = self.match, None
-            for number in match.duplicate.waiting(match.game) if match.duplicate else ():
-                try:
-                    await self._compare_hand(match, number)
-                except Refused as refusal:  # one bad deal must not hold up the rest
-                    failure = refusal
+            match, rival, failure = self.match, self.rival, None
+            if (duplicate := match.duplicate) and rival:
+                agents = [*match.agents[: match.seat], rival, *match.agents[match.seat + 1 :]]
+                hands = {n: match.finished_hand(n) for n in duplicate.waiting(match.game)}
+                for number, hand in hands.items():
+                    job = partial(play_again, hand, match.seat, self._time_limit)
+                    try:
+                        duplicate.add(number, await self._coach(job, agents))
+                    except Refused as refusal:  # one bad deal must not hold up the rest
+                        failure = refusal
             self.save()
         if failure:
             raise failure
         return self.scene()
-
-    async def _compare_hand(self, match: Match, number: int) -> None:
-        duplicate, rival = match.duplicate, self.rival
-        # An undo may leave the hand out at any moment.
-        if not (duplicate and rival) or number in duplicate.left_out:
-            return
-        agents = [rival if seat == match.seat else a for seat, a in enumerate(match.agents)]
-        job = partial(play_again, match.finished_hand(number), match.seat, self._time_limit)
-        played = await self._coach(job, agents)
-        if number not in duplicate.left_out:
-            duplicate.hands[number] = played
 
     def save(self) -> None:
         """A failure is shown until a later move is saved."""
