@@ -26,6 +26,7 @@ def running(folder, *arguments):
             process.kill()
 
 
+@pytest.mark.soak
 def test_a_match_outlives_a_killed_server_with_its_agents_and_its_marks(tmp_path):
     flags = ["--seed", "3", "--seat", "1", "--opponents", "cautious", "--duplicate", "rules"]
     with running(tmp_path, *flags) as (_, table):

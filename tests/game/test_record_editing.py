@@ -10,13 +10,14 @@ from tests.helpers import random_rules, steered_moves
 NAMES = ("Zoë", "b", "c", "d")
 
 
-@pytest.mark.parametrize("seed", range(8))
-def test_a_record_cut_at_any_move_is_extended_to_any_later_one(seed, tmp_path):
+@pytest.mark.parametrize("every", [23, pytest.param(2, marks=pytest.mark.soak)])
+@pytest.mark.parametrize("seed", range(4))
+def test_a_record_cut_at_any_move_is_extended_to_any_later_one(seed, every, tmp_path):
     rng, path = random.Random(seed), tmp_path / "typed.txt"
     game = Game(random_rules(rng), seed, max_hands=3)
     positions = [*(game.copy() for _ in steered_moves(game, seed)), game]
     encoding = ("utf-8", "utf-8-sig", "utf-16", "cp1252")[seed % 4]
-    for start in range(seed % 3, len(positions) - 1, 7):
+    for start in range(seed % 3, len(positions) - 1, every):
         text = re.sub(r"\bH([4-9])", r"\1 of hearts", records.dumps(positions[start]))
         text = text.replace("\n", " # née\n") + "# the end"
         path.write_text(text, encoding, newline=("\n", "\r\n", "\r")[seed % 3])

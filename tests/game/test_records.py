@@ -172,7 +172,7 @@ def test_files_load_in_any_editors_encoding(encoding, tmp_path):
     [
         ("D5 DK D6", "D5 H4 D6", "line 13: seat 0: H4 is not legal: diamonds were led"),
         ("D6 H8", "DK H8", "line 7: DK is doubled: Seat 0 has it too"),
-        ("D6 H8", "H8 H8", "line 7: H8 is doubled: Seat 1 has it twice"),
+        ("D6 H8", "H8 H8", "line 7: Seat 1 has H8 twice"),
         ("D6 H8", "H8", "line 7: Seat 1 has 9 cards, not 10"),
         ("D6 H8", "D3 H8", "line 7: Seat 1: 'D3' is not a card"),
         ("End\n", "", "line 22: the record is cut off"),
@@ -183,6 +183,10 @@ def test_files_load_in_any_editors_encoding(encoding, tmp_path):
         ("End\n", "Hand 3\nEnd", "line 23: hand 2 comes next"),
         ("End\n", "Hand 2\nDealer: 2", "line 24: the deal moves one seat on"),
         ("End\n", "Score: 0 0", "line 23: Score belongs before the first Hand"),
+        ("End\n", "Kitty: DJ HJ DA", "line 23: Kitty belongs after a Hand line"),
+        ("Hand 1\n", "", "line 4: Dealer belongs to a hand"),
+        ("Hand 1", "Max hands: 1\nHand 2", "line 5: there is no hand 2"),
+        ("Hand 1", "Shuffle: 12", "line 4: Shuffle is 16 hexadecimal digits"),
         ("record 2", "record 3", "line 1: the record is version 3 .* upgrade"),
         ("env500 record 2\n", "", "line 1: a record starts 'env500 record 2'"),
         ("back_door", "backdoor", "line 2: unknown rule 'backdoor' .*'back_door'"),
@@ -219,11 +223,11 @@ def test_a_record_cut_anywhere_is_refused():
 
 
 def test_oversize_input_is_refused_unread(tmp_path, monkeypatch):
-    with pytest.raises(RecordError, match="limit of 16 MiB"):
+    with pytest.raises(RecordError, match="line 1: the line is over the limit"):
         records.loads(" " * (2**24 + 1))
     with (tmp_path / "huge").open("wb") as file:
         file.truncate(2**26)
-    with pytest.raises(RecordError, match="huge is not text"):
+    with pytest.raises(RecordError, match="huge, line 1: the file is not text"):
         records.load(tmp_path / "huge")
     (tmp_path / "long").write_text("#" * 10**6)
     with pytest.raises(RecordError, match="line 1: the line is over the limit"):
@@ -234,7 +238,7 @@ def test_oversize_input_is_refused_unread(tmp_path, monkeypatch):
     assert len(list(record_reader.read_games(TYPED.splitlines() * 9))) == 9
 
 
-@pytest.mark.parametrize("count", [250, pytest.param(2500, marks=pytest.mark.soak)])
+@pytest.mark.parametrize("count", [100, pytest.param(2500, marks=pytest.mark.soak)])
 def test_fuzzed_records_load_or_are_clearly_refused(count):
     rng, loaded = random.Random(0), 0
     texts = [records.dumps(played(FOR_FOUR[-1 - 37 * n], n, 2), list("abcd")) for n in range(8)]
@@ -284,9 +288,14 @@ def test_a_failed_save_leaves_the_old_file(tmp_path):
         records.load(tmp_path / "nothing.txt")
 
 
-def test_a_long_file_is_read_only_as_far_as_it_is_asked_for(tmp_path):
-    named = TYPED.replace("Rules", "Player 0: Ñu ♠\nRules")
-    content = (TYPED + "# padding\n" * 30_000 + named).encode()
-    (tmp_path / "long.txt").write_bytes(content + b"\xff" * 10**6)
-    games = records.read(tmp_path / "long.txt")
-    assert (next(games).names, next(games).names[0]) == (None, "Ñu ♠")
+@pytest.mark.parametrize(
+    ("encoding", "name"), [("utf-8", "Ñu ♠"), ("utf-16", "Ñu ♠"), ("cp1252", "Zoë")]
+)
+@pytest.mark.parametrize("place", [2**16 - 1, 2**16, 2**18 - 1, 300_000])
+def test_a_long_files_first_accent_may_come_anywhere(tmp_path, encoding, name, place):
+    heading, rest = TYPED.split("\n", 1)
+    before = f"\n{heading}\nPlayer 0: "
+    start = (TYPED + ("#" * 999 + "\n") * 300)[: place - len(before)]
+    path = tmp_path / "long.txt"
+    path.write_bytes(f"{start}{before}{name}\n{rest}".encode(encoding))
+    assert [game.names and game.names[0] for game in records.read(path)] == [None, name]

@@ -89,6 +89,12 @@ def test_every_episode_of_every_environment_starts_in_it():
     assert is_set_up(rollout.positions.game(0))
 
 
+@pytest.mark.parametrize("bounds", [-1, 11, 2.5, True, None, (3, 2), (1, 2, 3), ()])
+def test_a_length_that_is_no_count_or_range_is_refused(bounds):
+    with pytest.raises(ValueError, match="lengths for seat 0"):
+        Scenario(lengths={0: {"H": bounds, "S": 1}})
+
+
 def test_scores_given_at_a_reset_replace_the_scenarios():
     aec, batch = env500.env(scenario=WHOLE), BatchEnv(1, scenario=WHOLE)
     for env in (aec, batch):
@@ -142,8 +148,8 @@ def test_it_is_the_same_however_it_is_typed(typed):
         ("holds 0=JOKER; holds 1=JOKER", "JOKER is held in two places"),
         ("holds kitty=SA SK SQ SJ", "the kitty holds 4 cards"),
         ("holds 0=SA SK; lengths 0=S0-1", "seat 0 holds SA, SK, but may have only 1"),
-        ("lengths 0=S6+ H5+", "seat 0 would need 11 cards"),
-        ("lengths 0=S6+; lengths 1=S5+", "1 more spades than exist"),
+        ("lengths 0=S6+ H5+", "no deal fits"),
+        ("lengths 0=S6+; lengths 1=S5+", "no deal fits"),
         ("lengths 0=S0 C0 D0 H0-8", "no deal fits"),
         ("lengths 0=H0; lengths 1=H0; lengths 2=H0; lengths 3=H0-7", "no deal fits"),
         ("lengths 0=NT5", "'NT' is not one of the suits"),

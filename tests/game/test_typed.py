@@ -123,7 +123,7 @@ def hands(seed, count, everyday):
         yield hand, written(rng, hand, everyday)
 
 
-COUNTS = [1000, pytest.param(40_000, marks=pytest.mark.soak)]
+COUNTS = [300, pytest.param(40_000, marks=pytest.mark.soak)]
 
 
 @pytest.mark.parametrize("count", COUNTS)

@@ -89,12 +89,13 @@ def from_what_it_knows(view, dealt, **changes):
     return position(dealt, **known | {"open_hand": view.open_hand or None} | changes)
 
 
-def test_it_is_the_view_that_a_real_game_gives():
+@pytest.mark.parametrize("count", [30, pytest.param(300, marks=pytest.mark.soak)])
+def test_it_is_the_view_that_a_real_game_gives(count):
     exposed = play(Game(seed=2), "7S OPEN_MISERE PASS PASS PASS")
     for _ in range(5):
         exposed.play(exposed.legal_actions()[0])
     phases = set()
-    for game in [*mixed_positions(5, 120, every=7), exposed]:
+    for game in [*mixed_positions(5, count, every=7), exposed]:
         for seat in range(game.rules.players):
             real = game.view(seat)
             made = from_what_it_knows(real, game.deal.hands[seat])

@@ -163,7 +163,7 @@ def test_the_next_deal_is_not_shown_with_the_last_ones_result(serve):
 
 
 def test_every_move_is_saved_and_the_trainer_can_read_them(serve):
-    table = serve(Game(seed=3, deal=first_to_call().deal, scores=(400, 400)))
+    table = serve(Game(seed=3, deal=first_to_call().deal, scores=(490, 490)))
     table.act("move", actions=["6S"])
     table.act("step")
     assert len(records.load("match-1.txt").history) == 2
