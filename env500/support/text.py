@@ -22,7 +22,7 @@ def open_text(file: BinaryIO, name: object) -> io.TextIOWrapper:
     return io.TextIOWrapper(buffered, encoding, errors="replace", newline="")
 
 
-def _sample(file: io.BufferedReader) -> bytes:
+def _sample(file: "io.BufferedReader[io.RawIOBase]") -> bytes:
     """The first block that is more than plain ASCII, since until then the encodings agree."""
     if not file.seekable():
         return file.peek()
