@@ -13,7 +13,8 @@ import shutil
 from pathlib import Path
 
 from env500 import ACTIONS, Deal, Game, Rules
-from env500.game.game import arrange
+from env500.engine.deal import place_deals
+from env500.game.deal import pack_deals
 from env500.game.rules import PRESETS
 from tests.referee import (
     DEFAULT_OPTIONS,
@@ -248,7 +249,7 @@ def redeal_unseen(game, seat, rng):
         hands[bidder] = [card for card in thirteen if card not in kitty]
 
     twin = game.copy()
-    arrange(twin, Deal(hands, kitty, game.dealer), game.scores)
+    place_deals(twin.states, *pack_deals([Deal(hands, kitty, game.dealer)], game.players))
     calls, plays = ([action for _, action in moves] for moves in (referee.calls, referee.plays))
     for action in calls + referee.discards + plays:
         twin.play(ACTIONS.index(action))
