@@ -62,7 +62,12 @@ class Server(uvicorn.Server):
     def __init__(self, table: BrowserTable, port: int) -> None:
         app = application(table, port)
         config = uvicorn.Config(
-            app, lifespan="off", ws="none", log_level="error", timeout_graceful_shutdown=1
+            app,
+            lifespan="off",
+            ws="none",
+            log_config=None,  # its own would close every other library's log
+            log_level="error",
+            timeout_graceful_shutdown=1,
         )
         super().__init__(config)
 

@@ -157,10 +157,10 @@ def read_launch(folder: Path) -> Launch:
     if not os.path.isfile(path):  # noqa: PTH113 (Path raises on too long a name)
         raise FileNotFoundError(f"{folder} holds no run to resume: it has no {NOTES_FILE}")
     try:
-        about = msgspec.convert(json.loads(read_text(path, _LARGEST_NOTE)), dict)
+        about = msgspec.json.decode(read_text(path, _LARGEST_NOTE), type=dict)
         check_version(path, about.get("version"), _VERSION)
         return msgspec.convert(about, Launch)
-    except (json.JSONDecodeError, msgspec.ValidationError, RecursionError) as error:
+    except (msgspec.DecodeError, RecursionError) as error:
         raise ValueError(f"{path} is damaged: {error}") from None
 
 
