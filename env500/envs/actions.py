@@ -48,7 +48,8 @@ def refused(encoding: Encoding, states: Array, move: Any, prefix: str = "") -> V
         return IllegalActionError(
             f"{prefix}slot {move} ({encoding.slots[move]}) is outside the action mask, which "
             f"allows {legal}: the actions of {encoding.name} are slots, not indices into ACTIONS. "
-            f"A batch's slots(actions) turns an agent's into them. {_CURE}"
+            "For an agent's action, step with ACTIONS[action] or batch.slots(actions). "
+            f"{_CURE}"
         )
     if action == PASS and states["phase"][0] == BID:
         why = "with must_bid, the last seat cannot throw the hand in"

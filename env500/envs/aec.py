@@ -152,7 +152,7 @@ class FiveHundredEnv(AECEnv):  # type: ignore[misc]
             self._is_live = False
             raise
 
-        self.rewards = dict(zip(self.agents, rewards, strict=False))
+        self.rewards = {agent: rewards[self._seat_of[agent]] for agent in self.agents}
         self._has_paid = any(rewards)
         self._cumulative_rewards[self.agent_selection] = 0.0
         if self._has_paid:

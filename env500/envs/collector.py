@@ -173,8 +173,10 @@ class Collector(OnGames):
             **made,
             hands=hands,
             positions=positions_of(states, self.rules, self.encoding),
+            gamma=self._gamma,
+            gae_lambda=self._lambdas,
         )
-        advantage, returns = rollout.estimate(gamma=self._gamma, gae_lambda=self._lambdas)
+        advantage, returns = rollout.estimate()
         return dataclasses.replace(rollout, advantage=advantage, returns=returns)
 
     def close(self) -> None:

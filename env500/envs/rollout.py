@@ -144,6 +144,10 @@ class Rollout:
     positions: Positions
     """The whole game at each decision, for a critic or a teacher."""
     _cut_value: Array
+    gamma: float = 1.0
+    """The collector's."""
+    gae_lambda: Lambdas = 0.95
+    """The collector's."""
 
     @functools.cached_property
     def margin(self) -> Array:
@@ -157,8 +161,8 @@ class Rollout:
         self,
         value: Any = None,
         reward: Any = None,
-        gamma: float = 1.0,
-        gae_lambda: Lambdas = 0.95,
+        gamma: float | None = None,
+        gae_lambda: Lambdas | None = None,
     ) -> tuple[Array, Array]:
         """Advantages and returns again, from a critic's values or from rewards of your own.
 
@@ -167,13 +171,16 @@ class Rollout:
         Args:
             value: one for each decision; by default, the policy's.
             reward: one for each decision; by default, the environment's.
-            gamma: the discount from one of a seat's decisions to its next.
-            gae_lambda: one number, or one each for `"bidding"` and `"play"`.
+            gamma: the discount from one of a seat's decisions to its next; by default, the
+                collector's.
+            gae_lambda: one number, or one each for `"bidding"` and `"play"`; likewise.
         """
         value = self.value if value is None else one_for_each("value", value, len(self))
         reward = self.reward if reward is None else one_for_each("reward", reward, len(self))
-        lambdas = np.where(self.bidding, *by_phase(gae_lambda))
-        discount = fraction("gamma", gamma)
+        lambdas = np.where(
+            self.bidding, *by_phase(self.gae_lambda if gae_lambda is None else gae_lambda)
+        )
+        discount = fraction("gamma", self.gamma if gamma is None else gamma)
         advantage = advantages(reward, value, self.following, self._cut_value, discount, lambdas)
         return advantage, advantage + value
 

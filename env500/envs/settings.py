@@ -1,6 +1,8 @@
 """The arguments that every environment takes, declared and checked once."""
 
+import difflib
 import inspect
+import warnings
 from collections.abc import Callable, Mapping, Sequence
 from typing import Annotated, Any, NamedTuple, Self
 
@@ -28,6 +30,7 @@ REWARDS = ("win", "margin", "points")
 LEARNED_PHASES = {"all": (BID, DISCARD, PLAY), "bidding": (BID,), "play": (DISCARD, PLAY)}
 PICKLE_VERSION = 1
 """Of the plain data that environments are pickled as, so that their classes are free to change."""
+_OPTIONS = ("deal", "scores", "reset_mask")  # of a reset
 DEFAULT_MAX_HANDS = 100
 MOST_HANDS = 10_000  # keeps every score within what an observation can state
 
@@ -109,7 +112,9 @@ class Settings:
     ) -> None:
         for name in unknown:
             known = list(inspect.signature(Settings).parameters)[:-1]
-            raise TypeError(f"unknown argument {shown(name)}{suggestion(name, known)}")
+            raise TypeError(
+                f"unknown argument {shown(name)}{suggestion(name, known)}, or one that this class adds"
+            )
         self.rules = as_rules(rules)
         self.encoding = for_players(encoding, self.rules.players)
         self.learn = one_of("learn", learn, LEARNED_PHASES)
@@ -259,4 +264,13 @@ def _trick_points(points: object) -> float:
 def reset_options(options: object) -> Mapping[str, Any]:
     if options is not None and not isinstance(options, Mapping):
         raise TypeError(f"options must be a dict, not {shown(options)}")
+    # Libraries pass keys of their own, which must be ignored.
+    for key in options or ():
+        meant = (
+            difflib.get_close_matches(key.lower(), _OPTIONS, 1, 0.85) if type(key) is str else []
+        )
+        if meant and key not in _OPTIONS:
+            warnings.warn(
+                f"the option {shown(key)} is ignored: did you mean {meant[0]!r}?", stacklevel=1
+            )
     return options or {}

@@ -265,6 +265,14 @@ def test_unknown_setting_is_named_with_the_choices(name):
         env500.env(**{name: "other"})
 
 
+def test_a_misspelt_option_is_pointed_out_and_a_librarys_own_is_not(recwarn):
+    env = env500.env()
+    env.reset(options={"options": 1})
+    assert not recwarn
+    with pytest.warns(UserWarning, match="'score' is ignored: did you mean 'scores'"):
+        env.reset(options={"score": (480, 0)})
+
+
 def test_unknown_agent_is_refused():
     with pytest.raises(ValueError, match="unknown agent 'player_4'"):
         started().observe("player_4")

@@ -6,6 +6,7 @@ import sys
 import numpy as np
 import pytest
 
+import env500
 from env500 import ACTIONS, Collector
 from env500.agents import by_seat, load
 from tests.helpers import make_deal
@@ -177,3 +178,11 @@ def test_collecting_needs_no_torch():
     script = "import sys, env500; env500.Collector(2).collect(lambda o, m: m)"
     script += "; sys.exit('torch' in sys.modules)"
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+def test_a_rollout_estimates_again_by_its_collectors_settings():
+    collector = env500.Collector(8, 0, gamma=0.9, gae_lambda=0.6)
+    rollout = collector.collect(lambda observation, mask: (mask, mask.sum(axis=1) / 10))
+    advantage, _ = rollout.estimate(rollout.value, rollout.reward)
+    assert advantage.tolist() == rollout.advantage.tolist()
+    assert rollout.estimate(gae_lambda=0.95)[0].tolist() != advantage.tolist()

@@ -426,7 +426,7 @@ def rollout_shown(rollout):
     return read(rollout, arrays + "bidding seat game hand following") | {
         "hands": hands_shown(rollout.hands),
         "views": rollout.positions[:8].views(),
-        "estimate": rollout.estimate(rollout.value / 2, rollout.reward),
+        "estimate": rollout.estimate(rollout.value / 2, rollout.reward, 1.0, 0.95),
     }
 
 
