@@ -112,9 +112,8 @@ class Settings:
     ) -> None:
         for name in unknown:
             known = list(inspect.signature(Settings).parameters)[:-1]
-            raise TypeError(
-                f"unknown argument {shown(name)}{suggestion(name, known)}, or one that this class adds"
-            )
+            advice = f"{suggestion(name, known)}, or one that this class adds"
+            raise TypeError(f"unknown argument {shown(name)}{advice}")
         self.rules = as_rules(rules)
         self.encoding = for_players(encoding, self.rules.players)
         self.learn = one_of("learn", learn, LEARNED_PHASES)
