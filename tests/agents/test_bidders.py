@@ -30,7 +30,7 @@ def test_always_pass_never_bids(openings):
 
 
 def test_caution_and_aggression_lie_either_side_of_rules():
-    timid, bold = (compare(name, "rules", deals=1000).profiles for name in FIELD[1:3])
+    timid, bold = (compare(name, "rules", deals=1000, workers=1).profiles for name in FIELD[1:3])
     assert timid[0].auction_rate < 0.48 < 0.52 < bold[0].auction_rate
     assert timid[0].make_rate > bold[0].make_rate
 

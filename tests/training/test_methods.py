@@ -41,7 +41,7 @@ def test_ppo_learns_to_bid_against_a_team_that_always_passes():
         ent_coef = [0.3, 0.05]
     """)
     bidder = mix(bid=learner.agent())
-    assert strength(bidder, "always_pass") == (0, 0)  # at first it passes too
+    assert compare(bidder, "always_pass", deals=500, workers=1).ties == 500  # it passes too
     learn(learner)
     assert strength(bidder, "always_pass")[0] > 30
 
