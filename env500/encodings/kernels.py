@@ -100,11 +100,12 @@ def _move_within_hand(states: Array, slot: int) -> int:
     action = _action_in(states[0], slot)
     if action == NO_ACTION:
         return NOBODY
-    after = local_copy(states[0])
-    make_move(after, action)
-    if after.seat != NOBODY:
-        overwrite(states[0], after)
-    return int(after.seat)
+    before = local_copy(states[0])
+    make_move(states[0], action)
+    seat = int(states[0].seat)
+    if seat == NOBODY:
+        overwrite(states[0], before)
+    return seat
 
 
 @batch_kernel

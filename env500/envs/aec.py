@@ -1,8 +1,7 @@
 """The PettingZoo AEC environment."""
 
 import copy
-import functools
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -13,8 +12,9 @@ from env500.encodings import Encoding
 from env500.engine.native import Array
 from env500.engine.seats import NOBODY, SEATS
 from env500.envs.actions import read_move, refused
+from env500.envs.episodes import TRUNCATED
 from env500.envs.lineups import OtherPlayers, self_play
-from env500.envs.one_game import Episode
+from env500.envs.one_game import OneGame
 from env500.envs.rendering import RENDER_MODES, checked_render_mode, rendered
 from env500.envs.settings import PICKLE_VERSION, Settings
 from env500.game.game import Game
@@ -29,6 +29,7 @@ PLAYERS = tuple(f"player_{seat}" for seat in range(SEATS))
 
 _INTEGERS = (int, np.int64)
 _MASK = np.dtype(np.int8)
+_empty = np.empty  # every step needs it, and NumPy's names are slow to look up
 _MOST_SLOTS = 1000  # more than any encoding has, and surely no overflow in a kernel
 _ENDLESS = 2**62
 
@@ -66,16 +67,15 @@ class FiveHundredEnv(AECEnv):  # type: ignore[misc]
     def __init__(self, settings: Settings, render_mode: str | None = None) -> None:
         players, encoding = settings.rules.players, settings.encoding
         self.render_mode = checked_render_mode(render_mode)
-        self._settings = settings
-        self._others = OtherPlayers.seated([self_play(settings)], players, games=1)
-        self._seed: int | None = None  # drawn at the first reset, so that copies differ
-        self._episode: Episode | None = None
+        others = OtherPlayers.seated([self_play(settings)], players, games=1)
+        self._one_game = OneGame(settings, others)
         self._is_live = False  # between a reset and the end of its episode
         self._has_paid = False  # the last step's `rewards` are not all zero
 
         version = VERSIONS.get(encoding.name, encoding.name)
         self.metadata = self.metadata | {"name": f"five_hundred_{version}"}  # type: ignore[misc]
         self.possible_agents = list(PLAYERS[:players])
+        self._seat_of = {agent: seat for seat, agent in enumerate(self.possible_agents)}
         self.agents: list[str] = []
         self.observation_spaces = {agent: _masked(encoding) for agent in self.possible_agents}
         self.action_spaces = dict.fromkeys(self.possible_agents, encoding.action_space)
@@ -88,18 +88,19 @@ class FiveHundredEnv(AECEnv):  # type: ignore[misc]
             seed: starts again from the first deals of that seed.
             options: may fix the episode's first `"deal"` and its starting `"scores"`.
         """
-        if seed is None and self._seed is not None and self._episode is not None:
-            seed, number = self._seed, self._episode.number + 1
-        else:
-            seed, number = seed_or_random(seed), 0
-        self._episode = Episode.start(self._settings, self._others, seed, number, options)
-        self._states = self._episode.game.states
-        self._seed = seed
+        one = self._one_game
+        seed = None if seed is None else seed_or_random(seed)
+        first_hands = None if options is None else one.settings.first_hands(options, 1)
+        if one.game is None:
+            self._load_kernels()
+        self._stop()  # in case an agent fails
+        one.reset(seed, first_hands)
+        self._states = one.states
         self._is_live = True
         self._has_paid = False
 
         self.agents = self.possible_agents.copy()
-        self.agent_selection = PLAYERS[self._episode.seat]
+        self.agent_selection = PLAYERS[one.seat]
         self.rewards = dict.fromkeys(self.agents, 0.0)
         self._cumulative_rewards = self.rewards.copy()
         self.terminations = dict.fromkeys(self.agents, False)
@@ -120,9 +121,8 @@ class FiveHundredEnv(AECEnv):  # type: ignore[misc]
 
         # Most moves pay nothing and only pass the turn on, which one small kernel does quickly.
         seat = NOBODY
-        quick_move = self._quick_move
-        if quick_move and type(action) in _INTEGERS and 0 <= action < _MOST_SLOTS:
-            seat = quick_move(self._states, action)
+        if self._quick_move and type(action) in _INTEGERS and 0 <= action < _MOST_SLOTS:
+            seat = self._quick_move(self._states, action)
         if seat != NOBODY:
             self._cumulative_rewards[self.agent_selection] = 0.0
             self.agent_selection = PLAYERS[seat]
@@ -141,15 +141,15 @@ class FiveHundredEnv(AECEnv):  # type: ignore[misc]
 
     def _full_step(self, move: Any) -> None:
         """Any move: one that pays, ends a hand, brings in other players, or is refused."""
-        episode = self._current_episode()
-        action = read_move(self.encoding, self._states, move)
-        if not episode.takes(self._settings, action):
-            raise refused(self.encoding, self._states, move)
+        one = self._one_game
+        encoding = one.settings.encoding
+        action = read_move(encoding, one.states, move)
+        if not one.takes(action):
+            raise refused(encoding, one.states, move)
         try:
-            rewards = episode.step(self._settings, self._others, action)
+            rewards = one.step(action)
         except BaseException:  # an agent has failed, and left the game between two decisions
-            self.agents = []
-            self._is_live = False
+            self._stop()
             raise
 
         self.rewards = {agent: rewards[self._seat_of[agent]] for agent in self.agents}
@@ -158,13 +158,17 @@ class FiveHundredEnv(AECEnv):  # type: ignore[misc]
         if self._has_paid:
             self._accumulate_rewards()
 
-        if episode.is_over:
-            self._is_live = False
-            self.terminations = dict.fromkeys(self.agents, not episode.is_truncated)
-            self.truncations = dict.fromkeys(self.agents, episode.is_truncated)
-            self.agent_selection = PLAYERS[0]
-        else:
-            self.agent_selection = PLAYERS[episode.seat]
+        if one.seat != NOBODY:
+            self.agent_selection = PLAYERS[one.seat]
+            return
+        self._is_live = False
+        self.terminations = dict.fromkeys(self.agents, one.result != TRUNCATED)
+        self.truncations = dict.fromkeys(self.agents, one.result == TRUNCATED)
+        self.agent_selection = PLAYERS[0]
+
+    def _stop(self) -> None:
+        self.agents = []
+        self._is_live = False
 
     def _retire(self, action: Any) -> None:
         """PettingZoo's `_was_dead_step`, less its search for live agents: all end together."""
@@ -193,8 +197,8 @@ class FiveHundredEnv(AECEnv):  # type: ignore[misc]
             one_of("agent", agent, self.possible_agents)
             raise self._needs_reset() from None
         write, size, dtype, slots = self._observer
-        observation = np.empty(size, dtype)
-        mask = np.empty(slots, _MASK)
+        observation = _empty(size, dtype)
+        mask = _empty(slots, _MASK)
         write(states, seat, observation, mask)
         return {"observation": observation, "action_mask": mask}
 
@@ -221,7 +225,8 @@ class FiveHundredEnv(AECEnv):  # type: ignore[misc]
         Args:
             max_iter: the most turns.
         """
-        self._current_episode()
+        if self._one_game.game is None:
+            raise self._needs_reset()
         if isinstance(max_iter, float | int) and max_iter >= 0:  # PettingZoo takes 1e6 and inf
             max_iter = int(min(max_iter, _ENDLESS))
         for _ in range(integer("max_iter", max_iter, 0, _ENDLESS)):
@@ -233,21 +238,23 @@ class FiveHundredEnv(AECEnv):  # type: ignore[misc]
         """Everything, hidden cards included, for a centralised critic."""
         states = self.game.states
         seats = np.array([PLAYERS.index(self.agent_selection)])
-        return self._settings.critic_states(states, seats).reshape(-1)
+        return self._one_game.settings.critic_states(states, seats).reshape(-1)
 
     @property
     def game(self) -> Game:
         """The match in progress, all hands in sight. Look, or play on a `copy()`."""
-        return self._current_episode().game
+        if self._one_game.game is None:
+            raise self._needs_reset()
+        return self._one_game.game
 
     @property
     def rules(self) -> Rules:
-        return self._settings.rules
+        return self._one_game.settings.rules
 
     @property
     def encoding(self) -> Encoding:
         """Of its observations and actions, with their sizes, spaces and slices."""
-        return self._settings.encoding
+        return self._one_game.settings.encoding
 
     def observation_space(self, agent: str) -> spaces.Dict:
         """A dict of `"observation"` and `"action_mask"`.
@@ -270,52 +277,39 @@ class FiveHundredEnv(AECEnv):  # type: ignore[misc]
 
     def close(self) -> None:
         """Release what the `fixed` agent holds, such as a process."""
-        self._others.close()
-
-    def _current_episode(self) -> Episode:
-        if self._episode is None:
-            raise self._needs_reset()
-        return self._episode
+        self._one_game.others.close()
 
     def _needs_reset(self) -> RuntimeError:
-        reason = "" if self._episode is None else "the episode is over: "
+        reason = "" if self._one_game.game is None else "the episode is over: "
         return RuntimeError(f"{reason}call reset() first")
 
-    # Every step needs these three, so they are looked up only once.
-
-    @functools.cached_property
-    def _seat_of(self) -> dict[str, int]:
-        return {agent: seat for seat, agent in enumerate(self.possible_agents)}
-
-    @functools.cached_property
-    def _quick_move(self) -> Callable[[Array, int], int] | None:
-        """None where the settings can make more of a move than the move itself."""
-        is_plain = self._settings.moves_are_plain and not self._others.have_moves
-        return self.encoding.kernels.move_within_hand if is_plain else None
-
-    @functools.cached_property
-    def _observer(self) -> tuple[Callable[[Array, int, Array, Array], None], int, Any, int]:
-        encoding = self.encoding
-        return self._settings.single_observer(), encoding.size, encoding.dtype, len(encoding.slots)
+    def _load_kernels(self) -> None:
+        """Every step needs these, so they are looked up once, when there is first a game."""
+        settings, encoding = self._one_game.settings, self.encoding
+        is_plain = settings.moves_are_plain and not self._one_game.others.have_moves
+        self._quick_move = encoding.kernels.move_within_hand if is_plain else None
+        self._observer = (
+            settings.single_observer(),
+            encoding.size,
+            encoding.dtype,
+            len(encoding.slots),
+        )
 
     def __getstate__(self) -> dict[str, Any]:
-        derived = ("_states", "_seat_of", "_quick_move", "_observer")
+        derived = ("_states", "_quick_move", "_observer")
         return {name: value for name, value in vars(self).items() if name not in derived} | {
             "version": PICKLE_VERSION,
-            "_settings": self._settings.saved(),
-            "_others": self._others.saved(),
-            "_episode": self._episode and self._episode.saved(),
+            "_one_game": self._one_game.saved(),
         }
 
     def __setstate__(self, pickled: dict[str, Any]) -> None:
         saved = dict(pickled) if "version" in pickled else upgraded_aec(pickled)
         check_version("this pickled environment", saved.pop("version"), PICKLE_VERSION)
         self.__dict__.update(saved)
-        self._settings = Settings.restored(saved["_settings"])
-        self._others = OtherPlayers.restored(saved["_others"], games=1)
-        if saved["_episode"] is not None:
-            self._episode = Episode(**saved["_episode"])
-            self._states = self._episode.game.states
+        self._one_game = OneGame.restored(saved["_one_game"])
+        if self._one_game.game is not None:
+            self._states = self._one_game.states
+            self._load_kernels()
 
     def __copy__(self) -> Self:
         # A shallow copy would share the game, and moves in one would corrupt the other.

@@ -62,9 +62,7 @@ class BatchEnv(OnGames):
         games = self._games
         with games.lock:
             games.reset(seed, options)
-            step = self._next_step()
-            step.rewards[:] = step.terminated[:] = step.truncated[:] = 0
-            return games.show(step)
+            return games.show(self._next_step())
 
     def step(self, actions: Any) -> Step:
         """Make one move in every game. If any action is refused, no game changes.
@@ -77,7 +75,7 @@ class BatchEnv(OnGames):
             return games.step(games.actions_in(actions), self._next_step(), self._threads)
 
     def _next_step(self) -> Step:
-        return self._games.new_step() if self._copies else self._games.reused_step
+        return self._games.new_step() if self._copies else self._games.reused_step()
 
     def views(self) -> Views:
         """The view of the seat to act in every game, to hand to an agent."""

@@ -120,7 +120,7 @@ class Collector(OnGames):
             rows, made = self._games.rows, 0
             while len(rows) and made != steps:
                 parts.append(self._step(policy, rows, sum(map(len, reports))))
-                reports += self._games.reports
+                reports.append(self._games.reports)
                 rows = rows[~parts[-1]["ended"]] if steps is None else rows
                 made += 1
             self._started = True
@@ -142,9 +142,8 @@ class Collector(OnGames):
         games.forget_unpaid()  # no decision earned it
 
         closed = np.full(games.size, NO_HAND)
-        if any(map(len, games.reports)):
-            ended_in = np.concatenate([report["row"] for report in games.reports])
-            ended_rows, first = np.unique(ended_in, return_index=True)
+        if len(reports := games.reports):
+            ended_rows, first = np.unique(reports["row"], return_index=True)
             closed[ended_rows] = hands_so_far + first
         seen = {"states": states, "observation": observation, "action_mask": mask, "game": rows}
         ended = payout.terminated | payout.truncated

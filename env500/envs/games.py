@@ -2,7 +2,7 @@
 
 import functools
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from copy import deepcopy
 from typing import Any, NamedTuple, Self
 
@@ -11,6 +11,7 @@ import psutil
 
 from env500.agents.loading import AgentLike
 from env500.encodings import Encoding
+from env500.engine.jit import unchecked
 from env500.engine.native import Array
 from env500.engine.state import BID, STATE
 from env500.envs.actions import no_such_slot, refused
@@ -21,6 +22,9 @@ from env500.envs.episodes import (
 from env500.envs.lineups import Lineup, OtherPlayers
 from env500.envs.settings import PICKLE_VERSION, Settings
 from env500.envs.stepping import (
+    AGENT,
+    LEARNER_ALONE,
+    LEARNER_AMONG_AGENTS,
     PROGRESS,
     GameArrays,
     Payout,
@@ -44,7 +48,6 @@ Seeds = int | Sequence[int | None] | None
 
 MOST_GAMES = 10_000_000
 _BYTES_PER_GAME = 800  # two states, and the small arrays of two steps
-_NO_REPORTS = np.zeros(0, REPORT)
 _CHUNK = 2048  # games that are moved and then observed while they are in the processor's cache
 
 
@@ -106,8 +109,8 @@ class Games:
             seats=np.zeros(size, np.int64),
             allowed=np.zeros((size, 2), np.int64),
         )
-        self.reports: list[Array] = []
-        """Of the hands that ended in the latest step or reset, in order."""
+        self._report_bytes = self._arrays.reports.view(np.uint8)  # far quicker to copy
+        self._ended: list[bytes] = []
         self.lock = threading.RLock()
         """Held around every use, since kernels let other threads run and trust what they read."""
         self._is_started = False
@@ -139,7 +142,7 @@ class Games:
             fix_first_hands(self.settings, self.states, rows, first_hands)
             note_turns(self._arrays)
             self._is_started = True
-            self.reports = []
+            self._ended = []
             self._play_on(self.new_payout())
 
     def _checked(self, seed: Seeds) -> int | list[int | None] | None:
@@ -197,31 +200,43 @@ class Games:
             raise RuntimeError("call reset() first")
 
     def move(self, rows: Array, actions: Array, payout: Payout) -> None:
-        """Make the learner's allowed moves in some rows, and then everybody else's."""
+        """Make the learner's allowed moves in some rows, and then everybody else's.
+
+        Both arrays must be contiguous int64, and the payout new.
+        """
         self._is_waiting = False
-        self.reports = [self._make(payout, rows, actions, by_learner=True)]
+        mover = LEARNER_AMONG_AGENTS if self._others.have_moves else LEARNER_ALONE
+        self._ended = [self._make(payout, rows, actions, mover)]
         self._play_on(payout)
 
     def _play_on(self, payout: Payout) -> None:
         if self._others.have_moves:
             for rows, actions in self._others.turns(self.states, self.settings.must_bid):
-                if len(reports := self._make(payout, rows, actions, by_learner=False)):
-                    self.reports.append(reports)
+                self._ended.append(self._make(payout, rows, actions, AGENT))
         self._is_waiting = True
 
     def _make(
-        self, payout: Payout, rows: Array, actions: Array, by_learner: bool, first_report: int = 0
-    ) -> Array:
+        self, payout: Payout, rows: Array, actions: Array, mover: int, first_report: int = 0
+    ) -> bytes:
         """Returns the reports of the hands that these moves end."""
-        count = move_rows(self._arrays, payout, rows, actions, by_learner, first_report)
+        count = self._move_rows(self._arrays, payout, rows, actions, mover, first_report)
         if count < 0:
             raise no_decision()
-        if not count:
-            return _NO_REPORTS
-        return np.frombuffer(self._arrays.reports[first_report:][:count].tobytes(), REPORT)
+        start = first_report * REPORT.itemsize
+        return self._report_bytes[start : start + count * REPORT.itemsize].tobytes()
+
+    @functools.cached_property
+    def _move_rows(self) -> Callable[..., int]:
+        """Checking its arguments would cost as much as a few dozen games' moves."""
+        return unchecked(move_rows, self._arrays, self.new_payout(), self.rows, self.rows, 0, 0)
+
+    @property
+    def reports(self) -> Array:
+        """Of the hands that ended in the latest step or reset, in order."""
+        return np.frombuffer(b"".join(self._ended), REPORT)
 
     def step(self, actions: Array, step: Step, threads: int = 1) -> Step:
-        """Move in every game, and fill `step` with what follows."""
+        """Move in every game, and fill a blank step with what follows."""
         payout = Payout(step.rewards, step.terminated, step.truncated)
         if self._others.have_moves or self.size <= _CHUNK:
             self.move(self.rows, actions, payout)
@@ -230,13 +245,15 @@ class Games:
 
         def work(start: int, stop: int) -> None:
             part = slice(start, stop)
-            reports[start] = self._make(payout, self.rows[part], actions[part], True, start)
+            reports[start] = self._make(
+                payout, self.rows[part], actions[part], LEARNER_ALONE, start
+            )
             step.seat[part] = self._arrays.seats[part]
             seen = step.seat[part], step.observation[part], step.action_mask[part]
             self.settings.observe_into(self.states[part], *seen)
 
         in_chunks(work, self.size, threads, _CHUNK)
-        self.reports = [reports[start] for start in sorted(reports)]
+        self._ended = [reports[start] for start in sorted(reports)]
         return step
 
     def show(self, step: Step) -> Step:
@@ -250,8 +267,14 @@ class Games:
         seats = np.empty(self.size, np.int64)
         return Step(*self.settings.encoding.kernels.empty(self.size), seats, *self.new_payout())
 
-    @functools.cached_property
     def reused_step(self) -> Step:
+        """As `new_step`, but in the same arrays each time."""
+        for array in self._reused[3:]:
+            array.fill(0)
+        return self._reused
+
+    @functools.cached_property
+    def _reused(self) -> Step:
         return self.new_step()
 
     def new_payout(self) -> Payout:
@@ -285,7 +308,7 @@ class Games:
             "settings": self.settings.saved(),
             "others": self._others.saved(),
             "seat": self.seat,
-            "reports": self.reports,
+            "reports": [self.reports],
             "flags": (self._is_seeded, self._is_started, self._is_waiting),
         }
 
@@ -295,7 +318,7 @@ class Games:
         games._allocate(len(saved["states"]), Settings.restored(saved["settings"]))
         games._others = OtherPlayers.restored(saved["others"], games.size)
         games.seat = saved["seat"]
-        games.reports = [current(reports, REPORT) for reports in saved["reports"]]
+        games._ended = [current(reports, REPORT).tobytes() for reports in saved["reports"]]
         games._is_seeded, games._is_started, games._is_waiting = saved["flags"]
         games.states[:] = current(saved["states"], STATE)
         games.finals[:] = current(saved["finals"], STATE)
@@ -338,7 +361,7 @@ class OnGames:
     def ended_hands(self) -> Hands:
         """The hands that ended in the latest step, with their contracts, tricks and points."""
         with self._games.lock:
-            return hands_from(self._games.reports, self.rules)
+            return hands_from([self._games.reports], self.rules)
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"version": PICKLE_VERSION, "_games": self._games.saved()}

@@ -1,11 +1,13 @@
-"""One episode on a `Game`, which keeps its finished hands. PettingZoo's environment plays these."""
+"""One game at a time, which keeps its finished hands. PettingZoo's environment is built on this."""
 
+import functools
+from collections.abc import Callable
 from typing import Any, Self
 
 import numpy as np
 
 from env500.engine.chance import match_key
-from env500.engine.jit import kernel
+from env500.engine.jit import kernel, unchecked
 from env500.engine.native import Array
 from env500.engine.seats import NOBODY
 from env500.engine.state import one_state
@@ -13,8 +15,6 @@ from env500.envs.episodes import (
     FORFEITED,
     MOST_EMPTY_HANDS,
     SAME_HAND,
-    TERMINATED,
-    TRUNCATED,
     advance,
     fix_first_hands,
     is_allowed,
@@ -22,81 +22,123 @@ from env500.envs.episodes import (
     start_episode,
 )
 from env500.envs.lineups import OtherPlayers
-from env500.envs.settings import Settings, Staging
+from env500.envs.settings import FirstHands, Settings, Staging
 from env500.game.game import Game, game_of
+from env500.support.checks import seed_or_random
 
 _ONLY_ROW = np.zeros(1, np.int64)
 
 
-class Episode:
-    """A game that waits at a learner's decision, or is over.
+class OneGame:
+    """Episodes one after another, each on a `Game` that waits at the learner's next decision.
 
     Args:
-        number: among the episodes of its seed.
+        game: of the episode in progress, if any.
+        seed: of the episodes. It is drawn at the first reset, so that copies deal different cards.
+        number: of that episode, among those of its seed.
         unpaid: what each seat has earned since the last decision.
     """
 
-    def __init__(self, game: Game, number: int, unpaid: list[float] | Array) -> None:
+    def __init__(
+        self,
+        settings: Settings,
+        others: OtherPlayers,
+        game: Game | None = None,
+        seed: int | None = None,
+        number: int = -1,
+        unpaid: list[float] | None = None,
+    ) -> None:
+        self.settings = settings
+        self.others = others
         self.game = game
-        self.number = number
+        self.states = one_state() if game is None else game.states
         self.seat = NOBODY
-        """To act, after `start` or `step`."""
-        self._unpaid = np.asarray(unpaid, float)
-        self.is_over = False
-        self.is_truncated = False
+        """To act, after a reset or a step."""
+        self.result = SAME_HAND
+        """What the last move led to."""
+        self._seed = seed
+        self._number = number
+        self._unpaid = np.array(unpaid or [0.0] * settings.rules.players)
+        self._given = settings.setup, settings.outcomes, settings.staging
 
-    @classmethod
-    def start(
-        cls, settings: Settings, others: OtherPlayers, seed: int, number: int, options: object
-    ) -> Self:
-        """The first episode, from this number on, in which a learner has a decision."""
+    def reset(self, seed: int | None, first_hands: FirstHands | None) -> None:
+        """Start the next episode in which the learner has a decision, or a seed's first."""
+        if seed is not None or self._seed is None:
+            self._seed = seed_or_random(None) if seed is None else seed
+            self._number = -1
         empty_hands = 0
         while empty_hands <= MOST_EMPTY_HANDS:
-            states = one_state()
-            seat = _start(settings.setup, settings.outcomes, settings.staging, states, seed, number)
-            if options is not None:
-                fix_first_hands(settings, states, _ONLY_ROW, settings.first_hands(options, 1))
-                seat = int(states["seat"][0])
-            game = game_of(states, settings.max_hands)
-            episode = cls(game, number, np.zeros(settings.rules.players))
-            episode.seat = seat
-            episode._play_on(settings, others)
-            if not episode.is_over:
-                return episode
-            empty_hands += len(game.finished)
-            number += 1
-            options = None
+            self._number += 1
+            self.states = one_state()
+            self.seat = self._start(*self._given, self.states, self._seed, self._number)
+            if first_hands is not None:
+                fix_first_hands(self.settings, self.states, _ONLY_ROW, first_hands)
+                self.seat = int(self.states["seat"][0])
+            self.game = game_of(self.states, self.settings.max_hands)
+            if not self.others.have_moves:
+                return
+            self._unpaid.fill(0)
+            self._play_on()
+            if self.seat != NOBODY:
+                return
+            empty_hands += len(self.game.finished)
+            first_hands = None
         raise no_decision()
 
-    def takes(self, settings: Settings, action: int) -> bool:
+    def takes(self, action: int) -> bool:
         """Whether an action is allowed, or else is taken as a forfeit."""
-        return settings.forfeits or _allows(settings.setup, self.game.states, action)
+        return self.settings.forfeits or self._allows(self.settings.setup, self.states, action)
 
-    def step(self, settings: Settings, others: OtherPlayers, action: int) -> list[float]:
+    def step(self, action: int) -> list[float]:
         """Make the learner's move, and then everybody else's. Returns each seat's reward."""
-        self._move(settings, action)
-        self._play_on(settings, others)
+        self._move(action)
+        if self.others.have_moves:
+            self._play_on()
         rewards: list[float] = self._unpaid.tolist()
         self._unpaid.fill(0)
         return rewards
 
-    def _play_on(self, settings: Settings, others: OtherPlayers) -> None:
-        if others.have_moves:
-            for _, actions in others.turns(self.game.states, settings.must_bid):
-                self._move(settings, int(actions[0]))
+    def _play_on(self) -> None:
+        for _, actions in self.others.turns(self.states, self.settings.must_bid):
+            self._move(int(actions[0]))
 
-    def _move(self, settings: Settings, action: int) -> None:
+    def _move(self, action: int) -> None:
         finished = one_state()
-        given = settings.setup, settings.outcomes, settings.staging
-        result, self.seat = _advance(*given, self.game.states, action, self._unpaid, finished)
-        if result not in (SAME_HAND, FORFEITED):
+        moved = self._advance(*self._given, self.states, action, self._unpaid, finished)
+        self.result, self.seat = moved
+        if self.game is not None and self.result not in (SAME_HAND, FORFEITED):
             self.game.finished.append(finished)
-        self.is_over = result >= TERMINATED
-        self.is_truncated = result == TRUNCATED
+
+    # Checking a kernel's arguments would cost more than its work.
+
+    @functools.cached_property
+    def _start(self) -> Callable[..., int]:
+        return unchecked(_start, *self._given, self.states, 0, 0)
+
+    @functools.cached_property
+    def _allows(self) -> Callable[..., bool]:
+        return unchecked(_allows, self.settings.setup, self.states, 0)
+
+    @functools.cached_property
+    def _advance(self) -> Callable[..., tuple[int, int]]:
+        return unchecked(_advance, *self._given, self.states, 0, self._unpaid, self.states)
 
     def saved(self) -> dict[str, Any]:
-        """Its arguments, as plain data for a pickle."""
-        return {"game": self.game, "number": self.number, "unpaid": self._unpaid.tolist()}
+        """As plain data, for a pickle."""
+        return {
+            "settings": self.settings.saved(),
+            "others": self.others.saved(),
+            "game": self.game,
+            "seed": self._seed,
+            "number": self._number,
+            "unpaid": self._unpaid.tolist(),
+        }
+
+    @classmethod
+    def restored(cls, saved: dict[str, Any]) -> Self:
+        settings = Settings.restored(saved["settings"])
+        others = OtherPlayers.restored(saved["others"], games=1)
+        return cls(settings, others, saved["game"], saved["seed"], saved["number"], saved["unpaid"])
 
 
 @kernel

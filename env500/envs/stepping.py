@@ -22,6 +22,9 @@ from env500.envs.episodes import (
 from env500.envs.settings import Staging
 from env500.game.hands import write_report
 
+# Who makes a move. A learner that is alone makes them all, so nothing is ever left unpaid.
+LEARNER_ALONE, LEARNER_AMONG_AGENTS, AGENT = range(3)
+
 
 class Payout(NamedTuple):
     """What a step pays each seat of each game, and whether it ends the episode."""
@@ -64,10 +67,13 @@ def move_rows(
     payout: Payout,
     rows: Array,
     actions: Array,
-    by_learner: bool,
+    mover: int,
     first_report: int,
 ) -> int:
-    """Returns how many hands ended, or -1 if a game has gone on too long to hope for a decision."""
+    """Make a move in each of these rows, and add to a payout that began as zeros.
+
+    Returns how many hands ended, or -1 if a game has gone on too long to hope for a decision.
+    """
     setup = games.setup[0]
     finished = local_copy(games.states[0])  # only as room
     count = 0
@@ -75,9 +81,10 @@ def move_rows(
     for index in range(len(rows)):
         row = rows[index]
         state, progress = games.states[row], games.progress[row]
-        if by_learner:
+        if mover == LEARNER_AMONG_AGENTS:
             _open_payout(games, payout, row)
-        rewards = payout.rewards[row] if progress.has_moved else games.unpaid[row]
+        is_learners_episode = mover == LEARNER_ALONE or progress.has_moved
+        rewards = payout.rewards[row] if is_learners_episode else games.unpaid[row]
         result = advance(
             setup, games.outcomes, games.staging, state, actions[index], rewards, finished
         )
@@ -86,10 +93,10 @@ def move_rows(
             write_report(finished, report)
             report.row = row
             count += 1
-            progress.empty_hands += 1
+            progress.empty_hands += mover == AGENT
             is_stuck |= progress.empty_hands > MOST_EMPTY_HANDS + setup.max_hands
         if result >= TERMINATED:
-            if progress.has_moved:
+            if is_learners_episode:
                 payout.terminated[row] = result != TRUNCATED
                 payout.truncated[row] = result == TRUNCATED
                 overwrite(games.finals[row], state)
@@ -104,7 +111,6 @@ def _open_payout(games: GameArrays, payout: Payout, row: int) -> None:
     for seat in range(games.unpaid.shape[1]):
         payout.rewards[row, seat] = games.unpaid[row, seat]
         games.unpaid[row, seat] = 0
-    payout.terminated[row] = payout.truncated[row] = False
     games.progress[row].has_moved = True
     games.progress[row].empty_hands = 0
 

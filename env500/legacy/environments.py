@@ -19,7 +19,7 @@ _PHASES = (BID, DISCARD, PLAY)
 _PUBLIC_OF_AEC = (
     *("render_mode", "possible_agents", "agents", "agent_selection", "state_space"),
     *("observation_spaces", "action_spaces", "rewards", "terminations", "truncations", "infos"),
-    *("_cumulative_rewards", "_skip_agent_selection", "_seed"),
+    *("_cumulative_rewards", "_skip_agent_selection"),
 )
 
 
@@ -39,13 +39,12 @@ def upgraded_aec(old: dict[str, Any]) -> dict[str, Any]:
             others["chart"][..., [p for p in _PHASES if p not in dealer["_phases"]]] = 0
     metadata = {"render_modes": ["ansi", "human", "rgb_array"], "render_fps": 2}
     metadata |= {"name": "five_hundred_v0", "is_parallelizable": False}
-    episode = {"game": old["_game"], "number": old["_episode"], "unpaid": unpaid}
+    one = {"game": old["_game"], "seed": old["_seed"], "number": old["_episode"], "unpaid": unpaid}
     return {name: old[name] for name in _PUBLIC_OF_AEC if name in old} | {
         "version": 1,
         "metadata": old.get("metadata", metadata),
-        "_settings": settings,
-        "_others": others,
-        "_episode": None if old["_game"] is None else episode,
+        "_one_game": one | {"settings": settings, "others": others},
+        "_seat_of": {agent: seat for seat, agent in enumerate(old["possible_agents"])},
         "_is_live": old["_live"],
         "_has_paid": old["_paid"],
     }
