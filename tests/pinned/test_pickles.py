@@ -17,6 +17,8 @@ def unpickled(release, name, monkeypatch):
     if name.startswith("openspiel") or name.endswith(("samplers", "ismcts")):
         pytest.importorskip("pyspiel")
         import env500.openspiel.game  # noqa: F401 (it registers the game that a state names)
+    if name == "sweep":
+        pytest.importorskip("pandas", "3", reason="pandas 2 cannot read the tables of pandas 3")
     monkeypatch.chdir(release)  # one holds the agent `cmd:python program.py`
     monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
     return pickle.loads(sample(release, f"pickles/{name}.pickle"))

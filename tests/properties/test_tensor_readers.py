@@ -34,7 +34,8 @@ def other_array(draw, array):
     poked = array.astype(np.float64 if array.dtype.kind == "f" else array.dtype)
     extremes = [np.nan, np.inf, 1e300] if array.dtype.kind == "f" else [-1, 0, 4, 11, 127]
     poked.flat[draw(st.integers(0, array.size - 1))] = draw(st.sampled_from(extremes))
-    shapes = array[1:], array[:0], array[None], array.T, array.ravel()[:1].reshape(())
+    rows = np.atleast_1d(array)
+    shapes = rows[1:], rows[:0], array[None], array.T, array.ravel()[:1].reshape(())
     dtypes = map(array.astype, ("?", "u1", "i8", "f8"))
     return draw(st.just(poked) | st.sampled_from([*shapes, *dtypes])).copy()
 
