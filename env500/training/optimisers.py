@@ -121,8 +121,10 @@ class Scheduled:
         states: dict[int, dict[str, Any]] = {}
         for name, array in optimiser_arrays(arrays).items():
             key, _, index = name.rpartition("_")
-            if not (index.isdecimal() and int(index) < len(self.parameters)):
+            is_number = key.startswith(_NUMBER)
+            has_parameter = index.isdecimal() and int(index) < len(self.parameters)
+            if not has_parameter or (is_number and array.size != 1):
                 raise ValueError(f"the checkpoint does not fit the recipe's optimiser at {name}")
-            value = array.item() if key.startswith(_NUMBER) else torch.tensor(array)
+            value = array.item() if is_number else torch.tensor(array)
             states.setdefault(int(index), {})[key.removeprefix(_NUMBER)] = value
         self._optimiser.load_state_dict(self._optimiser.state_dict() | {"state": states})
