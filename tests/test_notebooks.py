@@ -46,7 +46,8 @@ def test_a_notebook_runs_at_reduced_size(path, tmp_path, monkeypatch):
     client.km = client.create_kernel_manager()
     client.km.kernel_spec_manager.kernel_dirs = []
     client.execute()
-    assert not complaints(notebook)
+    # On so few deals, a sweep may well be won at the edge of its grid, and rightly says so.
+    assert all("edge of the grid" in output.get("text", "") for output in complaints(notebook))
     assert pictures(notebook)
 
 

@@ -163,10 +163,10 @@ class _Replay:
             if open_hand is not None:
                 raise ValueError("open_hand is given, but no other seat's cards are face up")
             return self._seen()
-        if open_hand is None:
-            raise ValueError(f"the cards of seat {bidder} are face up, so give them as open_hand")
         played = int(self._state["played"][bidder])
-        open_hand &= ~played
+        if open_hand is None and played.bit_count() < HAND_SIZE:
+            raise ValueError(f"the cards of seat {bidder} are face up, so give them as open_hand")
+        open_hand = (open_hand or 0) & ~played
         if fault := self._cannot_hold(bidder, open_hand):
             raise ValueError(f"seat {bidder} cannot have that open_hand, since {fault}")
         if (size := open_hand.bit_count()) != (left := HAND_SIZE - played.bit_count()):
