@@ -12,7 +12,7 @@ from env500.engine.jit import inline, pasted
 from env500.engine.native import Array
 from env500.engine.rule_set import RuleSet
 from env500.engine.scoring import TRICK_VALUE
-from env500.engine.seats import SEATS, seat_at
+from env500.engine.seats import MOST_SIDES, seat_at
 from env500.engine.state import State
 from env500.game.notation import CARD_NAMES
 
@@ -80,7 +80,7 @@ def _departures(rules: RuleSet) -> int:
         not rules.slam,
         not rules.back_door,
         rules.must_bid_to_win,
-        rules.players != SEATS,
+        rules.players == MOST_SIDES,
         int(rules.chart) != 0,
         rules.one_round,
         rules.misere_any_time,

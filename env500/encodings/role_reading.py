@@ -6,9 +6,10 @@ import numpy as np
 
 from env500.encodings.slots import Roles, all_by_role, by_role, suits_by_place
 from env500.engine.actions import FIRST_CARD, PLAYS
-from env500.engine.cards import BEATEN_BY, CARDS, KITTY_SIZE, STRAINS, SUIT_OF, SUITS, pack_of
+from env500.engine.cards import BEATEN_BY, CARDS, STRAINS, SUIT_OF, SUITS
 from env500.engine.jit import inline, pasted
 from env500.engine.native import either
+from env500.engine.packs import kitty_size, pack_of
 from env500.engine.play import cards_per_trick
 from env500.engine.seats import SEATS, seat_at
 from env500.engine.state import BID, State
@@ -68,7 +69,7 @@ def _shown(state: State, me: int) -> int:
     shown = 0
     for seat in range(SEATS):
         shown |= int(state.voids[seat]) << (_SEAT_GROUPS * VOIDS + SUITS * seat)
-    size, lead = cards_per_trick(state), call_count(state) + KITTY_SIZE
+    size, lead = cards_per_trick(state), call_count(state) + kitty_size(state.rules)
     while lead < state.move_count:
         shown = _with_trick(state, shown, lead, min(lead + size, state.move_count) - 1)
         lead += size

@@ -56,6 +56,7 @@ from env500.engine.cards import (
 from env500.engine.contracts import COLUMNS, column_of
 from env500.engine.jit import inline, pasted
 from env500.engine.native import Array, count, either, last_bit
+from env500.engine.packs import hand_size, tricks_needed
 from env500.engine.play import (
     bidders_tricks,
     cards_per_trick,
@@ -69,6 +70,7 @@ from env500.engine.seats import (
     NOBODY,
     RIGHT,
     SEATS,
+    TEAMS,
     clockwise,
     position_of,
     seat_at,
@@ -142,7 +144,12 @@ def _discards(seen: Reading) -> int:
 @inline
 def _tricks_needed(seen: Reading) -> int:
     view = seen.state
-    return int(LEVEL[view.contract] - view.rules.discard_tricks - bidders_tricks(view))
+    return tricks_needed(view.rules, view.contract) - bidders_tricks(view)
+
+
+@inline
+def _tricks_left(seen: Reading) -> int:
+    return hand_size(seen.state.rules) - tricks_played(seen.state)
 
 
 @inline
@@ -232,7 +239,8 @@ def _ruff_threats(seen: Reading) -> int:
 def _opponents_voids(seen: Reading) -> int:
     """The defenders of a bidder who plays alone have only one opponent."""
     view = seen.state
-    both = places_shown(seen, VOIDS, LEFT) & places_shown(seen, VOIDS, RIGHT)
+    other = either(view.rules.players == TEAMS, LEFT, RIGHT)
+    both = places_shown(seen, VOIDS, LEFT) & places_shown(seen, VOIDS, other)
     bidders = places_shown(seen, VOIDS, position_of(view.rules, seen.me, view.bidder))
     plays_alone = cards_per_trick(view) < SEATS
     none_left = 0
@@ -247,7 +255,7 @@ def _played(seen: Reading, row: int) -> int:
 
 
 def _spare_tricks(seen: Reading) -> int:
-    spare = HAND_SIZE - tricks_played(seen.state) - _tricks_needed(seen)
+    spare = _tricks_left(seen) - _tricks_needed(seen)
     return either(is_misere(seen.state.contract), 0, bar(spare + 1))
 
 
@@ -311,7 +319,7 @@ _FEATURES = (
     _play("our_contract", 1, "our side holds it",
           lambda seen: is_attacking(seen.state, seen.me), read=as_flag),
     _play("tricks_left", HAND_SIZE, "the tricks still to play, as a bar",
-          lambda seen: bar(HAND_SIZE - tricks_played(seen.state)), read=as_count),
+          lambda seen: bar(_tricks_left(seen)), read=as_count),
     _play("tricks_needed", HAND_SIZE, "those that the bidder's side still needs, as a bar",
           lambda seen: bar(_tricks_needed(seen)), read=as_count),
     _play("spare_tricks", 5, "how many more it must lose to be set, as a bar",
@@ -321,7 +329,8 @@ _FEATURES = (
     _play("own_tricks", 5, "the tricks that the seat's own side has won, as a bar",
           lambda seen: bar(seen.state.tricks[_own_side(seen)]), read=as_count),
     _play("to_discard", KITTY_SIZE, "the cards that the seat has yet to discard, as a bar",
-          lambda seen: bar(count(seen.state.hands[seen.me]) - HAND_SIZE), read=as_count),
+          lambda seen: bar(count(seen.state.hands[seen.me]) - hand_size(seen.state.rules)),
+          read=as_count),
     _play("discards", 2, "how many of each suit it has discarded, as a bar",
           lambda seen, place: bar(count(_discards(seen) & _in_place(seen, place))),
           rows=PLACES, read=as_count),

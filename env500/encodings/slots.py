@@ -12,20 +12,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from env500.engine.actions import CALLS
-from env500.engine.cards import (
-    BY_DEPTH,
-    CARDS,
-    JOKER,
-    JOKER_BIT,
-    NO_CARD,
-    NO_TRUMP,
-    STRAINS,
-    SUITS,
-    pack_of,
-)
+from env500.engine.cards import BY_DEPTH, CARDS, JOKER, JOKER_BIT, NO_CARD, NO_TRUMP, STRAINS, SUITS
 from env500.engine.chance import nth_bit
 from env500.engine.jit import inline
 from env500.engine.native import count, either, gather, scatter
+from env500.engine.packs import pack_of
 from env500.engine.seats import SEATS
 from env500.engine.state import BID, State
 from env500.game.notation import ACTIONS

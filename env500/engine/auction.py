@@ -1,9 +1,10 @@
 """The auction and the kitty."""
 
 from env500.engine.actions import FIRST_BID, MISERE, OPEN_MISERE, PASS, STRAIN
-from env500.engine.cards import KITTY_SIZE, STRAINS, holds
+from env500.engine.cards import STRAINS, holds
 from env500.engine.jit import inline
 from env500.engine.native import count
+from env500.engine.packs import calls_of, kitty_size
 from env500.engine.scoring import score_hand
 from env500.engine.seats import clockwise
 from env500.engine.state import DISCARD, PLAY, State
@@ -15,7 +16,7 @@ _SEVEN_SPADES = FIRST_BID + STRAINS  # the calls from here on are sevens or more
 @inline
 def legal_calls(state: State) -> int:
     rules = state.rules
-    calls = outranking(rules, state.contract)
+    calls = outranking(rules, state.contract) & calls_of(rules)
     after_a_seven = state.contract >= _SEVEN_SPADES
     if not (rules.misere and (after_a_seven or rules.misere_any_time)):
         calls &= ~(1 << MISERE)
@@ -73,6 +74,6 @@ def take_kitty(state: State) -> None:
 def discard(state: State, card: int) -> None:
     state.hands[state.bidder] ^= 1 << card
     state.discards |= 1 << card
-    if count(state.discards) == KITTY_SIZE:
+    if count(state.discards) == kitty_size(state.rules):
         state.phase = PLAY
         state.leader = state.bidder

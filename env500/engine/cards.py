@@ -4,8 +4,6 @@ import numpy as np
 
 from env500.engine.jit import inline
 from env500.engine.native import first_bit, last_bit
-from env500.engine.rule_set import RuleSet
-from env500.engine.seats import SEATS
 
 SPADES, CLUBS, DIAMONDS, HEARTS, NO_TRUMP = range(5)
 SUITS = 4
@@ -19,9 +17,7 @@ JOKER = len(FACES)
 CARDS = JOKER + 1
 PACK = (1 << CARDS) - 1
 JOKER_BIT = 1 << JOKER
-SHORT_PACK = JOKER_BIT | sum(1 << card for card, (_, rank) in enumerate(FACES) if rank >= 7)
-HAND_SIZE = 10
-KITTY_SIZE = 3
+HAND_SIZE, KITTY_SIZE = 10, 3  # at most: small games have fewer
 NO_CARD = -1
 
 
@@ -64,11 +60,6 @@ for _trump in range(STRAINS):
 _TRUMPS = np.array([SUIT_CARDS[suit, suit] for suit in range(SUITS)] + [0])
 _RIGHT_BOWER = np.array([1 << int(BY_DEPTH[suit, suit, 1]) for suit in range(SUITS)] + [0])
 _LEFT_BOWER = np.array([1 << int(BY_DEPTH[suit, suit, 2]) for suit in range(SUITS)] + [0])
-
-
-@inline
-def pack_of(rules: RuleSet) -> int:
-    return PACK if rules.players == SEATS else SHORT_PACK
 
 
 @inline

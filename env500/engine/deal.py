@@ -3,23 +3,15 @@
 import numpy as np
 
 from env500.engine.actions import PASS
-from env500.engine.cards import (
-    CARDS,
-    HAND_SIZE,
-    NO_CARD,
-    NO_SUIT,
-    NO_TRUMP,
-    SHORT_PACK,
-    pack_of,
-)
+from env500.engine.cards import CARDS, NO_CARD, NO_SUIT, NO_TRUMP
 from env500.engine.chance import below, draw, match_key
 from env500.engine.jit import batch_kernel, inline, kernel
 from env500.engine.native import Array, count, local_array
-from env500.engine.seats import EMPTY_SEAT, MOST_SIDES, NOBODY, SEATS, clockwise
+from env500.engine.packs import IN_ORDER, hand_size, kind_of, pack_of
+from env500.engine.seats import MOST_SIDES, NOBODY, SEATS, clockwise
 from env500.engine.state import BID, MAX_MOVES, State
 
 _DEALER_DRAW = -1  # hands draw from 0 upwards
-_SHORT_PACK_CARDS = np.resize([card for card in range(CARDS) if (SHORT_PACK >> card) & 1], CARDS)
 
 # Environments deal from streams 0 and up, so no agent can have trained on an arena's deals.
 ARENA_STREAM, TABLE_STREAM = -1, -2
@@ -62,15 +54,16 @@ def next_hand(state: State) -> None:
 def _shuffle(state: State) -> None:
     key = draw(state.key, state.hand_number)
     pack = local_array(CARDS, np.int8)
-    is_short = state.rules.players < SEATS
+    in_order = IN_ORDER[kind_of(state.rules)]
     for place in range(CARDS):
-        pack[place] = _SHORT_PACK_CARDS[place] if is_short else place
+        pack[place] = in_order[place]
     undealt = pack_of(state.rules)
     left = count(undealt)
-    state.hands[EMPTY_SEAT] = 0
+    for seat in range(SEATS):
+        state.hands[seat] = 0
     for seat in range(state.rules.players):
         hand = 0
-        for _ in range(HAND_SIZE):
+        for _ in range(hand_size(state.rules)):
             place = below(draw(key, left), left)
             left -= 1
             hand |= 1 << pack[place]

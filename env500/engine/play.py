@@ -3,7 +3,6 @@
 from env500.engine.actions import JOKER_LEADS, card_of, is_misere
 from env500.engine.cards import (
     CARDS,
-    HAND_SIZE,
     JOKER_BIT,
     NO_CARD,
     NO_SUIT,
@@ -13,6 +12,7 @@ from env500.engine.cards import (
 )
 from env500.engine.jit import inline
 from env500.engine.native import either
+from env500.engine.packs import hand_size
 from env500.engine.scoring import score_hand
 from env500.engine.seats import NOBODY, SEATS, clockwise, partner_of, side_of
 from env500.engine.state import State
@@ -49,7 +49,7 @@ def next_player(state: State, seat: int) -> int:
 
 @inline
 def cards_per_trick(state: State) -> int:
-    return SEATS - 1 if is_misere(state.contract) else state.rules.players
+    return state.rules.players - (is_misere(state.contract) & (state.rules.players == SEATS))
 
 
 @inline
@@ -98,5 +98,5 @@ def _gather_trick(state: State) -> None:
     state.winning_seat = NOBODY
     state.winning_card = NO_CARD
     misere_lost = is_misere(state.contract) and winner == state.bidder
-    if misere_lost or tricks_played(state) == HAND_SIZE:
+    if misere_lost or tricks_played(state) == hand_size(state.rules):
         score_hand(state)

@@ -25,13 +25,14 @@ class RuleSet:
     back_door: bool = _option(True)
     must_bid_to_win: bool = _option(False)
     discard_tricks: int = _option(0, range(4))
-    players: int = _option(4, (4, 3))
+    players: int = _option(4, (4, 3, 2))
     chart: str = _option("avondale", ("avondale", "original"))
     one_round: bool = _option(False)
     misere_any_time: bool = _option(False)
     open_misere: bool = _option(True)
     open_misere_value: int = _option(520, (520, 500))
     defenders_cap: int = _option(0, range(0, 500, 10))
+    pack: str = _option("full", ("full", "tiny"))
 
 
 OPTIONS: dict[str, Sequence[Any]] = {

@@ -1,10 +1,11 @@
 """Scoring a hand and ending the match."""
 
-from env500.engine.actions import LEVEL, PASS, is_misere
+from env500.engine.actions import PASS, is_misere
 from env500.engine.cards import HAND_SIZE, KITTY_SIZE
 from env500.engine.jit import inline, kernel
+from env500.engine.packs import hand_size, tricks_needed
 from env500.engine.rule_set import RuleSet
-from env500.engine.seats import NOBODY, SEATS, side_after, side_count, side_of
+from env500.engine.seats import MOST_SIDES, NOBODY, side_after, side_count, side_of
 from env500.engine.state import OVER, State
 from env500.engine.values import value_of
 
@@ -17,7 +18,7 @@ TRICK_VALUE = 10
 def is_made(rules: RuleSet, contract: int, tricks: int) -> bool:
     if is_misere(contract):
         return tricks == 0
-    return bool(tricks + rules.discard_tricks >= LEVEL[contract])
+    return tricks >= tricks_needed(rules, contract)
 
 
 @inline
@@ -26,7 +27,7 @@ def contract_points(rules: RuleSet, contract: int, tricks: int) -> int:
     value = value_of(rules, contract)
     if not is_made(rules, contract, tricks):
         value = -value
-    elif rules.slam and tricks == HAND_SIZE:
+    elif rules.slam and tricks == hand_size(rules):
         value = max(value, SLAM_VALUE)
     return value
 
@@ -115,14 +116,14 @@ def margin(state: State, side: int) -> int:
     """A finished hand's points for a side, less the other side's or the mean of the other two."""
     own = int(state.points[side])
     others = state.points[0] + state.points[1] + state.points[2] - own
-    return int(own - (others if state.rules.players == SEATS else others // 2))
+    return int(own - (others // 2 if state.rules.players == MOST_SIDES else others))
 
 
 @inline
 def conceded_to(rules: RuleSet, score: int, contract: int, tricks: int) -> int:
     """A defending side's points if the bidder takes `tricks`. Lone defenders share them evenly."""
-    points = trick_points(contract, HAND_SIZE - tricks)
-    return capped(rules, score, points if rules.players == SEATS else points // 2)
+    points = trick_points(contract, hand_size(rules) - tricks)
+    return capped(rules, score, points // 2 if rules.players == MOST_SIDES else points)
 
 
 @inline

@@ -1,6 +1,6 @@
 """Who sits where, and who is on whose side.
 
-A side is whoever keeps one score: a team of two, or at a table of three each seat by itself.
+A side is whoever keeps one score: a team of two, or with fewer than four each seat by itself.
 """
 
 from typing import NamedTuple
@@ -9,12 +9,13 @@ from env500.engine.jit import inline
 from env500.engine.rule_set import RuleSet
 
 SEATS = 4  # that a state has room for
-EMPTY_SEAT = 3  # with three players. It never holds a card, so a loop may pass over it.
+EMPTY_SEAT = 3  # with fewer players. It never holds a card, so a loop may pass over it.
 TEAMS = 2  # the sides of four players
 MOST_SIDES = 3
 NOBODY = -1
 
-# Positions at the table, as one seat sees the others. With three players nobody is opposite.
+# Positions at the table, as one seat sees the others. With three players nobody is opposite,
+# and with two the other is on the left.
 ME, LEFT, OPPOSITE, RIGHT = range(SEATS)
 
 
@@ -31,8 +32,8 @@ _AMONG_THREE = sum((step % 3) << (2 * step) for step in range(3 * _FURTHEST))
 
 @inline
 def clockwise(rules: RuleSet | _Four, seat: int, steps: int) -> int:
-    if rules.players == SEATS:
-        return (seat + steps) % SEATS
+    if rules.players != MOST_SIDES:
+        return (seat + steps) & (rules.players - 1)
     return (_AMONG_THREE >> (2 * (seat + steps + _FURTHEST))) & 3
 
 
@@ -40,7 +41,9 @@ def clockwise(rules: RuleSet | _Four, seat: int, steps: int) -> int:
 def seat_at(rules: RuleSet, me: int, position: int) -> int:
     if rules.players == SEATS:
         return (me + position) % SEATS
-    return EMPTY_SEAT if position == OPPOSITE else clockwise(rules, me, min(position, 2))
+    steps = min(position, 2)
+    is_empty = position == OPPOSITE or steps == rules.players
+    return EMPTY_SEAT if is_empty else clockwise(rules, me, steps)
 
 
 @inline
@@ -56,7 +59,7 @@ def partner_of(rules: RuleSet, seat: int) -> int:
 
 @inline
 def side_count(rules: RuleSet) -> int:
-    return TEAMS if rules.players == SEATS else MOST_SIDES
+    return MOST_SIDES if rules.players == MOST_SIDES else TEAMS
 
 
 @inline

@@ -5,6 +5,7 @@ from env500.engine.cards import KITTY_SIZE
 from env500.engine.chance import draw
 from env500.engine.jit import batch_kernel, inline, kernel
 from env500.engine.native import Array, count, overwrite
+from env500.engine.packs import kitty_size
 from env500.engine.play import tricks_played
 from env500.engine.seats import SEATS
 from env500.engine.state import HIDDEN, MAX_MOVES, State
@@ -38,7 +39,7 @@ def call_count(state: State) -> int:
 
 @inline
 def discard_count(state: State) -> int:
-    return min(state.move_count - call_count(state), KITTY_SIZE)
+    return min(state.move_count - call_count(state), kitty_size(state.rules))
 
 
 @inline

@@ -7,8 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from env500.engine.cards import HAND_SIZE, KITTY_SIZE, PACK, SHORT_PACK
+from env500.engine.cards import HAND_SIZE, KITTY_SIZE, PACK
 from env500.engine.native import Array
+from env500.engine.packs import PACKS
 from env500.engine.rule_set import OPTIONS
 from env500.engine.seats import SEATS
 from env500.game.notation import CARD_NAMES, card_names, members
@@ -63,7 +64,7 @@ class Deal:
 
 
 def pack_for(players: int) -> int:
-    return PACK if players == SEATS else SHORT_PACK
+    return PACK if players == SEATS else PACKS["full", 3].cards
 
 
 def low_cards_fault(cards: int, players: int) -> str | None:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from env500.engine.actions import MISERE, PASS
-from env500.engine.cards import KITTY_SIZE, NO_SUIT, NO_TRUMP
+from env500.engine.cards import NO_SUIT, NO_TRUMP
 from env500.engine.jit import kernel
 from env500.engine.moves import legal_set
 from env500.engine.native import Array
@@ -54,7 +54,7 @@ def legal_in(states: Array) -> list[int]:
 
 
 def by_side(record: np.void, field: str) -> tuple[int, ...]:
-    sides = TEAMS if record["rules"]["players"] == SEATS else MOST_SIDES
+    sides = MOST_SIDES if record["rules"]["players"] == MOST_SIDES else TEAMS
     return tuple(record[field].tolist()[:sides])
 
 
@@ -139,8 +139,8 @@ class Position:
     @property
     def tricks(self) -> tuple[Trick, ...]:
         """This hand's finished tricks."""
-        plays = self.history[self._call_count + KITTY_SIZE :]
-        size = SEATS - 1 if self.state["contract"] >= MISERE else self.players
+        plays = self.history[self._call_count + self.rules.kitty_size :]
+        size = min(self.players, SEATS - 1 if self.state["contract"] >= MISERE else SEATS)
         # Whoever takes a trick leads the next, or is left as the leader.
         movers = [*(play.seat for play in plays), int(self.state["leader"])]
         ends = range(size, len(plays) + 1, size)

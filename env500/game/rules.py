@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from env500.engine.native import Array
+from env500.engine.packs import PACKS, Pack
 from env500.engine.rule_set import FLAG, OPTIONS, RULE_SET, RuleSet, from_numbers, to_numbers
 from env500.engine.scoring import TARGET, TRICK_VALUE
 from env500.engine.seats import MOST_SIDES, SEATS, TEAMS
@@ -34,18 +35,35 @@ class Rules(RuleSet):
         back_door: a side at -500 or less loses.
         must_bid_to_win: a side reaches victory only on a hand whose contract it made.
         discard_tricks: tricks, 0 to 3, credited towards making a suit or no-trump contract.
-        players: 4, in two teams, or 3, who each keep a score and play with 33 cards.
+        players: 4, in two teams; 3, who each keep a score and play with 33 cards; or 2, who need
+            the tiny pack.
         chart: of the bids' values: `"avondale"`, or the `"original"` American one.
         one_round: each seat calls only once.
         misere_any_time: misère needs no earlier seven bid.
         open_misere: whether open misère can be bid as well as misère.
         open_misere_value: 520, or 500, which ranks between 10D and 10H.
         defenders_cap: if not 0, trick points never lift a score above this. 490 is usual.
+        pack: `"full"`, or `"tiny"` for the small games of two or four players.
     """
 
     def __post_init__(self) -> None:
         for name in OPTIONS:
             object.__setattr__(self, name, _checked(name, getattr(self, name)))
+        if (self.pack, self.players) not in PACKS:
+            fits = " or ".join(sorted(str(players) for pack, players in PACKS if pack == self.pack))
+            raise ValueError(
+                f"players must be {fits} with the {self.pack} pack, not {self.players}: "
+                'the game for two is the preset "tiny"'
+            )
+
+    @property
+    def hand_size(self) -> int:
+        """How many cards a seat is dealt, and so how many tricks there are."""
+        return pack_for(self).hand_size
+
+    @property
+    def kitty_size(self) -> int:
+        return pack_for(self).kitty_size
 
     @property
     def sides(self) -> int:
@@ -79,6 +97,10 @@ class Rules(RuleSet):
         """What each call is worth."""
         values: list[int] = VALUES[scale_of(self.record())].tolist()
         return values
+
+
+def pack_for(rules: Rules) -> Pack:
+    return PACKS[rules.pack, rules.players]
 
 
 def rules_of(record: np.void) -> Rules:
@@ -120,6 +142,8 @@ PRESETS = {
         defenders_cap=490,
     ),
     "american": Rules(players=3, one_round=True, misere_any_time=True, open_misere=False),
+    "tiny": Rules(pack="tiny", players=2, misere=False),
+    "tiny_teams": Rules(pack="tiny", misere=False),
 }
 RulesLike = Rules | str | Mapping[str, Any]
 

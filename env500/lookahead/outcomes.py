@@ -15,12 +15,13 @@ from env500.agents.base import Agent, AgentError, warn_of_unmet_rules
 from env500.agents.loading import AgentLike, load
 from env500.agents.seating import Seating
 from env500.engine.actions import LEVEL, MISERE, OPEN_MISERE, PASS
-from env500.engine.cards import HAND_SIZE, KITTY_SIZE, PACK, SHORT_PACK, STRAINS
+from env500.engine.cards import HAND_SIZE, KITTY_SIZE, PACK, STRAINS
 from env500.engine.chance import below, draw
 from env500.engine.contracts import COLUMNS, column_of, settle
 from env500.engine.deal import TABLE_STREAM, open_auction, rewind_all, start_numbered
 from env500.engine.jit import batch_kernel, inline, kernel
 from env500.engine.native import Array, record_dtype
+from env500.engine.packs import PACKS
 from env500.engine.play import bidders_tricks
 from env500.engine.seats import MOST_SIDES, SEATS, clockwise, side_after
 from env500.engine.state import DISCARD, STATE, Small, State
@@ -211,7 +212,9 @@ def _checked(arrays: dict[str, Array], rules: Rules) -> Array:
     cards, tricks = rows["cards"], rows["tricks"]
     sizes = [*(HAND_SIZE * (seat < rules.players) for seat in range(SEATS)), KITTY_SIZE]
     sound = (np.bitwise_count(cards) == sizes).all(axis=1)
-    sound &= np.bitwise_or.reduce(cards, axis=1) == (PACK if rules.players == SEATS else SHORT_PACK)
+    sound &= np.bitwise_or.reduce(cards, axis=1) == (
+        PACK if rules.players == SEATS else PACKS["full", 3].cards
+    )
     most = (HAND_SIZE,) * STRAINS + (1, 1)
     sound &= ((tricks >= 0) & (tricks <= most)).all(axis=(1, 2))
     lefts, others = rows["left_tricks"], HAND_SIZE - tricks[:, :MOST_SIDES]

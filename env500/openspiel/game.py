@@ -9,12 +9,13 @@ import numpy as np
 
 from env500.encodings.encoding import for_players
 from env500.engine.actions import ACTION_COUNT, CALLS, FIRST_CARD, PLAYS
-from env500.engine.cards import CARDS, HAND_SIZE, KITTY_SIZE, PACK, SHORT_PACK
+from env500.engine.cards import CARDS, HAND_SIZE, KITTY_SIZE, PACK
 from env500.engine.chance import draw
 from env500.engine.deal import place_deals
 from env500.engine.jit import kernel
 from env500.engine.moves import ILLEGAL, legal_set, try_move
 from env500.engine.native import Array, local_copy
+from env500.engine.packs import PACKS
 from env500.engine.scoring import TARGET, TRICK_VALUE, margin
 from env500.engine.seats import NOBODY, SEATS, side_of
 from env500.engine.state import HIDDEN, MAX_MOVES, STATE, one_state
@@ -173,7 +174,7 @@ class FiveHundredState(pyspiel.State):  # type: ignore[misc]
 
     @property
     def _pack(self) -> int:
-        return PACK if self._seats == SEATS else SHORT_PACK
+        return PACK if self._seats == SEATS else PACKS["full", 3].cards
 
     def current_player(self) -> int:
         return self._player

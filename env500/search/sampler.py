@@ -8,10 +8,11 @@ deal is ever rejected.
 import numpy as np
 
 from env500.engine.actions import FIRST_CARD
-from env500.engine.cards import CARDS, HAND_SIZE, KITTY_SIZE, holds, pack_of, suit_of
+from env500.engine.cards import CARDS, HAND_SIZE, KITTY_SIZE, holds, suit_of
 from env500.engine.chance import below, draw, fraction, nth_bit
 from env500.engine.jit import inline, kernel
 from env500.engine.native import Array, count, first_bit, local_array, overwrite
+from env500.engine.packs import pack_of
 from env500.engine.seats import NOBODY, SEATS, seat_at
 from env500.engine.state import State
 from env500.engine.views import call_count, discard_count, took_kitty

@@ -28,12 +28,12 @@ from env500.engine.cards import (
     STRAINS,
     SUITS,
     holds,
-    pack_of,
     suit_cards,
     trumps,
 )
 from env500.engine.jit import batch_kernel, inline, kernel
 from env500.engine.native import Array, count, first_bit, last_bit, local_copy
+from env500.engine.packs import pack_of
 from env500.engine.seats import SEATS, partner_of
 from env500.engine.state import State
 from env500.engine.values import outranking

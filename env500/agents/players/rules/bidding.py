@@ -27,12 +27,12 @@ from env500.engine.cards import (
     STRAINS,
     SUITS,
     holds,
-    pack_of,
     suit_cards,
     trumps,
 )
 from env500.engine.jit import inline, kernel
 from env500.engine.native import Array, count, first_bit, last_bit
+from env500.engine.packs import pack_of
 from env500.engine.rule_set import RuleSet
 from env500.engine.scoring import (
     SLAM_VALUE,

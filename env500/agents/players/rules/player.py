@@ -8,12 +8,14 @@ from env500.agents.base import Agent, CompiledAgent
 from env500.agents.players.rules.bidding import choose_call, judgement_for
 from env500.agents.players.rules.judgement import TUNED, Judgement
 from env500.agents.players.rules.misere import bidder_play, defender_play, suit_danger
+from env500.agents.players.rules.small import small_call, small_card
 from env500.agents.players.rules.tricks import follow, lead, masters_over, still_out
 from env500.engine.actions import FIRST_CARD, is_misere
 from env500.engine.cards import JOKER, KITTY_SIZE, SUITS, highest, holds, lowest, suit_cards, trumps
 from env500.engine.jit import batch_kernel, inline, kernel
 from env500.engine.moves import legal_set, make_move
 from env500.engine.native import Array, count, first_bit, local_array, local_copy
+from env500.engine.packs import is_small
 from env500.engine.play import legal_plays
 from env500.engine.state import BID, DISCARD, OVER, State
 from env500.engine.views import look
@@ -94,6 +96,8 @@ def choose_discard(view: State) -> int:
 @kernel
 def choose_card(view: State) -> int:
     """The action for a discard or a play."""
+    if is_small(view.rules):
+        return small_card(view)
     if view.phase == DISCARD:
         return FIRST_CARD + choose_discard(view)
     legal = legal_plays(view)
@@ -128,10 +132,12 @@ _FURTHEST = 10  # tricks
 def choose_all(views: Array, actions: Array, judgements: Array) -> None:
     for row in range(len(views)):
         view = views[row]
-        if view.phase == BID:
-            actions[row] = choose_call(judgement_for(judgements, view.rules), view)
-        else:
+        if view.phase != BID:
             actions[row] = choose_card(view)
+        elif is_small(view.rules):
+            actions[row] = small_call(judgements[0], view)
+        else:
+            actions[row] = choose_call(judgement_for(judgements, view.rules), view)
 
 
 def rules_player(name: str = "rules", judgement: Judgement = TUNED) -> Agent:

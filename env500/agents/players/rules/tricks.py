@@ -12,13 +12,13 @@ from env500.engine.cards import (
     highest,
     holds,
     lowest,
-    pack_of,
     suit_cards,
     suit_of,
     trumps,
 )
 from env500.engine.jit import inline, kernel
 from env500.engine.native import count
+from env500.engine.packs import pack_of
 from env500.engine.play import is_attacking
 from env500.engine.seats import EMPTY_SEAT, SEATS, clockwise, partner_of
 from env500.engine.state import State
