@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from env500.agents.base import Agent, CompiledAgent
+from env500.agents.base import Agent, CompiledAgent, turns_of
 from env500.agents.composite import Parts
 from env500.agents.loading import BUILT_IN, SAMPLING
 from env500.agents.players.bidders import Conventions, bid_by_count, bid_with_signals
@@ -14,6 +14,7 @@ from env500.engine.chance import draw
 from env500.engine.jit import batch_kernel
 from env500.engine.moves import random_action
 from env500.engine.native import Array
+from env500.game.view import Views
 from env500.lookahead.champion import Champion
 from env500.lookahead.samplers import Searcher, Simulator
 
@@ -22,6 +23,13 @@ from env500.lookahead.samplers import Searcher, Simulator
 def _choose_at_random(views: Array, actions: Array) -> None:
     for row in range(len(views)):
         actions[row] = random_action(views[row], draw(views[row].key, 0))
+
+
+class _Random(CompiledAgent):
+    def strategy(self, views: Views) -> Array:
+        turns_of(views)
+        chances: Array = views.action_mask / views.action_mask.sum(axis=1, keepdims=True)
+        return chances
 
 
 def _pass(views: Array, actions: Array) -> None:
@@ -54,7 +62,7 @@ def _ismcts(*simulations: int) -> Agent:
 
 
 BUILT_IN |= {
-    "random": lambda: CompiledAgent("random", _choose_at_random),
+    "random": lambda: _Random("random", _choose_at_random),
     "rules": rules_player,
     "always_pass": lambda: _bidder(CompiledAgent("always_pass", _pass)),
     "cautious": lambda: _named("cautious", optimist(-0.8)),

@@ -1,14 +1,11 @@
 """Asking an agent for moves, and finding out exactly where it failed."""
 
 import traceback
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from env500.agents.base import Agent, AgentError
-from env500.engine.actions import ACTION_COUNT
+from env500.agents.base import Agent, AgentError, checked_chances
 from env500.engine.moves import first_illegal
 from env500.engine.native import Array
 from env500.engine.state import empty_states
@@ -68,17 +65,23 @@ def ask(agent: Agent, states: Array, rows: Array, time_limit: float | None) -> A
 
 
 def ask_probabilities(agent: Agent, views: Views) -> Array:
-    """The agent's probabilities, checked to be some."""
+    """How much the agent favours each move, checked. Each row sums to 1."""
+    return _ask_chances(agent, agent.probabilities, views)
+
+
+def ask_strategy(agent: Agent, views: Views) -> Array:
+    """The chance that the agent makes each move, checked. Each row sums to 1."""
+    return _ask_chances(agent, agent.strategy, views)
+
+
+def _ask_chances(agent: Agent, method: Callable[[Views], Array], views: Views) -> Array:
     try:
-        chances = np.asarray(agent.probabilities(views), float)
+        given = method(views)
     except KeyboardInterrupt:
         raise
     except BaseException as error:
         raise AgentError(f"agent {agent.name} failed: {_cause(error)}") from error
-    shape = len(views), ACTION_COUNT
-    if chances.shape != shape or not ((chances >= 0) & (chances < 1.001)).all():
-        raise AgentError(f"agent {agent.name} must give probabilities from 0 to 1, shape {shape}")
-    return chances
+    return checked_chances(agent, views, given)
 
 
 class _Question:

@@ -7,7 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from env500.engine.actions import ACTION_COUNT
+from env500.agents.chances import BadChances, as_chances, draw_actions, one_hot
 from env500.engine.jit import batch_kernel
 from env500.engine.moves import first_illegal
 from env500.engine.native import Array
@@ -34,6 +34,8 @@ class AgentError(RuntimeError):
 class Agent:
     """Chooses actions from views. Override `act`, which is fast, or `choose`, which is simple.
 
+    To mix its moves, override only `strategy` or `probabilities`. It then draws from those.
+
     One agent may be asked about many games and seats in any order, so it should keep nothing
     between calls: a view holds the hand's whole history, and a `seed` for random choices.
     """
@@ -41,6 +43,8 @@ class Agent:
     _name: str | None = None
     trained_on: tuple[str, ...] = ()
     """The rules that it was trained under, as text. It is empty if they are not known."""
+    temperature: float | None = None
+    """A network's: at 0 it makes its best move, and above that it draws. Others have none."""
     built_in = False  # ours, and so under no time limit
     deals_per_task = 128  # about a second's work
 
@@ -58,11 +62,14 @@ class Agent:
         Args:
             views: a batch of views, each with a move to make.
         """
+        if self._gives_only_chances():
+            turns_of(views)
+            return draw_actions(views, checked_chances(self, views, self.strategy(views)))
         return self._choose_each(views, lambda _: None)
 
     def act_stepwise(self, views: Views, working_on: Progress) -> Array:
         """As `act`. An agent that takes a few rows at a time tells `working_on` of each step."""
-        if type(self).act is Agent.act:
+        if not self._defines("act") and self._defines("choose"):
             return self._choose_each(views, working_on)
         return self.act(views)
 
@@ -95,12 +102,30 @@ class Agent:
             views: a batch of views, each with a move to make.
         """
         packed = turns_of(views)
+        if self._gives_only_chances() and self._defines("strategy"):
+            return self.strategy(views)
         actions = action_array(self.act(views), len(views))
         if (row := first_illegal(packed, actions)) >= 0:
             why = refusal(views[row].states, int(actions[row]))
             raise AgentError(str(why), views[row])
-        chances: Array = np.eye(ACTION_COUNT)[actions]
-        return chances
+        return one_hot(actions)
+
+    def strategy(self, views: Views) -> Array:
+        """The chance that it makes each move, shape (n, 75). By default, its `probabilities`.
+
+        Args:
+            views: a batch of views, each with a move to make.
+        """
+        return self.probabilities(views)
+
+    @property
+    def draws_moves(self) -> bool:
+        """Whether its `strategy` may say more than its `act`, which is quicker to ask."""
+        return self._defines("strategy", "probabilities")
+
+    def tempered(self, temperature: float) -> "Agent":
+        """A copy whose networks play at this temperature, or itself if it has none."""
+        return self
 
     def close(self) -> None:
         """Release what the agent holds, such as a process. It may still be used afterwards."""
@@ -108,7 +133,7 @@ class Agent:
     @functools.cached_property
     def is_quick(self) -> bool:
         """Whether it can be asked about thousands of imagined deals for each real decision."""
-        return type(self).act is not Agent.act
+        return self._defines("act") or self._gives_only_chances()
 
     def agent_for(self, seat: int, phase: int) -> "Agent":
         """The agent that really makes this seat's moves in this phase."""
@@ -125,9 +150,18 @@ class Agent:
         """Any warnings about playing under these rules. It gives each only once."""
         return []
 
+    def _defines(self, *methods: str) -> bool:
+        """Whether its class overrides any of them."""
+        return any(getattr(type(self), name) is not getattr(Agent, name) for name in methods)
+
+    def _gives_only_chances(self) -> bool:
+        return not self._defines("act", "choose") and self._defines("strategy", "probabilities")
+
     def _require_override(self) -> None:
-        if type(self).act is Agent.act and type(self).choose is Agent.choose:
-            raise NotImplementedError(f"{self.name} must define act(views) or choose(view)")
+        if not self._defines("act", "choose", "strategy", "probabilities"):
+            raise NotImplementedError(
+                f"{self.name} must define act(views), choose(view) or strategy(views)"
+            )
 
     def __enter__(self) -> Self:
         return self
@@ -137,6 +171,15 @@ class Agent:
 
     def __repr__(self) -> str:
         return f"<agent {self.name}>"
+
+
+def checked_chances(agent: Agent, views: Views, given: object) -> Array:
+    """The chances that an agent gave for these views, with each row scaled to sum to 1."""
+    try:
+        return as_chances(views, given)
+    except BadChances as fault:
+        view = None if fault.row is None else views[fault.row]
+        raise AgentError(f"agent {agent.name} must give probabilities {fault}", view) from None
 
 
 def warn_of_unmet_rules(agents: Iterable[Agent | None], rules: Rules) -> None:

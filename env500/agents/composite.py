@@ -1,10 +1,11 @@
 """Agents made of other agents."""
 
+import copy
 from collections.abc import Iterator
 
 import numpy as np
 
-from env500.agents.base import Agent, turns_of
+from env500.agents.base import Agent, checked_chances, turns_of
 from env500.engine.actions import ACTION_COUNT
 from env500.engine.native import Array
 from env500.engine.seats import SEATS, TEAMS
@@ -46,10 +47,31 @@ class _Composite(Agent):
         return actions
 
     def probabilities(self, views: Views) -> Array:
+        return self._chances(views, "probabilities")
+
+    def strategy(self, views: Views) -> Array:
+        return self._chances(views, "strategy")
+
+    def _chances(self, views: Views, method: str) -> Array:
         chances = np.empty((len(turns_of(views)), ACTION_COUNT))
         for agent, rows in self._shares(views):
-            chances[rows] = agent.probabilities(views[rows])
+            share = views[rows]
+            chances[rows] = checked_chances(agent, share, getattr(agent, method)(share))
         return chances
+
+    @property
+    def draws_moves(self) -> bool:
+        return any(agent.draws_moves for agent in self._members)
+
+    def tempered(self, temperature: float) -> Agent:
+        # A member that has several places stays one agent, and so is asked in one batch.
+        copies = {id(agent): agent.tempered(temperature) for agent in self._members}
+        if all(copies[id(agent)] is agent for agent in self._members):
+            return self
+        whole = copy.copy(self)
+        whole._members = tuple(copies[id(agent)] for agent in self._members)
+        whole.name = f"({self.name})@{temperature:g}"
+        return whole
 
     def close(self) -> None:
         for agent in self._members:

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from env500.agents.base import Agent, FunctionAgent
+from env500.agents.chances import checked_temperature, read_temperature
 from env500.agents.composite import Partners, Parts, Seats
 from env500.agents.outside.onnx_file import load_onnx
 from env500.agents.outside.program import ProgramAgent
@@ -27,16 +28,21 @@ _PROGRAM = "cmd:"
 _FILES = (".py", ".onnx", ".safetensors", ".zip")
 _PARTS = ("bid", "discard", "play")
 _PART = re.compile(r"(?:^|,)\s*(\w+)\s*=")
+_FILE_AT = re.compile(r"(.+)@([\d.]+)")  # the file's own name may have a + or an =
 
 
-def load(agent: AgentLike) -> Agent:
+def load(agent: AgentLike, *, temperature: float | None = None) -> Agent:
     """An agent from its name, its file, a function of one view, or a pair of these as partners.
 
     Args:
         agent: a name is a built-in's; the path of a `.py`, `.onnx`, `.safetensors` or SB3 `.zip`
             file; `cmd:PROGRAM`; parts, as in `bid=X,discard=Y,play=Z`, where a part left out is
-            `rules`; or partners, `X+Y`.
+            `rules`; partners, `X+Y`; or a network at a temperature, `X@1`.
+        temperature: gives a copy whose networks play at this temperature, in place of their own.
+            At 0 they make their best moves, and at 1 they draw them as they did in training.
     """
+    if temperature is not None:
+        return _at_temperature(checked_temperature(temperature), load(agent))
     if isinstance(agent, Agent):
         return agent
     if isinstance(agent, os.PathLike):
@@ -53,6 +59,15 @@ def load(agent: AgentLike) -> Agent:
     return _from_name(agent.strip())
 
 
+def _at_temperature(temperature: float, agent: Agent) -> Agent:
+    if (tempered := agent.tempered(temperature)) is agent:
+        raise ValueError(
+            f"{agent.name} takes no temperature: only an agent that plays straight from a "
+            "network does, such as neural, a PolicyAgent or a network's file"
+        )
+    return tempered
+
+
 def opened(agent: AgentLike) -> contextlib.AbstractContextManager[Agent]:
     """An agent for the length of a call. One that the caller loaded is left open."""
     return contextlib.nullcontext(agent) if isinstance(agent, Agent) else load(agent)
@@ -65,6 +80,8 @@ def _from_name(name: str) -> Agent:
         return ProgramAgent(name.removeprefix(_PROGRAM))
     if os.path.isfile(name):  # noqa: PTH113 (Path raises on a name that is too long)
         return _from_file(Path(name))
+    if (warm := _FILE_AT.fullmatch(name)) and os.path.isfile(warm[1]):  # noqa: PTH113
+        return load(Path(warm[1]), temperature=read_temperature(warm[2]))
     first, plus, second = name.partition("+")
     if plus and _PROGRAM not in first:
         if "+" in second.partition(_PROGRAM)[0]:
@@ -72,6 +89,9 @@ def _from_name(name: str) -> Agent:
         return load((first, second))
     if _PART.match(name):
         return _from_parts(name)
+    network, at, temperature = name.rpartition("@")
+    if at and Path(name).suffix.lower() not in _FILES:
+        return load(network, temperature=read_temperature(temperature))
     sampler, colon, samples = name.partition(":")
     if colon and sampler in SAMPLING:
         if not re.fullmatch(r"[1-9][0-9]{0,5}", samples):

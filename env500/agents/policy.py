@@ -1,5 +1,6 @@
 """A policy over arrays as an agent."""
 
+import copy
 import functools
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -8,6 +9,7 @@ import numpy as np
 
 from env500 import encodings
 from env500.agents.base import Agent, many_views, turns_of, warn_of_unmet_rules
+from env500.agents.chances import checked_temperature, draw_actions, one_hot
 from env500.encodings import Encoding
 from env500.encodings.encoding import check_players
 from env500.engine.actions import ACTION_COUNT
@@ -63,28 +65,39 @@ def diverged(logits: Array, mask: Array, row: int) -> ValueError:
 
 
 class PolicyAgent(Agent):
-    """Makes the legal move that a policy scores highest.
+    """Makes the legal move that a policy scores highest, or draws one from its softmax.
 
     Args:
         policy: a function of `(observation, action_mask)`, as a `Collector` takes, that returns
             logits with a column for each slot, or `(logits, values)`, as arrays or tensors.
         encoding: the one that it was trained on.
         name: what tables of results call it.
+        temperature: at 0 it makes the best move. Above that it draws, by the view's seed, from the
+            softmax of the logits over this number. At 1 it plays as it did in a `Collector`.
     """
 
+    temperature: float = 0.0
     deals_per_task = 512
     _warned_of: frozenset[Rules] = frozenset()
 
     def __init__(
-        self, policy: Policy, encoding: Encoding | str = "roles", name: str = "policy"
+        self,
+        policy: Policy,
+        encoding: Encoding | str = "roles",
+        name: str = "policy",
+        *,
+        temperature: float = 0.0,
     ) -> None:
         if not callable(policy) or isinstance(policy, type):
             raise TypeError(f"a policy is a function of arrays, not {shown(policy)}")
         if not isinstance(name, str):
             raise TypeError(f"name must be text, not {shown(name)}")
         self._policy, self._encoding, self.name = policy, encodings.get(encoding), name
+        self.temperature = checked_temperature(temperature)
 
     def act(self, views: Views) -> Array:
+        if self.temperature:
+            return draw_actions(views, self.probabilities(views))
         actions = np.empty(len(many_views(views)), np.int64)
         for rows, asked, _, _, best in self._scored(views, actions):
             actions[rows] = self._encoding.kernels.actions_in(asked, best)
@@ -95,13 +108,29 @@ class PolicyAgent(Agent):
         chances = np.zeros((len(views), ACTION_COUNT))
         for rows, asked, mask, logits, best in self._scored(views, actions):
             at, slots = np.divmod(np.flatnonzero(mask != 0), mask.shape[1])
-            odds = np.exp(logits[at, slots].astype(float) - logits[at, best[at]])
+            behind = logits[at, slots].astype(float) - logits[at, best[at]]
+            with np.errstate(over="ignore"):  # near a temperature of 0
+                odds = np.exp(behind / (self.temperature or 1))
             moves = self._encoding.kernels.list_actions(asked)[at, slots]
             chances[rows[at], moves] = odds / np.bincount(at, odds)[at]
             actions[rows] = _ASKED
         forced = np.flatnonzero(actions != _ASKED)
         chances[forced, actions[forced]] = 1
         return chances
+
+    def strategy(self, views: Views) -> Array:
+        return self.probabilities(views) if self.temperature else one_hot(self.act(views))
+
+    @property
+    def draws_moves(self) -> bool:
+        return self.temperature > 0
+
+    def tempered(self, temperature: float) -> Agent:
+        agent = copy.copy(self)
+        agent.temperature = temperature
+        plain_name = self.name.removesuffix(f"@{self.temperature:g}")
+        agent.name = f"{plain_name}@{temperature:g}"
+        return agent
 
     def check_players(self, players: int) -> None:
         check_players(self._encoding, players, self.name)

@@ -3,7 +3,6 @@
 import contextlib
 import copy
 import io
-import json
 import logging
 import os
 import warnings
@@ -17,6 +16,7 @@ from onnxscript import ir
 from torch import Tensor, nn
 
 from env500 import Game, Views, encodings
+from env500.agents.chances import checked_temperature
 from env500.agents.outside import onnx_file
 from env500.encodings import Encoding
 from env500.game.rules import RulesLike, as_rules, rules_text
@@ -81,6 +81,7 @@ def export(
     encoding: Encoding | str = "roles",
     *,
     rules: RulesLike | None = None,
+    temperature: float = 0.0,
 ) -> Path:
     """Save a network as an agent that plays without torch. Returns its file.
 
@@ -88,26 +89,32 @@ def export(
 
     Args:
         module: takes a float32 tensor with a row for each observation, and returns logits with a
-            column for each slot, or `(logits, values)`. Its agent makes the best legal move.
+            column for each slot, or `(logits, values)`.
         path: ends in `.onnx`. A file that is there is replaced.
         encoding: the one that the module was trained on. The file keeps its name.
         rules: those that it was trained under. The file keeps them, and its agent warns of others.
+        temperature: as for a `PolicyAgent`: at 0 its agent makes the best legal move, and at 1 it
+            draws from the softmax. The file keeps it.
     """
     file = as_path("path", path)
     if file.suffix.lower() != ".onnx":
         raise ValueError(f"an exported network's file must end in .onnx, not {shown(str(file))}")
     trained_on = () if rules is None else (rules_text(as_rules(rules)),)
-    write_file(file, as_onnx(module, encodings.get(encoding), trained_on))
+    write_file(file, as_onnx(module, encodings.get(encoding), trained_on, temperature))
     return file
 
 
-def as_onnx(module: nn.Module, encoding: Encoding, trained_on: tuple[str, ...] = ()) -> bytes:
+def as_onnx(
+    module: nn.Module,
+    encoding: Encoding,
+    trained_on: tuple[str, ...] = (),
+    temperature: float = 0.0,
+) -> bytes:
     """A file's content, which has been seen to give what torch gives."""
+    about = onnx_file.metadata(encoding.name, trained_on, checked_temperature(temperature))
     checked = copy.deepcopy(Checked(module, encoding)).cpu().eval()
     checked.trial()
     frozen = _Logits(checked.module).eval()
-    about = {onnx_file.VERSION_KEY: str(onnx_file.VERSION), onnx_file.ENCODING_KEY: encoding.name}
-    about[onnx_file.RULES_KEY] = json.dumps(trained_on)
     failures = []
     # The usual tracing takes `len(x)` for a constant. Strict tracing does not, but follows less.
     for strict in (False, True):

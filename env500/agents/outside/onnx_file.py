@@ -1,6 +1,7 @@
 """A network in an ONNX file as an agent. It needs no torch."""
 
 import functools
+import json
 import os
 from pathlib import Path
 from typing import Any
@@ -8,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from env500 import encodings
+from env500.agents.chances import read_temperature
 from env500.agents.policy import PolicyAgent
 from env500.engine.native import Array
 from env500.game.rules import as_rules, rules_text
@@ -16,9 +18,18 @@ from env500.support.files import check_version
 
 VERSION_KEY, ENCODING_KEY = "env500.version", "env500.encoding"
 RULES_KEY = "env500.rules"  # a JSON list of those that it was trained under
-VERSION = 1
+TEMPERATURE_KEY = "env500.temperature"
+VERSION = 2  # version 1 has no temperature
 _TRIALS = (1, 2, 3)  # rows
 _FATAL_ONLY = 4  # its errors are raised too
+
+
+def metadata(encoding: str, trained_on: tuple[str, ...], temperature: float) -> dict[str, str]:
+    """Only a file that draws its moves needs version 2. Older releases would play it wrongly."""
+    about = {VERSION_KEY: "1", ENCODING_KEY: encoding, RULES_KEY: json.dumps(trained_on)}
+    if temperature:
+        about |= {VERSION_KEY: str(VERSION), TEMPERATURE_KEY: str(temperature)}
+    return about
 
 
 def start_session(content: bytes) -> Any:
@@ -77,7 +88,11 @@ def load_onnx(path: Path) -> PolicyAgent:
             f"{path} {verdict}. {encoding.name} needs float32 rows of {encoding.size} numbers in "
             f"and {len(encoding.slots)} logits out, but {faults[0]}"
         )
-    agent = PolicyAgent(network, encoding, str(path))
+    try:
+        temperature = read_temperature(about.get(TEMPERATURE_KEY, "0"))
+    except ValueError as error:
+        raise ValueError(f"{path} has a bad {TEMPERATURE_KEY}: {error}") from None
+    agent = PolicyAgent(network, encoding, str(path), temperature=temperature)
     agent.trained_on = _rules_named(path, about)
     return agent
 

@@ -53,7 +53,7 @@ class Scaling(NamedTuple):
 
 
 class SB3Agent(PolicyAgent):
-    """Plays an SB3 policy's most likely legal action."""
+    """Plays an SB3 policy's most likely legal action, or at a temperature draws one."""
 
     built_in = True
     deals_per_task = 1024

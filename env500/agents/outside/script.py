@@ -50,6 +50,14 @@ class _InFolder(Agent):
         with self.folder.visit():
             return self.inner.probabilities(views)
 
+    def strategy(self, views: Views) -> Array:
+        with self.folder.visit():
+            return self.inner.strategy(views)
+
+    @property
+    def draws_moves(self) -> bool:
+        return self.inner.draws_moves
+
     def close(self) -> None:
         with self.folder.visit():
             self.inner.close()
@@ -65,14 +73,25 @@ class ScriptAgent(_InFolder):
     """The file's `agent`, or its `choose(view)`. It travels to workers as source text."""
 
     def __init__(
-        self, path: Path, source: bytes, home: Path | None = None, met: tuple[Rules, ...] = ()
+        self,
+        path: Path,
+        source: bytes,
+        home: Path | None = None,
+        met: tuple[Rules, ...] = (),
+        played_at: float | None = None,
     ) -> None:
-        """A copy is told where its original was found, and which rules that one has met."""
+        """A copy is told where its original was found, and which rules that one has met.
+
+        `played_at` is a temperature in place of the file's own.
+        """
         self.name, self._path, self._source = str(path), path, source
         self._home = home if home is not None and home.parent.is_dir() else path.resolve()
         self.folder = _folder_at(self._home.parent)
         self.inner = _agent_in(path, self._home, source, threading.get_ident())
-        self.trained_on = self.inner.trained_on
+        self._played_at = played_at
+        if played_at is not None:
+            self.inner = self.inner.tempered(played_at)
+        self.trained_on, self.temperature = self.inner.trained_on, self.inner.temperature
         self._members: dict[int, Agent] = {}
         self._met: set[Rules] = set()
         for rules in met:
@@ -81,6 +100,13 @@ class ScriptAgent(_InFolder):
     def warnings_for(self, rules: Rules) -> list[str]:
         self._met.add(rules)
         return super().warnings_for(rules)
+
+    def tempered(self, temperature: float) -> Agent:
+        if self.inner.tempered(temperature) is self.inner:
+            return self
+        agent = ScriptAgent(self._path, self._source, self._home, tuple(self._met), temperature)
+        agent.name = f"{self._path}@{temperature:g}"
+        return agent
 
     def names_part(self, seat: int, phase: int) -> bool:
         return self.inner.names_part(seat, phase)
@@ -94,7 +120,7 @@ class ScriptAgent(_InFolder):
         return self._members.setdefault(id(member), _Member(self, seat, phase))
 
     def __reduce__(self) -> Any:
-        arguments = self._path, self._source, self._home, tuple(self._met)
+        arguments = self._path, self._source, self._home, tuple(self._met), self._played_at
         return ScriptAgent, arguments, {"_name": self._name}
 
 
@@ -105,6 +131,7 @@ class _Member(_InFolder):
         self._place = script, seat, phase
         self.inner, self.folder = script.inner.agent_for(seat, phase), script.folder
         self.name, self.deals_per_task = self.inner.name, self.inner.deals_per_task
+        self.temperature = self.inner.temperature
 
     def __reduce__(self) -> Any:
         return _Member, self._place

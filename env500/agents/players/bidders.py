@@ -3,6 +3,7 @@
 import numpy as np
 
 from env500.agents.base import Agent, turns_of
+from env500.agents.chances import one_hot
 from env500.agents.players.rules.bidding import bids_in, choose_call, has_top, judgement_for
 from env500.agents.players.rules.judgement import Judgement
 from env500.agents.players.rules.player import rules_player
@@ -256,6 +257,7 @@ class Conventions(Agent):
 
     built_in = True
     deals_per_task = 1024
+    draws_moves = False
 
     def __init__(self) -> None:
         self.name = "conventions"
@@ -263,6 +265,9 @@ class Conventions(Agent):
     def act(self, views: Views) -> Array:
         calls: Array = self.probabilities(views).argmax(axis=1)
         return calls
+
+    def strategy(self, views: Views) -> Array:
+        return one_hot(self.act(views))
 
     def probabilities(self, views: Views) -> Array:
         weights = np.zeros((len(turns_of(views)), ACTION_COUNT))

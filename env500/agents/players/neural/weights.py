@@ -10,6 +10,7 @@ import numpy as np
 
 from env500 import encodings
 from env500.agents.base import Agent
+from env500.agents.chances import checked_temperature, read_temperature
 from env500.agents.players.neural.perceptrons import Perceptrons
 from env500.agents.players.neural.shapes import Layers, Shape
 from env500.agents.policy import Policy, PolicyAgent
@@ -25,7 +26,8 @@ SHIPPED = {
     for name in ("neural", "natural", "neural-1")
 }
 INPUT_VERSION = "1"
-_FORMAT, _VERSION = "env500 weights", 2  # version 1 names no encoding, and is always "neural-1"
+# Version 1 names no encoding, and is always "neural-1". Version 2 has no temperature.
+_FORMAT, _VERSION = "env500 weights", 3
 
 
 class Weights(NamedTuple):
@@ -33,6 +35,7 @@ class Weights(NamedTuple):
     networks: dict[str, Layers]
     rules: tuple[str, ...] = ()
     """Each set that it was trained under, as `rules_text` gives it. Empty if they are not known."""
+    temperature: float = 0.0
 
     def agent(self, name: str) -> Agent:
         encoding = encodings.get(self.encoding)
@@ -41,7 +44,7 @@ class Weights(NamedTuple):
             policy = SummedNetworks(self.networks)
         else:
             policy = Perceptrons(encoding, self.networks)
-        agent = PolicyAgent(policy, encoding, name)
+        agent = PolicyAgent(policy, encoding, name, temperature=self.temperature)
         agent.built_in, agent.trained_on = True, self.rules
         return agent
 
@@ -63,12 +66,15 @@ def save_weights(weights: Weights, path: Path) -> None:
     }
     about = {
         "format": _FORMAT,
-        "version": str(_VERSION),
+        "version": "2",
         "inputs": INPUT_VERSION,
         "encoding": weights.encoding,
         "rules": json.dumps(weights.rules),
         "sha256": digest(arrays),
     }
+    if temperature := checked_temperature(weights.temperature):
+        # Older releases would make its best moves, so they must refuse it.
+        about |= {"version": str(_VERSION), "temperature": str(temperature)}
     write_tensors(path, arrays, about)
 
 
@@ -85,7 +91,8 @@ def load_weights(path: Path) -> Weights:
         encoding = encodings.get(about.get("encoding", NEURAL_1.name))
         shapes = Shape.of_both(encoding).items()
         networks = {skill: _layers(arrays, skill, shape) for skill, shape in shapes}
-        return Weights(encoding.name, networks, _rules(about.get("rules", "[]")))
+        temperature = read_temperature(about.get("temperature", "0"))
+        return Weights(encoding.name, networks, _rules(about.get("rules", "[]")), temperature)
     except ValueError as error:
         raise ValueError(f"{path} does not hold a player: {error}") from None
 
