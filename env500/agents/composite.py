@@ -125,4 +125,4 @@ class Partners(_Composite):
 
 
 def no_partners(fault: str) -> ValueError:
-    return ValueError(f"{fault}, but with three players nobody has a partner")
+    return ValueError(f"{fault}, but with fewer than four players nobody has a partner")

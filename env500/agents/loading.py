@@ -140,14 +140,19 @@ def mix(
 
 
 def by_seat(
-    first: AgentLike, second: AgentLike, third: AgentLike, fourth: AgentLike | None = None
+    first: AgentLike,
+    second: AgentLike,
+    third: AgentLike | None = None,
+    fourth: AgentLike | None = None,
 ) -> Agent:
     """A whole table as one agent, so that a `Collector` can record the moves of every seat.
 
     Args:
-        first, second, third, fourth: the agents from seat 0 on. Three players need no fourth.
+        first, second, third, fourth: the agents from seat 0 on. Give one for each player.
     """
-    members = list(map(loader(), [first, second, third, *([] if fourth is None else [fourth])]))
+    given: list[Any] = [first, second, third, fourth]
+    players = 4 if fourth is not None else 3 if third is not None else 2
+    members = list(map(loader(), given[:players]))
     return Seats(" ".join(agent.name for agent in members), *members)
 
 

@@ -1,7 +1,6 @@
 """Playing many games with a policy, and keeping its decisions."""
 
 import dataclasses
-import itertools
 import math
 from collections.abc import Mapping
 from typing import Any, NamedTuple, Self
@@ -17,8 +16,8 @@ from env500.engine.jit import batch_kernel
 from env500.engine.native import Array
 from env500.engine.state import BID
 from env500.envs.curriculum import replace_throw_ins
-from env500.envs.games import Games, OnGames
-from env500.envs.lineups import LEARNER, Lineup
+from env500.envs.games import MOST_GAMES, Games, OnGames
+from env500.envs.lineups import LEARNER, SELF, Seats, Shares, paired
 from env500.envs.rollout import (
     NO_HAND,
     OPEN,
@@ -35,8 +34,6 @@ from env500.game.view import join, take
 from env500.lookahead.positions import positions_of
 from env500.support.checks import integer, shown
 
-SELF = "self"
-Seats = AgentLike | list[AgentLike]
 _Columns = dict[str, Array]
 _MOST_STEPS = 10**6
 _POLICY_DRAW = -5  # hands draw from 0 upwards, and the engine and curricula take -1 to -4
@@ -53,6 +50,8 @@ class Collector(OnGames):
             With three players there is none.
         opponents: who plays the other seats, likewise. Either may be a list, whose entries take
             equal shares of the games; two lists pair up entry by entry.
+        weights: one for each entry of those lists. Each episode then draws its partner and
+            opponents in these proportions, by the seed. A weight may be 0.
         gamma: the discount from one of a seat's decisions to its next.
         gae_lambda: 1 for whole returns, less to lean on the policy's values. It may be a dict,
             with one for `"bidding"` and one for `"play"`.
@@ -69,6 +68,7 @@ class Collector(OnGames):
         *,
         partner: Seats = SELF,
         opponents: Seats = SELF,
+        weights: Shares | None = None,
         gamma: float = 1.0,
         gae_lambda: Lambdas = 0.95,
         episode: str = "hand",
@@ -78,10 +78,9 @@ class Collector(OnGames):
         checked = Settings(episode=episode, skip_forced=skip_forced, **settings)
         self._gamma = fraction("gamma", gamma)
         self._lambdas = dict(zip(("bidding", "play"), by_phase(gae_lambda), strict=True))
-        lineups = _lineups(partner, opponents, checked)
-        self._games = Games(num_games, seed, checked, lineups)
-        if len(lineups) > self._games.size:
-            raise ValueError(f"{len(lineups)} line-ups need as many games, not {self._games.size}")
+        size = integer("the number of games", num_games, 1, MOST_GAMES)
+        lineups = paired(_as_list(partner), _as_list(opponents), weights, checked, size)
+        self._games = Games(size, seed, checked, lineups)
         self._held: list[_Columns] = []  # each seat's latest decision, until its outcome is known
         self._started = False
 
@@ -168,12 +167,15 @@ class Collector(OnGames):
             made, states = {k: v[~held] for k, v in made.items()}, take(states, ~held)
 
         made["advantage"] = made["returns"] = made["value"]
+        others = self._games._others
         rollout = Rollout(
             **made,
             hands=hands,
             positions=positions_of(states, self.rules, self.encoding),
             gamma=self._gamma,
             gae_lambda=self._lambdas,
+            lineup=others.lineups_in(made["game"], states["key"]),
+            lineups=others.names,
         )
         advantage, returns = rollout.estimate()
         return dataclasses.replace(rollout, advantage=advantage, returns=returns)
@@ -200,18 +202,6 @@ def _held_back(made: _Columns, states: Array, reward: Array, held: Array, player
     step = {"states": states, "paid": paid, "ended": np.zeros(len(states), bool)}
     step["closed"] = np.full(len(states), NO_HAND)
     return step | {name: column[held] for name, column in made.items()}
-
-
-def _lineups(partner: Seats, opponents: Seats, settings: Settings) -> list[Lineup]:
-    beside, against = _as_list(partner), _as_list(opponents)
-    size = max(len(beside), len(against))
-    if not size or {len(beside), len(against)} - {1, size}:
-        raise ValueError(
-            "partner and opponents are each one agent, or lists of the same length, "
-            f"not lists of {len(beside)} and {len(against)}"
-        )
-    pairs = itertools.islice(zip(itertools.cycle(beside), itertools.cycle(against)), size)
-    return [Lineup(*pair, settings.fixed, settings.learn) for pair in pairs]
 
 
 def _as_list(seats: Seats) -> list[AgentLike]:

@@ -148,6 +148,17 @@ class Rollout:
     """The collector's."""
     gae_lambda: Lambdas = 0.95
     """The collector's."""
+    lineup: Array = dataclasses.field(kw_only=True)
+    """Who sat at its table: an index into `lineups`, and into the collector's lists."""
+    lineups: tuple[tuple[str, ...], ...] = ()
+    """For each line-up, the name of the agent at each seat. The policy's is `"self"`."""
+
+    @functools.cached_property
+    def hand_lineup(self) -> Array:
+        """The `lineup` of each of `hands`, or -1 if the rollout has no decision from that hand."""
+        lineups = np.full(len(self.hands) + 1, -1)  # the last is for a `hand` of -1
+        lineups[self.hand] = self.lineup
+        return lineups[:-1]
 
     @functools.cached_property
     def margin(self) -> Array:
@@ -183,6 +194,10 @@ class Rollout:
         discount = fraction("gamma", self.gamma if gamma is None else gamma)
         advantage = advantages(reward, value, self.following, self._cut_value, discount, lambdas)
         return advantage, advantage + value
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        unknown = {"lineup": np.full(len(state["action"]), -1)}  # as earlier releases pickled it
+        vars(self).update(unknown | state)
 
     def __len__(self) -> int:
         return len(self.action)

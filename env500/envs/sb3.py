@@ -23,7 +23,7 @@ class SB3VecEnv(OnGames, VecEnv):
         num_envs: how many games.
         seed: decides their deals.
         settings: those of `env500.env` but `render_mode`, and also the agents `partner` and
-            `opponents`, and the learner's `seat`.
+            `opponents`, their `weights` if they are lists, and the learner's `seat`.
     """
 
     def __init__(self, num_envs: int, seed: int | None = None, **settings: Any) -> None:
@@ -46,6 +46,7 @@ class SB3VecEnv(OnGames, VecEnv):
         Args:
             lineups: each takes an equal share of the games. It is a dict with any of `partner`,
                 `opponents`, `fixed` and `learn`, whose defaults are those of a new environment.
+                If each has a `weight` too, every episode draws one in those proportions.
         """
         self._games.set_lineups(read_lineups(lineups))
 
