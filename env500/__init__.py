@@ -5,7 +5,7 @@ from importlib.metadata import version as _version
 import gymnasium as _gymnasium
 import pettingzoo as _pettingzoo
 
-from env500 import agents, arena, encodings, records, search
+from env500 import agents, arena, encodings, exact, records, search
 from env500 import builtin as _builtin  # noqa: F401 (it names the agents)
 from env500.encodings.cards import OBSERVATION_SIZE, OBSERVATION_SLICES, decode_observation
 from env500.envs.aec import VERSIONS as _VERSIONS
@@ -64,6 +64,7 @@ __all__ = [
     "decode_observation",
     "encodings",
     "env",
+    "exact",
     "position",
     "records",
     "replay",
