@@ -1,13 +1,17 @@
 """PPO by self-play, with no teacher, in one file to copy and change.
 
-python train/ppo.py --minutes 15               # the whole game
+python train/ppo.py                                # the whole game
 env500 arena ppo.onnx rules
-python train/ppo.py --minutes 2 --learn play   # discards and card play, in the contracts of `rules`
+python train/ppo.py --steps 4000000 --learn play   # discards and card play, while `rules` bids
+python train/ppo.py --steps 2000000 --mmd --rules tiny --no-aids   # an agent that mixes
+
+On one machine, the same steps and seed give the same agent.
 """
 
-import time
+import copy
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -18,10 +22,11 @@ from torch import Tensor, nn
 import env500
 from env500.agents import PolicyAgent, mix
 from env500.encodings import CALL_SLOTS
-from env500.training import CALL_PRIOR, Muon, export
+from env500.training import CALL_PRIOR, Budget, Muon, export
 
 ROLES = env500.encodings.get("roles")
 ILLEGAL = -1e4
+STEPS = 14_000_000  # decisions, unless --steps or --minutes is given
 HANDS = 256  # in each iteration
 MINIBATCH = {"bidding": 1024, "play": 1536}
 LEARNING_RATE = {"bidding": 3e-3, "play": 6e-3}
@@ -35,6 +40,14 @@ BID_FROM, MUST_BID_UNTIL, TRICK_REWARD_UNTIL = 0.15, 0.5, 0.6
 RARE_CONTRACTS = {"misere": 0.12, "open_misere": 0.08, "no_trump": 0.05}
 # Entropy cannot revive a call that has died out, as misère does while it is still played badly.
 MISERES, MISERE_COEF = slice(CALL_SLOTS - 2, CALL_SLOTS), 0.03
+
+
+class MMD(NamedTuple):
+    """Magnetic mirror descent (Sokota et al., 2023): two KL terms, each priced in points a nat."""
+
+    to_magnet: float = 20  # the paper's alpha
+    to_last: float = 50  # the paper's 1 / eta
+    magnet_rate: float = 0.005  # how far the magnet follows in an iteration. At 0 it is uniform.
 
 
 def shared_outputs(phase: str) -> Tensor:
@@ -73,8 +86,9 @@ class Network(nn.Module):
 
 
 class Player(nn.Module):
-    def __init__(self, width: int) -> None:
+    def __init__(self, width: int = 128, seed: int = 0) -> None:
         super().__init__()
+        torch.manual_seed(seed)
         self.bidding, self.play = Network("bidding", width), Network("play", width)
 
     def forward(self, observation: Tensor) -> Tensor:
@@ -95,12 +109,48 @@ class Player(nn.Module):
         return logits, values
 
 
-def update(network: Network, optimiser: Muon, data: list[Tensor], phase: str, done: float) -> None:
+def log_policy(logits: Tensor, legal: Tensor) -> Tensor:
+    return logits.masked_fill(legal == 0, ILLEGAL).log_softmax(1)
+
+
+class Magnet:
+    """What MMD holds one network near: a slowly moving copy of it, and its own last policy."""
+
+    def __init__(self, network: Network, mmd: MMD) -> None:
+        self.network, self.copy, self.mmd = network, copy.deepcopy(network), mmd
+
+    @torch.no_grad()
+    def advance(self, observation: Tensor, mask: Tensor) -> None:
+        """Before an update: move the copy, and note both policies at these decisions."""
+        for slow, fast in zip(self.copy.parameters(), self.network.parameters(), strict=True):
+            slow.lerp_(fast, self.mmd.magnet_rate)
+        logits = self.copy(observation)[0] if self.mmd.magnet_rate else torch.zeros(mask.shape)
+        self.magnet = log_policy(logits, mask)
+        self.last = log_policy(self.network(observation)[0], mask)
+
+    def cost(self, log_probs: Tensor, rows: Tensor) -> Tensor:
+        """Of straying from the two, on the rewards' scale."""
+        from_magnet = self.mmd.to_magnet * (log_probs - self.magnet[rows])
+        from_last = self.mmd.to_last * (log_probs - self.last[rows])
+        return (log_probs.exp() * (from_magnet + from_last)).sum(1).mean() / 500
+
+
+def update(
+    network: Network,
+    optimiser: Muon,
+    data: list[Tensor],
+    phase: str,
+    done: float,
+    magnet: Magnet | None = None,
+) -> None:
     """One pass over one phase's decisions."""
     observation, mask, action, old_log_prob, advantage, returns = data
-    advantage = (advantage - advantage.mean()) / (advantage.std() + 1e-8)
+    spread = advantage.std() + 1e-8
+    advantage = (advantage - advantage.mean()) / spread
     ent_coef = 0.005 * (phase == "bidding") + ENT_COEF[phase] * (1 - done) ** 2
     optimiser.param_groups[0]["lr"] = LEARNING_RATE[phase] * min(1, 100 * done, (1 - done) / 0.7)
+    if magnet:
+        magnet.advance(observation, mask)
     steps = max(1, round(len(action) / MINIBATCH[phase]))
     for rows in torch.randperm(len(action)).tensor_split(steps):
         logits, value = network(observation.index_select(0, rows))
@@ -112,6 +162,8 @@ def update(network: Network, optimiser: Muon, data: list[Tensor], phase: str, do
         gain = torch.min(ratio * advantage[rows], clipped * advantage[rows]).mean()
         entropy = -(logits.softmax(1) * log_probs).sum(1).mean()
         loss = (value - returns[rows]).square().mean() - gain - ent_coef * entropy
+        if magnet:  # scaled as the advantages are, or its fixed point would move with their spread
+            loss += magnet.cost(log_probs, rows) / spread
         if phase == "bidding":
             loss -= MISERE_COEF * (1 - done) ** 2 * (log_probs * legal)[:, MISERES].sum(1).mean()
         optimiser.zero_grad()
@@ -120,68 +172,111 @@ def update(network: Network, optimiser: Muon, data: list[Tensor], phase: str, do
         optimiser.step()
 
 
-def self_play(player: Player, minutes: float, learn: str, rules: str, seed: int) -> None:
+def rare_contracts(rules: str) -> dict[str, float]:
+    """Those that these rules have."""
+    game = env500.Game(rules, seed=0)
+    exists = {
+        "misere": game.rules.misere,
+        "open_misere": game.rules.misere and game.rules.open_misere,
+        "no_trump": env500.ACTIONS.index("7NT") in game.legal_actions(),
+    }
+    return {kind: share for kind, share in RARE_CONTRACTS.items() if exists[kind]}
+
+
+def self_play(
+    player: Player,
+    budget: Budget,
+    learn: str = "all",
+    rules: str = "australian",
+    seed: int = 0,
+    *,
+    mmd: MMD | None = None,
+    aids: bool = True,
+    callback: Callable[[dict[str, float]], object] | None = None,
+    **lineups: Any,
+) -> None:
+    """Train `player` until `budget`, which counts its decisions, is spent.
+
+    Without `aids` it learns the true game from the start, which suits a small game. `callback` gets
+    `steps`, `done` and a summary of the hands after each iteration. `lineups` go to the collector:
+    given `opponents`, it learns a best response to them.
+    """
+    torch.set_num_threads(1)  # sums round differently on other numbers of threads
+    torch.manual_seed(seed)
     networks = {"bidding": player.bidding, "play": player.play}
     optimisers = {phase: Muon(network.parameters()) for phase, network in networks.items()}
-    options = env500.Game(rules).rules
-    exists = {"misere": options.misere, "open_misere": options.misere and options.open_misere}
-    rare = {kind: share for kind, share in RARE_CONTRACTS.items() if exists.get(kind, True)}
-    settings: dict[str, Any] = {"rules": rules, "learn": learn, "trick_reward": TRICK_REWARD}
+    magnets = {phase: Magnet(network, mmd) for phase, network in networks.items()} if mmd else {}
+    settings = {"rules": rules, "learn": learn, "trick_reward": TRICK_REWARD * aids, **lineups}
     early = late = env500.Collector(HANDS, seed, **settings)
-    if learn == "all":
+    if aids and learn == "all":
+        rare = rare_contracts(rules)
         fewer = {contract: share / 2 for contract, share in rare.items()}
         early = env500.Collector(HANDS, 2 * seed, must_bid=True, contracts=rare, **settings)
         late = env500.Collector(HANDS, 2 * seed + 1, contracts=fewer, **settings)
-    early.collect(player.policy)  # compiling is not training time
 
-    began, reports = time.process_time(), 0
-    while (done := (time.process_time() - began) / (60 * minutes)) < 1:
+    while (done := budget.done) < 1:
         rollout = (early if done < MUST_BID_UNTIL else late).collect(player.policy)
         result = rollout.margin * (rollout.following == -1)  # paid at each seat's last decision
         shaping = max(0, 1 - done / TRICK_REWARD_UNTIL) if learn == "all" else 1
         reward = result + shaping * (rollout.reward - result)
         estimates = rollout.estimate(reward=reward, gae_lambda=GAE_LAMBDA)
         columns = rollout.observation, rollout.action_mask, rollout.action, rollout.log_prob
-        phases = {"play": ~rollout.bidding, "bidding": rollout.bidding & (done > BID_FROM)}
+        learns_calls = done > BID_FROM or not aids
+        phases = {"play": ~rollout.bidding, "bidding": rollout.bidding & learns_calls}
         for phase, rows in phases.items():
             if rows.sum() > 1:
                 data = [torch.from_numpy(column[rows]) for column in (*columns, *estimates)]
-                update(networks[phase], optimisers[phase], data, phase, done)
-        if 10 * done >= reports:
-            reports += 1
-            shares = ", ".join(f"{k} {v:.0%}" for k, v in rollout.hands.summary().items())
-            print(f"{done:.0%}: {shares}", flush=True)
+                update(networks[phase], optimisers[phase], data, phase, done, magnets.get(phase))
+        budget.spend(len(rollout))
+        if callback:
+            callback({"steps": budget.steps, "done": budget.done, **rollout.hands.summary()})
 
 
 def main(
-    minutes: float = 15,
+    steps: int | None = None,
+    minutes: float | None = None,
     learn: str = "all",
     rules: str = "australian",
     seed: int = 0,
     width: int = 128,
+    mmd: bool = False,
+    aids: bool = True,
+    temperature: float | None = None,
     out: Path = Path("ppo.onnx"),
+    against: str = "rules",
     deals: int = 20_000,
 ) -> None:
-    """Train for some CPU minutes on one core, then measure against `rules` on fresh deals."""
+    """Train on one core for some decisions, or CPU minutes, then measure on fresh deals.
+
+    The saved agent takes its best move, or with --mmd draws one as it did in training. To choose,
+    give --temperature 0 or 1.
+    """
     if out.exists() or not out.parent.is_dir() or out.suffix != ".onnx":
         raise typer.BadParameter(f"{out} must be a new .onnx file in a folder", param_hint="--out")
-    torch.set_num_threads(1)
-    torch.manual_seed(seed)
-    player = Player(width)
-    try:
-        self_play(player, minutes, learn, rules, seed)
-    except KeyboardInterrupt:
-        raise SystemExit(f"Stopped, and saved {export(player, out, rules=rules)}") from None
-    print(f"Saved {export(player, out, rules=rules)}")
-
-    agent = PolicyAgent(player.policy)
-    parts = {"Card play alone": mix(discard=agent, play=agent)}
+    budget = Budget(STEPS if steps is None and minutes is None else steps, minutes)
+    player = Player(width, seed)
+    temperature = float(mmd) if temperature is None else temperature
+    agent = PolicyAgent(player.policy, temperature=temperature)
+    parts = {"Card play alone": mix(against, agent, agent)}
     if learn == "all":
-        parts |= {"Bidding alone": mix(bid=agent), "The whole game": agent}
+        parts |= {"Bidding alone": mix(agent, against, against), "The whole game": agent}
+
+    def report(metrics: dict[str, float]) -> None:
+        shares = (f"{k} {v:.0%}" for k, v in metrics.items() if k not in ("steps", "done"))
+        budget.report(", ".join(shares))
+
+    method = MMD() if mmd else None
+    try:
+        self_play(player, budget, learn, rules, seed, mmd=method, aids=aids, callback=report)
+    except KeyboardInterrupt:
+        saved = export(player, out, rules=rules, temperature=temperature)
+        raise SystemExit(f"Stopped, and saved {saved}") from None
+    print(f"Saved {export(player, out, rules=rules, temperature=temperature)}")
+
     for name, part in parts.items():
-        result = env500.arena.compare(part, "rules", deals=deals, rules=rules, workers=1)
+        result = env500.arena.compare(part, against, deals=deals, rules=rules, workers=1)
         low, high = result.ci95
-        print(f"{name}: {result.points_per_hand:+.1f} [{low:+.1f}, {high:+.1f}] against rules")
+        print(f"{name}: {result.points_per_hand:+.1f} [{low:+.1f}, {high:+.1f}] against {against}")
 
 
 if __name__ == "__main__":
