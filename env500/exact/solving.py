@@ -83,7 +83,7 @@ def _by_turns(tree: Tree, team: list[int], policy: Array) -> tuple[Array, float]
         before = gain
 
 
-def equilibrium(rules: RulesLike = "tiny", *, iterations: int = 2000) -> TabularAgent:
+def equilibrium(rules: RulesLike = "tiny", *, iterations: int = 500) -> TabularAgent:
     """An agent that mixes so that nothing gains much against it, by CFR+ (Tammelin, 2014).
 
     Args:

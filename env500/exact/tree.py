@@ -70,7 +70,7 @@ class Tree:
         self.legal = self.views.action_mask[:, self.actions] != 0
         self.seats = walk.views["viewer"]
         self._levels = [slice(*ends) for ends in itertools.pairwise(walk.level_starts)]
-        self._parents = self._numbered(walk.parents)
+        self.parents = self._numbered(walk.parents)
         moves = self._numbered(walk.last_moves)
         if self.cards is None:
             self.endings = _played_endings(walk.endings, moves, len(deals))
@@ -94,7 +94,7 @@ class Tree:
         """By move: the chance that its seat makes it, with all of its own that lead up to it."""
         reach = np.ones(policy.shape)
         for level in self._levels:
-            reach[level] = reach.ravel()[self._parents[level], None] * policy[level]
+            reach[level] = reach.ravel()[self.parents[level], None] * policy[level]
         return reach
 
     def worth(self, seat: int, policy: Array, choose: Callable[[slice, Array], Array]) -> Array:
@@ -106,7 +106,7 @@ class Tree:
         worth = np.zeros(policy.shape)
         _add_endings(self.endings, seat, self.reach(policy).ravel(), worth.ravel())
         for level in reversed(self._levels):
-            np.add.at(worth.ravel(), self._parents[level], choose(level, worth[level]))
+            np.add.at(worth.ravel(), self.parents[level], choose(level, worth[level]))
         return worth
 
     def worth_under(self, seat: int, policy: Array) -> Array:
