@@ -13,19 +13,21 @@ import numpy as np
 
 from env500.engine.cards import CARDS, HAND_SIZE
 from env500.engine.native import Array
-from env500.engine.seats import EMPTY_SEAT, SEATS
+from env500.engine.packs import PACKS
+from env500.engine.seats import SEATS, TEAMS
 from env500.game.deal import Deal
 from env500.game.notation import CARD_NAMES
-from env500.game.typed import read_cards
+from env500.game.typed import read_card_list, read_cards
 from env500.support.checks import as_path, shown
 from env500.support.files import check_version
 from env500.support.text import read_text
 
-FORMAT_VERSION = 2  # a row of version 1 always has four hands
+FORMAT_VERSION = 3  # a row of version 1 always has four hands
+FULL_VERSION = 2  # it has no small games, and the full game is still written in it
 SEAT_COLUMNS = tuple(f"seat_{seat}" for seat in range(SEATS))
 
 _COLUMNS = (*SEAT_COLUMNS, "kitty", "dealer")
-_NEEDED = tuple(name for name in _COLUMNS if name != "seat_3")
+_NEEDED = tuple(name for name in _COLUMNS if name not in SEAT_COLUMNS[TEAMS:])
 _VERSION, _TEAM, _RULES = "format_version", "a_team", "rules"  # in hands that the arena saved
 _DELIMITERS = ",;\t|"
 _AFTER_A_SEAT = re.compile(rf'(?:seat|hand|player)[ _-]?\d"? *([{_DELIMITERS}])', re.IGNORECASE)
@@ -50,8 +52,8 @@ class SavedDeals(list[Deal]):
 def read_deals(path: str | os.PathLike[str]) -> list[Deal]:
     """One deal a row, under the headings seat_0 to seat_3, kitty and dealer.
 
-    For three players, seat_3 is empty or left out. Other columns, title rows and blank rows
-    are passed over.
+    With fewer than four players, the last seats are empty or left out. Other columns, title rows
+    and blank rows are passed over.
 
     Args:
         path: a CSV file.
@@ -99,11 +101,12 @@ def _rows(text: str) -> Iterator[tuple[int, list[str]]]:
 
 
 def _has_a_deal(text: str) -> bool:
-    hands = 0
+    sizes = []
     for part in re.split(f"[{_DELIMITERS}\r\n]", text):
         with contextlib.suppress(ValueError):
-            hands += read_cards("a hand", part).bit_count() == HAND_SIZE
-    return hands >= SEATS - 1
+            sizes.append(read_cards("a hand", part).bit_count())
+    packs = PACKS.items()
+    return any(sizes.count(pack.hand_size) >= min(seats, SEATS - 1) for (_, seats), pack in packs)
 
 
 def _heading(cell: str) -> str:
@@ -130,11 +133,18 @@ def _find_headings(rows: Iterator[tuple[int, list[str]]]) -> list[str]:
 
 
 def _deal(row: dict[str, str]) -> Deal:
-    if empty := [name for name in _NEEDED if not row.get(name)]:
+    # Only a small game, with its short hands, can do without a third seat.
+    is_for_two = not any(map(row.get, SEAT_COLUMNS[TEAMS:])) and _is_short(row.get("seat_0", ""))
+    needed = _NEEDED if is_for_two else [name for name in _COLUMNS if name != "seat_3"]
+    if empty := [name for name in needed if not row.get(name)]:
         raise ValueError(f"nothing is under {', '.join(empty)}")
     check_version("it", _whole_number(_VERSION, row.get(_VERSION) or "1"), FORMAT_VERSION)
     hands = [row[name] for name in SEAT_COLUMNS if row.get(name)]
     return Deal(hands, row["kitty"], _whole_number("dealer", row["dealer"]))
+
+
+def _is_short(hand: str) -> bool:
+    return len(read_card_list("seat 0", hand)) < HAND_SIZE // 2
 
 
 def _whole_number(name: str, cell: str) -> int:
@@ -158,7 +168,7 @@ def packed(given: Sequence[Deal], start: int, stop: int) -> tuple[Array, Array]:
     deals = given[start:stop]
     piles = itertools.chain.from_iterable((*deal.hands, deal.kitty) for deal in deals)
     bits = _BIT_OF_CODE.take(_codes("".join(map("".join, piles)))).reshape(len(deals), -1)
-    sets = np.add.reduceat(bits, np.arange(0, bits.shape[1], HAND_SIZE), axis=1)
-    if len(deals[0].hands) < SEATS:
-        sets = np.insert(sets, EMPTY_SEAT, 0, axis=1)
+    players, size = len(deals[0].hands), len(deals[0].hands[0])
+    sets = np.add.reduceat(bits, np.arange(players + 1) * size, axis=1)
+    sets = np.insert(sets, [players] * (SEATS - players), 0, axis=1) if players < SEATS else sets
     return sets, np.array([deal.dealer for deal in deals], np.int64)

@@ -9,12 +9,13 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
 
-from env500.arena.deal_file import FORMAT_VERSION, SEAT_COLUMNS
+from env500.arena.deal_file import FORMAT_VERSION, FULL_VERSION, SEAT_COLUMNS
 from env500.arena.schedule import Played
 from env500.engine.actions import CALLS, PASS
-from env500.engine.cards import CARDS, HAND_SIZE, KITTY_SIZE, PACK
+from env500.engine.cards import CARDS, HAND_SIZE, PACK
 from env500.engine.jit import batch_kernel, kernel
 from env500.engine.native import Array, first_bit, local_array
+from env500.engine.packs import kitty_size
 from env500.engine.seats import SEATS
 from env500.engine.state import MAX_MOVES
 from env500.engine.views import call_count
@@ -94,13 +95,14 @@ def columns(parts: Sequence[PairHands]) -> Columns:
         "b_score": b_score,
         "dealer": hands["dealer"],
     }
+    rules = rules_of(hands["rules"][0])
     text = np.empty(len(hands) * _LONGEST_TEXT, np.uint8)
     cells = text[: _spell_all(hands, text)].tobytes().decode().splitlines()
     return {
         **{name: values.tolist() for name, values in figures.items()},
         **{name: cells[place :: len(TEXT_COLUMNS)] for place, name in enumerate(TEXT_COLUMNS)},
-        "format_version": [FORMAT_VERSION] * len(hands),
-        "rules": [rules_text(rules_of(hands["rules"][0]))] * len(hands),
+        "format_version": [FORMAT_VERSION if rules.is_small else FULL_VERSION] * len(hands),
+        "rules": [rules_text(rules)] * len(hands),
     }
 
 
@@ -153,7 +155,7 @@ def _spell_all(hands: Array, text: Array) -> int:
             at = _spell_cards(cards, text, at)
         at = _spell_cards(hand.kitty, text, at)
         calls = call_count(hand)
-        first_play = min(calls + KITTY_SIZE, hand.move_count)
+        first_play = min(calls + kitty_size(hand.rules), hand.move_count)
         at = _spell(hand.moves, 0, calls, text, at)
         at = _spell(hand.moves, calls, first_play, text, at)
         at = _spell(hand.moves, first_play, hand.move_count, text, at)

@@ -17,8 +17,10 @@ from env500.engine.actions import (
     bid_of,
     is_misere,
 )
+from env500.engine.cards import holds
 from env500.engine.jit import batch_kernel, inline
 from env500.engine.native import Array
+from env500.engine.packs import calls_of, tricks_needed
 from env500.engine.scoring import margin, winning_side
 from env500.engine.seats import NOBODY, side_count, side_of
 from env500.engine.state import State
@@ -141,11 +143,12 @@ def count_hands(hands: Array, sides_of_a: Array, counts: Array) -> None:
         line[_MADE] += points > 0
         line[_POINTS] += margin(hand, side)
         if not is_misere(contract):
-            reached = min(hand.tricks[side] + rules.discard_tricks, HIGHEST_LEVEL)
-            line[_SHORT] += max(0, LEVEL[contract] - reached)
-            if points > 0 and value_of(rules, bid_of(reached, STRAIN[contract])) > points:
+            spare = hand.tricks[side] - tricks_needed(rules, contract)
+            line[_SHORT] += max(0, -spare)
+            best = bid_of(min(LEVEL[contract] + spare, HIGHEST_LEVEL), STRAIN[contract])
+            if points > 0 and holds(calls_of(rules), best) and value_of(rules, best) > points:
                 line[_UNDERBID] += 1
-                line[_FORGONE] += value_of(rules, bid_of(reached, STRAIN[contract])) - points
+                line[_FORGONE] += value_of(rules, best) - points
         rival, rival_seat = _rivals_bid(hand, side)
         if points < 0 and rival != PASS:
             line[_SET_OVER] += 1

@@ -11,7 +11,6 @@ from env500.arena.regret import KINDS, Cost, Lapse
 from env500.arena.results import ArenaOutcome, Result, Tournament, figure_text, size_text
 from env500.arena.stats import FEW_DEALS
 from env500.engine.actions import CALLS, HIGHEST_LEVEL, LOWEST_LEVEL, MISERE
-from env500.engine.cards import KITTY_SIZE
 from env500.engine.seats import SEATS, TEAMS
 from env500.game.game import HandResult
 from env500.game.notation import ACTIONS, STRAIN_NAMES
@@ -229,8 +228,9 @@ def _in_symbols(codes: str) -> str:
 def _story(hand: HandResult) -> dict[str, str]:
     moves = [f"{move.seat}:{spelt(str(move.action))}" for move in hand.history]
     calls = len(hand.calls)
-    discards, plays = hand.history[calls:][:KITTY_SIZE], moves[calls + KITTY_SIZE :]
-    size = SEATS - 1 if "MISERE" in str(hand.contract) else hand.rules.players
+    lead = calls + hand.rules.kitty_size
+    discards, plays = hand.history[calls:lead], moves[lead:]
+    size = min(hand.rules.players, SEATS - 1 if "MISERE" in str(hand.contract) else SEATS)
     return {
         "Result": result_text(hand, spelt).replace(": ", "\n"),
         "Auction": "  ".join(moves[:calls]),

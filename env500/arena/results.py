@@ -216,6 +216,8 @@ def size_text(result: Result) -> str:
 
 
 def _plain(value: Any) -> Any:
+    if isinstance(value, Rules):
+        return value.as_stored()
     if dataclasses.is_dataclass(value):
         names = (field.name for field in dataclasses.fields(value))
         return {name: _plain(getattr(value, name)) for name in names if name != "kept"}

@@ -352,7 +352,7 @@ def _plan(
         stop = first + integer("matches", matches, 1, _MOST_DEALS)
     elif isinstance(deals, Sequence):
         given, stop = list(deals), len(deals)
-        check_deals(given, rules.players)
+        check_deals(given, rules)
         if first >= stop:
             raise ValueError(f"there is no deal {first} to begin with: {stop} were given")
     else:

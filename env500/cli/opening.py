@@ -40,6 +40,11 @@ def open_match(context: Context, roster: Roster) -> Match:
         raise ValueError("--resume keeps the match's own deals and rules")
     resumed = records.TypedRecord.load(resume) if resume else None
     game = resumed.game.copy() if resumed else Game(rules or "australian", seed)
+    if game.rules.is_small:
+        raise ValueError(
+            "the small games are for programs, and a person's table has only the full pack: "
+            "choose other rules, or step through one with env500.Game"
+        )
     if game.players < SEATS and was_given(context, "partner"):
         raise no_partners("--partner is given")
     seat, names = options["seat"], latest_players(game)

@@ -19,6 +19,7 @@ from env500.game.encoders import BY_NAME, Encoded, Encoder, encoder
 from env500.support.checks import each, flag, one_of, shown
 
 _LAYOUTS = {"cards": PLAIN_SLOTS, "roles": ROLE_SLOTS}
+_IN_WORDS = {2: "two", 3: "three"}
 _MADE = itertools.count()
 _DTYPES = ("int8", "uint8", "int16", "int32", "int64", "float32")
 
@@ -185,7 +186,10 @@ def check_players(encoding: Encoding, players: int, agent: str = "") -> None:
     """`agent` names one that reads this encoding."""
     if players == SEATS or not encoding.is_only_for_four:
         return
-    named, fault = f'the encoding "{encoding.name}"', "is for four players, not three"
+    named, fault = (
+        f'the encoding "{encoding.name}"',
+        f"is for four players, not {_IN_WORDS[players]}",
+    )
     if agent:
         raise ValueError(f"{agent} cannot play these rules: it reads {named}, which {fault}")
     raise ValueError(f'{named} {fault}: use "roles"')

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from env500.engine.actions import MISERE, OPEN_MISERE, PASS, bid_of, is_misere
+from env500.engine.actions import MISERE, OPEN_MISERE, PASS, STRAIN, bid_of, is_misere
 from env500.engine.cards import (
     ACE,
     CARDS,
@@ -20,6 +20,7 @@ from env500.engine.chance import draw
 from env500.engine.jit import batch_kernel, inline, kernel
 from env500.engine.moves import is_legal, make_move
 from env500.engine.native import Array, count, first_bit
+from env500.engine.packs import calls_of
 from env500.engine.seats import clockwise
 from env500.engine.state import BID, State
 from env500.game.rules import Rules
@@ -29,6 +30,7 @@ KINDS = ("misere", "open_misere", "no_trump", "ten")
 _MISERE, _OPEN_MISERE, _NO_TRUMP, _TEN = range(len(KINDS))
 _CONTRACT_DRAW = -4  # hands draw from 0 upwards, the dealer and the agents' seeds from -1 and -2
 _CERTAIN = 2**32
+_BIDS_IN = np.array([(1 << np.flatnonzero(suit == STRAIN)).sum() for suit in range(SUITS)])
 
 # What each card adds to a hand's fitness: for each suit as trumps, for no-trump and for misère.
 _FOR_MISERE = NO_TRUMP + 1
@@ -56,6 +58,11 @@ def contract_limits(shares: Mapping[str, float] | None, rules: Rules) -> Array:
     totals = np.cumsum(list(by_kind.values()))
     if totals[-1] > 1 + 1e-9:
         raise ValueError(f"the shares of contracts add up to {totals[-1]:g}, which is more than 1")
+    if totals[-1] and rules.is_small:
+        raise ValueError(
+            "contracts picks hands of ten cards for bids that the small games lack: "
+            "give a scenario with calls instead"
+        )
     if totals[_OPEN_MISERE] and not rules.misere:
         raise ValueError("contracts asks for misère, but these rules have none")
     if by_kind["open_misere"] and not rules.open_misere:
@@ -71,11 +78,13 @@ def is_last_chance(state: State) -> bool:
 
 
 @inline
-def _longest_suit(hand: int) -> int:
-    longest = 0
-    for suit in range(1, SUITS):
-        if count(hand & suit_cards(suit, suit)) >= count(hand & suit_cards(longest, longest)):
-            longest = suit
+def _longest_suit(state: State) -> int:
+    """That of the seat to act, among those that these rules have a bid in."""
+    longest = most = 0
+    for suit in range(SUITS):
+        length = count(state.hands[state.seat] & suit_cards(suit, suit))
+        if length >= most and calls_of(state.rules) & _BIDS_IN[suit]:
+            longest, most = suit, length
     return longest
 
 
@@ -93,7 +102,7 @@ def replace_throw_ins(states: Array, rows: Array, actions: Array) -> None:
     for index in range(len(rows)):
         state = states[rows[index]]
         if actions[index] == PASS and is_last_chance(state):
-            actions[index] = bid_of(6, _longest_suit(state.hands[state.seat]))
+            actions[index] = first_bit(calls_of(state.rules) & _BIDS_IN[_longest_suit(state)])
 
 
 @kernel
@@ -130,7 +139,7 @@ def _bid_up_to(state: State, bidder: int, contract: int) -> None:
     """By a legal auction, so that the hand can be recorded and replayed like any other."""
     rival = clockwise(state.rules, bidder, -1)  # a misère may need somebody's seven bid first
     while state.phase == BID:
-        call, suit = PASS, _longest_suit(state.hands[state.seat])
+        call, suit = PASS, _longest_suit(state)
         if state.seat == bidder:
             call = contract if is_legal(state, contract) else bid_of(6, suit)
         elif state.seat == rival and _must_wait(state, contract):

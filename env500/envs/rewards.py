@@ -1,9 +1,9 @@
 """Every reward that an environment pays. Each `pay_` kernel adds to an array by seat."""
 
 from env500.engine.actions import is_misere
-from env500.engine.cards import HAND_SIZE
 from env500.engine.jit import inline
 from env500.engine.native import Array
+from env500.engine.packs import hand_size
 from env500.engine.play import bidders_tricks, is_attacking, tricks_played
 from env500.engine.scoring import TARGET, TRICK_VALUE, margin, zero_sum
 from env500.engine.seats import NOBODY, side_of
@@ -51,13 +51,14 @@ def pay_forfeit(setup: Setup, state: State, rewards: Array) -> None:
     that forfeiting is never a way out of a bad position.
     """
     hands_left = setup.max_hands - state.hand_number
+    all_tricks = hand_size(state.rules)
     worst_points = -highest_value(state.rules)
     for seat in range(len(rewards)):
         offends = side_of(state.rules, seat) == side_of(state.rules, state.seat)
         sign = zero_sum(state, 1.0, offends)
-        tricks = sign * hands_left * HAND_SIZE * -setup.trick_reward
+        tricks = sign * hands_left * all_tricks * -setup.trick_reward
         if setup.reward == _MARGIN:
-            hands = sign * hands_left * (worst_points - TRICK_VALUE * HAND_SIZE) / TARGET
+            hands = sign * hands_left * (worst_points - TRICK_VALUE * all_tricks) / TARGET
         elif setup.reward == _POINTS:
             hands = hands_left * worst_points if offends else 0
         else:

@@ -78,7 +78,7 @@ class SB3VecEnv(OnGames, VecEnv):
         """One game's deal, if it has one, and its scores."""
         deal, scores = options.get("deal"), options.get("scores")
         if deal is not None:
-            check_deals([deal], self.rules.players)
+            check_deals([deal], self.rules)
         return deal, starting_scores(scores, self.rules)
 
     def _reset_each(self, options: list[tuple[Any, tuple[int, ...]]]) -> None:

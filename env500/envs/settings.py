@@ -68,7 +68,8 @@ class Settings:
     """Every environment takes the settings below.
 
     Args:
-        rules: a `Rules`, or a preset: `"australian"`, `"basic"`, `"club"` or `"american"`.
+        rules: a `Rules`, or a preset: `"australian"`, `"basic"`, `"club"`, `"american"`, or the
+            small games `"tiny"` and `"tiny_teams"`.
         episode: `"match"` or one `"hand"`.
         reward: `"win"` (the default for matches), `"margin"` (for hands) or `"points"`.
         illegal: `"raise"`, or `"forfeit"` to end the episode at the offender's cost.
@@ -79,7 +80,7 @@ class Settings:
         fixed: the agent that makes the learner's other decisions; `rules` by default. With
             `learn="bidding"` it plays every seat's cards, unless a seat's agent names its own.
         must_bid: the last seat cannot throw the hand in. An agent inside that tries to is made
-            to bid six of its longest suit.
+            to bid the least that it can in its longest suit.
         trick_reward: points paid to the side that wins a trick and charged to the other, but not
             in misère. Two lone defenders share theirs. Unless the reward is `"points"`, they are
             divided by 500.
@@ -119,7 +120,7 @@ class Settings:
         self.learn = one_of("learn", learn, LEARNED_PHASES)
         self.fixed = fixed
         self.relative_state = flag("relative_state", relative_state)
-        self.outcomes = table_rows(outcomes, self.rules.players)
+        self.outcomes = table_rows(outcomes, self.rules)
         scenario = as_scenario(scenario)
         self.conditions = conditions_of(scenario, self.rules)
 
@@ -187,11 +188,11 @@ class Settings:
         if len(self.conditions):
             raise ValueError("with a scenario, the deals are drawn to fit it: none can be fixed")
         if not isinstance(deals, Sequence) or isinstance(deals, str):
-            cards, dealers = pack_deals([deals], self.rules.players)
+            cards, dealers = pack_deals([deals], self.rules)
             return cards.repeat(games, axis=0), dealers.repeat(games)
         if len(deals) != games:
             raise ValueError(f"give one deal, or one for each of {games} games, not {len(deals)}")
-        return pack_deals(deals, self.rules.players)
+        return pack_deals(deals, self.rules)
 
     def _scores(self, scores: Any, games: int) -> Array:
         rules, shape = self.rules, np.asarray(scores, object).shape
@@ -234,7 +235,7 @@ class Settings:
         """What `state()` gives for each."""
         if self.relative_state:
             return relative_states(self.encoding, states, seats)
-        if self.rules.players < SEATS:  # the absolute state has no room for three
+        if self.rules.players < SEATS:  # the absolute state is for four
             return relative_states(self.encoding, states, np.zeros_like(seats))
         return absolute_state(states)
 

@@ -7,21 +7,24 @@ from typing import Any
 
 import numpy as np
 
-from env500.engine.cards import HAND_SIZE, KITTY_SIZE, PACK
 from env500.engine.native import Array
 from env500.engine.packs import PACKS
 from env500.engine.rule_set import OPTIONS
 from env500.engine.seats import SEATS
 from env500.game.notation import CARD_NAMES, card_names, members
+from env500.game.rules import Rules, pack_for
 from env500.game.typed import items, read_card_list, read_cards
 from env500.support.checks import integer, shown
 
 _KITTY = "the kitty"
+_SIZES_OF_GAME = [Rules(pack=pack, players=players) for pack, players in PACKS]
 
 
 @dataclasses.dataclass(frozen=True, init=False, repr=False)
 class Deal:
-    """Four hands of ten, or three from the cards of seven and up; a kitty; and the dealer.
+    """A hand for each seat and a kitty, which together are a whole pack; and the dealer.
+
+    The number of hands and their length say which pack that is.
 
     Args:
         hands: seat by seat. Each is a list of cards, or text such as `"SA SK H5"` or `"♠ A K ♥ 5"`.
@@ -38,10 +41,11 @@ class Deal:
     ) -> None:
         given = items("hands", hands)
         if len(given) not in OPTIONS["players"]:
-            raise ValueError(f"a deal has 3 or 4 hands, not {len(given)}")
+            raise ValueError(f"a deal has 2, 3 or 4 hands, not {len(given)}")
         places = {f"seat {seat}": hand for seat, hand in enumerate(given)} | {_KITTY: kitty}
         piles = {place: read_card_list(place, pile) for place, pile in places.items()}
-        if faults := "; ".join(_faults(piles, len(given))):
+        rules = _nearest_rules(len(given), sum(map(len, piles.values())))
+        if faults := "; ".join(_faults(piles, rules)):
             raise ValueError(f"not a deal: {faults}")
         last = len(given) - 1
         dealer = last if dealer is None else integer("dealer", dealer, 0, last)
@@ -63,21 +67,32 @@ class Deal:
         return f"Deal(hands={hands}, kitty={' '.join(self.kitty)!r}, dealer={self.dealer})"
 
 
-def pack_for(players: int) -> int:
-    return PACK if players == SEATS else PACKS["full", 3].cards
+def _nearest_rules(players: int, cards: int) -> Rules:
+    """Those whose pack is nearest in size, so that a slip is told as one."""
+    seated = (rules for rules in _SIZES_OF_GAME if rules.players == players)
+    return min(seated, key=lambda rules: abs(pack_for(rules).cards.bit_count() - cards))
 
 
-def low_cards_fault(cards: int, players: int) -> str | None:
+def rules_to_play(deal: Deal) -> Rules:
+    """The default rules, but for the deal's pack and players."""
+    return _nearest_rules(len(deal.hands), sum(map(len, (*deal.hands, deal.kitty))))
+
+
+def pack_fault(cards: int, rules: Rules) -> str | None:
     """What is wrong, if any of these cards is not in the pack."""
-    if low := ", ".join(CARD_NAMES[card] for card in members(cards & ~pack_for(players))):
-        return f"three players use only the cards from the seven up, so not {low}"
-    return None
+    pack = pack_for(rules).cards
+    if not (strays := ", ".join(CARD_NAMES[card] for card in members(cards & ~pack))):
+        return None
+    if rules.is_small:
+        listing = " ".join(card_names(pack))
+        return f"the tiny pack for {rules.players} is {listing}, with no {strays}"
+    return f"three players use only the cards from the seven up, so not {strays}"
 
 
-def read_pile(what: str, cards: object, size: int, players: int) -> int:
+def read_pile(what: str, cards: object, size: int, rules: Rules) -> int:
     """A hand or a kitty, as a set of cards."""
     pile = read_cards(what, cards)
-    if fault := low_cards_fault(pile, players):
+    if fault := pack_fault(pile, rules):
         raise ValueError(fault)
     if pile.bit_count() != size:
         listing = ", ".join(card_names(pile)) or "none"
@@ -85,20 +100,21 @@ def read_pile(what: str, cards: object, size: int, players: int) -> int:
     return pile
 
 
-def _faults(piles: dict[str, list[int]], players: int) -> Iterator[str]:
+def _faults(piles: dict[str, list[int]], rules: Rules) -> Iterator[str]:
     holders = collections.defaultdict(list)
     for place, pile in piles.items():
-        size = KITTY_SIZE if place == _KITTY else HAND_SIZE
+        size = rules.kitty_size if place == _KITTY else rules.hand_size
         if len(pile) != size:
             yield f"{place} has {len(pile)} cards, not {size}"
         for card in pile:
             holders[card].append(place)
-    if fault := low_cards_fault(sum(1 << card for card in holders), players):
-        yield f"it has 3 hands, and {fault}"
+    if fault := pack_fault(sum(1 << card for card in holders), rules):
+        yield f"it has {rules.players} hands, and {fault}"
     for card, places in holders.items():
         if len(places) > 1:
             yield f"{CARD_NAMES[card]} is doubled ({' and '.join(places[:4])})"
-    if missing := [CARD_NAMES[card] for card in members(pack_for(players)) if card not in holders]:
+    pack = members(pack_for(rules).cards)
+    if missing := [CARD_NAMES[card] for card in pack if card not in holders]:
         yield f"{', '.join(missing)} {'is' if len(missing) == 1 else 'are'} missing"
 
 
@@ -118,19 +134,22 @@ def dealt(record: np.void) -> Deal:
     return deal_of([*hands, record["kitty"]], record["dealer"])
 
 
-def check_deals(deals: Sequence[Any], players: int) -> None:
+def check_deals(deals: Sequence[Any], rules: Rules) -> None:
+    players, size = rules.players, rules.hand_size
     for number, deal in enumerate(deals):
         if not isinstance(deal, Deal):
             raise TypeError(f"expected an env500.Deal, not {shown(deal)}")
         if len(deal.hands) != players:
-            which = f"deal {number}" if len(deals) > 1 else "the deal"
-            raise ValueError(
-                f"{which} has {len(deal.hands)} hands, but the rules are for {players} players"
-            )
+            fault = f"{len(deal.hands)} hands, but the rules are for {players} players"
+        elif len(deal.hands[0]) != size:
+            fault = f"hands of {len(deal.hands[0])} cards, but these rules deal {size}"
+        else:
+            continue
+        raise ValueError(f"{f'deal {number}' if len(deals) > 1 else 'the deal'} has {fault}")
 
 
-def pack_deals(deals: Sequence[Any], players: int) -> tuple[Array, Array]:
+def pack_deals(deals: Sequence[Any], rules: Rules) -> tuple[Array, Array]:
     """Card sets, shape (n, 5), and dealers."""
-    check_deals(deals, players)
+    check_deals(deals, rules)
     cards = np.array([deal.card_sets() for deal in deals], np.int64).reshape(-1, SEATS + 1)
     return cards, np.array([deal.dealer for deal in deals], np.int64)

@@ -70,7 +70,8 @@ class Game(Position):
     """A match of 500, with every hand in sight. When a hand is scored the next is dealt.
 
     Args:
-        rules: a `Rules`, or a preset: `"australian"`, `"basic"`, `"club"` or `"american"`.
+        rules: a `Rules`, or a preset: `"australian"`, `"basic"`, `"club"`, `"american"`, or the
+            small games `"tiny"` and `"tiny_teams"`.
         seed: decides every deal, whatever moves are made.
         deal: the first hand's cards and dealer.
         scores: where the match starts: a pair, or with three players a triple.
@@ -96,7 +97,7 @@ class Game(Position):
         self.states, self.max_hands, self.finished = one_state(), limit, []
         _start(self.states, rules.packed().reshape(1), seed_or_random(seed))
         if deal is not None:
-            place_deals(self.states, *pack_deals([deal], rules.players))
+            place_deals(self.states, *pack_deals([deal], rules))
         self.states["scores"][0, : rules.sides] = starting_scores(scores, rules)
 
     @property

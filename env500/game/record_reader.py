@@ -6,7 +6,6 @@ import json
 import re
 from collections.abc import Collection, Iterable, Iterator
 
-from env500.engine.cards import HAND_SIZE, KITTY_SIZE
 from env500.engine.deal import place_deals
 from env500.engine.seats import SEATS
 from env500.game.deal import Deal, deal_of, pack_deals, read_pile
@@ -17,8 +16,9 @@ from env500.game.typed import moves_on_a_line, read_scores
 from env500.support.checks import integer, shown, suggestion
 from env500.support.files import check_version
 
-VERSION = 2  # version 1 had fewer options in its rules
-HEADING = f"env500 record {VERSION}"
+VERSION = 3  # version 1 had fewer options in its rules, and version 2 has no small games
+HEADING = "env500 record 2"  # the full game is still written so, for earlier releases to read
+SMALL_HEADING = f"env500 record {VERSION}"
 
 # Limits on one record. A file may hold any number of records.
 MOST_HANDS = 10_000
@@ -183,7 +183,7 @@ class _Reader:
 
     def _deal(self, game: Game, hand: int) -> None:
         dealer = game.dealer if game.finished else None
-        piles: dict[str, int] = {}
+        rules, piles = game.rules, dict[str, int]()
         for name in self._each_once(_DEAL, game.players):
             if name == "Dealer":
                 given = _whole(name, self._value.lower().removeprefix("seat"), 0, game.players - 1)
@@ -191,8 +191,8 @@ class _Reader:
                     raise ValueError(f"the deal moves one seat on, to {dealer} and not {given}")
                 dealer = given
                 continue
-            size = KITTY_SIZE if name == "Kitty" else HAND_SIZE
-            cards = read_pile(name, self._value, size, game.players)
+            size = rules.kitty_size if name == "Kitty" else rules.hand_size
+            cards = read_pile(name, self._value, size, rules)
             for other, pile in piles.items():
                 if both := cards & pile:
                     raise ValueError(f"{card_names(both)[0]} is doubled: {other} has it too")
@@ -203,7 +203,7 @@ class _Reader:
         if missing or dealer is None:
             raise ValueError(f"hand {hand} has no {[*missing, 'Dealer'][0]} line")
         deal = deal_of([piles[place] for place in places], dealer)
-        place_deals(game.states, *pack_deals([deal], game.players))
+        place_deals(game.states, *pack_deals([deal], rules))
 
     def _play(self, game: Game, hand: int, earlier_hands: int) -> None:
         name, phase = self._label.capitalize(), _MOVES[self._label]

@@ -8,7 +8,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Self
 
-from env500.engine.cards import KITTY_SIZE
 from env500.engine.native import Array
 from env500.game.game import NO_LIMIT, Game, HandResult, deal_any_next_hand, game_of, hand_result
 from env500.game.notation import ACTIONS, card_names
@@ -18,6 +17,7 @@ from env500.game.record_reader import (
     LONGEST_LINE,
     MOST_CHARACTERS,
     MOST_HANDS,
+    SMALL_HEADING,
     RecordError,
     checked_name,
     label_of,
@@ -152,7 +152,7 @@ def _record_lines(game: Recordable, names: Sequence[str] | None) -> Iterator[str
     match = as_game(game)
     hands, rules = _hands_to_write(match), match.rules
 
-    yield HEADING
+    yield SMALL_HEADING if rules.is_small else HEADING
     yield from _name_lines(match.names if names is None else names, rules.players)
     yield f"Rules: {rules_text(rules)}"
     first = hands[0].state
@@ -205,7 +205,7 @@ def _move_lines(hand: Game, written: int = 0) -> Iterator[str]:
     """The lines of a hand's moves, but for the first `written` and any trick that they begin."""
     history = hand.history
     first_discard = len(hand.calls)
-    lead = first_discard + KITTY_SIZE
+    lead = first_discard + hand.rules.kitty_size
     if calls := history[written:first_discard]:
         yield f"Calls: {_names(calls)}"
     if discards := history[max(written, first_discard) : lead]:

@@ -7,7 +7,7 @@ from env500.engine.cards import JOKER, NO_SUIT, NO_TRUMP, SUIT_CARDS
 from env500.engine.native import Array
 from env500.engine.state import BID, DISCARD, OVER
 from env500.engine.values import outranking
-from env500.game.deal import low_cards_fault
+from env500.game.deal import pack_fault
 from env500.game.notation import (
     ACTIONS,
     SUIT_WORDS,
@@ -17,7 +17,7 @@ from env500.game.notation import (
     read_action,
 )
 from env500.game.position import Position, legal_in
-from env500.game.rules import Rules
+from env500.game.rules import Rules, pack_for
 
 
 def refusal(packed: Array, action: int, prefix: str = "") -> ValueError:
@@ -51,8 +51,12 @@ def _why_not_call(position: Position, action: int) -> str:
     rules = position.rules
     bids = by_rank(rules, legal_in(position.states))[1:]
     instead = f"pass or bid {ACTIONS[bids[0]]} or more" if bids else "only a pass is left"
+    if bids and rules.is_small:
+        instead = f"pass or bid {' or '.join(ACTIONS[bid] for bid in bids)}"
     if action >= FIRST_CARD:
         return f"it is a card and the auction is on; {instead}"
+    if not (pack_for(rules).calls >> action) & 1:
+        return f"these rules have no {ACTIONS[action]}; {instead}"
     if action >= MISERE and not rules.misere:
         return f"these rules have no misère; {instead}"
     if action == OPEN_MISERE and not rules.open_misere:
@@ -87,7 +91,7 @@ def _why_not_card(position: Position, action: int) -> str:
     card = min(action - FIRST_CARD, JOKER)
     if not (hand >> card) & 1:
         held = ", ".join(card_names(hand, trump))
-        why = low_cards_fault(1 << card, position.players)
+        why = pack_fault(1 << card, position.rules)
         return f"{why or f'seat {seat} does not hold it'}; the hand is {held}"
     on_lead = record["phase"] != DISCARD and led == NO_SUIT
     if action >= FIRST_JOKER_LEAD and not (on_lead and trump == NO_TRUMP):

@@ -55,6 +55,16 @@ class Rules(RuleSet):
                 f"players must be {fits} with the {self.pack} pack, not {self.players}: "
                 'the game for two is the preset "tiny"'
             )
+        if self.discard_tricks > self.kitty_size:
+            raise ValueError(
+                f"discard_tricks must be at most {self.kitty_size} with the {self.pack} pack, "
+                f"as its kitty is, not {self.discard_tricks}"
+            )
+
+    @property
+    def is_small(self) -> bool:
+        """Whether this is one of the small games."""
+        return self.pack != "full"
 
     @property
     def hand_size(self) -> int:
@@ -63,6 +73,7 @@ class Rules(RuleSet):
 
     @property
     def kitty_size(self) -> int:
+        """How many cards the kitty has, and so how many the bidder discards."""
         return pack_for(self).kitty_size
 
     @property
@@ -84,6 +95,12 @@ class Rules(RuleSet):
 
     def as_dict(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in OPTIONS}
+
+    def as_stored(self) -> dict[str, Any]:
+        """For files and programs. The full game's are as they were before there was a `pack`."""
+        return {
+            name: own for name, own in self.as_dict().items() if (name, own) != ("pack", "full")
+        }
 
     def packed(self) -> Array:
         """As a state holds them."""
@@ -193,8 +210,14 @@ def rules_text(rules: Rules) -> str:
         if rules == preset:
             return name
     words = {"True": "yes", "False": "no"}
-    changes = (f"{name}={words.get(str(value), value)}" for name, value in rules.changes().items())
-    return ", ".join(("australian", *changes))
+    small = (name for name, preset in PRESETS.items() if pack_for(preset) == pack_for(rules))
+    base = next(small) if rules.is_small else "australian"
+    changes = (
+        f"{name}={words.get(str(value), value)}"
+        for name, value in rules.as_dict().items()
+        if value != getattr(PRESETS[base], name)
+    )
+    return ", ".join((base, *changes))
 
 
 def side_name(rules: Rules, side: int) -> str:

@@ -3,16 +3,16 @@
 import dataclasses
 import functools
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
-from env500.engine.cards import HAND_SIZE, KITTY_SIZE, NO_TRUMP, SUIT_CARDS
+from env500.engine.cards import HAND_SIZE, NO_TRUMP, SUIT_CARDS
 from env500.engine.conditions import CONDITIONS, KITTY, NO_CONDITIONS, count_deals
 from env500.engine.native import Array
 from env500.engine.seats import MOST_SIDES, NOBODY, SEATS, TEAMS
-from env500.game.deal import low_cards_fault, pack_for
+from env500.game.deal import pack_fault
 from env500.game.game import Game
 from env500.game.notation import (
     ACTIONS,
@@ -23,7 +23,7 @@ from env500.game.notation import (
     NotationError,
     card_names,
 )
-from env500.game.rules import Rules, starting_scores, stored_scores
+from env500.game.rules import PRESETS, Rules, pack_for, starting_scores, stored_scores
 from env500.game.typed import Cards, Moves, TypedMoves, read_cards, read_scores, typed_text
 from env500.support.checks import integer, one_of, shown
 
@@ -79,11 +79,17 @@ class Scenario:
         """Refuse at once what no rules allow. The rest must wait for the rules."""
         sides = len(self.scores) if self.scores else None
         players = {TEAMS: [SEATS], MOST_SIDES: [MOST_SIDES], None: [SEATS, MOST_SIDES]}[sides]
-        _card_conditions(self, Rules(players=players[0]))
+        small = [rules for rules in PRESETS.values() if rules.is_small and sides != MOST_SIDES]
+        self._require_any(_card_conditions, [Rules(players=players[0]), *small])
+        self._require_any(auction_of, (Rules(players=n, **o) for n in players for o in _AUCTIONS))
+
+    def _require_any(
+        self, check: Callable[["Scenario", Rules], object], candidates: Iterable[Rules]
+    ) -> None:
         faults = []
-        for rules in (Rules(players=n, **options) for n in players for options in _AUCTIONS):
+        for rules in candidates:
             try:
-                auction_of(self, rules)
+                check(self, rules)
                 return
             except ValueError as error:
                 faults.append(error)
@@ -165,16 +171,16 @@ def _card_conditions(scenario: Scenario, rules: Rules) -> Array:
     taken = 0
     for place in (*range(rules.players), KITTY):
         cards = read_cards("", scenario.holds.get("kitty" if place == KITTY else place, ()))
-        size = KITTY_SIZE if place == KITTY else HAND_SIZE
+        size = rules.kitty_size if place == KITTY else rules.hand_size
         if cards & taken:
             raise ValueError(f"{', '.join(card_names(cards & taken))} is held in two places")
         if cards.bit_count() > size:
             raise ValueError(f"{_name(place)} holds {cards.bit_count()} cards, over {size}")
         given["held"][place], given["room"][place] = cards, size - cards.bit_count()
         taken |= cards
-    if fault := low_cards_fault(taken, rules.players):
+    if fault := pack_fault(taken, rules):
         raise ValueError(fault)
-    given["free"] = SUIT_CARDS[NO_TRUMP] & pack_for(rules.players) & ~taken
+    given["free"] = SUIT_CARDS[NO_TRUMP] & pack_for(rules).cards & ~taken
     given["most"] = given["room"]
     for seat, suits in scenario.lengths.items():
         _limit(given, seat, suits)

@@ -14,20 +14,19 @@ from env500.agents.asking import DEFAULT_TIME_LIMIT, SeatFailure, checked_time_l
 from env500.agents.base import Agent, AgentError, warn_of_unmet_rules
 from env500.agents.loading import AgentLike, load
 from env500.agents.seating import Seating
-from env500.engine.actions import LEVEL, MISERE, OPEN_MISERE, PASS
-from env500.engine.cards import HAND_SIZE, KITTY_SIZE, PACK, STRAINS
+from env500.engine.actions import HIGHEST_LEVEL, MISERE, OPEN_MISERE, PASS, STRAIN, bid_of
+from env500.engine.cards import STRAINS
 from env500.engine.chance import below, draw
 from env500.engine.contracts import COLUMNS, column_of, settle
 from env500.engine.deal import TABLE_STREAM, open_auction, rewind_all, start_numbered
 from env500.engine.jit import batch_kernel, inline, kernel
 from env500.engine.native import Array, record_dtype
-from env500.engine.packs import PACKS
 from env500.engine.play import bidders_tricks
 from env500.engine.seats import MOST_SIDES, SEATS, clockwise, side_after
 from env500.engine.state import DISCARD, STATE, Small, State
 from env500.game.deal import Deal, deal_of
-from env500.game.notation import STRAIN_NAMES
-from env500.game.rules import Rules, RulesLike, as_rules
+from env500.game.notation import STRAIN_NAMES, members
+from env500.game.rules import Rules, RulesLike, as_rules, pack_for, rules_of
 from env500.game.view import take
 from env500.legacy.layouts import current
 from env500.lookahead.plans import after_plans, try_plans
@@ -38,8 +37,8 @@ from env500.support.files import read_tensors, write_tensors
 from env500.support.workers import spread
 
 _FORMAT = "env500 outcome table"
-_VERSION = 2  # version 1 has neither three players nor their options
-_CONTRACTS = np.r_[np.flatnonzero(LEVEL == 8), MISERE, OPEN_MISERE]  # one for each column
+_VERSION = 3  # version 1 has neither three players nor their options
+_FULL_VERSION = 2  # it has no small games, and the full game is still written in it
 _MOST_DEALS = 100_000_000  # 10 GB
 _DEALS_AT_ONCE = 512  # Ctrl-C waits for a kernel to return
 
@@ -169,8 +168,9 @@ class OutcomeTable:
             path: a file that is there is replaced.
         """
         arrays = {name: np.ascontiguousarray(self.rows[name]) for name in _stored(self.rules)}
-        about = {"format": _FORMAT, "version": str(_VERSION), "player": self.player}
-        about["rules"] = json.dumps(self.rules.as_dict())
+        version = _VERSION if self.rules.is_small else _FULL_VERSION
+        about = {"format": _FORMAT, "version": str(version), "player": self.player}
+        about["rules"] = json.dumps(self.rules.as_stored())
         write_tensors(as_path("path", path), arrays, about)
 
     @classmethod
@@ -200,7 +200,7 @@ class OutcomeTable:
 
 
 def _stored(rules: Rules) -> list[str]:
-    return ["cards", "tricks", "dealer", *["left_tricks"] * (rules.players < SEATS)]
+    return ["cards", "tricks", "dealer", *["left_tricks"] * (rules.players == MOST_SIDES)]
 
 
 def _checked(arrays: dict[str, Array], rules: Rules) -> Array:
@@ -210,14 +210,12 @@ def _checked(arrays: dict[str, Array], rules: Rules) -> Array:
             raise ValueError(f"its {name} are {arrays[name].dtype} of shape {arrays[name].shape}")
         rows[name] = arrays[name]
     cards, tricks = rows["cards"], rows["tricks"]
-    sizes = [*(HAND_SIZE * (seat < rules.players) for seat in range(SEATS)), KITTY_SIZE]
+    sizes = [*(rules.hand_size * (seat < rules.players) for seat in range(SEATS)), rules.kitty_size]
     sound = (np.bitwise_count(cards) == sizes).all(axis=1)
-    sound &= np.bitwise_or.reduce(cards, axis=1) == (
-        PACK if rules.players == SEATS else PACKS["full", 3].cards
-    )
-    most = (HAND_SIZE,) * STRAINS + (1, 1)
+    sound &= np.bitwise_or.reduce(cards, axis=1) == pack_for(rules).cards
+    most = (rules.hand_size,) * STRAINS + (1, 1)
     sound &= ((tricks >= 0) & (tricks <= most)).all(axis=(1, 2))
-    lefts, others = rows["left_tricks"], HAND_SIZE - tricks[:, :MOST_SIDES]
+    lefts, others = rows["left_tricks"], rules.hand_size - tricks[:, :MOST_SIDES]
     sound &= ((lefts >= 0) & (lefts <= others)).all(axis=(1, 2))
     sound &= (rows["dealer"] >= 0) & (rows["dealer"] < rules.players)
     if not len(rows):
@@ -243,7 +241,7 @@ def _outcomes(
         where = f"agent {error.agent} failed on deal {deal} of the table"
         raise AgentError(f"{where}: {error.cause}\n{error.view}", error.view) from None
     rows["tricks"][:, : rules.players] = tricks
-    if rules.players < SEATS:
+    if rules.players == MOST_SIDES:
         rows["left_tricks"] = left_tricks
     return rows
 
@@ -264,24 +262,36 @@ def outcomes_of(hands: Array, deal_of: Array, agent: Agent) -> Array:
 
 def _play_every_contract(dealt: Array, agent: Agent, time_limit: float | None) -> Array:
     """The tricks of the bidder's side, then of the side on its left, by deal, bidder and column."""
-    players = int(dealt["rules"]["players"][0])
+    rules = rules_of(dealt["rules"][0])
+    players = rules.players
     rows = np.repeat(np.arange(len(dealt)), players * COLUMNS)
-    auctions = _unopposed_auctions(dealt["seat"], players)
+    auctions = _unopposed_auctions(dealt["seat"], rules)
     tricks = np.empty((2, len(rows)), np.int8)
     if isinstance(agent, _Solver):
         solve_contracts(thread_table(), after_plans(dealt, rows, auctions), tricks[0])
-        tricks[1] = (HAND_SIZE - tricks[0] + 1) // 2  # it does not tell the defenders apart
+        tricks[1] = (rules.hand_size - tricks[0] + 1) // 2  # it does not tell the defenders apart
     else:
         hands = try_plans(dealt, rows, auctions, Seating.of(agent, players, time_limit))
         _count_tricks(hands, tricks)
     return tricks.reshape(2, len(dealt), players, COLUMNS)
 
 
-def _unopposed_auctions(openers: Array, players: int) -> Array:
+def _contracts(rules: Rules) -> Array:
+    """One for each column: the middle bid of a strain, or a ten where it has none."""
+    bids = [bid for bid in members(pack_for(rules).calls) if PASS < bid < MISERE]
+    contracts = []
+    for strain in range(STRAINS):
+        own = [bid for bid in bids if STRAIN[bid] == strain] or [bid_of(HIGHEST_LEVEL, strain)]
+        contracts.append(own[(len(own) - 1) // 2])
+    return np.array([*contracts, MISERE, OPEN_MISERE])
+
+
+def _unopposed_auctions(openers: Array, rules: Rules) -> Array:
     """A row of calls for each deal, bidder and column: its bid, legal or not, and passes."""
+    players, contracts = rules.players, _contracts(rules)
     turns = np.arange(players)
     is_bidders_turn = (openers[:, None, None] + turns) % players == turns[:, None]
-    return np.where(is_bidders_turn[:, :, None], _CONTRACTS[:, None], PASS).reshape(-1, players)
+    return np.where(is_bidders_turn[:, :, None], contracts[:, None], PASS).reshape(-1, players)
 
 
 @batch_kernel
@@ -352,15 +362,20 @@ def look_up(table: OutcomeTable, states: Array) -> Array:
 OutcomesLike = OutcomeTable | str | os.PathLike[str] | None
 
 
-def table_rows(outcomes: OutcomesLike, players: int) -> Array:
+def table_rows(outcomes: OutcomesLike, rules: Rules) -> Array:
     """An environment's `outcomes` argument as kernels take it."""
     if outcomes is None:
         return NO_OUTCOMES
     if not isinstance(outcomes, OutcomeTable):
         outcomes = OutcomeTable.load(as_path("outcomes, if not an OutcomeTable,", outcomes))
-    if outcomes.rules.players != players:
+    if outcomes.rules.players != rules.players:
         raise ValueError(
             f"the outcome table has deals for {outcomes.rules.players} players, "
-            f"but the rules are for {players}"
+            f"but the rules are for {rules.players}"
+        )
+    if outcomes.rules.pack != rules.pack:
+        raise ValueError(
+            f"the outcome table has deals from the {outcomes.rules.pack} pack, "
+            f"but the rules use the {rules.pack} one"
         )
     return outcomes.rows

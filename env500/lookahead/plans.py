@@ -13,7 +13,7 @@ from env500.agents.base import Agent
 from env500.agents.players.rules.tricks import still_out
 from env500.agents.seating import Seating, finish
 from env500.engine.actions import ACTION_COUNT, CALLS, FIRST_CARD, MISERE, STRAIN
-from env500.engine.cards import BY_DEPTH, KITTY_SIZE, NO_CARD, STRAINS, SUITS, holds
+from env500.engine.cards import BY_DEPTH, NO_CARD, STRAINS, SUITS, holds
 from env500.engine.contracts import settle
 from env500.engine.jit import batch_kernel
 from env500.engine.moves import make_move, try_move
@@ -40,7 +40,7 @@ def plans_for(view: View) -> list[Plan]:
     ]
     suits = [suit if from_the_top else suit[::-1] for suit in suits]
     # Within a suit the least wanted cards go first, so only the number from each is a choice.
-    wanted, plans = KITTY_SIZE - len(view.discards), []
+    wanted, plans = view.rules.kitty_size - len(view.discards), []
     for chosen in itertools.combinations_with_replacement(range(len(suits)), wanted):
         plan = [card for n, suit in enumerate(suits) for card in suit[: chosen.count(n)]]
         if len(plan) == wanted:

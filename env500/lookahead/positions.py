@@ -235,7 +235,7 @@ def _blend_endings(
     states: Array, rows: Array, plays: Array, tricks_left: int, bonus: float, margins: Array
 ) -> None:
     """Give the solver its say in the margins of plays in the last few tricks."""
-    is_ending = states["tricks"].sum(axis=1) >= HAND_SIZE - tricks_left
+    is_ending = states["tricks"].sum(axis=1) >= rules_of(states["rules"][0]).hand_size - tricks_left
     is_ending &= states["phase"] == PLAY
     tricks = np.zeros((len(states), ACTION_COUNT), np.int8)
     tricks[is_ending] = solve_each(take(states, is_ending))

@@ -9,22 +9,22 @@ import numpy as np
 
 from env500.encodings.encoding import for_players
 from env500.engine.actions import ACTION_COUNT, CALLS, FIRST_CARD, PLAYS
-from env500.engine.cards import CARDS, HAND_SIZE, KITTY_SIZE, PACK
+from env500.engine.cards import CARDS
 from env500.engine.chance import draw
 from env500.engine.deal import place_deals
 from env500.engine.jit import kernel
 from env500.engine.moves import ILLEGAL, legal_set, try_move
 from env500.engine.native import Array, local_copy
-from env500.engine.packs import PACKS
+from env500.engine.packs import pack_of
 from env500.engine.scoring import TARGET, TRICK_VALUE, margin
-from env500.engine.seats import NOBODY, SEATS, side_of
+from env500.engine.seats import NOBODY, SEATS, TEAMS, side_of
 from env500.engine.state import HIDDEN, MAX_MOVES, STATE, one_state
 from env500.engine.views import is_exposed, look, look_as
 from env500.game.deal import dealt
 from env500.game.game import Game, game_of
 from env500.game.notation import ACTIONS, CARD_NAMES, IllegalActionError, card_names, members
 from env500.game.refusals import refusal
-from env500.game.rules import Rules, as_rules
+from env500.game.rules import Rules, as_rules, pack_for
 from env500.game.view import View, clone, view_of, views_of
 from env500.legacy.layouts import current
 from env500.search.sampler import count_ways, new_ways, sample
@@ -53,7 +53,7 @@ _GAME_TYPE = pyspiel.GameType(
     utility=pyspiel.GameType.Utility.ZERO_SUM,
     reward_model=pyspiel.GameType.RewardModel.TERMINAL,
     max_num_players=SEATS,
-    min_num_players=SEATS - 1,
+    min_num_players=TEAMS,
     provides_information_state_string=True,
     provides_information_state_tensor=True,
     provides_observation_string=True,
@@ -63,7 +63,9 @@ _GAME_TYPE = pyspiel.GameType(
 
 
 def _game_info(rules: Rules) -> Any:
-    largest_return = (max(rules.call_values()) + TRICK_VALUE * HAND_SIZE) / TARGET
+    values = rules.call_values()
+    highest = max(values[call] for call in members(pack_for(rules).calls))
+    largest_return = (highest + TRICK_VALUE * rules.hand_size) / TARGET
     return pyspiel.GameInfo(
         num_distinct_actions=ACTION_COUNT,
         max_chance_outcomes=CARDS,
@@ -78,6 +80,14 @@ def _game_info(rules: Rules) -> Any:
 @kernel
 def _legal_set(states: Array) -> tuple[int, int]:
     return legal_set(states[0])
+
+
+@kernel
+def _undealt(states: Array) -> int:
+    cards = pack_of(states[0].rules)
+    for seat in range(SEATS):
+        cards &= ~states[0].hands[seat]
+    return cards
 
 
 @kernel
@@ -121,8 +131,11 @@ class FiveHundredGame(pyspiel.Game):  # type: ignore[misc]
         options = _DEFAULTS | dict(params or {})
         dealer = integer("dealer", options.pop("dealer"), 0, SEATS - 1)
         rules = as_rules(options)
-        dealer = min(dealer, rules.players - 1)  # OpenSpiel fills in the default of 3
+        last = rules.players - 1
+        is_default = dealer == _DEFAULTS["dealer"]  # OpenSpiel fills it in
+        dealer = last if is_default else integer("dealer", dealer, 0, last)
         super().__init__(_GAME_TYPE, _game_info(rules), rules.as_dict() | {"dealer": dealer})
+        self.rules, self._hand_size = rules, rules.hand_size
         self._bare_table = Game(rules, seed=0).states
         place_deals(self._bare_table, np.zeros((1, SEATS + 1), np.int64), np.array([dealer]))
 
@@ -133,7 +146,7 @@ class FiveHundredGame(pyspiel.Game):  # type: ignore[misc]
         return FiveHundredState(self, clone(self._bare_table), 0)
 
     def max_chance_nodes_in_history(self) -> int:
-        return int(self.num_players() * HAND_SIZE)
+        return int(self.num_players() * self._hand_size)
 
     def make_py_observer(self, iig_obs_type: Any = None, params: Any = None) -> "_Observer | None":
         if isinstance(iig_obs_type, Mapping):  # OpenSpiel's C++ passes only the parameters
@@ -143,11 +156,11 @@ class FiveHundredGame(pyspiel.Game):  # type: ignore[misc]
         kind = iig_obs_type or pyspiel.IIGObservationType(perfect_recall=False)
         if not kind.public_info or kind.private_info != pyspiel.PrivateInfoType.SINGLE_PLAYER:
             return None  # OpenSpiel's word for "unsupported": a seat sees both together
-        return _Observer(kind.perfect_recall, self.num_players())
+        return _Observer(kind.perfect_recall, self.rules)
 
 
 class FiveHundredState(pyspiel.State):  # type: ignore[misc]
-    """Chance deals ten cards to each seat in turn. The engine does the rest.
+    """Chance deals a hand, card by card, to each seat in turn. The engine does the rest.
 
     `legal_actions` and `information_state_string` are overridden only to spare algorithms
     written in Python a round trip through C++.
@@ -159,7 +172,8 @@ class FiveHundredState(pyspiel.State):  # type: ignore[misc]
         super().__init__(game)
         self._states = packed
         self._seats = int(game.num_players())
-        self._cards_dealt = self._seats * HAND_SIZE if cards_dealt is None else cards_dealt
+        self._hand_size = game._hand_size
+        self._cards_dealt = self._seats * self._hand_size if cards_dealt is None else cards_dealt
         self._player = int(packed["seat"][0]) if self._is_dealt else _CHANCE
 
     def _restore(self, pickled: Array) -> None:
@@ -169,12 +183,8 @@ class FiveHundredState(pyspiel.State):  # type: ignore[misc]
 
     @property
     def _is_dealt(self) -> bool:
-        """The three cards left over are the kitty."""
-        return self._cards_dealt == self._seats * HAND_SIZE
-
-    @property
-    def _pack(self) -> int:
-        return PACK if self._seats == SEATS else PACKS["full", 3].cards
+        """What is left over is the kitty."""
+        return self._cards_dealt == self._seats * self._hand_size
 
     def current_player(self) -> int:
         return self._player
@@ -197,11 +207,8 @@ class FiveHundredState(pyspiel.State):  # type: ignore[misc]
     def chance_outcomes(self) -> list[tuple[int, float]]:
         if self._player != _CHANCE:
             raise ValueError("the cards have been dealt: this is no chance node")
-        cards = members(self._undealt())
+        cards = members(_undealt(self._states))
         return [(card, 1 / len(cards)) for card in cards]
-
-    def _undealt(self) -> int:
-        return self._pack ^ sum(map(int, self._states["hands"][0].tolist()))
 
     def _apply_action(self, action: int) -> None:
         if self._player == _CHANCE:
@@ -212,12 +219,12 @@ class FiveHundredState(pyspiel.State):  # type: ignore[misc]
             self._player = _TERMINAL if seat == NOBODY else seat
 
     def _deal(self, card: int) -> None:
-        if not (0 <= card < CARDS and (self._undealt() >> card) & 1):
+        if not (0 <= card < CARDS and (_undealt(self._states) >> card) & 1):
             raise IllegalActionError(f"card {card} cannot be dealt: see chance_outcomes()")
-        self._states["hands"][0, self._cards_dealt // HAND_SIZE] |= 1 << card
+        self._states["hands"][0, self._cards_dealt // self._hand_size] |= 1 << card
         self._cards_dealt += 1
         if self._is_dealt:
-            self._states["kitty"] = self._undealt()
+            self._states["kitty"] = _undealt(self._states)
             self._player = int(self._states["seat"][0])
 
     def _action_to_string(self, player: int, action: int) -> str:
@@ -262,7 +269,7 @@ class FiveHundredState(pyspiel.State):  # type: ignore[misc]
             packed = clone(self._states)
             _deal_afresh(packed, seat, new_ways(), key)
             hands = [members(cards) for cards in dealt(packed[0]).card_sets()[: self._seats]]
-            hands[seat] = self.history()[seat * HAND_SIZE : (seat + 1) * HAND_SIZE]
+            hands[seat] = self._dealt_to(seat)
             moves = packed["moves"][0, : packed["move_count"][0]].tolist()
             actions = [*itertools.chain(*hands), *moves]
         state: FiveHundredState = self.get_game().new_initial_state()
@@ -270,11 +277,15 @@ class FiveHundredState(pyspiel.State):  # type: ignore[misc]
             state.apply_action(action)
         return state
 
+    def _dealt_to(self, seat: int) -> list[int]:
+        cards: list[int] = self.history()[seat * self._hand_size : (seat + 1) * self._hand_size]
+        return cards
+
     def _redeal(self, seat: int, key: int) -> list[int]:
         """The cards dealt so far, with all but the seat's own drawn again."""
-        so_far = self.history()
-        own = so_far[seat * HAND_SIZE : (seat + 1) * HAND_SIZE]
-        others = np.random.default_rng(key).permutation(np.setdiff1d(members(self._pack), own))
+        so_far, own = self.history(), self._dealt_to(seat)
+        pack = members(pack_for(self.get_game().rules).cards)
+        others = np.random.default_rng(key).permutation(np.setdiff1d(pack, own))
         fresh = iter(others.tolist())
         return [card if card in own else next(fresh) for card in so_far]
 
@@ -288,7 +299,8 @@ class FiveHundredState(pyspiel.State):  # type: ignore[misc]
 class _Observer:
     """The environment's observation; with perfect recall, also what that forgets."""
 
-    def __init__(self, perfect_recall: bool, players: int) -> None:
+    def __init__(self, perfect_recall: bool, rules: Rules) -> None:
+        players = rules.players
         self._perfect_recall, self._encoding = (
             perfect_recall,
             for_players("cards" if players == 4 else "roles", players),
@@ -297,7 +309,7 @@ class _Observer:
         if perfect_recall:
             # The order of the calls follows from who made which. The last play is "hidden".
             shapes |= {"seat": (players,), "kitty": (CARDS,)}
-            shapes |= {"cards_in_order": (KITTY_SIZE + players * HAND_SIZE, PLAYS + 1)}
+            shapes |= {"cards_in_order": (rules.kitty_size + players * rules.hand_size, PLAYS + 1)}
         if perfect_recall and players < SEATS:  # version 1 names cards and suits by their roles
             shapes |= {"hands": (players, CARDS), "calls": (players, CALLS)}
         ends = np.cumsum([np.prod(shape) for shape in shapes.values()])

@@ -3,13 +3,12 @@
 import itertools
 from collections.abc import Sequence
 
-from env500.engine.cards import HAND_SIZE, KITTY_SIZE, SUIT_OF
-from env500.engine.seats import LEFT, ME, RIGHT, SEATS, TEAMS
-from env500.game.deal import Deal
+from env500.engine.cards import SUIT_OF
+from env500.engine.seats import LEFT, ME, OPPOSITE, RIGHT, SEATS, TEAMS
+from env500.game.deal import Deal, rules_to_play
 from env500.game.game import Game
 from env500.game.notation import CARD_NAMES, SUIT_WORDS
 from env500.game.position import Position
-from env500.game.rules import Rules
 from env500.game.view import View
 from env500.render.drawing import (
     BACK,
@@ -34,6 +33,7 @@ _MIDDLE_X, _MIDDLE_Y = WIDTH / 2, 232
 # Clockwise from the bottom: where a hand is centred, and where its card lands.
 _HANDS = ((_MIDDLE_X, 404), (148, 218), (_MIDDLE_X, 38), (WIDTH - 148, 218))
 _PLAYS = ((0, 40), (-56, 0), (0, -40), (56, 0))
+_PLACES = {4: (ME, LEFT, OPPOSITE, RIGHT), 3: (ME, LEFT, RIGHT), 2: (ME, OPPOSITE)}
 _WIDEST_HAND, _STEP, _SUIT_GAP = 268, 22, 5
 _LONGEST_NAME = 14
 _WORDS = {"PASS": "pass", "MISERE": "misère", "OPEN_MISERE": "open"}
@@ -50,13 +50,14 @@ def view_picture(view: View, bottom: int | None = None, names: Names = None) -> 
     if view.open_hand and view.bidder is not None:
         hands[view.bidder] = view.open_hand
     hands[view.seat] = view.hand
-    hidden = KITTY_SIZE if view.phase == "bid" else sum(m.action is None for m in view.history)
+    unseen_discards = sum(move.action is None for move in view.history)
+    hidden = view.rules.kitty_size if view.phase == "bid" else unseen_discards
     place = view.seat if bottom is None else bottom
     return _table(view, hands, view.discards or (BACK,) * hidden, view.to_act, place, names)
 
 
 def deal_picture(deal: Deal) -> Picture:
-    game = Game(Rules(players=len(deal.hands)), seed=0, deal=deal)
+    game = Game(rules_to_play(deal), seed=0, deal=deal)
     seats = [_seat(game, seat, hand, None, 0, None) for seat, hand in enumerate(deal.hands)]
     kitty = _pile(game, "Kitty", deal.kitty, _MIDDLE_X, 218)
     return [[Box(0, 0, WIDTH, HEIGHT, _FELT)], *seats, kitty]
@@ -65,7 +66,8 @@ def deal_picture(deal: Deal) -> Picture:
 def _cards_held(view: View, seat: int) -> int:
     moves = view.history[len(view.calls) :]
     took_kitty = seat == view.bidder and view.phase != "bid"
-    return HAND_SIZE + KITTY_SIZE * took_kitty - sum(move.seat == seat for move in moves)
+    taken = view.rules.hand_size + view.rules.kitty_size * took_kitty
+    return taken - sum(move.seat == seat for move in moves)
 
 
 def _table(
@@ -86,8 +88,8 @@ def _table(
 
 
 def _place(position: Position, seat: int, bottom: int) -> int:
-    """Clockwise from the bottom. With three players the top is left empty."""
-    places = range(SEATS) if position.rules.players == SEATS else (ME, LEFT, RIGHT)
+    """Clockwise from the bottom. Three players leave the top empty, and two face each other."""
+    places = _PLACES[position.players]
     return places[(seat - bottom) % len(places)]
 
 
@@ -162,7 +164,7 @@ def _score(position: Position) -> list[Shape]:
     shapes += [Label(230, 35, "tricks", 12, _FAINT, "end")] * playing
     for side in range(sides):
         y, ink = 56 + 21 * side, _ACTIVE if side == position.winner else _TEXT
-        who = f"Seats {side} and {side + TEAMS}" if sides == TEAMS else f"Seat {side}"
+        who = f"Seats {side} and {side + TEAMS}" if position.players == SEATS else f"Seat {side}"
         shapes.append(Label(26, y, who, 13, ink))
         shapes.append(Label(172, y, str(position.scores[side]), 14, ink, "end"))
         shapes += [Label(230, y, str(position.tricks_won[side]), 14, ink, "end")] * playing

@@ -12,7 +12,7 @@ from env500.engine.cards import CARDS, HAND_SIZE, KITTY_SIZE, holds, suit_of
 from env500.engine.chance import below, draw, fraction, nth_bit
 from env500.engine.jit import inline, kernel
 from env500.engine.native import Array, count, first_bit, local_array, overwrite
-from env500.engine.packs import pack_of
+from env500.engine.packs import hand_size, kitty_size, pack_of
 from env500.engine.seats import NOBODY, SEATS, seat_at
 from env500.engine.state import State
 from env500.engine.views import call_count, discard_count, took_kitty
@@ -52,13 +52,13 @@ def _room(view: State, place: int) -> int:
     """How many unseen cards lie in a place."""
     if place == _PILE:
         if not kitty_is_taken(view):
-            return KITTY_SIZE
+            return kitty_size(view.rules)
         return 0 if view.viewer == view.bidder else discard_count(view)
     seat = _seat_at(view, place)
     if seat >= view.rules.players:
         return 0
-    size = HAND_SIZE - count(view.played[seat]) - count(view.hands[seat])
-    return size + KITTY_SIZE - discard_count(view) if took_kitty(view, seat) else size
+    size = hand_size(view.rules) - count(view.played[seat]) - count(view.hands[seat])
+    return size + kitty_size(view.rules) - discard_count(view) if took_kitty(view, seat) else size
 
 
 @inline
@@ -142,9 +142,9 @@ def _place_pile(view: State, pile: int, key: int, state: State) -> None:
         state.kitty = pile
     elif bidder != view.viewer:
         state.discards = pile
-        thirteen = state.hands[bidder] | state.played[bidder] | pile
-        for index in range(KITTY_SIZE):
-            state.kitty |= 1 << any_of(thirteen & ~state.kitty, draw(key, CARDS + index))
+        held = state.hands[bidder] | state.played[bidder] | pile
+        for index in range(kitty_size(view.rules)):
+            state.kitty |= 1 << any_of(held & ~state.kitty, draw(key, CARDS + index))
         for index in range(count(pile)):
             card = any_of(pile, draw(key, CARDS + KITTY_SIZE + index))
             state.moves[call_count(view) + index] = FIRST_CARD + card

@@ -28,7 +28,7 @@ if TYPE_CHECKING:
     import pandas
     from matplotlib.figure import Figure
 
-_NEIGHBOURS = {4: ("left", "partner", "right"), 3: ("left", "right")}
+_NEIGHBOURS = {4: ("left", "partner", "right"), 3: ("left", "right"), 2: ("left",)}
 
 
 @dataclasses.dataclass(frozen=True, repr=False)

@@ -7,9 +7,11 @@ import numpy as np
 
 from env500.engine.actions import ACTION_COUNT, FIRST_CARD, card_of, is_misere
 from env500.engine.auction import discard
-from env500.engine.cards import CARDS, HAND_SIZE, KITTY_SIZE, holds
+from env500.engine.bits import bar
+from env500.engine.cards import CARDS, HAND_SIZE, SUITS, holds, suit_cards
 from env500.engine.jit import batch_kernel, inline, kernel
 from env500.engine.native import Array, count, first_bit, local_array, local_copy
+from env500.engine.packs import hand_size, kitty_size
 from env500.engine.play import (
     bidders_tricks,
     cards_per_trick,
@@ -18,7 +20,7 @@ from env500.engine.play import (
     next_player,
     tricks_played,
 )
-from env500.engine.seats import SEATS
+from env500.engine.seats import SEATS, TEAMS
 from env500.engine.state import DISCARD, State
 from env500.search.layout import MOVE_OF, equals, relabelled, ruffs_in
 from env500.search.misere import can_be_set
@@ -33,6 +35,13 @@ ANY_PLAY = -1
 def forget(table: Table) -> None:
     """Empty the table. Do this between contracts of different kinds; within one it is optional."""
     table.stamp += 1
+
+
+@inline
+def _bystander(trump: int, size: int) -> int:
+    """A third hand for the game of two, of low cards that its pack lacks. It takes no trick."""
+    lowest = first_bit(suit_cards(trump, (trump + 1) % SUITS))
+    return relabelled(trump, bar(size) << lowest)
 
 
 @kernel
@@ -51,6 +60,8 @@ def reaches(table: Table, state: State, play: int, tricks: int) -> bool:
         hands[place] = relabelled(state.trump, held)
         bidders_place = place if seat == state.bidder else bidders_place
         seat = next_player(state, seat)
+    if state.rules.players == TEAMS:
+        hands[2] = _bystander(state.trump, count(hands[0]))
     if play != ANY_PLAY:
         forced = force(forced, state.trick_size, MOVE_OF[state.trump, play])
 
@@ -85,7 +96,7 @@ def result_of(table: Table, state: State, play: int, guess: int) -> int:
 def first_guess(state: State) -> int:
     if is_misere(state.contract):
         return 1
-    left = HAND_SIZE - tricks_played(state)
+    left = hand_size(state.rules) - tricks_played(state)
     return bidders_tricks(state) + (2 * left + 2) // 3
 
 
@@ -131,7 +142,7 @@ def solve_discards(table: Table, state: State, results: Array, best_only: bool) 
         results[FIRST_CARD + cards[index]] = worst
         hand &= hand - 1
     best, best_cards = worst, 0
-    chosen = (1 << (KITTY_SIZE - count(state.discards))) - 1
+    chosen = (1 << (kitty_size(state.rules) - count(state.discards))) - 1
     while chosen < (1 << count(state.hands[state.bidder])):
         trial, thrown = local_copy(state), 0
         to_beat = 0 if misere else HAND_SIZE

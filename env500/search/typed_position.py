@@ -4,14 +4,14 @@ import copy
 from collections.abc import Sequence
 
 from env500.engine.actions import FIRST_CARD
-from env500.engine.cards import HAND_SIZE, JOKER, KITTY_SIZE, SUIT_CARDS, SUITS
+from env500.engine.cards import JOKER, SUIT_CARDS, SUITS
 from env500.engine.jit import kernel
 from env500.engine.moves import ILLEGAL, try_move
 from env500.engine.native import Array
 from env500.engine.seats import NOBODY
 from env500.engine.state import OVER
 from env500.engine.views import is_exposed
-from env500.game.deal import low_cards_fault, read_pile
+from env500.game.deal import pack_fault, read_pile
 from env500.game.game import Game
 from env500.game.notation import ACTIONS, SUIT_WORDS, NotationError, card_names
 from env500.game.refusals import refusal
@@ -35,21 +35,21 @@ def position(
     """The view of a seat that was dealt these cards and has seen these moves.
 
     Args:
-        hand: its ten cards as they were dealt, including any that it has since played.
+        hand: its cards as they were dealt, including any that it has since played.
         seat: whose view it is. By default it is the seat to act, or with `kitty` the bidder.
         dealer: by default the last seat, so that seat 0 calls first.
         moves: the calls, then the seat's own discards if it is the bidder, then the plays.
             Another seat's discards are left out, or each is marked by `?` or None.
         scores: before this hand: a pair, or with three players a triple.
         rules: a `Rules`, or a preset's name.
-        kitty: its three cards, once this seat has won the auction.
+        kitty: its cards, once this seat has won the auction.
         open_hand: another seat's cards, once its open misère has shown them.
     """
     rules = as_rules(rules)
     last = rules.players - 1
     dealer = last if dealer is None else integer("dealer", dealer, 0, last)
-    held = read_pile("the hand", hand, HAND_SIZE, rules.players)
-    taken = 0 if kitty is None else read_pile("the kitty", kitty, KITTY_SIZE, rules.players)
+    held = read_pile("the hand", hand, rules.hand_size, rules)
+    taken = 0 if kitty is None else read_pile("the kitty", kitty, rules.kitty_size, rules)
     if held & taken:
         raise ValueError(f"{_named(held & taken)} cannot be in both the hand and the kitty")
     scores = read_scores(scores) if isinstance(scores, str) else scores
@@ -108,9 +108,10 @@ class _Replay:
             return
         if has_kitty:
             raise ValueError(f"seat {bidder} took the kitty, so seat {self._seat} cannot know it")
-        marked = sum(moves.skip_unseen() for _ in range(KITTY_SIZE))
+        discards = self._game.rules.kitty_size
+        marked = sum(moves.skip_unseen() for _ in range(discards))
         self._number += marked
-        for card in range(KITTY_SIZE if moves else marked):
+        for card in range(discards if moves else marked):
             self._state["hands"][bidder] = 1 << card  # any will do, since the view hides them
             try_move(self._game.states, FIRST_CARD + card)
 
@@ -150,7 +151,7 @@ class _Replay:
             lacks = (self._state["voids"][seat] >> suit) & 1
             if lacks and cards & int(SUIT_CARDS[self._state["trump"], suit]):
                 return f"it failed to follow {SUIT_WORDS[suit]}"
-        return low_cards_fault(cards, self._game.players)
+        return pack_fault(cards, self._game.rules)
 
     def _seen(self) -> View:
         return self._game.view(self._seat)
@@ -164,12 +165,13 @@ class _Replay:
                 raise ValueError("open_hand is given, but no other seat's cards are face up")
             return self._seen()
         played = int(self._state["played"][bidder])
-        if open_hand is None and played.bit_count() < HAND_SIZE:
+        left = self._game.rules.hand_size - played.bit_count()
+        if open_hand is None and left:
             raise ValueError(f"the cards of seat {bidder} are face up, so give them as open_hand")
         open_hand = (open_hand or 0) & ~played
         if fault := self._cannot_hold(bidder, open_hand):
             raise ValueError(f"seat {bidder} cannot have that open_hand, since {fault}")
-        if (size := open_hand.bit_count()) != (left := HAND_SIZE - played.bit_count()):
+        if (size := open_hand.bit_count()) != left:
             raise ValueError(f"open_hand has {size} unplayed cards, but seat {bidder} has {left}")
         self._state["hands"][bidder] = open_hand
         if not has_deals(self._seen().states):

@@ -76,7 +76,8 @@ class BrowserTable:
         self._time_limit, self._coaching_time = time_limit, _COACHING_TIME + (time_limit or 0)
         self._move_worker = Worker(roster, time_limit)
         self._coach_worker = Worker(roster, self._coaching_time)
-        self._rule_sets = list(dict.fromkeys([*PRESETS.values(), match.game.rules]))
+        full_size = (rules for rules in PRESETS.values() if not rules.is_small)
+        self._rule_sets = list(dict.fromkeys([*full_size, match.game.rules]))
         self._shows_result = match.game.phase == "over"
         self._unsaved: str | None = None
         self._thinking, self._comparing = asyncio.Lock(), asyncio.Lock()
@@ -100,7 +101,7 @@ class BrowserTable:
                 "rival": None if rival is None else agents.index(rival),
             },
             "adviser": agents.index(self._adviser),
-            "options": rules.as_dict(),
+            "options": rules.as_stored(),
         }
 
     async def move(self, request: MoveRequest) -> Json:

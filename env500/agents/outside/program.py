@@ -262,7 +262,7 @@ class Requests:
 def _described(numbers: tuple[bool | int, ...]) -> tuple[str, int, int]:
     """The rules as JSON, and how many players and sides they have."""
     rules = rules_from_numbers(numbers)
-    options = rules.as_dict()
+    options = rules.as_stored()
     first = dict(list(options.items())[:_OPTIONS_ALWAYS_SENT])
     sent = first if rules.changes().keys() <= first.keys() else options
     return json.dumps(sent), rules.players, rules.sides
