@@ -5,7 +5,7 @@ import numpy as np
 from env500.agents.base import Agent, CompiledAgent, turns_of
 from env500.agents.composite import Parts
 from env500.agents.loading import BUILT_IN, SAMPLING
-from env500.agents.players.bidders import Conventions, bid_by_count, bid_with_signals
+from env500.agents.players.bidders import Conventions, TenCardBidder, bid_by_count, bid_with_signals
 from env500.agents.players.neural.weights import SHIPPED, Weights, load_weights
 from env500.agents.players.rules.judgement import TUNED
 from env500.agents.players.rules.player import optimist, rules_player
@@ -52,7 +52,9 @@ def _with_best_bidder(cards: Agent) -> Agent:
 
 def _network(name: str, rules: tuple[str, ...] = ()) -> Agent:
     weights = load_weights(SHIPPED[name])
-    return Weights(weights.encoding, weights.networks, rules or weights.rules).agent(name)
+    agent = Weights(weights.encoding, weights.networks, rules or weights.rules).agent(name)
+    agent.knows_only_ten_cards = True
+    return agent
 
 
 def _ismcts(*simulations: int) -> Agent:
@@ -67,9 +69,9 @@ BUILT_IN |= {
     "always_pass": lambda: _bidder(CompiledAgent("always_pass", _pass)),
     "cautious": lambda: _named("cautious", optimist(-0.8)),
     "aggressive": lambda: _named("aggressive", optimist(0.8)),
-    "point_count": lambda: _bidder(CompiledAgent("point_count", bid_by_count, False)),
-    "losing_tricks": lambda: _bidder(CompiledAgent("losing_tricks", bid_by_count, True)),
-    "signals": lambda: _bidder(CompiledAgent("signals", bid_with_signals, TUNED.packed())),
+    "point_count": lambda: _bidder(TenCardBidder("point_count", bid_by_count, False)),
+    "losing_tricks": lambda: _bidder(TenCardBidder("losing_tricks", bid_by_count, True)),
+    "signals": lambda: _bidder(TenCardBidder("signals", bid_with_signals, TUNED.packed())),
     "conventions": lambda: _bidder(Conventions()),
     "simulate": lambda *samples: _bidder(Simulator(*samples)),
     "search": lambda *samples: _with_best_bidder(Searcher(*samples)),

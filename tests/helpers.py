@@ -31,13 +31,17 @@ from tests.referee import (
 CHOICES = {name: (False, True) for name, usual in DEFAULT_OPTIONS.items() if type(usual) is bool}
 CHOICES |= {"discard_tricks": (0, 1, 2, 3), "players": (4, 3), "chart": ("avondale", "original")}
 CHOICES |= {"open_misere_value": (520, 500), "defenders_cap": (0, 490, 450, 10)}
+# Those are the full game's. The small games, here with their players, allow only some of them.
+SMALL = {"tiny": 2, "tiny_teams": 4}
 
 
-def random_rules(rng, players=4):
+def random_rules(rng, players=4, pack="full"):
     options = {name: rng.choice(values) for name, values in CHOICES.items()}
     # Misères need both of their flags, and would otherwise be rare.
     options |= dict.fromkeys(["misere", "open_misere"] * (rng.random() < 0.4), True)
-    return Rules(**options | {"players": players})
+    if pack == "tiny":
+        options["discard_tricks"] //= 3  # with one discard, a nine cannot fail
+    return Rules(**options | {"players": players, "pack": pack})
 
 
 def _option_sets():
@@ -46,10 +50,18 @@ def _option_sets():
     pairs = [Rules(**one | other) for one, other in itertools.combinations(settings, 2)]
     rng = random.Random(500)
     drawn = [random_rules(rng, players) for _ in range(200) for players in (4, 3)]
-    return list(dict.fromkeys([Rules(), *pairs, *PRESETS.values(), *drawn]))
+    presets = [rules for rules in PRESETS.values() if not rules.is_small]
+    return list(dict.fromkeys([Rules(), *pairs, *presets, *drawn]))
+
+
+def _small_option_sets():
+    rng = random.Random(500)
+    drawn = [random_rules(rng, players, "tiny") for _ in range(100) for players in SMALL.values()]
+    return list(dict.fromkeys([*map(PRESETS.get, SMALL), *drawn]))
 
 
 OPTION_SETS = _option_sets()
+SMALL_OPTION_SETS = _small_option_sets()
 FOR_FOUR = [rules for rules in OPTION_SETS if rules.players == 4]
 FOR_THREE = [rules for rules in OPTION_SETS if rules.players == 3]
 ROOT = Path(__file__).parents[1]
@@ -165,6 +177,8 @@ class Steering:
             return self.plan
         if referee.contract or self.rng.random() < 0.3:
             return "PASS"
+        if referee.hand_size < 10:
+            return self.rng.choice([bid for bid in bids if bid not in MISERES])
         if self.plan in MISERES:
             return "7" + self.rng.choice(STRAINS)
         printed = [card[0] for card in referee.hands[referee.seat]]
@@ -209,12 +223,12 @@ def mixed_positions(seed, count, every=5):
     return [game for n in (4, 3) for game in steered_positions(seed, count // 2, every, n)]
 
 
-def steered_positions(seed, count, every=5, players=4):
+def steered_positions(seed, count, every=5, players=4, pack="full"):
     """`count` unfinished games under random rules and scores, about `every` moves apart."""
     rng = random.Random(seed)
     positions = []
     while len(positions) < count:
-        rules = random_rules(rng, players)
+        rules = random_rules(rng, players, pack)
         game = Game(rules, rng.getrandbits(32), scores=random_scores(rng, rules.sides), max_hands=2)
         for _ in steered_moves(game, rng.getrandbits(32)):
             if rng.randrange(every) == 0:
@@ -244,12 +258,12 @@ def redeal_unseen(game, seat, rng):
     for player, action in referee.plays:
         hands[player].append(card_of(action))
     if bidder is not None:
-        thirteen = hands[bidder] + referee.discards
-        kitty = kitty if bidder == seat else rng.sample(thirteen, 3)
-        hands[bidder] = [card for card in thirteen if card not in kitty]
+        held = hands[bidder] + referee.discards
+        kitty = kitty if bidder == seat else rng.sample(held, referee.kitty_size)
+        hands[bidder] = [card for card in held if card not in kitty]
 
     twin = game.copy()
-    place_deals(twin.states, *pack_deals([Deal(hands, kitty, game.dealer)], game.players))
+    place_deals(twin.states, *pack_deals([Deal(hands, kitty, game.dealer)], game.rules))
     calls, plays = ([action for _, action in moves] for moves in (referee.calls, referee.plays))
     for action in calls + referee.discards + plays:
         twin.play(ACTIONS.index(action))

@@ -24,6 +24,7 @@ RULE_TESTS = [
     "tests/engine/test_deal.py",
     "tests/engine/test_options.py",
     "tests/engine/test_three_players.py",
+    "tests/engine/test_small_games.py",
     "tests/game/test_view.py",
 ]
 WITHOUT_THE_REFEREE = "not test_redealing_unseen_cards"
@@ -69,11 +70,12 @@ _BY_MODULE = {
         "only_one_passed_seat_is_skipped": ("while has_passed", "if has_passed"),
         "three_passes_throw_in": ("passes == players:", "passes >= 3 and state.contract == PASS:"),
         "kitty_stays_down": ("|= state.kitty", "|= 0"),
-        "two_discards": ("== KITTY_SIZE", "== KITTY_SIZE - 1"),
+        "two_discards": ("== kitty_size(state.rules)", "== kitty_size(state.rules) - 1"),
+        "small_games_have_every_bid": (" & calls_of(rules)", ""),
+        "small_games_discard_three": ("== kitty_size(state.rules)", "== 3"),
         "dealer_is_shown_as_leader": ("leader = state.bidder", "leader = state.dealer"),
     },
     "cards": {
-        "short_pack_has_sixes": ("rank >= 7", "rank >= 6"),
         "left_bower_of_the_other_colour": ("trump ^ 1", "trump ^ 2"),
         "left_bower_beats_right": ("[*bowers, JOKER]", "[*bowers[::-1], JOKER]"),
         "bowers_beat_the_joker": ("[*bowers, JOKER]", "[JOKER, *bowers]"),
@@ -100,6 +102,11 @@ _BY_MODULE = {
         "voids_outlast_the_hand": (" = state.voids[seat]", ""),
         "points_outlast_the_hand": (" = state.points[side]", ""),
     },
+    "packs": {
+        "short_pack_has_sixes": ("lowest_rank=7", "lowest_rank=6"),
+        "discard_tricks_are_ignored": (" - rules.discard_tricks", ""),
+        "small_nine_needs_nine_tricks": (" - HAND_SIZE + hand_size(rules)", ""),
+    },
     "play": {
         "no_need_to_follow": (
             "hand & suit_cards(trump, led_suit)",
@@ -112,23 +119,27 @@ _BY_MODULE = {
             "partner_of(state.rules, state.bidder)",
             "clockwise(state.rules, state.bidder, 1)",
         ),
-        "misere_trick_has_four_cards": ("SEATS - 1 if", "SEATS if"),
+        "misere_trick_has_four_cards": ("(state.rules.players == SEATS))", "False)"),
+        "one_of_two_sits_out_misere": (
+            "(state.rules.players == SEATS))",
+            "(state.rules.players != 3))",
+        ),
         "misere_is_played_out": ("if misere_lost or", "if"),
         "same_seat_always_leads": (
             "state.seat = state.leader = winner",
             "state.seat = state.leader",
         ),
         "trick_goes_to_the_leader": ("state.rules, winner)]", "state.rules, state.leader)]"),
-        "nine_tricks": ("== HAND_SIZE", "== HAND_SIZE - 1"),
+        "nine_tricks": ("== hand_size(state.rules)", "== hand_size(state.rules) - 1"),
         "new_void_forgets_the_old": ("voids[seat] |=", "voids[seat] ="),
     },
     "scoring": {
-        "contract_needs_an_overtrick": (">= LEVEL", "> LEVEL"),
+        "contract_needs_an_overtrick": (">= tricks_needed", "> tricks_needed"),
         "misere_may_take_one_trick": ("tricks == 0", "tricks <= 1"),
-        "discard_tricks_are_ignored": (" + rules.discard_tricks", ""),
         "set_costs_nothing": ("value = -value", "value = 0"),
         "slam_cannot_be_switched_off": ("rules.slam and ", ""),
-        "nine_tricks_are_a_slam": ("tricks == HAND_SIZE", "tricks >= HAND_SIZE - 1"),
+        "nine_tricks_are_a_slam": ("tricks == hand_size(rules)", "tricks >= hand_size(rules) - 1"),
+        "small_games_have_no_slam": ("tricks == hand_size(rules)", "tricks == HAND_SIZE"),
         "slam_lowers_a_dear_bid": ("max(value, SLAM_VALUE)", "SLAM_VALUE"),
         "defenders_score_in_misere": ("0 if is_misere(contract) else ", ""),
         "bidders_must_pass_500": ("bidders_score >= TARGET", "bidders_score > TARGET"),
@@ -163,6 +174,7 @@ _BY_MODULE = {
     "seats": {
         "three_play_anticlockwise": ("seat + steps + _FURTHEST", "seat - steps + _FURTHEST"),
         "one_of_three_sits_out_misere": ("SEATS else EMPTY_SEAT", "SEATS else (seat + 2) % 3"),
+        "two_play_round_four_seats": ("& (rules.players - 1)", "& 3"),
         "two_of_three_share_a_score": ("max(seat, 0)", "seat % TEAMS"),
     },
     "values": {

@@ -22,6 +22,10 @@ ORIGINAL_VALUES = {
     for strain, at_six in zip(STRAINS, (40, 60, 80, 100, 120), strict=True)
 } | {"MISERE": 250, "OPEN_MISERE": 520}
 SHORT_PACK = [card for card in PACK if card[1] not in "456"]
+SMALL_GAMES = {  # by the number of players: the pack, and the bids
+    2: ("JOKER SJ CJ SA CA", "9S 9C 10C 10H"),
+    4: ("JOKER HJ DJ HA HK DA SJ SA SK", "9S 9H 10S 10H"),
+}
 DEFAULT_OPTIONS = {
     "misere": True,
     "misere_below_eights": False,
@@ -38,6 +42,7 @@ DEFAULT_OPTIONS = {
     "open_misere": True,
     "open_misere_value": 520,
     "defenders_cap": 0,
+    "pack": "full",
 }
 
 
@@ -72,8 +77,12 @@ class Referee:
         assert set(options) <= set(DEFAULT_OPTIONS)
         self.options = DEFAULT_OPTIONS | options
         self.players = self.options["players"]
-        self.sides = 2 if self.players == 4 else 3
+        self.sides = 3 if self.players == 3 else 2
         self.pack = PACK if self.players == 4 else SHORT_PACK
+        self.bids, self.hand_size, self.kitty_size = list(VALUES), 10, 3
+        if self.options["pack"] == "tiny":
+            self.pack, bids = (names.split() for names in SMALL_GAMES[self.players])
+            self.bids, self.hand_size, self.kitty_size = bids + MISERES, 2, 1
         chart = VALUES if self.options["chart"] == "avondale" else ORIGINAL_VALUES
         self.values = chart | {"OPEN_MISERE": self.options["open_misere_value"]}
         self.scores = tuple(scores or [0] * self.sides)
@@ -85,7 +94,7 @@ class Referee:
     def deal(self, hands, kitty, dealer):
         assert self.phase == "deal"
         assert self.dealer is None or dealer == (self.dealer + 1) % self.players
-        assert [len(hand) for hand in hands] == [10] * self.players
+        assert [len(hand) for hand in hands] == [self.hand_size] * self.players
         assert sorted([card for hand in hands for card in hand] + list(kitty)) == sorted(self.pack)
         self.hands = [list(hand) for hand in hands]
         self.kitty = list(kitty)
@@ -104,7 +113,7 @@ class Referee:
 
     def legal(self):
         if self.phase == "bid":
-            return ["PASS"] + [bid for bid in VALUES if self.may_bid(bid)]
+            return ["PASS"] + [bid for bid in self.bids if self.may_bid(bid)]
         if self.phase == "discard":
             return list(self.hands[self.seat])
         if self.phase == "play":
@@ -170,7 +179,7 @@ class Referee:
     def discard(self, card):
         self.hands[self.seat].remove(card)
         self.discards.append(card)
-        if len(self.discards) == 3:
+        if len(self.discards) == self.kitty_size:
             self.phase = "play"
 
     # The play
@@ -222,14 +231,15 @@ class Referee:
         self.tricks[self.seat] += 1
         self.takers.append(self.seat)
         self.trick = []
-        if sum(self.tricks) == 10 or (self.contract in MISERES and self.seat == self.bidder):
+        misere_is_lost = self.contract in MISERES and self.seat == self.bidder
+        if sum(self.tricks) == self.hand_size or misere_is_lost:
             self.score()
 
     def open_hand(self):
         """The bidder's cards if everybody may see them, else None."""
         if self.phase != "play" or self.contract != "OPEN_MISERE":
             return None
-        needed = 3 if self.options["expose_after_first_trick"] else 1
+        needed = min(3, self.players) if self.options["expose_after_first_trick"] else 1
         return self.hands[self.bidder] if len(self.plays) >= needed else None
 
     # The score
@@ -243,9 +253,9 @@ class Referee:
         if self.contract in MISERES:
             self.made = taken == 0
         else:
-            promised = int(self.contract.rstrip("SCDHNT"))
-            self.made = taken + self.options["discard_tricks"] >= promised
-            if taken == 10 and self.options["slam"]:
+            may_lose = 10 - int(self.contract.rstrip("SCDHNT"))
+            self.made = self.hand_size - taken <= may_lose + self.options["discard_tricks"]
+            if taken == self.hand_size and self.options["slam"]:
                 value = max(value, 250)
             cap = self.options["defenders_cap"]
             for side in (taker % self.sides for taker in self.takers):

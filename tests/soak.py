@@ -24,8 +24,6 @@ from env500.engine.cards import (
     BEATEN_BY,
     DEPTH,
     JOKER,
-    PACK,
-    SHORT_PACK,
     SUIT_CARDS,
     SUIT_OF,
     holds,
@@ -33,12 +31,14 @@ from env500.engine.cards import (
 from env500.engine.chance import below, draw, nth_bit
 from env500.engine.jit import batch_kernel, inline
 from env500.engine.native import count, first_bit
+from env500.engine.packs import hand_size, is_small, kitty_size, pack_of
 from env500.engine.play import is_attacking
 from env500.engine.state import BID, DISCARD, MAX_MOVES
 from env500.support.threads import cores
-from tests.helpers import OPTION_SETS, ROOT, random_scores
+from tests.helpers import OPTION_SETS, ROOT, SMALL_OPTION_SETS, random_scores
 from tests.referee import Referee
 
+ALL_SETS = OPTION_SETS + SMALL_OPTION_SETS
 AUDITED_GAMES, REFEREED_GAMES = 256, 48
 MAX_HANDS = 12
 MOST_GROWTH = 16 * 2**20  # bytes, from a worker's first option set to its last
@@ -96,6 +96,8 @@ def steered_call(state, calls, plan, noise):
         return aim
     if state.contract != PASS or below(noise, 10) < 3:
         return PASS
+    if is_small(state.rules):
+        return any_of(bids & (1 << MISERE) - 1, noise >> 32)
     if aim != PASS:
         return SEVEN_SPADES + below(noise >> 32, 5)
     hand, strain = state.hands[state.seat], 0
@@ -143,20 +145,21 @@ def steer(states, masks, actions):
 
 @inline
 def fault_in_position(state, observation, mask):
-    players = state.rules.players
+    players, dealt, kitty = state.rules.players, hand_size(state.rules), kitty_size(state.rules)
     found, total, played = state.discards, count(state.discards), 0
     if state.phase == BID:
         found, total = found | state.kitty, total + count(state.kitty)
     for seat in range(players):
         found |= state.hands[seat] | state.played[seat]
         held = count(state.hands[seat]) + count(state.played[seat])
-        extra = 3 - count(state.discards) if state.phase == DISCARD and seat == state.bidder else 0
-        if held != 10 + extra:
+        is_discarding = state.phase == DISCARD and seat == state.bidder
+        extra = kitty - count(state.discards) if is_discarding else 0
+        if held != dealt + extra:
             return MISCOUNT
         total, played = total + held, played + count(state.played[seat])
-    if found != (PACK if players == 4 else SHORT_PACK) or total != 10 * players + 3:
+    if found != pack_of(state.rules) or total != dealt * players + kitty:
         return LOST_CARD
-    size = 3 if state.contract >= MISERE else players
+    size = min(3, players) if state.contract >= MISERE else players
     if played != size * (state.tricks[0] + state.tricks[1] + state.tricks[2]) + state.trick_size:
         return MISCOUNT
     if not (packed(mask, 0, CALLS) if state.phase == BID else packed(mask, FIRST_CARD, len(mask))):
@@ -200,7 +203,7 @@ def audit(states, finals, step, totals, contracts, reached):
                 fault = WRONG_ENDING
             if step.truncated[row] and scored.hand_number != MAX_HANDS - 1:
                 fault = WRONG_ENDING
-        elif ended or rewards[0] or rewards[1] or rewards[2]:
+        elif ended or rewards[0] or rewards[1] or rewards[len(rewards) - 1]:
             fault = WRONG_ENDING
         if fault >= 0:
             return row, fault
@@ -269,7 +272,7 @@ def compare_move(referee, table, row, seat, mask, action):
     assert mask == sum(map(BITS.get, referee.legal()))
     if referee.contract == "OPEN_MISERE":
         shown = open_hand(table.batch.encoding, table.step.observation[row])
-        hides_own = referee.players == 3 and seat == referee.bidder  # as "tokens" does
+        hides_own = referee.players < 4 and seat == referee.bidder  # as "tokens" does
         assert set(shown) == set(() if hides_own else referee.open_hand() or ())
     referee.apply(ACTIONS[action])
 
@@ -354,12 +357,12 @@ def main():
     parser = argparse.ArgumentParser("python -m tests.soak", description=__doc__.splitlines()[0])
     parser.add_argument("--steps", type=positive, default=100_000_000, help="audited, in all")
     parser.add_argument("--hands", type=positive, default=1_000_000, help="refereed, in all")
-    parser.add_argument("--option-sets", type=positive, default=len(OPTION_SETS))
-    parser.add_argument("--players", type=int, choices=(3, 4), help="both by default")
+    parser.add_argument("--option-sets", type=positive, default=len(ALL_SETS))
+    parser.add_argument("--players", type=int, choices=(2, 3, 4), help="all by default")
     parser.add_argument("--workers", type=positive, default=cores())
     parser.add_argument("--seed", type=int, default=0)
     given = parser.parse_args()
-    sets = [rules for rules in OPTION_SETS if given.players in (None, rules.players)]
+    sets = [rules for rules in ALL_SETS if given.players in (None, rules.players)]
     chosen = random.Random(given.seed).sample(sets, min(given.option_sets, len(sets)))
     task = functools.partial(soak, given.seed, given.steps / len(chosen), given.hands / len(chosen))
 

@@ -143,8 +143,8 @@ class Agent:
         """Whether its maker chose who makes these moves, as `mix(play=...)` does."""
         return False
 
-    def check_players(self, players: int) -> None:
-        """Refuse, before any work, a table that it cannot play at."""
+    def check_rules(self, rules: Rules) -> None:
+        """Refuse, before any work, a pack or a number of players that it cannot play."""
 
     def warnings_for(self, rules: Rules) -> list[str]:
         """Any warnings about playing under these rules. It gives each only once."""
@@ -186,7 +186,7 @@ def warn_of_unmet_rules(agents: Iterable[Agent | None], rules: Rules) -> None:
     """Call it before the agents are copied to workers, so that the copies have nothing to say."""
     messages = []
     for agent in (agent for agent in agents if agent is not None):
-        agent.check_players(rules.players)
+        agent.check_rules(rules)
         messages += agent.warnings_for(rules)
     for message in dict.fromkeys(messages):
         warnings.warn(message, stacklevel=1)

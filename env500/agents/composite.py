@@ -12,7 +12,7 @@ from env500.engine.seats import SEATS, TEAMS
 from env500.engine.state import PLAY
 from env500.game.notation import action_array
 from env500.game.rules import Rules
-from env500.game.view import Views
+from env500.game.view import Views, sizes_in
 
 
 class _Composite(Agent):
@@ -32,8 +32,8 @@ class _Composite(Agent):
     def _shares(self, views: Views) -> Iterator[tuple[Agent, Array]]:
         """Each agent that has moves to make, with its rows."""
         packed = turns_of(views)
-        for players in set(packed["rules"]["players"].tolist()):
-            self.check_players(players)
+        for rules in sizes_in(packed):
+            self.check_rules(rules)
         agents = [self.agent_for(seat, phase) for seat, phase in np.ndindex(SEATS, PLAY + 1)]
         first_of = np.array([agents.index(agent) for agent in agents]).reshape(SEATS, -1)
         asked = first_of[packed["viewer"], packed["phase"]]
@@ -77,9 +77,9 @@ class _Composite(Agent):
         for agent in self._members:
             agent.close()
 
-    def check_players(self, players: int) -> None:
+    def check_rules(self, rules: Rules) -> None:
         for agent in self._members:
-            agent.check_players(players)
+            agent.check_rules(rules)
 
     def warnings_for(self, rules: Rules) -> list[str]:
         return [message for agent in self._members for message in agent.warnings_for(rules)]
@@ -103,13 +103,13 @@ class Seats(_Composite):
     def _member_for(self, seat: int, phase: int) -> Agent:
         return self._members[seat % len(self._members)]
 
-    def check_players(self, players: int) -> None:
-        if players != len(self._members):
+    def check_rules(self, rules: Rules) -> None:
+        if rules.players != len(self._members):
             raise ValueError(
                 f"by_seat was given {len(self._members)} agents, "
-                f"but the rules are for {players} players"
+                f"but the rules are for {rules.players} players"
             )
-        super().check_players(players)
+        super().check_rules(rules)
 
 
 class Partners(_Composite):
@@ -118,10 +118,10 @@ class Partners(_Composite):
     def _member_for(self, seat: int, phase: int) -> Agent:
         return self._members[seat // TEAMS]
 
-    def check_players(self, players: int) -> None:
-        if players != SEATS:
+    def check_rules(self, rules: Rules) -> None:
+        if rules.players != SEATS:
             raise no_partners(f"{self.name} names two partners")
-        super().check_players(players)
+        super().check_rules(rules)
 
 
 def no_partners(fault: str) -> ValueError:

@@ -11,15 +11,14 @@ from env500 import encodings
 from env500.agents.base import Agent, many_views, turns_of, warn_of_unmet_rules
 from env500.agents.chances import checked_temperature, draw_actions, one_hot
 from env500.encodings import Encoding
-from env500.encodings.encoding import check_players
+from env500.encodings.encoding import check_rules, check_states
 from env500.engine.actions import ACTION_COUNT
 from env500.engine.jit import batch_kernel
 from env500.engine.moves import legal_set
 from env500.engine.native import Array, count, first_bit
 from env500.engine.rule_set import RULE_SET
-from env500.engine.seats import SEATS
 from env500.game.rules import Rules, as_rules, rules_of, rules_text
-from env500.game.view import Views, take
+from env500.game.view import Views, sizes_in, take
 from env500.support.checks import has_method, shown
 
 Policy = Callable[..., Any]
@@ -78,6 +77,7 @@ class PolicyAgent(Agent):
 
     temperature: float = 0.0
     deals_per_task = 512
+    knows_only_ten_cards = False  # though it met too many rules for `trained_on` to list
     _warned_of: frozenset[Rules] = frozenset()
 
     def __init__(
@@ -132,17 +132,19 @@ class PolicyAgent(Agent):
         agent.name = f"{plain_name}@{temperature:g}"
         return agent
 
-    def check_players(self, players: int) -> None:
-        check_players(self._encoding, players, self.name)
+    def check_rules(self, rules: Rules) -> None:
+        check_rules(self._encoding, rules, self.name)
 
     def warnings_for(self, rules: Rules) -> list[str]:
-        if not self.trained_on or rules in self._warned_of:
+        is_too_small = self.knows_only_ten_cards and rules.is_small
+        if not (self.trained_on or is_too_small) or rules in self._warned_of:
             return []
         self._warned_of |= {rules}
         if rules in map(as_rules, self.trained_on):
             return []
+        met = " and ".join(map(repr, self.trained_on)) or "of the full game"
         return [
-            f"{self.name} was trained under the rules {' and '.join(map(repr, self.trained_on))} "
+            f"{self.name} was trained under the rules {met} "
             f"and never met {rules_text(rules)!r}: it will play legally, but may play badly"
         ]
 
@@ -155,9 +157,9 @@ class PolicyAgent(Agent):
         Each part is their rows, views, masks and logits, and the best legal slot of each.
         """
         packed = turns_of(views)
-        if self._encoding.is_only_for_four:
-            self.check_players(packed["rules"]["players"].min(initial=SEATS))
-        if self.trained_on:
+        check_states(self._encoding, packed, self.name)
+        meets_small_games = self.knows_only_ten_cards and any(r.is_small for r in sizes_in(packed))
+        if self.trained_on or meets_small_games:
             for rules in set(packed["rules"].view(_RULE_BYTES).tolist()):
                 warn_of_unmet_rules([self], _rules_from(rules))
         unforced = np.empty(len(views), np.int64)

@@ -13,6 +13,7 @@ from env500.engine.jit import batch_kernel
 from env500.engine.moves import make_move
 from env500.engine.native import Array
 from env500.engine.state import BID, DISCARD, OVER, PLAY
+from env500.game.rules import Rules
 
 PHASES_WITH_MOVES = (BID, DISCARD, PLAY)
 VACANT = -1
@@ -21,13 +22,14 @@ VACANT = -1
 class Seating:
     """Some line-ups, with an agent for each seat. Each row of a batch plays under one of them."""
 
-    def __init__(self, lineups: Sequence[Sequence[Agent]], time_limit: float | None = None) -> None:
+    def __init__(
+        self, lineups: Sequence[Sequence[Agent]], rules: Rules, time_limit: float | None = None
+    ) -> None:
         self._time_limit = time_limit
         self.agents: list[Agent] = []
-        players = len(lineups[0])
         for agent in itertools.chain(*lineups):
-            agent.check_players(players)
-        self.chart = np.empty((len(lineups), players, len(PHASES_WITH_MOVES)), np.int64)
+            agent.check_rules(rules)
+        self.chart = np.empty((len(lineups), rules.players, len(PHASES_WITH_MOVES)), np.int64)
         """By line-up, seat and phase: an index into `agents`, or VACANT for the caller's moves."""
         places: dict[int, int] = {}
         for lineup, seat, phase in np.ndindex(self.chart.shape):
@@ -38,9 +40,9 @@ class Seating:
             self.chart[lineup, seat, phase] = places[id(agent)]
 
     @classmethod
-    def of(cls, agent: Agent, players: int, time_limit: float | None = None) -> Self:
+    def of(cls, agent: Agent, rules: Rules, time_limit: float | None = None) -> Self:
         """One agent at every seat."""
-        return cls([[agent] * players], time_limit)
+        return cls([[agent] * rules.players], rules, time_limit)
 
     @property
     def deals_per_task(self) -> int:

@@ -13,7 +13,7 @@ from env500.arena.results import figure_text
 from env500.arena.running import ArenaOptions, Run, compare
 from env500.arena.stats import Interval
 from env500.engine.seats import SEATS
-from env500.game.rules import PRESETS
+from env500.game.rules import PRESETS, Rules
 from env500.render.text import escaped
 from env500.support.checks import each, function_or_none, integer, one_of
 
@@ -117,7 +117,7 @@ def ladder(
 
 def _presets(agent: Agent, rules: str | Sequence[str] | None) -> list[str]:
     if rules is None:
-        return [name for name in _PRESETS if _can_sit(agent, PRESETS[name].players)]
+        return [name for name in _PRESETS if _can_sit(agent, PRESETS[name])]
     named = [rules] if isinstance(rules, str) else each(rules, "rules names presets")
     given = list(itertools.islice(named, _MOST_NAMES + 1))
     if not 0 < len(given) <= _MOST_NAMES:
@@ -125,13 +125,13 @@ def _presets(agent: Agent, rules: str | Sequence[str] | None) -> list[str]:
     names = (name.strip().lower() if isinstance(name, str) else name for name in given)
     presets = list(dict.fromkeys(one_of("preset", name, _PRESETS) for name in names))
     for name in presets:
-        agent.check_players(PRESETS[name].players)
+        agent.check_rules(PRESETS[name])
     return presets
 
 
-def _can_sit(agent: Agent, players: int) -> bool:
+def _can_sit(agent: Agent, rules: Rules) -> bool:
     try:
-        agent.check_players(players)
+        agent.check_rules(rules)
     except ValueError:
         return False
     return True

@@ -101,17 +101,18 @@ class Schedule:
 
     @property
     def piece_size(self) -> int:
-        size = Seating([[agent] * self.rules.players for agent in self.agents]).deals_per_task
+        size = self._seated([*self.agents]).deals_per_task
         hands = 1 if self.max_hands is None else HANDS_IN_A_MATCH
         return max(1, size // hands // max(1, len(self.pairs) // 4))
 
     @property
     def outsiders(self) -> list[Agent]:
         """The agents that make moves here and are not ours."""
-        seated = Seating(
-            [[agent] * self.rules.players for agent in (*self.agents, self.judge) if agent]
-        )
+        seated = self._seated([agent for agent in (*self.agents, self.judge) if agent])
         return [agent for agent in seated.agents if not agent.built_in]
+
+    def _seated(self, agents: list[Agent]) -> Seating:
+        return Seating([[agent] * self.rules.players for agent in agents], self.rules)
 
     def __call__(
         self, start: int, stop: int, given: Given | None = None
@@ -136,7 +137,7 @@ class Schedule:
         a, b = (self.agents[index] for index in pair)
         sides, seats = self.rules.sides, range(self.rules.players)
         lineups = [[a if seat % sides == side else b for seat in seats] for side in range(sides)]
-        seating = Seating(lineups, self.time_limit)
+        seating = Seating(lineups, self.rules, self.time_limit)
         games = np.arange(sides * start, sides * stop)  # each deal, once for each side
         states = self._dealt(games // sides, start, given)
 

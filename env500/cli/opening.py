@@ -57,7 +57,7 @@ def open_match(context: Context, roster: Roster) -> Match:
         agent = roster[options[option]]
         if names and other != seat and not was_given(context, option):
             agent = _as_recorded(roster, names[other], other, agent)
-        agent.check_players(game.players)
+        agent.check_rules(game.rules)
         agents.append(agent)
     duplicate = Duplicate.beside(resume, game, seat) if resume else None
     return Match(game, seat, agents, duplicate, resumed)

@@ -7,7 +7,10 @@ from typer import Context, Option
 SeedOption = Annotated[int, Option(help="Decides every deal.")]
 WorkersOption = Annotated[int | None, Option(help="Processes to use; all cores by default.")]
 TimeLimitOption = Annotated[float, Option(help="Seconds that your agent gets for one answer.")]
-RULES_HELP = "australian, basic, club or american, then any options that differ: basic,slam=yes"
+RULES_HELP = (
+    "australian, basic, club, american, tiny or tiny_teams, "
+    "then any options that differ: basic,slam=yes"
+)
 _USUAL_RULES = "By default, those that the agents were trained on, or australian."
 RulesOption = Annotated[str | None, Option(help=f"{RULES_HELP}. {_USUAL_RULES}")]
 JsonOption = Annotated[bool, Option("--json", help="Print JSON.")]

@@ -77,7 +77,7 @@ def _duplicate(match: Match, roster: Roster, rival: Agent | None) -> Duplicate |
         if saved and not roster.recorded_as(saved.rival):
             raise ValueError(f"this match is measured by {saved.rival}: give it as --duplicate")
         return saved
-    rival.check_players(match.game.players)
+    rival.check_rules(match.game.rules)
     if saved and saved.rival != name_of(rival):
         raise ValueError(f"this match is measured by {saved.rival}, not by {rival.name}")
     return saved or Duplicate.begin(match.game, match.seat, name_of(rival))

@@ -16,6 +16,8 @@ from env500.encodings.slots import PLAIN_SLOTS, ROLE_SLOTS
 from env500.engine.native import Array
 from env500.engine.seats import SEATS
 from env500.game.encoders import BY_NAME, Encoded, Encoder, encoder
+from env500.game.rules import Rules
+from env500.game.view import sizes_in
 from env500.support.checks import each, flag, one_of, shown
 
 _LAYOUTS = {"cards": PLAIN_SLOTS, "roles": ROLE_SLOTS}
@@ -36,7 +38,7 @@ class Encoding(Encoder):
     """
 
     built_in = False
-    is_only_for_four = False
+    is_only_for_four = is_only_for_ten_cards = False
 
     def __init__(
         self, name: str, features: Iterable[Feature], actions: str = "cards", dtype: str = "int8"
@@ -140,7 +142,7 @@ class Encoding(Encoder):
         return "\n".join(lines)
 
     def _encode(self, views: Array) -> Encoded:
-        check_players(self, views["rules"]["players"].min(initial=SEATS))
+        check_states(self, views)
         actions = functools.partial(self._list_actions, views)
         return Encoded(*self.kernels.observe(views, views["viewer"]), actions)
 
@@ -164,9 +166,14 @@ class BuiltIn(Encoding):
     built_in = True
 
     def __init__(
-        self, name: str, kernels: Kernels, hidden: Kernels = HIDDEN_CARDS, only_four: bool = False
+        self,
+        name: str,
+        kernels: Kernels,
+        hidden: Kernels = HIDDEN_CARDS,
+        only_four: bool = False,
+        only_ten_cards: bool = False,
     ) -> None:
-        self.is_only_for_four = only_four
+        self.is_only_for_four, self.is_only_for_ten_cards = only_four, only_ten_cards
         self._register(name, kernels, hidden)
 
 
@@ -182,28 +189,36 @@ def get(encoding: EncodingLike) -> Encoding:
     return cast(Encoding, encoder(encoding))
 
 
-def check_players(encoding: Encoding, players: int, agent: str = "") -> None:
+def check_rules(encoding: Encoding, rules: Rules, agent: str = "") -> None:
     """`agent` names one that reads this encoding."""
-    if players == SEATS or not encoding.is_only_for_four:
+    if encoding.is_only_for_four and rules.players != SEATS:
+        fault = f"is for four players, not {_IN_WORDS[rules.players]}"
+    elif encoding.is_only_for_ten_cards and rules.is_small:
+        fault = f"is for hands of ten cards, not of {rules.hand_size}"
+    else:
         return
-    named, fault = (
-        f'the encoding "{encoding.name}"',
-        f"is for four players, not {_IN_WORDS[players]}",
-    )
+    named = f'the encoding "{encoding.name}"'
     if agent:
         raise ValueError(f"{agent} cannot play these rules: it reads {named}, which {fault}")
     raise ValueError(f'{named} {fault}: use "roles"')
 
 
-def for_players(encoding: EncodingLike, players: int) -> Encoding:
-    """An encoding that is known to suit so many players."""
-    check_players(get(encoding), players)
+def check_states(encoding: Encoding, states: Array, agent: str = "") -> None:
+    """The same, for the rules of some states or views."""
+    if encoding.is_only_for_four or encoding.is_only_for_ten_cards:
+        for rules in sizes_in(states):
+            check_rules(encoding, rules, agent)
+
+
+def for_rules(encoding: EncodingLike, rules: Rules) -> Encoding:
+    """An encoding that is known to suit these rules."""
+    check_rules(get(encoding), rules)
     return get(encoding)
 
 
 def hidden_cards(encoding: Encoding, states: Array, seats: Array) -> Array:
     """For a critic: the cards that each seat cannot see."""
-    check_players(encoding, states["rules"]["players"].min(initial=SEATS))
+    check_states(encoding, states)
     hidden = np.empty((len(states), encoding.hidden_kernels.size), np.int8)
     encoding.hidden_kernels.write_rows(states, seats.astype(np.int64), hidden)
     return hidden.astype(encoding.dtype, copy=False)

@@ -67,7 +67,7 @@ class FiveHundredEnv(AECEnv):  # type: ignore[misc]
     def __init__(self, settings: Settings, render_mode: str | None = None) -> None:
         players, encoding = settings.rules.players, settings.encoding
         self.render_mode = checked_render_mode(render_mode)
-        others = OtherPlayers.seated([self_play(settings)], players, games=1)
+        others = OtherPlayers.seated([self_play(settings)], settings.rules, games=1)
         self._one_game = OneGame(settings, others)
         self._is_live = False  # between a reset and the end of its episode
         self._has_paid = False  # the last step's `rewards` are not all zero

@@ -118,7 +118,7 @@ class Games:
 
     def set_lineups(self, lineups: Sequence[Lineup]) -> None:
         """Share the games equally among line-ups, from their next moves on."""
-        others = OtherPlayers.seated(lineups, self.settings.rules.players, self.size, self.seat)
+        others = OtherPlayers.seated(lineups, self.settings.rules, self.size, self.seat)
         with self.lock:
             self._others = others
 

@@ -19,6 +19,7 @@ from env500.engine.seats import SEATS, TEAMS
 from env500.engine.state import DISCARD, PLAY
 from env500.envs.curriculum import replace_throw_ins
 from env500.envs.settings import LEARNED_PHASES, Settings
+from env500.game.rules import Rules
 from env500.support.checks import one_of, real, shown
 
 LEARNER: Any = object()
@@ -140,14 +141,15 @@ class OtherPlayers:
         self.have_moves = bool((seating.chart != VACANT).any())
 
     @classmethod
-    def seated(cls, lineups: Sequence[Lineup], players: int, games: int, seat: int = 0) -> Self:
-        seats = [lineup.by_seat(seat, players) for lineup in lineups]
+    def seated(cls, lineups: Sequence[Lineup], rules: Rules, games: int, seat: int = 0) -> Self:
+        seats = [lineup.by_seat(seat, rules.players) for lineup in lineups]
         limits, load_once = _limits_of(lineups), loader()
         seating = Seating(
             [
                 [lineup.agent_at(place, given, load_once) for place, given in enumerate(agents)]
                 for lineup, agents in zip(lineups, seats, strict=True)
-            ]
+            ],
+            rules,
         )
         for chart, lineup, agents in zip(seating.chart, lineups, seats, strict=True):
             learners = [place for place, agent in enumerate(agents) if agent is LEARNER]
@@ -191,7 +193,7 @@ class OtherPlayers:
 
     @classmethod
     def restored(cls, saved: dict[str, Any], games: int) -> Self:
-        seating = Seating([[load("rules")] * SEATS])
+        seating = Seating.of(load("rules"), Rules())
         seating.agents, seating.chart = saved["agents"], saved["chart"].copy()
         limits = copy.copy(saved.get("limits"))  # an unpickled array can lie in read-only memory
         return cls(seating, games, saved.get("names", ()), limits)

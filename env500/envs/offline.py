@@ -7,7 +7,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from env500.encodings import Encoding
-from env500.encodings.encoding import EncodingLike, for_players
+from env500.encodings.encoding import EncodingLike, for_rules
 from env500.engine.deal import rewind
 from env500.engine.jit import kernel
 from env500.engine.moves import make_move
@@ -63,7 +63,7 @@ def to_arrays(
     recorded = map(as_game, each_game(games))
     first = list(itertools.islice(recorded, 1))
     rules = first[0].rules if first else Rules()
-    rows_of = functools.partial(_rows, for_players(encoding, rules.players))
+    rows_of = functools.partial(_rows, for_rules(encoding, rules))
     no_moves = Game(rules, seed=0).states
     parts = [rows_of(no_moves, np.zeros(rules.players), 0, False)]  # no rows, but their shapes
     number = 0

@@ -11,7 +11,7 @@ from gymnasium.spaces import Box
 
 from env500.agents.loading import AgentLike
 from env500.encodings.cards import ABSOLUTE_STATE_SIZE, absolute_state
-from env500.encodings.encoding import EncodingLike, for_players, relative_states
+from env500.encodings.encoding import EncodingLike, for_rules, relative_states
 from env500.engine.conditions import CONDITIONS
 from env500.engine.native import Array, record_dtype
 from env500.engine.rule_set import RULE_SET, RuleSet
@@ -116,7 +116,7 @@ class Settings:
             advice = f"{suggestion(name, known)}, or one that this class adds"
             raise TypeError(f"unknown argument {shown(name)}{advice}")
         self.rules = as_rules(rules)
-        self.encoding = for_players(encoding, self.rules.players)
+        self.encoding = for_rules(encoding, self.rules)
         self.learn = one_of("learn", learn, LEARNED_PHASES)
         self.fixed = fixed
         self.relative_state = flag("relative_state", relative_state)

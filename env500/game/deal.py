@@ -8,16 +8,14 @@ from typing import Any
 import numpy as np
 
 from env500.engine.native import Array
-from env500.engine.packs import PACKS
 from env500.engine.rule_set import OPTIONS
 from env500.engine.seats import SEATS
 from env500.game.notation import CARD_NAMES, card_names, members
-from env500.game.rules import Rules, pack_for
+from env500.game.rules import SIZES_OF_GAME, Rules, pack_for
 from env500.game.typed import items, read_card_list, read_cards
 from env500.support.checks import integer, shown
 
 _KITTY = "the kitty"
-_SIZES_OF_GAME = [Rules(pack=pack, players=players) for pack, players in PACKS]
 
 
 @dataclasses.dataclass(frozen=True, init=False, repr=False)
@@ -69,7 +67,7 @@ class Deal:
 
 def _nearest_rules(players: int, cards: int) -> Rules:
     """Those whose pack is nearest in size, so that a slip is told as one."""
-    seated = (rules for rules in _SIZES_OF_GAME if rules.players == players)
+    seated = (rules for rules in SIZES_OF_GAME if rules.players == players)
     return min(seated, key=lambda rules: abs(pack_for(rules).cards.bit_count() - cards))
 
 

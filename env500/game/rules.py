@@ -162,6 +162,8 @@ PRESETS = {
     "tiny": Rules(pack="tiny", players=2, misere=False),
     "tiny_teams": Rules(pack="tiny", misere=False),
 }
+SIZES_OF_GAME = tuple(Rules(pack=pack, players=players) for pack, players in PACKS)
+"""The default rules, for each pack and number of players."""
 RulesLike = Rules | str | Mapping[str, Any]
 
 

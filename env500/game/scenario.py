@@ -23,7 +23,7 @@ from env500.game.notation import (
     NotationError,
     card_names,
 )
-from env500.game.rules import PRESETS, Rules, pack_for, starting_scores, stored_scores
+from env500.game.rules import SIZES_OF_GAME, Rules, pack_for, starting_scores, stored_scores
 from env500.game.typed import Cards, Moves, TypedMoves, read_cards, read_scores, typed_text
 from env500.support.checks import integer, one_of, shown
 
@@ -79,7 +79,7 @@ class Scenario:
         """Refuse at once what no rules allow. The rest must wait for the rules."""
         sides = len(self.scores) if self.scores else None
         players = {TEAMS: [SEATS], MOST_SIDES: [MOST_SIDES], None: [SEATS, MOST_SIDES]}[sides]
-        small = [rules for rules in PRESETS.values() if rules.is_small and sides != MOST_SIDES]
+        small = [rules for rules in SIZES_OF_GAME if rules.is_small and sides != MOST_SIDES]
         self._require_any(_card_conditions, [Rules(players=players[0]), *small])
         self._require_any(auction_of, (Rules(players=n, **o) for n in players for o in _AUCTIONS))
 

@@ -72,7 +72,7 @@ def advice_on(
 ) -> Advice:
     """A plan that was `made` is tried on every deal, and is always among the choices."""
     measure = GOALS.index(goal)
-    others = as_model(agent, view.rules.players)
+    others = as_model(agent, view.rules)
     deals, worth = sample_deals(view.states, count, key, others, DEFAULT_SLIP)
     usual = usual_plan(view, deals, agent)
     plans = list(dict.fromkeys([usual, made or usual, *plans_for(view)]))

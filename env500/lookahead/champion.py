@@ -14,6 +14,7 @@ from env500.agents.players.neural.weights import Weights
 from env500.engine.chance import draw
 from env500.engine.native import Array
 from env500.engine.state import PLAY
+from env500.game.rules import Rules
 from env500.game.view import View, Views
 from env500.lookahead.plans import Plan, distinct_plans, usual_plan
 from env500.lookahead.samplers import SamplingAgent
@@ -67,8 +68,11 @@ class Champion(SamplingAgent):
                 actions[row] = max(best, key=chances[row].__getitem__)
         return actions
 
-    def check_players(self, players: int) -> None:
-        self._network.check_players(players)
+    def check_rules(self, rules: Rules) -> None:
+        self._network.check_rules(rules)
+
+    def warnings_for(self, rules: Rules) -> list[str]:
+        return self._network.warnings_for(rules)
 
     def _close_plans(self, view: View, chances: Array) -> tuple[list[Plan], Array]:
         """The network's own first, with how many points it thinks that each gains on that one."""
@@ -88,7 +92,7 @@ class Champion(SamplingAgent):
     def _search(self, view: View, plans: list[Plan], priors: Array) -> int:
         """Which plan is best."""
         players, scale = view.rules.players, self._samples / self.default_samples
-        model = _before_the_play(as_model(self._network, players))
+        model = _before_the_play(as_model(self._network, view.rules))
         share = _MATCH_SHARE if any(view.scores) else 0.0  # as the network was trained
         running, values = np.arange(len(plans)), np.empty((len(plans), 0))
         work = 0

@@ -77,7 +77,7 @@ def usual_odds(rules: Rules) -> Array:
     hands = np.zeros(_USUAL_HANDS, STATE)
     hands["rules"] = rules.packed()
     start_numbered(hands, 0, TABLE_STREAM, np.arange(len(hands)))
-    finish(hands, Seating.of(rules_player(), rules.players))
+    finish(hands, Seating.of(rules_player(), rules))
     return odds_from(hands["points"][:, : rules.sides], hands["bidder"], rules)
 
 
@@ -127,7 +127,7 @@ class MatchOdds:
             hands: such as `rollout.hands`.
             rules: needed only for hands that do not carry their own.
             side: 0 to give team 0 its own results and the opponents theirs, so that the stronger
-                team is ahead at a level score. It needs four players.
+                team is ahead at a level score. It needs two sides.
         """
         played_under = _rules_of(hands, None if rules is None else as_rules(rules))
         if played_under is None:

@@ -125,7 +125,7 @@ class OutcomeTable:
         warn_of_unmet_rules([agent], checked)
         limit = checked_time_limit(time_limit)
         task = functools.partial(_outcomes, agent, checked, seed_or_random(seed), limit)
-        seating = Seating.of(agent, checked.players)
+        seating = Seating.of(agent, checked)
         size = max(1, seating.deals_per_task // 8)
         done = 0
         # Without a time limit, a user's agent may count on being asked by the caller's thread.
@@ -271,7 +271,7 @@ def _play_every_contract(dealt: Array, agent: Agent, time_limit: float | None) -
         solve_contracts(thread_table(), after_plans(dealt, rows, auctions), tricks[0])
         tricks[1] = (rules.hand_size - tricks[0] + 1) // 2  # it does not tell the defenders apart
     else:
-        hands = try_plans(dealt, rows, auctions, Seating.of(agent, players, time_limit))
+        hands = try_plans(dealt, rows, auctions, Seating.of(agent, rules, time_limit))
         _count_tricks(hands, tricks)
     return tricks.reshape(2, len(dealt), players, COLUMNS)
 

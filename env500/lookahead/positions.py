@@ -8,7 +8,7 @@ from env500.agents.loading import AgentLike, load
 from env500.agents.players.rules.player import plays_as_rules, rules_player
 from env500.agents.seating import Seating
 from env500.encodings import Encoding
-from env500.encodings.encoding import EncodingLike, for_players, hidden_cards
+from env500.encodings.encoding import EncodingLike, for_rules, hidden_cards
 from env500.engine.actions import ACTION_COUNT, PASS, is_misere
 from env500.engine.cards import HAND_SIZE
 from env500.engine.jit import batch_kernel, inline
@@ -190,10 +190,10 @@ class Positions:
         chosen = self.encoding if encoding is None else encoding
         if chosen is None:
             raise ValueError("these positions do not say which encoding they had: give encoding")
-        return for_players(chosen, self.rules.players)
+        return for_rules(chosen, self.rules)
 
     def _seating(self, player: AgentLike) -> Seating:
-        return Seating.of(load(player), self.rules.players)
+        return Seating.of(load(player), self.rules)
 
     def __len__(self) -> int:
         return len(self.states)

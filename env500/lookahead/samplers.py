@@ -66,7 +66,7 @@ class Simulator(_RulesImproved):
 
 
 def quick_deals(view: View, count: int, key: int, agent: Agent) -> Array:
-    model = as_model(agent, view.rules.players)
+    model = as_model(agent, view.rules)
     return join(populations(view.states, count, key, model, _CALL_EFFORT))
 
 
@@ -98,8 +98,7 @@ class Searcher(_RulesImproved):
 
 def _standings(view: View, plans: list[Plan], playouts: int, solves: int) -> Array:
     """How each plan leaves the match, on so many sampled deals. The first few are also solved."""
-    players = view.rules.players
-    model, seating = as_model(_RULES, players), Seating.of(_RULES, players)
+    model, seating = as_model(_RULES, view.rules), Seating.of(_RULES, view.rules)
     plays = np.array([plan[0] for plan in plans])
     played, solved = np.zeros((2, len(plans)))
     unsolved = solves

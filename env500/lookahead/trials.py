@@ -33,7 +33,7 @@ def results(view: View, deals: Array, plans: Sequence[Plan], player: Agent) -> A
     """By plan and deal, once `player` has finished the hand at every seat: the seat's POINTS of
     margin, its chance in the MATCH, and whether the contract was MADE."""
     rules = view.rules
-    hands = try_on_each(deals, plans, Seating.of(player, rules.players))
+    hands = try_on_each(deals, plans, Seating.of(player, rules))
     found = np.empty((3, len(hands)))
     _read_all(hands, view.team, found)
     scores, winners = hands["scores"][:, : rules.sides], hands["match_winner"]

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from env500.encodings.encoding import for_players
+from env500.encodings.encoding import for_rules
 from env500.engine.actions import ACTION_COUNT, CALLS, FIRST_CARD, PLAYS
 from env500.engine.cards import CARDS
 from env500.engine.chance import draw
@@ -303,7 +303,7 @@ class _Observer:
         players = rules.players
         self._perfect_recall, self._encoding = (
             perfect_recall,
-            for_players("cards" if players == 4 else "roles", players),
+            for_rules("cards" if players == 4 else "roles", rules),
         )
         shapes: dict[str, tuple[int, ...]] = {"observation": (self._encoding.size,)}
         if perfect_recall:

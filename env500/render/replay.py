@@ -79,13 +79,12 @@ def replay(game: Game | HandResult, agent: AgentLike = "neural") -> Replay:
     if len(hands) > MOST_HANDS:
         raise ValueError(f"a replay holds up to {MOST_HANDS} hands, not {len(hands):,}")
     drawings = _Drawings(game.names if isinstance(game, Game) else None)
-    players = game.rules.players
     with load(agent) as adviser:
-        adviser.check_players(players)
+        adviser.check_rules(game.rules)
         described = [_hand(hand, adviser, drawings) for hand in hands]
     content = {
         "agent": adviser.name,
-        "seats": players,
+        "seats": game.rules.players,
         "hands": described,
         "parts": list(drawings.parts),
     }

@@ -22,6 +22,7 @@ from env500.engine.native import Array, count, local_copy
 from env500.engine.seats import SEATS
 from env500.engine.state import BID, DISCARD, MAX_MOVES, State, empty_states
 from env500.engine.views import call_count, discard_count, look
+from env500.game.rules import Rules
 from env500.game.view import views_of
 
 EVERY_SEAT = (1 << SEATS) - 1
@@ -193,8 +194,8 @@ def _add_misses(turns: Array, actions: Array, chances: Array, misses: Array) -> 
         misses[turn.move] += 1 - _agreement(turn.made, actions, chances, index)
 
 
-def as_model(agent: Agent, players: int) -> Model:
-    seating = Seating.of(agent, players)
+def as_model(agent: Agent, rules: Rules) -> Model:
+    seating = Seating.of(agent, rules)
     for slow in (each for each in seating.agents if each.built_in and not each.is_quick):
         warnings.warn(
             f"{slow.name} samples deals for each of its own moves, so as a model it may take hours",

@@ -130,7 +130,7 @@ def sample_games(
         return Samples(view, uniform(view.states, count, key), count)
 
     with opened(model) as agent:
-        others = as_model(agent, view.rules.players)
+        others = as_model(agent, view.rules)
         states, worth = sample_deals(view.states, 2 * count, key, others, slip)
         half = balanced_half(view.states, states)
         return Samples(view, half, min(worth, count), unexplained_moves(view, states, others))

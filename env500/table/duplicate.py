@@ -105,7 +105,7 @@ def play_again(
 ) -> RivalsHand:
     """A finished hand from its deal and score, with the rival among these agents at `seat`."""
     again = at_the_deal(clone(hand.states)).states
-    finish(again, Seating([agents], time_limit))
+    finish(again, Seating([agents], hand.rules, time_limit))
     own, rivals = hand_result(hand.states), hand_result(again)
     gains = [ours - its for ours, its in zip(own.points, rivals.points, strict=True)]
     own_gain = gains.pop(seat % len(gains))

@@ -169,7 +169,7 @@ class BrowserTable:
             raise Refused(f"These rules need {rules.players - 1} agents.", 422)
 
         def able(agent: Agent) -> Agent:
-            agent.check_players(rules.players)
+            agent.check_rules(rules)
             return agent
 
         others = (_chosen("agent", self._roster.agents, place) for place in request.agents)

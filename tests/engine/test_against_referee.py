@@ -3,7 +3,14 @@ import itertools
 import random
 
 from env500 import Game, Rules
-from tests.helpers import CHOICES, OPTION_SETS, legal, random_scores, steered_moves
+from tests.helpers import (
+    CHOICES,
+    OPTION_SETS,
+    SMALL_OPTION_SETS,
+    legal,
+    random_scores,
+    steered_moves,
+)
 from tests.referee import MISERES, STRAINS, VALUES
 
 HANDS = 3
@@ -14,7 +21,8 @@ def assert_same_position(game, referee):
     assert legal(game) == set(referee.legal())
     assert (game.scores, game.winner) == (referee.scores, None)
     if referee.contract in MISERES or len(referee.plays) == 1:
-        watcher = (referee.bidder + 1 + len(referee.plays) % 2) % referee.players
+        steps = 1 + len(referee.plays) % min(2, referee.players - 1)
+        watcher = (referee.bidder + steps) % referee.players
         assert set(game.view(watcher).open_hand) == set(referee.open_hand() or ())
 
 
@@ -64,9 +72,9 @@ def kinds_of_ending(game):
 
 
 def test_the_option_sets_hold_every_pair_of_values():
-    assert CHOICES.keys() == vars(Rules()).keys()
+    assert CHOICES.keys() == vars(Rules()).keys() - {"pack"}
     met = {pair for rules in OPTION_SETS for pair in itertools.combinations(vars(rules).items(), 2)}
-    for one, other in itertools.combinations(vars(Rules()), 2):
+    for one, other in itertools.combinations(sorted(CHOICES, key=[*vars(Rules())].index), 2):
         for first, second in itertools.product(CHOICES[one], CHOICES[other]):
             assert ((one, first), (other, second)) in met
 
@@ -90,3 +98,20 @@ def test_engine_agrees_with_the_referee_under_every_pair_of_options_and_random_s
         *("thrown in", "slam", "two of 2 at 500", "two of 3 at 500", "500 without a bid"),
     ]
     assert {kind: reached[kind] for kind in wanted if reached[kind] < 5} == {}
+
+
+def test_engine_agrees_with_the_referee_in_the_small_games():
+    rng = random.Random(500)
+    reached = collections.Counter()
+    for seed, rules in enumerate(SMALL_OPTION_SETS * 6):
+        game = Game(rules, seed, scores=random_scores(rng), max_hands=HANDS)
+        reached.update((rules.players, action[:6]) for action in follow_match(game, seed))
+        kinds = [kind for result in game.results for kind in kinds_of_hand(result)]
+        reached.update((rules.players, kind) for kind in kinds + kinds_of_ending(game))
+
+    wanted = [
+        *(f"{kind} {how}" for kind in ["S", "H", *MISERES] for how in ("made", "set")),
+        *("JOKER:", "thrown in", "bidder of 2 wins", "defender of 2 wins", "500 without a bid"),
+        "side 1 of 2 out the back door",
+    ]
+    assert [(n, kind) for n in (2, 4) for kind in wanted if reached[n, kind] < 3] == []

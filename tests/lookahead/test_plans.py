@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from env500 import ACTIONS, Collector, Game, position, search
+from env500 import ACTIONS, Collector, Game, Rules, position, search
 from env500.agents import load
 from env500.agents.seating import Seating, finish
 from env500.engine.state import DISCARD
@@ -52,9 +52,9 @@ def test_by_role_touching_cards_are_legal_slots_side_by_side():
 def test_hands_end_alike_in_one_kernel_or_a_move_at_a_time(rules, players):
     dealt, agent = join(Game(rules, seed).states for seed in range(20)), load("rules")
     at_once, by_moves = clone(dealt), clone(dealt)
-    finish(at_once, Seating.of(agent, players), until=DISCARD)
+    finish(at_once, Seating.of(agent, Rules(players=players)), until=DISCARD)
     assert DISCARD in at_once["phase"]
-    finish(at_once, Seating.of(agent, players))
-    finish(by_moves, Seating.of(load(agent.choose), players))
+    finish(at_once, Seating.of(agent, Rules(players=players)))
+    finish(by_moves, Seating.of(load(agent.choose), Rules(players=players)))
     assert at_once["points"].any()
     assert at_once.tobytes() == by_moves.tobytes()

@@ -35,7 +35,7 @@ METHODS = ("Method", "Imitate", "Labels", "Improve")
 HOOKS |= {f"{kind}.{name}" for kind in METHODS for name in ("collect", "loss")}
 HOOKS |= {"PPO.loss"}
 # The package calls these on agents, with what it has already checked.
-INTERNAL = {"act_stepwise", "agent_for", "check_players", "names_part", "warnings_for"}
+INTERNAL = {"act_stepwise", "agent_for", "check_rules", "names_part", "warnings_for"}
 
 
 @pytest.fixture(autouse=True)

@@ -65,8 +65,8 @@ class _InFolder(Agent):
     def warnings_for(self, rules: Rules) -> list[str]:
         return self.inner.warnings_for(rules)
 
-    def check_players(self, players: int) -> None:
-        self.inner.check_players(players)
+    def check_rules(self, rules: Rules) -> None:
+        self.inner.check_rules(rules)
 
 
 class ScriptAgent(_InFolder):

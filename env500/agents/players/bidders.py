@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from env500.agents.base import Agent, turns_of
+from env500.agents.base import Agent, CompiledAgent, turns_of
 from env500.agents.chances import one_hot
 from env500.agents.players.rules.bidding import bids_in, choose_call, has_top, judgement_for
 from env500.agents.players.rules.judgement import Judgement
@@ -38,6 +38,7 @@ from env500.engine.packs import pack_of
 from env500.engine.seats import SEATS, partner_of
 from env500.engine.state import State
 from env500.engine.values import outranking
+from env500.game.rules import Rules
 from env500.game.view import Views
 
 # Counting a hand by a rule of thumb, as people do. Both counts leave misère alone.
@@ -249,7 +250,20 @@ def _weigh_calls(views: Array, usual: Array, weights: Array) -> None:
                 weights[row, call] = np.exp(-surprise)
 
 
-class Conventions(Agent):
+class _ForTenCards(Agent):
+    def check_rules(self, rules: Rules) -> None:
+        if rules.is_small:
+            raise ValueError(
+                f"{self.name} cannot play these rules: it values hands of ten cards, not of "
+                f"{rules.hand_size}. Of the bidders, rules, cautious and aggressive can"
+            )
+
+
+class TenCardBidder(_ForTenCards, CompiledAgent):
+    """One of this module's kernels."""
+
+
+class Conventions(_ForTenCards):
     """Bids only: as `rules` does, but it passes rather than mislead.
 
     Its probabilities are its use: training holds a bidder near them.

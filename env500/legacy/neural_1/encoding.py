@@ -202,4 +202,5 @@ NEURAL_1 = BuiltIn(
     ),
     Kernels("neural_1_hidden", _HIDDEN, NTH_LEGAL, __file__, read_hidden),
     only_four=True,
+    only_ten_cards=True,
 )

@@ -32,7 +32,7 @@ from env500.engine.cards import (
 )
 from env500.engine.jit import inline, kernel
 from env500.engine.native import Array, count, first_bit, last_bit
-from env500.engine.packs import pack_of
+from env500.engine.packs import hand_size, pack_of
 from env500.engine.rule_set import RuleSet
 from env500.engine.scoring import (
     SLAM_VALUE,
@@ -42,7 +42,15 @@ from env500.engine.scoring import (
     trick_points,
     winning_side,
 )
-from env500.engine.seats import NOBODY, SEATS, clockwise, partner_of, side_after, side_of
+from env500.engine.seats import (
+    MOST_SIDES,
+    NOBODY,
+    SEATS,
+    clockwise,
+    partner_of,
+    side_after,
+    side_of,
+)
 from env500.engine.state import State
 from env500.engine.values import value_of
 
@@ -98,7 +106,7 @@ def standing(view: State, seat: int, bidder: int, points: int, conceded: int) ->
 
     Two lone defenders are taken to share their tricks evenly.
     """
-    if view.rules.players == SEATS:
+    if view.rules.players != MOST_SIDES:
         return _of_teams(view, seat, bidder, points, conceded)
     return _of_three(view, seat, bidder, points, conceded)
 
@@ -108,10 +116,10 @@ def standing_now(state: State, seat: int) -> float:
     """The same, once a hand has been scored."""
     rules, side = state.rules, side_of(state.rules, seat)
     if state.match_winner != NOBODY:
-        won = 1.0 if rules.players == SEATS else _WON_AMONG_THREE
+        won = 1.0 if rules.players != MOST_SIDES else _WON_AMONG_THREE
         return won if state.match_winner == side else _LOST
     own, left = state.scores[side], state.scores[side_after(rules, seat, 1)]
-    if rules.players == SEATS:
+    if rules.players != MOST_SIDES:
         return squash((own - left) / LEAD_SCALE)
     return _among_three(own, left, state.scores[side_after(rules, seat, -1)])
 
@@ -120,7 +128,8 @@ def standing_now(state: State, seat: int) -> float:
 def standing_with(view: State, seat: int, bidder: int, contract: int, tricks: int) -> float:
     """The same, if `bidder` took `tricks` in `contract`."""
     points = contract_points(view.rules, contract, tricks)
-    return standing(view, seat, bidder, points, trick_points(contract, HAND_SIZE - tricks))
+    conceded = trick_points(contract, hand_size(view.rules) - tricks)
+    return standing(view, seat, bidder, points, conceded)
 
 
 _RUFFING_LENGTH = 4
