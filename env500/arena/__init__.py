@@ -2,6 +2,7 @@
 
 from env500.arena.deal_file import read_deals
 from env500.arena.ladders import Ladder, ladder
+from env500.arena.partnerships import CrossPlay, crossplay
 from env500.arena.profiles import Profile
 from env500.arena.regret import Regret
 from env500.arena.results import Result, Swing, Tournament
@@ -11,6 +12,7 @@ from env500.arena.sweeps import Sweep, sweep
 
 __all__ = [
     "ArenaError",
+    "CrossPlay",
     "Interrupted",
     "Ladder",
     "Profile",
@@ -21,6 +23,7 @@ __all__ = [
     "Swing",
     "Tournament",
     "compare",
+    "crossplay",
     "ladder",
     "read_deals",
     "round_robin",

@@ -11,16 +11,19 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.figure import Figure
+from matplotlib.patches import Rectangle
 from matplotlib.ticker import LogLocator, MaxNLocator, PercentFormatter, StrMethodFormatter
 
 from env500.arena.profiles import Profile
-from env500.arena.results import ArenaOutcome, Result, Tournament
+from env500.arena.results import ArenaOutcome, Result, Tournament, figure_text
 from env500.engine.actions import CALLS
 from env500.engine.seats import TEAMS
 from env500.game.notation import ACTIONS
 from env500.game.rules import Rules, rules_text
 from env500.render.charts import BLUE, GREY, ORANGE, label, new_figure
 from env500.render.text import spelt
+
+_MOST_WRITTEN = 8  # agents. With more, a cell has no room for its figures.
 
 
 def overview(outcome: ArenaOutcome) -> Figure:
@@ -132,6 +135,32 @@ def sweep(table: Any, parameters: Sequence[str], rules: Rules) -> Figure:
         _name_rules(figure, rules)
     _name_measure(axes.yaxis if along else axes.xaxis, measure == "win_rate")
     figure.legend(loc="outside upper center", ncols=3, frameon=False, fontsize=9)
+    return figure
+
+
+def crossplay(names: Sequence[str], results: Sequence[Sequence[Result]], summary: str) -> Figure:
+    """A cell for each team. Those at home are framed."""
+    first, places = results[0][0], range(len(names))
+    means = np.array([[result.mean for result in row] for row in results])
+    figure, (axes,) = new_figure(min(2.2 + 0.6 * len(names), 8))
+    cells = axes.imshow(means, cmap="Blues", aspect="auto")
+    _name_measure(figure.colorbar(cells).ax.yaxis, first.in_matches)
+    for row, column in np.ndindex(means.shape) if len(names) <= _MOST_WRITTEN else ():
+        result = results[row][column]
+        text = figure_text(result.mean, result.ci95, result.in_matches).replace(" ", "\n", 1)
+        ink = "white" if cells.norm(result.mean) > 0.62 else "black"
+        size = min(9, 42 / len(names))
+        axes.text(column, row, text, ha="center", va="center", c=ink, size=size)
+    for place in places:
+        corner = place - 0.5, place - 0.5
+        axes.add_patch(Rectangle(corner, 1, 1, fill=False, ec=ORANGE, lw=2, clip_on=False))
+    axes.set_xticks(places, [str(place + 1) for place in places])
+    axes.set_yticks(places, [f"{label(name)}  {place}" for place, name in enumerate(names, 1)])
+    axes.set_xlabel("its partner")
+    axes.tick_params(length=0, labelsize=9)
+    axes.spines[:].set_visible(False)
+    title = f"Against {label(first.b)}, under {rules_text(first.rules)}\n{summary}"
+    figure.suptitle(title, fontsize=10, wrap=True)
     return figure
 
 

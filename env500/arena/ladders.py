@@ -4,14 +4,18 @@ import dataclasses
 import itertools
 import math
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any
+from typing import Any, NamedTuple
+
+import numpy as np
 
 from env500.agents.asking import DEFAULT_TIME_LIMIT
 from env500.agents.base import Agent
 from env500.agents.loading import AgentLike, load, opened
-from env500.arena.results import figure_text
+from env500.arena.passivity import passivity
+from env500.arena.results import figure_text, warning_lines
 from env500.arena.running import ArenaOptions, Run, compare
 from env500.arena.stats import Interval
+from env500.engine.native import Array
 from env500.engine.seats import SEATS
 from env500.game.rules import PRESETS
 from env500.render.text import escaped
@@ -58,6 +62,8 @@ class Ladder:
     deals: int
     matches: int
     rungs: tuple[Rung, ...]
+    warnings: tuple[str, ...] = ()
+    """A sentence for each preset under which it hardly ever bid, or threw in most of its hands."""
 
     @property
     def worst(self) -> Rung:
@@ -78,7 +84,23 @@ class Ladder:
 
     def __repr__(self) -> str:
         ratings = "; ".join(f"{name} {figure_text(*each)}" for name, each in self.ratings.items())
-        return escaped(f"<{self.agent} on ladder {self.version}: {ratings}>")
+        summary = escaped(f"<{self.agent} on ladder {self.version}: {ratings}>")
+        return "\n".join([summary, *warning_lines(self.warnings)])
+
+
+class Climbed(NamedTuple):
+    rung: Rung
+    counts: Array
+    """Of the agent's auctions, on the rung's single hands."""
+
+
+def ladder_of(agent: Agent, deals: int, matches: int, climbed: Sequence[Climbed]) -> Ladder:
+    rungs, warnings = tuple(rung for rung, _ in climbed), []
+    for preset in dict.fromkeys(rung.rules for rung in rungs):
+        counts = [counts for rung, counts in climbed if rung.rules == preset]
+        name, players = f"Under {preset}, {agent.name}", PRESETS[preset].players
+        warnings += passivity(name, agent, np.sum(counts, axis=0), deals * len(counts), players)
+    return Ladder(agent.name, VERSION, int(deals), int(matches), rungs, tuple(warnings))
 
 
 def _mean(rungs: list[Rung]) -> tuple[float, Interval]:
@@ -111,8 +133,8 @@ def ladder(
     """
     function_or_none("progress", progress)
     with opened(agent) as climber:
-        rungs = tuple(climb(climber, rules, deals, matches, time_limit, workers, progress))
-    return Ladder(climber.name, VERSION, int(deals), int(matches), rungs)
+        climbed = list(climb(climber, rules, deals, matches, time_limit, workers, progress))
+    return ladder_of(climber, deals, matches, climbed)
 
 
 def _presets(agent: Agent, rules: str | Sequence[str] | None) -> list[str]:
@@ -145,7 +167,7 @@ def climb(
     time_limit: float | None,
     workers: int | None,
     progress: Callable[[float], None] | None,
-) -> Iterator[Rung]:
+) -> Iterator[Climbed]:
     """Each rung as it is finished. The arguments are `ladder`'s."""
     integer("deals", deals, 2, _MOST)
     integer("matches", matches, 2, _MOST)
@@ -165,6 +187,7 @@ def climb(
         # This version's interval is Student's, however few deals differ.
         interval = run.tallies[0].score.own.interval(hands.rules.sides)
         wins = compare(agent, opponent, **rung | ArenaOptions(matches=matches))
-        yield Rung(preset, name, hands.mean, interval, wins.mean, wins.ci95)
+        figures = Rung(preset, name, hands.mean, interval, wins.mean, wins.ci95)
+        yield Climbed(figures, run.tallies[0].counts[0])
         if progress:
             progress(done / len(pairings))

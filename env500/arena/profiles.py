@@ -29,8 +29,9 @@ from env500.game.notation import ACTIONS, STRAIN_NAMES
 _A, _B = range(2)
 
 # An agent's counts are one row for each contract, PASS for throw-ins, with these columns.
-_COLUMNS = 9
-_HANDS, _BID, _MADE, _POINTS, _SHORT, _UNDERBID, _FORGONE, _SET_OVER, _SAVES = range(_COLUMNS)
+_COLUMNS = 11
+_HANDS, _BID, _MADE, _POINTS, _SHORT, _UNDERBID, _FORGONE, _SET_OVER, _SAVES = range(9)
+_COULD_OPEN, _SPOKE = range(9, _COLUMNS)
 
 
 class Contracts(NamedTuple):
@@ -69,6 +70,22 @@ class Profile:
     """The same, where the opponents' bid was worth the match."""
     regret: Regret | None = None
     """With `regret=`: what better calls would have added, knowing only what each seat knew."""
+
+
+class Openings(NamedTuple):
+    """Numbers of an agent's hands."""
+
+    hands: int
+    thrown_in: int
+    chances: int
+    """It had a turn before anyone had bid."""
+    bids: int
+    """It made any bid."""
+
+
+def openings(counts: Array) -> Openings:
+    total = counts.sum(axis=0).tolist()
+    return Openings(total[_HANDS], int(counts[PASS, _HANDS]), total[_COULD_OPEN], total[_SPOKE])
 
 
 def new_counts(agents: int) -> Array:
@@ -125,14 +142,31 @@ def _score_before(hand: State, side: int) -> int:
     return int(hand.scores[side] - hand.points[side])
 
 
+@inline
+def _count_calls(hand: State, forced_calls: int, side_of_a: int, counts: Array) -> None:
+    could_open = spoke = 0  # a bit for each side
+    is_open = True
+    for move in range(call_count(hand)):
+        is_bid = hand.moves[move] != PASS
+        if move >= forced_calls or hand.hand_number > 0:
+            could_open |= int(is_open) << side_of(hand.rules, hand.movers[move])
+            spoke |= int(is_bid) << side_of(hand.rules, hand.movers[move])
+        is_open &= not is_bid
+    for side in range(side_count(hand.rules)):
+        line = counts[_A if side == side_of_a else _B, hand.contract]
+        line[_COULD_OPEN] += (could_open >> side) & 1
+        line[_SPOKE] += (spoke >> side) & 1
+
+
 @batch_kernel
-def count_hands(hands: Array, sides_of_a: Array, counts: Array) -> None:
-    """Add finished hands to the counts of agents A and B."""
+def count_hands(hands: Array, sides_of_a: Array, forced_calls: int, counts: Array) -> None:
+    """Add finished hands to the counts of agents A and B. A scenario's calls are neither's."""
     for row in range(len(hands)):
         hand = hands[row]
         rules, contract = hand.rules, hand.contract
         counts[_A, contract, _HANDS] += 1
         counts[_B, contract, _HANDS] += side_count(rules) - 1
+        _count_calls(hand, forced_calls, sides_of_a[row], counts)
         if contract == PASS:
             continue
         side = side_of(rules, hand.bidder)

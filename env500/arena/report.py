@@ -8,7 +8,14 @@ from typing import NamedTuple
 
 from env500.arena.profiles import Contracts, Profile
 from env500.arena.regret import KINDS, Cost, Lapse
-from env500.arena.results import ArenaOutcome, Result, Tournament, figure_text, size_text
+from env500.arena.results import (
+    ArenaOutcome,
+    Result,
+    Tournament,
+    figure_text,
+    size_text,
+    warning_lines,
+)
 from env500.arena.stats import FEW_DEALS
 from env500.engine.actions import CALLS, HIGHEST_LEVEL, LOWEST_LEVEL, MISERE
 from env500.engine.cards import KITTY_SIZE
@@ -32,6 +39,12 @@ class TextTable(NamedTuple):
     headings: Sequence[str]
     rows: Sequence[Sequence[str]]
 
+    def text(self) -> str:
+        lines = [self.headings, *self.rows]
+        first, *widths = (max(map(len, column)) for column in zip(*lines, strict=True))
+        rows = ([label.ljust(first), *map(str.rjust, figures, widths)] for label, *figures in lines)
+        return "\n".join([self.title, *map("  ".join, rows)])
+
     def html(self) -> str:
         def row(tag: str, cells: Sequence[str]) -> str:
             label, *figures = map(html.escape, cells)
@@ -50,7 +63,7 @@ def headline(outcome: ArenaOutcome) -> list[str]:
         lines = [f"Round robin of {len(outcome.ratings)} agents on {size}"]
         if result.in_matches:
             lines.append(f"{truncated:,} matches were truncated")
-        return lines + _method(result)
+        return lines + _method(result) + warning_lines(outcome.warnings)
     measure = "of matches won" if result.in_matches else "points per hand"
     surety = "one deal gives no interval" if math.isinf(result.ci95[0]) else "95% interval"
     lines = [
@@ -65,7 +78,7 @@ def headline(outcome: ArenaOutcome) -> list[str]:
         lines.append("Sequential test: undecided so far")
     elif result.verdict:
         lines.append(f"Sequential test: {result.a} is {result.verdict}")
-    return [escaped(line) for line in lines] + _method(result)
+    return [escaped(line) for line in lines] + _method(result) + warning_lines(outcome.warnings)
 
 
 def _method(result: Result) -> list[str]:
@@ -230,7 +243,8 @@ def _story(hand: HandResult) -> dict[str, str]:
     moves = [f"{move.seat}:{spelt(str(move.action))}" for move in hand.history]
     calls = len(hand.calls)
     discards, plays = hand.history[calls:][:KITTY_SIZE], moves[calls + KITTY_SIZE :]
-    size = SEATS - 1 if "MISERE" in str(hand.contract) else hand.rules.players
+    partner_sits_out = "MISERE" in str(hand.contract) and hand.rules.players == SEATS
+    size = hand.rules.players - partner_sits_out
     return {
         "Result": result_text(hand, spelt).replace(": ", "\n"),
         "Auction": "  ".join(moves[:calls]),

@@ -59,6 +59,7 @@ class ArenaOutcome:
 
     results: tuple["Result", ...]
     profiles: tuple[Profile, ...]
+    warnings: tuple[str, ...]
 
     def hands(self) -> "pandas.DataFrame":
         """One row for each hand. Needs `keep_hands=True`."""
@@ -103,7 +104,7 @@ class ArenaOutcome:
 
     def to_dict(self) -> dict[str, Any]:
         """What `--json` prints."""
-        return {"version": JSON_VERSION, "rules": _plain(self.results[0].rules), **_plain(self)}
+        return {"version": JSON_VERSION, "rules": plain(self.results[0].rules), **plain(self)}
 
 
 @dataclasses.dataclass(frozen=True, repr=False)
@@ -138,6 +139,8 @@ class Result(ArenaOutcome):
     kept: list[Played] | None = dataclasses.field(compare=False)
     """With `keep_hands`, what `hands()` reads."""
     scenario: str | None = None
+    warnings: tuple[str, ...] = ()
+    """A sentence for each agent that hardly ever bid, or threw in most of its hands."""
 
     @property
     def results(self) -> tuple["Result", ...]:  # type: ignore[override]
@@ -166,7 +169,8 @@ class Result(ArenaOutcome):
     def __repr__(self) -> str:
         measure = "of matches" if self.in_matches else "points per hand"
         figure = figure_text(self.mean, self.ci95, self.in_matches)
-        return escaped(f"<{self.a} against {self.b}: {figure} {measure}, {size_text(self)}>")
+        summary = f"<{self.a} against {self.b}: {figure} {measure}, {size_text(self)}>"
+        return "\n".join([escaped(summary), *warning_lines(self.warnings)])
 
 
 @dataclasses.dataclass(frozen=True, repr=False)
@@ -179,6 +183,8 @@ class Tournament(ArenaOutcome):
     """One for each pair. With three players, one for each agent alone against each other."""
     profiles: tuple[Profile, ...]
     """In the order of `ratings`."""
+    warnings: tuple[str, ...] = ()
+    """As a `Result` has them, from all of each agent's hands."""
 
     def cross_table(self) -> dict[str, dict[str, tuple[float, Interval]]]:
         """`table[x][y]` is x's result against y, with its interval."""
@@ -197,7 +203,12 @@ class Tournament(ArenaOutcome):
     def __repr__(self) -> str:
         matches = self.results[0].in_matches
         ratings = (f"{r.name} {figure_text(r.rating, r.ci95, matches)}" for r in self.ratings)
-        return escaped(f"<round robin on {size_text(self.results[0])}: {'; '.join(ratings)}>")
+        summary = f"<round robin on {size_text(self.results[0])}: {'; '.join(ratings)}>"
+        return "\n".join([escaped(summary), *warning_lines(self.warnings)])
+
+
+def warning_lines(warnings: tuple[str, ...]) -> list[str]:
+    return [f"Warning: {warning}" for warning in warnings]
 
 
 def figure_text(mean: float, interval: Interval, matches: bool = False) -> str:
@@ -215,14 +226,15 @@ def size_text(result: Result) -> str:
     return f"{result.deals:,} {unit.format(plural)} under {rules_text(result.rules)}"
 
 
-def _plain(value: Any) -> Any:
+def plain(value: Any) -> Any:
+    """As JSON can hold it."""
     if dataclasses.is_dataclass(value):
         names = (field.name for field in dataclasses.fields(value))
-        return {name: _plain(getattr(value, name)) for name in names if name != "kept"}
+        return {name: plain(getattr(value, name)) for name in names if name != "kept"}
     if isinstance(value, Contracts | Cost | CurvePoint | Rating):
-        return _plain(value._asdict())
+        return plain(value._asdict())
     if isinstance(value, dict):
-        return {key: _plain(item) for key, item in value.items()}
+        return {key: plain(item) for key, item in value.items()}
     if isinstance(value, tuple | list):
-        return [_plain(item) for item in value]
+        return [plain(item) for item in value]
     return None if isinstance(value, float) and math.isinf(value) else value

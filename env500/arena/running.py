@@ -16,6 +16,7 @@ from env500.agents.base import Agent, AgentError, warn_of_unmet_rules
 from env500.agents.loading import AgentLike, load
 from env500.arena.deal_file import SavedDeals, packed, read_deals
 from env500.arena.hands_file import PairHands
+from env500.arena.passivity import passivity
 from env500.arena.profiles import new_counts, profile
 from env500.arena.regret import regret_of, review
 from env500.arena.results import Rating, Result, Tournament
@@ -133,10 +134,14 @@ def round_robin(agents: Field, **settings: Unpack[ArenaOptions]) -> Tournament:
         agents: two or more, as `agents.load` takes them: a list, or a dict by their names.
         settings: those of `compare`, but for `sequential`.
     """
+    run = Run(checked_field(agents), settings, round_robin=True)
+    return run.finish(run.tournament)
+
+
+def checked_field(agents: Field) -> Field:
     if isinstance(agents, str) or not isinstance(agents, Sequence | Mapping):
         raise TypeError(f"agents must be a list or a dict, not {shown(agents)}")
-    run = Run(agents, settings, round_robin=True)
-    return run.finish(run.tournament)
+    return agents
 
 
 def rules_for(agents: Sequence[Agent], named: RulesLike | None, deals: object = None) -> Rules:
@@ -174,7 +179,7 @@ class Run:
         for name in settings:
             one_of("setting", name, ArenaOptions.__annotations__)
         self._settings, self._test, self._record = settings, test, record
-        named = _by_name(agents)
+        named = by_name(agents)
         self._names, loaded = list(named), list(named.values())
         self._schedule, self._span, self._given = _plan(loaded, settings, test)
         rules = self._schedule.rules
@@ -294,12 +299,14 @@ class Run:
         for pair, tally in zip(self._schedule.pairs, self.tallies, strict=True):
             counts[list(pair)] += tally.counts
         charges = [charge for tally in self.tallies for charge in tally.charges]
-        ratings, profiles = [], []
+        dealt, players = min(tally.dealt for tally in self.tallies), self._schedule.rules.players
+        ratings, profiles, warnings = [], [], []
         for agent in sorted(range(size), key=lambda agent: -self._ratings[agent].mean):
             name, score = self._names[agent], self._ratings[agent]
             ratings.append(Rating(name, score.mean, score.interval(size)))
             profiles.append(profile(name, counts[agent], regret_of(agent, charges)))
-        return Tournament(tuple(ratings), self._results(), tuple(profiles))
+            warnings += passivity(name, self._schedule.agents[agent], counts[agent], dealt, players)
+        return Tournament(tuple(ratings), self._results(), tuple(profiles), tuple(warnings))
 
     def _error(self, cause: str, view: View | None = None) -> ArenaError:
         run = f"{' against '.join(self._names)}, under {rules_text(self._schedule.rules)}"
@@ -375,7 +382,7 @@ def _plan(
     return schedule, (first, stop), given
 
 
-def _by_name(agents: Field) -> dict[str, Agent]:
+def by_name(agents: Field) -> dict[str, Agent]:
     """Load the agents, and number those that share a name, such as two lambdas."""
     is_named = isinstance(agents, Mapping)
     named: dict[str, Agent] = {}

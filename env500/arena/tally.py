@@ -5,6 +5,7 @@ import math
 
 import numpy as np
 
+from env500.arena.passivity import passivity
 from env500.arena.profiles import count_hands, new_counts, profile
 from env500.arena.regret import Charge, regret_of
 from env500.arena.results import CurvePoint, Result, Swing
@@ -86,12 +87,26 @@ class Tally:
             if self.score.own.count == self._next_point:
                 self._curve.append(self._point())
                 self._next_point = math.ceil(self._next_point * _CURVE_STEP)
-        count_hands(played.hands, played.side, self.counts)
+        scenario = self._schedule.scenario
+        count_hands(played.hands, played.side, len(scenario.calls) if scenario else 0, self.counts)
         lead = played.margins
         self._single_hands.add(lead)
         self._add_swings(played, lead)
         if self._kept is not None:
             self._kept.append(played)
+
+    @property
+    def dealt(self) -> int:
+        """How many different deals were played. A match has several."""
+        return self._single_hands.count // self._schedule.rules.sides
+
+    def _warnings(self) -> tuple[str, ...]:
+        agents, players = self._schedule.agents, self._schedule.rules.players
+        return tuple(
+            warning
+            for name, agent, counts in zip(self._names, self._pair, self.counts, strict=True)
+            for warning in passivity(name, agents[agent], counts, self.dealt, players)
+        )
 
     def _point(self) -> CurvePoint:
         return CurvePoint(self.score.own.count, self.score.mean, *self.score.interval())
@@ -146,4 +161,5 @@ class Tally:
             curve=(*curve, self._point()),
             kept=self._kept,
             scenario=None if schedule.scenario is None else str(schedule.scenario),
+            warnings=self._warnings(),
         )

@@ -1,4 +1,4 @@
-"""The commands that measure agents: `env500 arena` and `ladder`."""
+"""The commands that measure agents: `env500 arena`, `crossplay` and `ladder`."""
 
 import contextlib
 import itertools
@@ -14,12 +14,12 @@ from typer import Argument, Exit, Option
 
 from env500.agents import load
 from env500.agents.asking import DEFAULT_TIME_LIMIT
-from env500.arena import ArenaError, Interrupted, Result, Tournament
+from env500.arena import ArenaError, Interrupted, Result, Tournament, partnerships
 from env500.arena.deal_file import read_deals
 from env500.arena.hands_file import HandsFile, check_destination, is_hands_file
-from env500.arena.ladders import DEALS, MATCHES, VERSION, Ladder, Rung, climb
+from env500.arena.ladders import DEALS, MATCHES, Climbed, climb, ladder_of
 from env500.arena.report import contracts, habits, headline, is_report, regrets, standings, swings
-from env500.arena.results import ArenaOutcome, figure_text
+from env500.arena.results import ArenaOutcome, figure_text, warning_lines
 from env500.arena.running import DEFAULT_DEALS, ArenaOptions, Run
 from env500.arena.schedule import HANDS_IN_A_MATCH
 from env500.arena.stats import SequentialTest
@@ -32,7 +32,10 @@ from env500.support.files import claim
 from env500.support.shell import command_line
 
 _INTERRUPTED = 130
-_AGENTS_HELP = "Two or more: built-in names, files, cmd:PROGRAM, bid=X,play=Y, or partners X+Y."
+_AGENTS_HELP = (
+    "Two or more: built-in names, files, cmd:PROGRAM, bid=X,play=Y, partners X+Y, "
+    "or a network at a temperature, X@1."
+)
 _FORCE_HELP = "Let --report and --hands replace files that the arena did not write."
 _SCENARIO_HELP = 'Conditions, as in "scores=450,300; holds 0=JOKER HJ; lengths 0=H5+; calls=6S".'
 _REGRET_HELP = "Review the calls of this many deals; with --why or --report, about 200 hands'."
@@ -182,7 +185,7 @@ def _check_outputs(
         if one.samefile(other) if both_exist else os.path.realpath(one) == os.path.realpath(other):
             raise ValueError(f"--report, --hands and --deal-file need different files, not {one}")
     for path, agent in itertools.product(filter(None, (report, hands)), agents):
-        if path.exists() and path.name in re.split(r"""[\s+,=:'"/\\]""", agent):
+        if path.exists() and path.name in re.split(r"""[\s+,=:@'"/\\]""", agent):
             raise ValueError(f"the agent {agent} reads {path}: name another file to write")
 
 
@@ -202,6 +205,25 @@ def _print_outcome(outcome: ArenaOutcome, why: bool, as_json: bool) -> None:
             print_table(*swings(outcome))
 
 
+def crossplay(
+    agents: Annotated[list[str], Argument(help=_AGENTS_HELP, metavar="A B [C...]")],
+    opponents: Annotated[str, Option(help="Whom every team plays against.")] = "rules",
+    deals: Annotated[int | None, Option(help="For each team; 10,000 by default.")] = None,
+    matches: Annotated[int | None, Option(help="Play this many matches from every side.")] = None,
+    seed: SeedOption = 0,
+    rules: RulesOption = None,
+    time_limit: TimeLimitOption = DEFAULT_TIME_LIMIT,
+    workers: WorkersOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Measure each agent as the partner of each."""
+    settings = ArenaOptions(deals=deals, matches=matches, seed=seed, rules=rules)
+    settings |= ArenaOptions(time_limit=time_limit, workers=workers)
+    with _working("Playing") as settings["progress"]:
+        found = partnerships.crossplay(agents, opponents, **settings)
+    print(json.dumps(found.to_dict()) if as_json else printable(str(found)))
+
+
 def ladder(
     agent: Annotated[str, Argument(help="Any agent.")],
     rules: Annotated[
@@ -214,7 +236,7 @@ def ladder(
     as_json: JsonOption = False,
 ) -> None:
     """Rate an agent against a fixed set of opponents, under each preset."""
-    rungs: list[Rung] = []
+    rungs: list[Climbed] = []
     with _working("Climbing") as progress, load(agent) as climber:
         try:
             rungs += climb(climber, rules or None, deals, matches, time_limit, workers, progress)
@@ -225,7 +247,7 @@ def ladder(
             if isinstance(error, ArenaError):
                 _fail(error, [agent, error.agents[1]])
             raise
-    found = Ladder(climber.name, VERSION, deals, matches, tuple(rungs))
+    found = ladder_of(climber, deals, matches, rungs)
     if as_json:
         print(json.dumps(found.to_dict()))
         return
@@ -237,9 +259,12 @@ def ladder(
     worst = found.worst
     figure = figure_text(worst.points_per_hand, worst.points_ci95)
     print(f"\nIts worst pairing is {worst.opponent} under {worst.rules}: {figure}.")
+    for line in warning_lines(found.warnings):
+        print(printable(line))
 
 
-def _print_rungs(rungs: list[Rung]) -> None:
+def _print_rungs(climbed: list[Climbed]) -> None:
+    rungs = [rung for rung, _ in climbed]
     for preset in dict.fromkeys(rung.rules for rung in rungs):
         rows = [
             [
