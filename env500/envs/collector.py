@@ -47,7 +47,7 @@ class Collector(OnGames):
         num_games: how many games are played side by side.
         seed: decides the deals, and the draws from the policy.
         partner: who sits opposite the learner's first seat: `"self"` for the policy, or any agent.
-            With three players there is none.
+            With fewer than four players there is none.
         opponents: who plays the other seats, likewise. Either may be a list, whose entries take
             equal shares of the games; two lists pair up entry by entry.
         weights: one for each entry of those lists. Each episode then draws its partner and

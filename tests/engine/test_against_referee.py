@@ -103,7 +103,7 @@ def test_engine_agrees_with_the_referee_under_every_pair_of_options_and_random_s
 def test_engine_agrees_with_the_referee_in_the_small_games():
     rng = random.Random(500)
     reached = collections.Counter()
-    for seed, rules in enumerate(SMALL_OPTION_SETS * 6):
+    for seed, rules in enumerate(SMALL_OPTION_SETS * 20):
         game = Game(rules, seed, scores=random_scores(rng), max_hands=HANDS)
         reached.update((rules.players, action[:6]) for action in follow_match(game, seed))
         kinds = [kind for result in game.results for kind in kinds_of_hand(result)]

@@ -9,7 +9,6 @@ from typing import NamedTuple
 import numpy as np
 
 from env500 import encodings
-from env500.agents.base import Agent
 from env500.agents.chances import checked_temperature, read_temperature
 from env500.agents.players.neural.perceptrons import Perceptrons
 from env500.agents.players.neural.shapes import Layers, Shape
@@ -37,7 +36,7 @@ class Weights(NamedTuple):
     """Each set that it was trained under, as `rules_text` gives it. Empty if they are not known."""
     temperature: float = 0.0
 
-    def agent(self, name: str) -> Agent:
+    def agent(self, name: str) -> PolicyAgent:
         encoding = encodings.get(self.encoding)
         policy: Policy
         if encoding is NEURAL_1:
