@@ -274,6 +274,13 @@ def test_the_arenas_files_can_be_played_again(rules, cli, tmp_path):
     assert "played twice" in report.read_text()
 
 
+def test_saved_hands_keep_a_deal_as_often_as_it_was_drawn(tmp_path):
+    result = compare("rules", "cautious", deals=200, rules="tiny", workers=1, keep_hands=True)
+    result.save_hands(tmp_path / "hands.csv")
+    again = compare("rules", "cautious", deals=read_deals(tmp_path / "hands.csv"), workers=1)
+    assert (again.deals, again.points_per_hand) == (200, result.points_per_hand)
+
+
 def test_a_deal_file_for_two_needs_only_two_seats(tmp_path):
     (tmp_path / "d.csv").write_text("seat_0,seat_1,kitty,dealer\nJOKER CA,SA SJ,CJ,1\n")
     assert read_deals(tmp_path / "d.csv") == [TINY]
@@ -372,9 +379,12 @@ MISMATCHES = {
         "rules", "rules", deals=[Game("tiny_teams").deal]
     ),
     "with no H5; CA is missing": lambda: Deal(["JOKER H5", "SA SJ"], "CJ"),
+    "full pack has 3 or 4 hands, not 2": lambda: Deal(make_deal().hands[:2], "SA"),
+    "not let it open": lambda: Game("tiny misere=yes").play("MISERE"),
     "with no D4": lambda: env500.position("JOKER D4", rules="tiny"),
     "3 cards, not 2": lambda: env500.position("JOKER SA SJ", rules="tiny"),
     "does not fit.*no 7S": lambda: BatchEnv(1, rules="tiny", scenario="calls=7S"),
+    "does not fit.*no deal fits": lambda: BatchEnv(1, scenario="lengths 0=S0 C0 D0 H0-8"),
     "has a partner": lambda: Collector(1, rules="tiny", partner="rules"),
     "four players, not two": lambda: env500.env(rules="tiny", encoding="cards"),
     "ten cards, not of 2": lambda: env500.env(rules="tiny_teams", encoding="neural-1"),

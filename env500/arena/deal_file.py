@@ -60,7 +60,7 @@ def read_deals(path: str | os.PathLike[str]) -> list[Deal]:
     """
     file = as_path("path", path)
     rows = _rows(read_text(file, _LARGEST_FILE))
-    deals, rules = [], set()
+    deals, numbers, rules = [], [], set()
     try:
         headings = _find_headings(rows)
         for line, cells in rows:
@@ -70,6 +70,7 @@ def read_deals(path: str | os.PathLike[str]) -> list[Deal]:
                 row = dict(zip(headings, map(str.strip, cells), strict=False))
                 if any(row.values()):
                     deals.append(_deal(row))
+                    numbers.append((row.get("deal"), row.get("hand")))
                     rules.add(row.get(_RULES, ""))
             except ValueError as error:
                 raise ValueError(f"line {line}: {error}") from None
@@ -80,7 +81,12 @@ def read_deals(path: str | os.PathLike[str]) -> list[Deal]:
     if _TEAM not in headings:
         return deals
     # Saved hands list each deal once for every side, and repeats would pass for new evidence.
-    return SavedDeals(dict.fromkeys(deals), tuple(sorted(rules - {""})))
+    # But a small game has so few deals that a run draws each many times, under new numbers.
+    distinct = {
+        (deal, number if len(deal.hands[0]) < HAND_SIZE else None): deal
+        for deal, number in zip(deals, numbers, strict=True)
+    }
+    return SavedDeals(distinct.values(), tuple(sorted(rules - {""})))
 
 
 def _rows(text: str) -> Iterator[tuple[int, list[str]]]:

@@ -15,9 +15,11 @@ from env500.encodings.kernels import Kernels
 from env500.encodings.slots import PLAIN_SLOTS, ROLE_SLOTS
 from env500.engine.native import Array
 from env500.engine.seats import SEATS
+from env500.engine.state import STATE
 from env500.game.encoders import BY_NAME, Encoded, Encoder, encoder
 from env500.game.rules import Rules
 from env500.game.view import sizes_in
+from env500.legacy.layouts import current
 from env500.support.checks import each, flag, one_of, shown
 
 _LAYOUTS = {"cards": PLAIN_SLOTS, "roles": ROLE_SLOTS}
@@ -148,7 +150,7 @@ class Encoding(Encoder):
 
     def _list_actions(self, views: Array) -> Array:
         """A pickled `Encoded` holds this by its name, which kernels could not be."""
-        return self.kernels.list_actions(views)
+        return self.kernels.list_actions(views if views.dtype == STATE else current(views, STATE))
 
     def __reduce__(self) -> Any:
         return (get, (self.name,)) if self.built_in else (type(self), self._arguments)

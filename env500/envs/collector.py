@@ -14,7 +14,7 @@ from env500.agents.policy import Policy, consult, diverged
 from env500.engine.chance import draw
 from env500.engine.jit import batch_kernel
 from env500.engine.native import Array
-from env500.engine.state import BID
+from env500.engine.state import BID, STATE
 from env500.envs.curriculum import replace_throw_ins
 from env500.envs.games import MOST_GAMES, Games, OnGames
 from env500.envs.lineups import LEARNER, SELF, Seats, Shares, paired
@@ -31,6 +31,7 @@ from env500.envs.rollout import (
 from env500.envs.settings import Settings
 from env500.game.hands import Hands, hands_from
 from env500.game.view import join, take
+from env500.legacy.layouts import current
 from env500.lookahead.positions import positions_of
 from env500.support.checks import integer, shown
 
@@ -183,6 +184,10 @@ class Collector(OnGames):
     def close(self) -> None:
         """Release what its agents hold, such as a process."""
         self._games.close()
+
+    def __setstate__(self, pickled: dict[str, Any]) -> None:
+        super().__setstate__(pickled)
+        self._held = [part | {"states": current(part["states"], STATE)} for part in self._held]
 
     def __enter__(self) -> Self:
         return self

@@ -7,9 +7,10 @@ from typing import Any
 
 import numpy as np
 
+from env500.engine.cards import HAND_SIZE
 from env500.engine.native import Array
 from env500.engine.rule_set import OPTIONS
-from env500.engine.seats import SEATS
+from env500.engine.seats import SEATS, TEAMS
 from env500.game.notation import CARD_NAMES, card_names, members
 from env500.game.rules import SIZES_OF_GAME, Rules, pack_for
 from env500.game.typed import items, read_card_list, read_cards
@@ -43,6 +44,8 @@ class Deal:
         places = {f"seat {seat}": hand for seat, hand in enumerate(given)} | {_KITTY: kitty}
         piles = {place: read_card_list(place, pile) for place, pile in places.items()}
         rules = _nearest_rules(len(given), sum(map(len, piles.values())))
+        if len(given) == TEAMS and len(piles["seat 0"]) == HAND_SIZE:
+            raise ValueError(f"a deal of the full pack has 3 or 4 hands, not {len(given)}")
         if faults := "; ".join(_faults(piles, rules)):
             raise ValueError(f"not a deal: {faults}")
         last = len(given) - 1

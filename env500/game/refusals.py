@@ -63,6 +63,8 @@ def _why_not_call(position: Position, action: int) -> str:
         return f"these rules have no open misère; {instead}"
     standing = int(position.state["contract"])
     if (outranking(position.state["rules"], standing) >> action) & 1:
+        if rules.is_small:
+            return f"these rules do not let it open the auction; {instead}"
         seven = "7S or higher" if rules.chart == "avondale" else "seven tricks or more"
         return f"it needs a standing bid of {seven}; {instead}"
     return f"it does not outrank {position.contract}{_ranks(rules, action, standing)}; {instead}"

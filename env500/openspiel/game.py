@@ -170,16 +170,16 @@ class FiveHundredState(pyspiel.State):  # type: ignore[misc]
         self, game: FiveHundredGame, packed: Array, cards_dealt: int | None = None
     ) -> None:
         super().__init__(game)
-        self._states = packed
+        self._hand = packed
         self._seats = int(game.num_players())
         self._hand_size = game._hand_size
         self._cards_dealt = self._seats * self._hand_size if cards_dealt is None else cards_dealt
         self._player = int(packed["seat"][0]) if self._is_dealt else _CHANCE
 
     def _restore(self, pickled: Array) -> None:
-        self._states = current(pickled, STATE)
+        self._hand = current(pickled, STATE)
 
-    _packed = property(fset=_restore)  # what an earlier release's pickles set
+    _packed = _states = property(fset=_restore)  # what earlier releases' pickles set
 
     @property
     def _is_dealt(self) -> bool:
@@ -202,42 +202,42 @@ class FiveHundredState(pyspiel.State):  # type: ignore[misc]
         return actions
 
     def _legal_actions(self, player: int) -> list[int]:
-        return list(_actions(*_legal_set(self._states)))
+        return list(_actions(*_legal_set(self._hand)))
 
     def chance_outcomes(self) -> list[tuple[int, float]]:
         if self._player != _CHANCE:
             raise ValueError("the cards have been dealt: this is no chance node")
-        cards = members(_undealt(self._states))
+        cards = members(_undealt(self._hand))
         return [(card, 1 / len(cards)) for card in cards]
 
     def _apply_action(self, action: int) -> None:
         if self._player == _CHANCE:
             self._deal(action)
-        elif (seat := try_move(self._states, action)) == ILLEGAL:
-            raise refusal(self._states, action)
+        elif (seat := try_move(self._hand, action)) == ILLEGAL:
+            raise refusal(self._hand, action)
         else:
             self._player = _TERMINAL if seat == NOBODY else seat
 
     def _deal(self, card: int) -> None:
-        if not (0 <= card < CARDS and (_undealt(self._states) >> card) & 1):
+        if not (0 <= card < CARDS and (_undealt(self._hand) >> card) & 1):
             raise IllegalActionError(f"card {card} cannot be dealt: see chance_outcomes()")
-        self._states["hands"][0, self._cards_dealt // self._hand_size] |= 1 << card
+        self._hand["hands"][0, self._cards_dealt // self._hand_size] |= 1 << card
         self._cards_dealt += 1
         if self._is_dealt:
-            self._states["kitty"] = _undealt(self._states)
-            self._player = int(self._states["seat"][0])
+            self._hand["kitty"] = _undealt(self._hand)
+            self._player = int(self._hand["seat"][0])
 
     def _action_to_string(self, player: int, action: int) -> str:
         return f"deal {CARD_NAMES[action]}" if player == _CHANCE else ACTIONS[action]
 
     def returns(self) -> list[float]:
         """Each seat's margin, over 500."""
-        return [_margin(self._states, seat) / TARGET for seat in range(self._seats)]
+        return [_margin(self._hand, seat) / TARGET for seat in range(self._seats)]
 
     def information_state_string(self, player: int | None = None) -> str:
         seat = self._seat(self._player if player is None else player)
         moves = np.empty(MAX_MOVES, np.int8)
-        cards, kitty, open_hand, count = _recall(self._states, seat, moves)
+        cards, kitty, open_hand, count = _recall(self._hand, seat, moves)
         text = f"seat {seat}\ndealt: {_cards_text(cards)}"
         if self._player == _CHANCE:
             return f"{text}\ncards out: {self._cards_dealt}"
@@ -250,7 +250,7 @@ class FiveHundredState(pyspiel.State):  # type: ignore[misc]
     def view(self, seat: int) -> View:
         """What a seat knows, as env500's agents take it."""
         packed = one_state()
-        look_as(self._states, self._seat(seat), packed)
+        look_as(self._hand, self._seat(seat), packed)
         return view_of(packed)
 
     def _seat(self, player: int) -> int:
@@ -266,7 +266,7 @@ class FiveHundredState(pyspiel.State):  # type: ignore[misc]
         if self._player == _CHANCE:
             actions = self._redeal(seat, key)
         else:
-            packed = clone(self._states)
+            packed = clone(self._hand)
             _deal_afresh(packed, seat, new_ways(), key)
             hands = [members(cards) for cards in dealt(packed[0]).card_sets()[: self._seats]]
             hands[seat] = self._dealt_to(seat)
@@ -291,8 +291,8 @@ class FiveHundredState(pyspiel.State):  # type: ignore[misc]
 
     def __str__(self) -> str:
         if self._player != _CHANCE:
-            return str(game_of(self._states))
-        hands = self._states["hands"][0, : self._seats].tolist()
+            return str(game_of(self._hand))
+        hands = self._hand["hands"][0, : self._seats].tolist()
         return "\n".join(f"seat {seat}: {_cards_text(cards)}" for seat, cards in enumerate(hands))
 
 

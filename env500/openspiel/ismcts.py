@@ -60,7 +60,7 @@ class _RandomRollouts:
 
     def evaluate(self, state: Any) -> list[float]:
         returns = np.zeros(state._seats)
-        _roll_out(state._states, self._rollouts, returns)
+        _roll_out(state._hand, self._rollouts, returns)
         values: list[float] = returns.tolist()
         return values
 

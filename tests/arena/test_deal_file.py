@@ -107,8 +107,8 @@ def test_a_deal_file_reads_as_a_spreadsheet_saves_it(content, tmp_path):
         (CLEAN.replace("JOKER", "SA"), "line 2: .*SA is doubled.*JOKER is missing"),
         (CLEAN.replace(" ", ","), "line 2: it has more cells than headings"),
         (
-            CLEAN.replace("\n", ",3\n").replace("dealer,3", "dealer,format_version"),
-            "version 3.*upgrade",
+            CLEAN.replace("\n", ",4\n").replace("dealer,4", "dealer,format_version"),
+            "version 4.*upgrade",
         ),
         ("PK\3\4\0", "is not text"),
     ],

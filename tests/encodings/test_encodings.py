@@ -161,7 +161,8 @@ def test_in_play_roles_cannot_tell_hearts_from_diamonds():
 @pytest.mark.parametrize("name", ["roles", "tokens"])
 def test_every_rule_in_force_shows(name):
     usual = vars(env500.Rules())
-    variants = [{key: value} for key in usual for value in CHOICES[key] if value != usual[key]]
+    variants = [{key: value} for key in CHOICES for value in CHOICES[key] if value != usual[key]]
+    variants += [{"pack": "tiny"}, {"pack": "tiny", "players": 2}]
     games = [Game(env500.Rules(**changed), seed=0) for changed in [{}, *variants]]
     observations = Views(game.view() for game in games).encode(name).observation
     assert len({observation.tobytes() for observation in observations}) == len(games)

@@ -187,7 +187,7 @@ def test_files_load_in_any_editors_encoding(encoding, tmp_path):
         ("Hand 1\n", "", "line 4: Dealer belongs to a hand"),
         ("Hand 1", "Max hands: 1\nHand 2", "line 5: there is no hand 2"),
         ("Hand 1", "Shuffle: 12", "line 4: Shuffle is 16 hexadecimal digits"),
-        ("record 2", "record 3", "line 1: the record is version 3 .* upgrade"),
+        ("record 2", "record 4", "line 1: the record is version 4 .* upgrade"),
         ("env500 record 2\n", "", "line 1: a record starts 'env500 record 2'"),
         ("back_door", "backdoor", "line 2: unknown rule 'backdoor' .*'back_door'"),
         ("-120 40", "500 40", "line 3: a team on 500 has already won"),

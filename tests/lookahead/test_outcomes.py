@@ -64,7 +64,7 @@ def test_a_table_is_always_saved_as_the_same_bytes(table, tmp_path):
 @pytest.mark.parametrize(
     ("damage", "message"),
     [
-        (lambda _, about: about.update(version="3"), "version '3' .* upgrade env500"),
+        (lambda _, about: about.update(version="4"), "version '4' .* upgrade env500"),
         (lambda _, about: about.clear(), "is no env500 outcome table"),
         (lambda _, about: about.update(rules="{"), "damaged"),
         (lambda arrays, _: arrays.pop("tricks"), "it has no 'tricks'"),
