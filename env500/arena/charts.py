@@ -148,7 +148,7 @@ def crossplay(names: Sequence[str], results: Sequence[Sequence[Result]], summary
     for row, column in np.ndindex(means.shape) if len(names) <= _MOST_WRITTEN else ():
         result = results[row][column]
         text = figure_text(result.mean, result.ci95, result.in_matches).replace(" ", "\n", 1)
-        ink = "white" if cells.norm(result.mean) > 0.62 else "black"
+        ink = "white" if result.mean > means.min() + 0.62 * np.ptp(means) else "black"
         size = min(9, 42 / len(names))
         axes.text(column, row, text, ha="center", va="center", c=ink, size=size)
     for place in places:

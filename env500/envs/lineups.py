@@ -83,7 +83,7 @@ def paired(
         )
     shares = [None] * size if weights is None else checked_weights(weights, size).tolist()
     rows = zip(itertools.cycle(beside), itertools.cycle(against), shares)
-    return [Lineup(*seats, settings.fixed, settings.learn, share) for *seats, share in rows]
+    return [Lineup(own, other, settings.fixed, settings.learn, share) for own, other, share in rows]
 
 
 def checked_weights(weights: object, count: int) -> Array:
