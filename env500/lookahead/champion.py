@@ -88,7 +88,8 @@ class Champion(SamplingAgent):
     def _search(self, view: View, plans: list[Plan], priors: Array) -> int:
         """Which plan is best."""
         players, scale = view.rules.players, self._samples / self.default_samples
-        model = _before_the_play(as_model(self._network, players))
+        # The others need not be this network, so its softmax is a safer model than its best move.
+        model = _before_the_play(as_model(self._network, players, soft=True))
         share = _MATCH_SHARE if any(view.scores) else 0.0  # as the network was trained
         running, values = np.arange(len(plans)), np.empty((len(plans), 0))
         work = 0

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from env500.agents.asking import ask, ask_probabilities
+from env500.agents.asking import ask, ask_probabilities, ask_strategy
 from env500.agents.base import Agent
 from env500.agents.composite import Parts, Seats
 from env500.agents.players.rules.player import rules_player
@@ -193,19 +193,31 @@ def _add_misses(turns: Array, actions: Array, chances: Array, misses: Array) -> 
         misses[turn.move] += 1 - _agreement(turn.made, actions, chances, index)
 
 
-def as_model(agent: Agent, players: int) -> Model:
+def as_model(agent: Agent, players: int, soft: bool = False) -> Model:
+    """By the strategy that it plays, or if `soft` by how much it favours each move."""
     seating = Seating.of(agent, players)
     for slow in (each for each in seating.agents if each.built_in and not each.is_quick):
         warnings.warn(
             f"{slow.name} samples deals for each of its own moves, so as a model it may take hours",
             stacklevel=1,
         )
-    return Model(seating.chart[0], [functools.partial(_answers, a) for a in seating.agents])
+    chart = seating.chart[0]
+    ways: dict[tuple[Callable[[Agent, Array], Array], int], int] = {}
+    for (seat, phase), index in np.ndenumerate(chart):
+        # Each discard is judged as if it came last, when a network's best may be another card.
+        is_reordered = phase == DISCARD and seating.agents[index].temperature == 0
+        way = _favoured if soft or is_reordered else _played
+        chart[seat, phase] = ways.setdefault((way, int(index)), len(ways))
+    return Model(chart, [functools.partial(way, seating.agents[index]) for way, index in ways])
 
 
-def _answers(agent: Agent, views: Array) -> Array:
-    if type(agent).probabilities is not Agent.probabilities:
-        return np.ascontiguousarray(ask_probabilities(agent, views_of(views)))
+def _favoured(agent: Agent, views: Array) -> Array:
+    return ask_probabilities(agent, views_of(views))
+
+
+def _played(agent: Agent, views: Array) -> Array:
+    if agent.draws_moves:
+        return ask_strategy(agent, views_of(views))
     if agent.built_in:
         return agent.act(views_of(views))
     return ask(agent, views, np.arange(len(views)), None)

@@ -13,6 +13,7 @@ from env500.agents import load
 from env500.agents.players.neural.shapes import Shape
 from env500.agents.players.neural.weights import Weights, digest, load_weights, save_weights
 from env500.game.view import Views
+from env500.support.files import read_tensors
 from tests.helpers import FOR_FOUR, steered_moves
 
 SHAPES = Shape.of_both(encodings.get("neural-1"))
@@ -86,6 +87,18 @@ def test_weights_say_what_they_were_trained_on_and_warn_of_other_rules(weights):
         agent.act(Views(Game(rules, seed=0).view() for rules in trained_on))
     with pytest.warns(UserWarning, match="'club' and 'australian, slam=no' and never met 'basic'"):
         agent.choose(Game("basic", seed=0).view())
+
+
+def test_weights_keep_a_temperature_in_a_version_that_older_releases_refuse(weights, positions):
+    views = Views(game.view() for game in positions)
+    expected = load(f"{weights}@30").act(views).tolist()
+    best = load(weights).act(views).tolist()
+    read_tensors(weights, "env500 weights", 2)
+    save_weights(load_weights(weights)._replace(temperature=30), weights)
+    assert load(weights).act(views).tolist() == expected != best
+    assert load(weights, temperature=0).act(views).tolist() == best
+    with pytest.raises(ValueError, match="upgrade env500"):
+        read_tensors(weights, "env500 weights", 2)
 
 
 def test_a_saved_agent_plays_without_importing_torch(weights):

@@ -89,3 +89,11 @@ def test_a_file_that_is_no_model_is_refused(content, tmp_path):
     (tmp_path / "net.onnx").write_bytes(content)
     with pytest.raises(ValueError, match="is cut short, or is no ONNX model"):
         load(tmp_path / "net.onnx")
+
+
+def test_a_file_that_states_a_bad_temperature_is_refused(tmp_path):
+    model = onnx.load(save(tmp_path / "net.onnx"))
+    helper.set_model_props(model, {"env500.encoding": "roles", "env500.temperature": "-1"})
+    onnx.save(model, tmp_path / "bad.onnx")
+    with pytest.raises(ValueError, match=r"bad\.onnx has a bad env500\.temperature: .*not -1"):
+        load(tmp_path / "bad.onnx")

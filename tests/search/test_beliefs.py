@@ -48,6 +48,28 @@ def test_the_chances_are_those_of_bayes_rule():
     assert chance(denied, "DA", "left") + chance(denied, "DA", "kitty") == pytest.approx(1)
 
 
+class MostlyShowsTheAce(ShowsTheAce):
+    """It opens 6S on 60% of the hands that have the ace, and on 10% of the others."""
+
+    def strategy(self, views):
+        chances = np.zeros((len(views), len(ACTIONS)))
+        chances[:, ACTIONS.index("6S")] = np.where(self.act(views), 0.6, 0.1)
+        chances[:, 0] = 1 - chances.sum(axis=1)
+        return chances
+
+
+def test_a_mixed_strategy_is_weighed_by_bayes_rule():
+    said = sample_games(position(HAND, moves="6S"), 1000, 0, MostlyShowsTheAce(), slip=1e-9)
+    assert chance(said, "DA", "right") == pytest.approx(6 / (6 + 2.3), abs=0.04)
+
+
+def test_a_network_is_believed_to_play_as_its_temperature_says():
+    view = position(HAND, moves="7C")
+    best, wild = (sample_games(view, 200, 0, name) for name in ("neural", "neural@1000"))
+    assert chance(wild, "CJ", "right") == pytest.approx(10 / 33, abs=0.1)
+    assert chance(best, "CJ", "right") > 10 / 33 + 0.1
+
+
 def likelihood(sample, viewer, slip):
     """Of the other seats' plays, by making them again one by one and asking `rules` each time."""
     game, product = Game(deal=sample.deal, seed=0), 1.0

@@ -56,6 +56,17 @@ def test_an_export_plays_as_torch_does_on_any_number_of_rows(kind, tmp_path):
         np.testing.assert_allclose(saved.probabilities(views), wanted, atol=0.003)
 
 
+def test_an_export_keeps_its_temperature_in_a_version_of_its_own(tmp_path, monkeypatch):
+    path = export(Plain(), tmp_path / "mine.onnx", "roles", temperature=0.5)
+    policy = torch.no_grad()(lambda seen, _: Plain()(torch.tensor(seen).float()))
+    views = Views(Game(seed=seed).view() for seed in range(50))
+    drawn = PolicyAgent(policy, temperature=0.5).act(views).tolist()
+    assert load(path).act(views).tolist() == drawn != load(f"{path}@0").act(views).tolist()
+    monkeypatch.setattr("env500.agents.outside.onnx_file.VERSION", 1)
+    with pytest.raises(ValueError, match="upgrade env500"):
+        load(path)
+
+
 @pytest.mark.parametrize(
     ("kind", "cause"),
     [
