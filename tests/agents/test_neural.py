@@ -130,7 +130,8 @@ def test_a_damaged_file_gets_a_message(damage, message, weights):
     [
         ({"format": "env500 checkpoint"}, {}, "its format is 'env500 checkpoint'"),
         ({"encoding": "theirs"}, {}, "unknown encoding 'theirs'"),
-        ({"version": "3"}, {}, "version '3' of its format.*upgrade env500"),
+        ({"version": "4"}, {}, "version '4' of its format.*upgrade env500"),
+        ({"temperature": "nan"}, {}, "temperature must be a finite number"),
         ({"rules": "{"}, {}, "its rules are '{', not a list"),
         ({"rules": '["whist"]'}, {}, "unknown rules preset 'whist'"),
         ({"inputs": "2"}, {}, "version '2' of the network's inputs"),
