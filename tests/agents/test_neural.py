@@ -13,6 +13,7 @@ from env500.agents import load
 from env500.agents.players.neural.shapes import Shape
 from env500.agents.players.neural.weights import Weights, digest, load_weights, save_weights
 from env500.game.view import Views
+from env500.support.files import read_tensors
 from tests.helpers import FOR_FOUR, steered_moves
 
 SHAPES = Shape.of_both(encodings.get("neural-1"))
@@ -88,6 +89,18 @@ def test_weights_say_what_they_were_trained_on_and_warn_of_other_rules(weights):
         agent.choose(Game("basic", seed=0).view())
 
 
+def test_weights_keep_a_temperature_in_a_version_that_older_releases_refuse(weights, positions):
+    views = Views(game.view() for game in positions)
+    expected = load(f"{weights}@30").act(views).tolist()
+    best = load(weights).act(views).tolist()
+    read_tensors(weights, "env500 weights", 2)
+    save_weights(load_weights(weights)._replace(temperature=30), weights)
+    assert load(weights).act(views).tolist() == expected != best
+    assert load(weights, temperature=0).act(views).tolist() == best
+    with pytest.raises(ValueError, match="upgrade env500"):
+        read_tensors(weights, "env500 weights", 2)
+
+
 def test_a_saved_agent_plays_without_importing_torch(weights):
     script = (
         "import sys, env500; env500.arena.compare(sys.argv[1], 'rules', deals=10, workers=1); "
@@ -117,7 +130,8 @@ def test_a_damaged_file_gets_a_message(damage, message, weights):
     [
         ({"format": "env500 checkpoint"}, {}, "its format is 'env500 checkpoint'"),
         ({"encoding": "theirs"}, {}, "unknown encoding 'theirs'"),
-        ({"version": "3"}, {}, "version '3' of its format.*upgrade env500"),
+        ({"version": "4"}, {}, "version '4' of its format.*upgrade env500"),
+        ({"temperature": "nan"}, {}, "temperature must be a finite number"),
         ({"rules": "{"}, {}, "its rules are '{', not a list"),
         ({"rules": '["whist"]'}, {}, "unknown rules preset 'whist'"),
         ({"inputs": "2"}, {}, "version '2' of the network's inputs"),
