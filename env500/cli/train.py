@@ -1,4 +1,4 @@
-"""`env500 train` and `env500 exploit`."""
+"""`env500 train`, `env500 studies` and `env500 exploit`."""
 
 import contextlib
 import math
@@ -6,7 +6,7 @@ import os
 import sys
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
@@ -16,13 +16,18 @@ from env500.cli.options import RULES_HELP
 from env500.cli.output import print_table, printable, progress_bar
 from env500.game.notation import STRAIN_NAMES
 from env500.support.checks import integer
+from env500.support.files import claim
 from env500.support.shell import command_line
 
-_SB3 = "sb3"
+if TYPE_CHECKING:
+    from env500.training import Study
+
+_SB3, _DEALS = "sb3", 5000
 _LABELS = {"whole": "whole agent", "bidding": "bidding alone", "cards": "card play alone"}
 
 Out = Annotated[Path | None, Option(help="A new folder; by default runs/1, runs/2 and so on.")]
 Device = Annotated[str, Option(help="cpu, or cuda for a GPU.")]
+Minutes = Annotated[float | None, Option(help="Train by the clock instead, which does not repeat.")]
 
 
 def train(
@@ -35,49 +40,110 @@ def train(
     seed: Annotated[
         int | None, Option(min=0, max=2**32 - 1, help="In place of the recipe's.")
     ] = None,
-    minutes: Annotated[float | None, Option(help="How long, for sb3 or a timed recipe.")] = None,
+    seeds: Annotated[
+        int | None, Option(min=2, help="Run this many seeds, for intervals over them.")
+    ] = None,
+    scale: Annotated[float | None, Option(help="Multiply the length of every stage.")] = None,
+    minutes: Minutes = None,
     rules: Annotated[str | None, Option(help=f"In place of the recipe's: {RULES_HELP}")] = None,
     steps: Annotated[int | None, Option(min=1, help="For sb3: how many decisions.")] = None,
     device: Device = "cpu",
-    deals: Annotated[int, Option(min=2, help="Deals for measuring, before and after.")] = 5000,
+    deals: Annotated[
+        int | None, Option(min=2, help=f"Deals for measuring, before and after: {_DEALS:,}.")
+    ] = None,
 ) -> None:
     """Train an agent, and measure it against `rules` before and after."""
     if minutes is not None and not 0 < minutes < math.inf:
         raise ValueError(f"--minutes must be a number above 0, not {minutes}")
-    if resume and any(given is not None for given in (recipe, out, seed, minutes, steps, rules)):
-        raise ValueError("--resume keeps the run's own recipe, folder, seed, rules and length")
+    kept = (recipe, out, seed, seeds, scale, minutes, steps, rules)
+    if resume and any(given is not None for given in kept):
+        raise ValueError("--resume keeps the run's own recipe, folder, seeds, rules and length")
     if steps is not None and recipe != _SB3:
-        raise ValueError("--steps is for sb3; a recipe gives its own length")
+        raise ValueError("--steps is for sb3; for a longer or shorter recipe, give --scale")
     if rules is not None and recipe == _SB3:
         raise ValueError("--rules is for recipes; sb3 trains under the default rules")
+    if (seeds, scale) != (None, None) and recipe == _SB3:
+        raise ValueError("--seeds and --scale are for recipes; sb3 takes --seed and --steps")
     with _stopping_politely():
+        from env500 import training
         from env500.training import selfplay, trainer
         from env500.training.metrics import MOST_DEALS
 
-        integer("--deals", deals, 2, MOST_DEALS)
+        integer("--deals", deals or _DEALS, 2, MOST_DEALS)
+        changes: dict[str, Any] = {"seed": seed, "scale": scale, "minutes": minutes, "rules": rules}
         with _watching() as progress:
+            running: dict[str, Any] = {"device": device, "progress": progress}
+            saved: Path | training.Study
             if resume:
-                saved = trainer.resume(resume, device=device, progress=progress)
+                saved = _resume(resume, deals, device, progress)
+            elif seeds:
+                _refuse_deals(deals)
+                saved = training.train_seeds(
+                    recipe or "quick", out, seeds=seeds, **changes, **running
+                )
             elif recipe == _SB3:
+                steps = steps or (None if minutes else selfplay.STEPS)
                 settings = selfplay.SelfPlaySettings(minutes or 3.0, steps, seed or 0)
                 saved = selfplay.start(settings, out, device, progress)
             else:
-                saved = trainer.train(
-                    recipe or "quick",
-                    out,
-                    seed=seed,
-                    minutes=minutes,
-                    rules=rules,
-                    device=device,
-                    progress=progress,
-                )
+                saved = training.train(recipe or "quick", out, **changes, **running)
         if not _is_first_rank():
+            return
+        if isinstance(saved, training.Study):
+            _print_lines(saved.table())
+            print(printable(f"The runs, table.csv and curve.png are in {saved.name}"))
             return
         before, played = trainer.untrained(saved.parent)
         measure = command_line("env500", "arena", saved, "rules", "--rules", played)
         print(printable(f"Saved {saved}. To measure it: {measure}"))
         print(printable(f"For the curves: {command_line('tensorboard', '--logdir', saved.parent)}"))
-        _print_results(before, load(saved), deals, played)
+        _print_results(before, load(saved), deals or _DEALS, played)
+
+
+def _resume(
+    folder: Path, deals: int | None, device: str, progress: Callable[..., None] | None
+) -> "Path | Study":
+    from env500 import training
+    from env500.training.ranks import Ranks
+    from env500.training.run_folder import is_study
+
+    with contextlib.closing(Ranks(device)) as ranks:  # only the first need have the folder
+        if not ranks.agree(lambda: is_study(folder)):
+            return training.resume(folder, device=device, progress=progress)
+        _refuse_deals(deals)
+        return training.resume_seeds(folder, device=device, progress=progress)
+
+
+def _refuse_deals(deals: int | None) -> None:
+    if deals:
+        raise ValueError("--deals is for one run; a study has its recipe's measure_deals")
+
+
+def studies(
+    first: Annotated[Path, Argument(help="The folder of `env500 train --seeds`.")],
+    second: Annotated[Path | None, Argument(help="Another, to compare it with.")] = None,
+    metric: Annotated[
+        list[str] | None, Option(help="Any that the runs recorded. It may be repeated.")
+    ] = None,
+    plot: Annotated[Path | None, Option(help="Draw the curves in this .png file.")] = None,
+    force: Annotated[bool, Option("--force", help="Replace that file if it is there.")] = False,
+) -> None:
+    """Show a study of several seeds, or compare two."""
+    if plot and plot.suffix.lower() != ".png":
+        raise ValueError(f"--plot must end in .png, not {plot}")
+    from env500.training import Study, compare_studies
+    from env500.training.metrics import save_figure
+
+    found = compare_studies(first, second) if second else Study.load(first)
+    table = found.table(metric or None)
+    if plot:
+        with claim(plot, force):
+            save_figure(found.plot(metric or None), plot)
+    _print_lines(table)
+
+
+def _print_lines(text: str) -> None:
+    print(*map(printable, text.split("\n")), sep="\n")
 
 
 def _is_first_rank() -> bool:
@@ -125,7 +191,8 @@ def _print_results(before: Agent, after: Agent, deals: int, rules: str) -> None:
 
 def exploit(
     agent: Annotated[str, Argument(help="The agent to beat. It stays as it is.")],
-    minutes: Annotated[float, Option(help="The budget for training.")] = 10,
+    iterations: Annotated[int | None, Option(help="How long to train: 130 by default.")] = None,
+    minutes: Minutes = None,
     start_from: Annotated[
         str, Option(help="neural, natural, neural-1 or a weights file.")
     ] = "neural",
@@ -142,6 +209,7 @@ def exploit(
         found = training.exploit(
             agent,
             out,
+            iterations=iterations,
             minutes=minutes,
             start_from=start_from,
             rules=rules,
@@ -155,5 +223,6 @@ def exploit(
         printable(f"Points per hand against {agent}, on {size_text(found.result)} [95% interval]")
     )
     print(printable(f"{start} for {start_from}, where the response began"))
-    print(f"{end} after {minutes:g} minutes of training")
+    length = f"{found.iterations:,} iterations" if found.iterations else f"{minutes:g} minutes"
+    print(f"{end} after {length} of training")
     print(printable(f"That is a lower bound: more training may find more. Saved {found.agent}"))

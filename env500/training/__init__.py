@@ -16,12 +16,16 @@ from env500.training.metrics import table_metrics
 from env500.training.modules import export
 from env500.training.networks import CALL_PRIOR
 from env500.training.optimisers import Muon
+from env500.training.seeds import resume_seeds, train_seeds
+from env500.training.studies import Comparison, Estimate, Study, compare_studies
 from env500.training.trainer import resume, train
 
 __all__ = [
     "CALL_PRIOR",
     "PPO",
     "Budget",
+    "Comparison",
+    "Estimate",
     "Exploit",
     "Imitate",
     "Improve",
@@ -30,9 +34,13 @@ __all__ = [
     "Method",
     "Muon",
     "SB3VecEnv",
+    "Study",
+    "compare_studies",
     "exploit",
     "export",
     "resume",
+    "resume_seeds",
     "table_metrics",
     "train",
+    "train_seeds",
 ]

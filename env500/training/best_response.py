@@ -7,18 +7,18 @@ from pathlib import Path
 from env500.agents import AgentError, load
 from env500.arena import Result, compare
 from env500.game.rules import RulesLike, as_rules, rules_text
-from env500.support.checks import as_path, integer, real
-from env500.training.metrics import MOST_DEALS, Report
+from env500.support.checks import as_path, function_or_none, integer
+from env500.training.metrics import MOST_DEALS, Callback, Report
 from env500.training.ranks import require_one_rank
 from env500.training.trainer import train
 
+_ITERATIONS = 130  # in all, shared equally between the stages
 _IMPROVE = {"method": "improve", "hands": 3072, "candidates": 5}
 # Most holes show in the auction: contracts that the target defends badly, or lets go too cheaply.
 _STAGES = (
+    _IMPROVE | {"learn": "bidding", "temperature": [20, 10], "learning_rate": [8e-4, 4e-4]},
     _IMPROVE
-    | {"learn": "bidding", "seconds": 1, "temperature": [20, 10], "learning_rate": [8e-4, 4e-4]},
-    _IMPROVE
-    | {"learn": "all", "seconds": 2, "temperature": [10, 5], "learning_rate": [4e-4, 0]}
+    | {"learn": "all", "temperature": [10, 5], "learning_rate": [4e-4, 0]}
     | {"play_share": 0.25, "play_learning_rate": 0.5},
 )
 
@@ -32,49 +32,81 @@ class Exploit:
     before: Result
     """The weights that it started from, on the same deals."""
     minutes: float
+    """The limit that it was given, or else the time that its iterations took."""
     agent: Path
+    iterations: int | None = None
+    """How many it was given, unless it ran by the clock."""
 
 
 def exploit(
     target: str | os.PathLike[str],
     folder: str | os.PathLike[str] | None = None,
     *,
-    minutes: float = 10,
+    iterations: int | None = None,
+    minutes: float | None = None,
     start_from: str | os.PathLike[str] = "neural",
     rules: RulesLike | None = None,
     deals: int = 20_000,
     seed: int = 0,
     device: str = "cpu",
     progress: Report | None = None,
+    callback: Callback | None = None,
 ) -> Exploit:
     """Train both seats of a team against a frozen agent, and measure what they gain.
 
     Args:
         target: the agent's name or file.
         folder: for the run, as for `train`.
-        minutes: how long to train.
+        iterations: how long to train: 130 by default, of 3,072 hands each.
+        minutes: train for this long instead. Such a run does not repeat.
         start_from: `"neural"`, `"natural"`, `"neural-1"`, or a weights file.
         rules: by default those that the target was trained under, or `"australian"` if unknown.
         deals: how many duplicate deals to measure on, before and after.
         seed: decides the training, and those deals.
         device: `"cpu"`, `"cuda"` or `"cuda:N"`, for the networks.
         progress: is told the share done and the latest measurement.
+        callback: is given each iteration's metrics, as by `train`.
     """
     require_one_rank("exploit")
     integer("deals", deals, 2, MOST_DEALS)
     as_path("target", target)
     as_path("start_from", start_from)
-    minutes = real("minutes", minutes)
-    stages = [stage | {"opponents": [target]} for stage in _STAGES]
+    function_or_none("callback", callback)
+    if iterations is not None and minutes is not None:
+        raise ValueError("iterations and minutes both set the run's length: give only one")
+    count = _ITERATIONS if iterations is None else integer("iterations", iterations, 2, 10**9)
+    lengths = (count // 2, count - count // 2)
+    stages = [
+        stage | {"opponents": [target], "iterations": length}
+        for stage, length in zip(_STAGES, lengths, strict=True)
+    ]
+    seconds = 0.0
+
+    def note(metrics: dict[str, float]) -> None:
+        nonlocal seconds
+        seconds = metrics["seconds"]
+        if callback:
+            callback(metrics)
+
     with load(target) as frozen:
         own = next(iter(frozen.trained_on), "australian")
         played = as_rules(own if rules is None else rules)
         recipe = {"rules": rules_text(played), "start_from": start_from, "stage": stages}
-        agent = train(recipe, folder, seed=seed, minutes=minutes, device=device, progress=progress)
+        agent = train(
+            recipe,
+            folder,
+            seed=seed,
+            minutes=minutes,
+            device=device,
+            progress=progress,
+            callback=note,
+        )
         try:
             after = compare(agent, frozen, deals=deals, seed=seed, rules=played)
             before = compare(start_from, frozen, deals=deals, seed=seed, rules=played)
         except (KeyboardInterrupt, AgentError) as stop:
             stop.add_note(f"The training is finished, and saved as {agent}")
             raise
-    return Exploit(after, before, minutes, agent)
+    if minutes is None:
+        return Exploit(after, before, seconds / 60, agent, count)
+    return Exploit(after, before, float(minutes), agent)

@@ -38,11 +38,13 @@ class Iteration:
     policy: Callable[[Array, Array], tuple[Array, Array]]
     """The network as it stands, for a `Collector`."""
     agent: Callable[[str], Agent]
-    """Gives the agent that a recipe names. `"self"` makes the network's best moves."""
+    """Gives the agent that a recipe names. `"self"` plays at the recipe's temperature."""
     critics: nn.ModuleDict
     """By skill. There are none if the network gives its own values."""
     match_odds: Callable[[Rollout], MatchOdds]
     """Gives the run's odds, which it estimates afresh from the rollout now and then."""
+    magnet: Callable[[Array, Array], tuple[Array, Array]] | None = None
+    """The slowly moving copy of the network, if the stage has a `magnet_rate`."""
 
     @property
     def players(self) -> int:
@@ -60,9 +62,13 @@ class Iteration:
     def lineups(self) -> list[tuple[str, str]]:
         """The names of a partner and opponents for each equal share of the hands."""
         stage = cast(LeagueStage, self.stage)
-        against = [(SELF, name) for name in stage.opponents]
-        lineups = against + [(name, "rules") for name in stage.partners]
-        return [lineups[at] for at in self.random.permutation(len(lineups))[: stage.hands]]
+        lineups = _listed_lineups(stage)
+        if stage.weights:
+            shares = np.divide(stage.weights, sum(stage.weights))
+            order = self.random.choice(len(lineups), stage.hands, p=shares)
+        else:
+            order = self.random.permutation(len(lineups))[: stage.hands]
+        return [lineups[at] for at in order]
 
     def collector(self, hands: int | None = None, **settings: Any) -> Collector:
         """Fresh deals under the recipe's rules and encoding, and the stage's curriculum.
@@ -89,6 +95,8 @@ class Iteration:
         Returns:
             `observation`, `action_mask`, `action`, `log_prob`, `returns`, `advantage`, which is
             normalised within each phase, and `hidden` if the trainer's own critic gave the values.
+            For MMD there are also `last_logits`, `magnet_logits`, and the `spread` that each
+            advantage was divided by.
         """
         stage, table = cast(PPOStage, self.stage), None
         if stage.outcome_tables:
@@ -103,14 +111,20 @@ class Iteration:
             )
         advantage = self._advantages(stage, rollout, value)
         columns["returns"] = advantage + value
+        spread = np.ones_like(advantage)
         for rows in filter(len, skills_of(rollout.action_mask).values()):
-            own = advantage[rows]
-            advantage[rows] = (own - own.mean()) / (own.std() + 1e-6)
-        return columns | {"advantage": advantage}
+            spread[rows] = advantage[rows].std() + 1e-6
+            advantage[rows] -= advantage[rows].mean()
+        if any(stage.to_magnet + stage.to_last):
+            seen = rollout.observation, rollout.action_mask
+            last, _ = self.policy(*seen)
+            magnet = self.magnet(*seen)[0] if self.magnet else np.zeros_like(last)
+            columns |= {"last_logits": last, "magnet_logits": magnet, "spread": spread}
+        return columns | {"advantage": advantage / spread}
 
     def _seats(self, stage: PPOStage) -> dict[str, Any]:
         """Calls are drawn even when they are not learned, to vary the contracts."""
-        lineups = self.lineups()
+        lineups = _listed_lineups(stage) if stage.weights else self.lineups()
         agents: dict[str, Any] = {name: self.agent(name) for pair in lineups for name in pair}
         seats: dict[str, Any] = {}
         if stage.learn == "bidding":
@@ -123,7 +137,7 @@ class Iteration:
         partners, opponents = (
             [agents[name] for name in side] for side in zip(*lineups, strict=True)
         )
-        return seats | {"partner": partners, "opponents": opponents}
+        return seats | {"partner": partners, "opponents": opponents, "weights": stage.weights}
 
     def _advantages(self, stage: PPOStage, rollout: Rollout, value: Array) -> Array:
         result = rollout.margin
@@ -141,6 +155,11 @@ class Iteration:
         known = np.where(rollout.bidding, value, result)
         in_auction, _ = rollout.estimate(known, last * result, gae_lambda=stage.gae_lambda)
         return np.where(rollout.bidding, in_auction, advantage)
+
+
+def _listed_lineups(stage: LeagueStage) -> list[tuple[str, str]]:
+    against = [(SELF, name) for name in stage.opponents]
+    return against + [(name, "rules") for name in stage.partners]
 
 
 def with_own_cards(agent: Agent) -> Agent:

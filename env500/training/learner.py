@@ -29,7 +29,16 @@ from env500.training.improve import Improve
 from env500.training.iteration import Iteration
 from env500.training.methods import PPO, Imitate, Labels, Method, OnPolicyLoss
 from env500.training.modules import Checked, as_onnx
-from env500.training.networks import ArrayPolicy, Batch, Columns, Network, joined, seeded, skills_of
+from env500.training.networks import (
+    ILLEGAL,
+    ArrayPolicy,
+    Batch,
+    Columns,
+    Network,
+    joined,
+    seeded,
+    skills_of,
+)
 from env500.training.objects import Objects, is_given, resolve
 from env500.training.optimisers import Muon, Scheduled
 from env500.training.ranks import Ranks
@@ -37,10 +46,10 @@ from env500.training.recipe import starting_point
 from env500.training.run_folder import AGENT_FILE, ONNX_FILE
 from env500.training.settings import POOL, SELF, Recipe, Stage, learners_parts
 
+_Policy = Callable[[Array, Array], tuple[Array, Array]]
 _WARM_UP = 5  # iterations, while the optimiser's averages and a stage's critic settle
 _ODDS_EVERY = 100
 _LARGEST_GRADIENT = 1.0
-_ILLEGAL = -1e4  # the logit of a slot outside the mask: minus infinity would put NaNs in a loss
 _BUILT_IN = {"imitate": Imitate, "improve": Improve, "labels": Labels, "ppo": PPO}
 _CURES = (
     "Lower the learning_rate, or look for a log or a quotient of 0 in the loss. "
@@ -51,7 +60,8 @@ _CURES = (
 def first_policies(recipe: Recipe, objects: Objects) -> tuple[Encoding, nn.ModuleDict]:
     """The encoding, and each skill's policy as a run begins. A user's network has both skills."""
     if recipe.network:
-        network = resolve(recipe.network, objects)  # first, as its file may make the encoding
+        with seeded(recipe.seed):  # its file may make the network, and the encoding too
+            network = resolve(recipe.network, objects)
         encoding = encodings.get(recipe.encoding or "roles")
         if callable(network) and not isinstance(network, nn.Module):
             with seeded(recipe.seed):
@@ -113,16 +123,21 @@ class Learner:
         self._named = {name: load(resolve(name, self._objects)) for name in names}
         pool = nn.ModuleList(self._pool)
         self._saved = nn.ModuleDict({"policies": policies, "critics": self.critics, "pool": pool})
+        if any(getattr(stage, "magnet_rate", 0) for stage in recipe.stage):
+            self._saved["magnet"] = copy.deepcopy(self.policies)
 
     def _parameters(self, skill: str) -> list[nn.Parameter]:
         modules = [group[skill] for group in (self.policies, self.critics) if skill in group]
         return [p for module in modules for p in module.parameters() if p.requires_grad]
 
     def agent(self) -> Agent:
-        """Makes the best moves of its policies, as they stand when it is asked."""
-        return PolicyAgent(ArrayPolicy(self.policies), self.encoding, "learner")
+        """Plays by its policies, as they stand when it is asked."""
+        return self._agent_for(ArrayPolicy(self.policies))
 
-    def _snapshot(self, policies: nn.ModuleDict) -> Callable[[Array, Array], tuple[Array, Array]]:
+    def _agent_for(self, policy: _Policy) -> Agent:
+        return PolicyAgent(policy, self.encoding, "learner", temperature=self.recipe.temperature)
+
+    def _snapshot(self, policies: nn.ModuleDict) -> _Policy:
         """Good until the policies next change. Our own networks run faster outside torch."""
         if self._own is not None or not policies["bid"].compiles:
             return ArrayPolicy(policies)
@@ -136,10 +151,11 @@ class Learner:
         if self._own is None:
             save_weights(self.weights(rules), folder / AGENT_FILE)
         else:
-            write_file(folder / ONNX_FILE, as_onnx(self._own.module, self.encoding, rules))
+            content = as_onnx(self._own.module, self.encoding, rules, self.recipe.temperature)
+            write_file(folder / ONNX_FILE, content)
 
     def weights(self, rules: tuple[str, ...] = ()) -> Weights:
-        return Weights(self.encoding.name, _exported(self.policies), rules)
+        return Weights(self.encoding.name, _exported(self.policies), rules, self.recipe.temperature)
 
     def arrays(self) -> Columns:
         """All that a checkpoint must hold."""
@@ -149,13 +165,15 @@ class Learner:
         return saved | {"odds": self._odds.table}
 
     def restore(self, arrays: Columns) -> None:
+        optional = ("optimisers.", "magnet.")  # an edit to a later stage may add or drop the magnet
         wanted, found = (
-            {(k, v.shape, v.dtype) for k, v in both.items() if not k.startswith("optimisers.")}
+            {(k, v.shape, v.dtype) for k, v in both.items() if not k.startswith(optional)}
             for both in (self.arrays(), arrays)
         )
         if odd := sorted(name for name, _, _ in wanted ^ found):
             raise ValueError(f"the checkpoint does not fit the recipe's networks at {odd[0]}")
-        self._saved.load_state_dict({k: torch.tensor(arrays[k]) for k in self._saved.state_dict()})
+        names = self._saved.state_dict().keys() & arrays.keys()
+        self._saved.load_state_dict({k: torch.tensor(arrays[k]) for k in names}, strict=False)
         for skill, optimiser in self._optimisers.items():
             prefix = f"optimisers.{skill}."
             own = (name for name in arrays if name.startswith(prefix))
@@ -183,8 +201,7 @@ class Learner:
         @functools.cache
         def agent(name: str) -> Agent:
             if name in (SELF, POOL):
-                own = policy if name == SELF else self._snapshot(past)
-                return PolicyAgent(own, self.encoding, "learner")
+                return self._agent_for(policy if name == SELF else self._snapshot(past))
             if parts := learners_parts(name):
                 return mix(**{part: agent(member) for part, member in parts.items()})
             if name not in self._named:
@@ -202,6 +219,7 @@ class Learner:
             agent=agent,
             critics=self.critics,
             match_odds=functools.partial(self._match_odds, number),
+            magnet=self._moved_magnet(recipe.stage[stage_number], number),
         )
         with seeded(int(random.integers(2**63)), self._ranks.device):
             parts = map(method.collect, _under_each_set_of_rules(iteration))
@@ -226,6 +244,18 @@ class Learner:
         if due == 0:  # a stage begins with no rivals from before it
             for past in self._pool if number == 0 else [self._pool[snapshots % len(self._pool)]]:
                 past.load_state_dict(self.policies.state_dict())
+
+    @torch.no_grad()
+    def _moved_magnet(self, stage: Stage, number: int) -> _Policy | None:
+        """It begins each stage as the policies, and then follows them slowly."""
+        if not (rate := getattr(stage, "magnet_rate", 0)):
+            return None
+        magnet = cast(nn.ModuleDict, self._saved["magnet"])
+        for slow, fast in zip(magnet.parameters(), self.policies.parameters(), strict=True):
+            slow.copy_(slow.lerp(fast, rate) if number else fast)
+        for slow_buffer, buffer in zip(magnet.buffers(), self.policies.buffers(), strict=True):
+            slow_buffer.copy_(buffer)
+        return self._snapshot(magnet)
 
     def _update(self, method: Method, iteration: Iteration, columns: Columns) -> dict[str, float]:
         """Every rank takes the same steps, even one that has no decisions.
@@ -271,7 +301,7 @@ class Learner:
         logits, values = self.policies[skill](batch["observation"])
         if values is None and "hidden" in batch:
             values = self.critics[skill](batch["observation"], batch["hidden"])
-        outputs = {"logits": torch.where(batch["action_mask"].bool(), logits, _ILLEGAL)}
+        outputs = {"logits": torch.where(batch["action_mask"].bool(), logits, ILLEGAL)}
         outputs["bidding"] = torch.tensor(skill == "bid")
         return batch | outputs | ({} if values is None else {"values": values})
 

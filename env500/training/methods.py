@@ -1,5 +1,6 @@
 """Ways to learn. A method is one object: what it collects, and its loss."""
 
+import collections
 import functools
 import itertools
 from collections.abc import Callable
@@ -15,12 +16,13 @@ from env500.agents.players.neural.shapes import LOGITS_PER_REWARD
 from env500.encodings import Encoding
 from env500.engine.native import Array
 from env500.training.iteration import Iteration
-from env500.training.networks import Batch, Columns, joined
+from env500.training.networks import ILLEGAL, Batch, Columns, joined
 from env500.training.settings import SELF, ImitateStage, LabelsStage, PPOStage
 
 Loss = Tensor | tuple[Tensor, dict[str, Tensor]]
 
 TRICK_BONUS = 15  # points: a trick that changes no score here would have on a similar deal
+_REWARD = 500  # points
 _SPREAD = 0.3  # of the attention goes to all moves alike, the rest to the likely ones
 
 
@@ -61,7 +63,10 @@ class OnPolicyLoss(Method):
 
 
 class PPO(Method):
-    """Proximal policy optimisation, from the network's own results."""
+    """Proximal policy optimisation, from the network's own results.
+
+    With the stage's `to_magnet` and `to_last`, it is magnetic mirror descent (Sokota et al., 2023).
+    """
 
     def loss(self, batch: Batch, iteration: Iteration) -> Loss:
         stage = cast(PPOStage, iteration.stage)
@@ -75,7 +80,22 @@ class PPO(Method):
         value_loss = (batch["values"] - batch["returns"]).square().mean()
         kl = (ratio - 1 - log_ratio).mean()
         figures = {"entropy": entropy, "value_loss": value_loss, "kl": kl}
-        return value_loss - gain - ent_coef * entropy, figures
+        loss = value_loss - gain - ent_coef * entropy
+        if "magnet_logits" in batch:
+            from_magnet = _divergence(log_probs, batch["magnet_logits"], batch["action_mask"])
+            from_last = _divergence(log_probs, batch["last_logits"], batch["action_mask"])
+            points = iteration.scheduled(stage.to_magnet) * from_magnet
+            points += iteration.scheduled(stage.to_last) * from_last
+            # Scaled as the advantages are, or the fixed point would move with their spread.
+            loss += (points / _REWARD / batch["spread"]).mean()
+            figures["magnet_kl"] = from_magnet.mean()
+        return loss, figures
+
+
+def _divergence(log_probs: Tensor, logits: Tensor, mask: Tensor) -> Tensor:
+    """Each row's KL divergence from the softmax of `logits` over the legal slots."""
+    other = torch.where(mask.bool(), logits, ILLEGAL).log_softmax(1)
+    return (log_probs.exp() * (log_probs - other)).sum(1)
 
 
 class Imitate(Method):
@@ -125,10 +145,9 @@ class Labels(Method):
 
     def collect(self, iteration: Iteration) -> Columns:
         lineups = iteration.lineups()
-        distinct = {lineup: lineups.count(lineup) for lineup in lineups}
         parts = [
             self._labelled(iteration, *lineup, iteration.stage.hands * count // len(lineups))
-            for lineup, count in distinct.items()
+            for lineup, count in collections.Counter(lineups).items()
         ]
         return joined(parts)
 

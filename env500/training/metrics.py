@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 from matplotlib.figure import Figure
+from matplotlib.ticker import EngFormatter
 from torch.utils.tensorboard import SummaryWriter
 
 from env500.agents import Agent, mix
@@ -18,6 +19,8 @@ from env500.support.files import atomic, explained, write_file
 
 Report = Callable[[float, str], None]
 """Is told the share of a run that is done, and its latest measurement."""
+Callback = Callable[[dict[str, float]], object]
+"""Is given each iteration's metrics."""
 WATCH_SEED = 2**40  # a learning curve's deals are not those of an ordinary arena run
 MOST_DEALS = 10**9
 _COLLAPSED = 0.6
@@ -88,25 +91,30 @@ def save_events(folder: Path, number: int, step: int, figures: dict[str, float])
 def save_curve(metrics: list[dict[str, float]], path: Path) -> None:
     figure = Figure(figsize=(8, 4), layout="constrained")
     axes = figure.subplots()
-    minutes = [line["seconds"] / 60 for line in metrics]
+    rows = [line["rows"] for line in metrics]
     for part, colour in _LINES.items():
         mean = np.array([line[f"arena/{part}"] for line in metrics])
         error = np.array([line[f"arena/{part}_ci"] for line in metrics])
         label = part if part == "whole" else f"{part} alone"
-        axes.plot(minutes, mean, color=colour, marker=".", label=label)
-        axes.fill_between(minutes, mean - error, mean + error, color=colour, alpha=0.15, lw=0)
+        axes.plot(rows, mean, color=colour, marker=".", label=label)
+        axes.fill_between(rows, mean - error, mean + error, color=colour, alpha=0.15, lw=0)
     for line, following in itertools.pairwise(metrics):
         if line["stage"] != following["stage"]:
-            axes.axvline(line["seconds"] / 60, color="#cccccc", linewidth=0.8, zorder=0)
+            axes.axvline(line["rows"], color="#cccccc", linewidth=0.8, zorder=0)
     axes.axhline(0, color="#777777", linewidth=0.8)
     axes.set(
-        xlabel="minutes of training (lines divide the stages)",
+        xlabel="decisions (lines divide the stages)",
         ylabel="points per hand against rules",
     )
+    axes.xaxis.set_major_formatter(EngFormatter(sep=""))
     # An untrained start would flatten the rest, but the latest points must always show.
     floor = min(_FLOOR, *(1.2 * metrics[-1][f"arena/{part}"] for part in _LINES))
     axes.set_ylim(bottom=max(axes.get_ylim()[0], floor))
     axes.spines[["top", "right"]].set_visible(False)
     figure.legend(frameon=False, loc="outside upper center", ncols=len(_LINES))
+    save_figure(figure, path)
+
+
+def save_figure(figure: Figure, path: Path) -> None:
     with atomic(path) as partial, explained("write", path):
         figure.savefig(partial, format="png", dpi=110)

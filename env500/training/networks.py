@@ -17,6 +17,7 @@ Columns = dict[str, Array]
 """Arrays with a row for each decision."""
 Batch = dict[str, Tensor]
 """Some of those rows, as tensors."""
+ILLEGAL = -1e4  # the logit of a slot outside the mask: minus infinity would put NaNs in a loss
 _STRAINS = _LEVELS = 5
 _BIDS = np.arange(_STRAINS * _LEVELS)
 _BID_VALUES = 40 + 20 * (_BIDS % _STRAINS) + 100 * (_BIDS // _STRAINS)
@@ -44,6 +45,17 @@ def seeded(seed: int, device: torch.device | None = None) -> Iterator[None]:
         for gpu in gpus:
             torch.cuda.default_generators[gpu].manual_seed(seed)
         yield
+
+
+@contextlib.contextmanager
+def on_threads(count: int) -> Iterator[None]:
+    """Sums round differently on other numbers of threads. At 0, torch keeps those that it has."""
+    before = torch.get_num_threads()
+    torch.set_num_threads(count or before)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)
 
 
 class Perceptron(nn.Module):

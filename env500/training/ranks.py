@@ -1,10 +1,11 @@
 """One process, or several under `torchrun`. Each plays its own hands; all take the same steps."""
 
+import contextlib
 import datetime
 import os
 import re
 import socket
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, TypeVar
 
 import torch
@@ -54,7 +55,8 @@ class Ranks:
                 outcome[0] = work()
             except (OSError, ValueError) as error:
                 outcome[1] = error
-        distributed.broadcast_object_list(outcome, group=self._messages)
+        with _in_touch():
+            distributed.broadcast_object_list(outcome, group=self._messages)
         if outcome[1] is not None:
             raise outcome[1]
         result: _Answer = outcome[0]
@@ -64,7 +66,8 @@ class Ranks:
         """Give every rank the first one's weights."""
         if self.count > 1:
             for tensor in module.state_dict().values():
-                distributed.broadcast(tensor, 0)
+                with _in_touch():
+                    distributed.broadcast(tensor, 0)
 
     def average_gradients(self, parameters: Sequence[nn.Parameter]) -> None:
         if self.count == 1:
@@ -73,7 +76,8 @@ class Ranks:
         # A parameter that no rank used keeps no gradient, or weight decay would wear it down.
         used = gradients[0].new_tensor([p.grad is not None for p in parameters])
         flat = torch.cat([*(gradient.flatten() for gradient in gradients), used]) / self.count
-        distributed.all_reduce(flat)
+        with _in_touch():
+            distributed.all_reduce(flat)
         *parts, used = torch.split(flat, [*(p.numel() for p in parameters), len(parameters)])
         for parameter, part, share in zip(parameters, parts, used.tolist(), strict=True):
             parameter.grad = part.view_as(parameter) if share else None
@@ -83,6 +87,16 @@ class Ranks:
             distributed.destroy_process_group()
         elif self.count > 1:
             distributed.destroy_process_group(self._messages)
+
+
+@contextlib.contextmanager
+def _in_touch() -> Iterator[None]:
+    """Torch reports a rank that has died as it does any other fault."""
+    try:
+        yield
+    except RuntimeError as error:
+        cause = str(error).strip().partition("\n")[0]
+        raise ConnectionError(f"another rank has stopped, or cannot be reached: {cause}") from error
 
 
 def _device(name: str) -> torch.device:

@@ -53,7 +53,7 @@ def recipe_text(name: str | os.PathLike[str]) -> str:
 def parse_recipe(text: str, source: object = "the recipe", begun: bool = False) -> Recipe:
     """A run that has `begun` may be an earlier release's, and is read as that release read it."""
     try:
-        table = _read_toml(text)
+        table = read_toml(text)
         table.setdefault("version", 1 if begun else settings.VERSION)
         tables = table.pop("stage", [])
         recipe = _convert(Recipe, respelt(table))
@@ -73,7 +73,7 @@ def parse_recipe(text: str, source: object = "the recipe", begun: bool = False) 
 
 def under_rules(text: str, rules: Rules) -> str:
     """A sound recipe's text for other rules, without the contracts that they lack."""
-    table: dict[str, Any] = _read_toml(text) | {"rules": rules_text(rules)}
+    table: dict[str, Any] = read_toml(text) | {"rules": rules_text(rules)}
     for stage in table["stage"]:
         stage.pop("rule_sets", None)
         shares = stage.get("contracts", {})
@@ -82,9 +82,9 @@ def under_rules(text: str, rules: Rules) -> str:
     return tomli_w.dumps(table)
 
 
-def stating(text: str, **keys: int) -> str:
+def stating(text: str, **keys: float) -> str:
     """A sound recipe's text with these keys. It keeps its comments unless one has to change."""
-    table = _read_toml(text)
+    table = read_toml(text)
     if any(table.get(key, value) != value for key, value in keys.items()):
         return tomli_w.dumps(table | keys)
     return tomli_w.dumps({key: value for key, value in keys.items() if key not in table}) + text
@@ -113,7 +113,7 @@ def _without_pasting_marks(text: str) -> str:
     return "\n".join(_QUOTED_OR_HARD_SPACE.sub(lambda m: m[1] or " ", line) for line in lines)
 
 
-def _read_toml(given: str) -> dict[str, Any]:
+def read_toml(given: str) -> dict[str, Any]:
     text = _without_pasting_marks(given)
     try:
         table = tomllib.loads(text)
@@ -138,7 +138,8 @@ def _read_stage(table: dict[str, Any], number: int, is_old: bool) -> Stage:
     for key in filter(others.__contains__, table):
         fault = f'{key} has no effect with method = "{method}"'
         if not is_old:
-            raise ValueError(f"{fault}: remove it")
+            moved = ", or for the agent's own, put it above the first [[stage]]"
+            raise ValueError(f"{fault}: remove it{moved * (key in Recipe.__struct_fields__)}")
         warnings.warn(f"stage {number}: {fault}", stacklevel=1)
         kind = OwnStage
     stage = _convert(kind, table | {"method": method})
@@ -220,6 +221,8 @@ def _check_stage(stage: Stage, rules: str, try_agent: Callable[[str, int], None]
         raise ValueError("hands that are put into contracts have no calls to learn from")
     if given.get("opponents") == ():
         raise ValueError(f'opponents must name at least one, such as "{SELF}"')
+    if "magnet_rate" in given and "to_magnet" not in given:
+        raise ValueError("magnet_rate has no effect until to_magnet is above 0")
     for file in given.get("records", ()):
         try:
             next(iter(records.read(file)), None)
@@ -228,11 +231,28 @@ def _check_stage(stage: Stage, rules: str, try_agent: Callable[[str, int], None]
     for each in map(as_rules, stage.rule_sets or [rules]):
         share = stage.under(each) if stage.rule_sets else stage
         _check_dealing(share, each)
+        if isinstance(share, settings.LeagueStage):
+            _check_weights(share)
         for key, name in share.agents:
             try:
                 try_agent(_loadable(name), each.players)
             except (AgentError, OSError, ValueError) as error:
                 raise ValueError(f'{key} takes "{SELF}", "{POOL}" and agents: {error}') from None
+
+
+def _check_weights(stage: settings.LeagueStage) -> None:
+    sides = {
+        "opponent": (stage.opponents, stage.opponent_weights),
+        "partner": (stage.partners, stage.partner_weights),
+    }
+    for side, (names, weights) in sides.items():
+        if weights and len(weights) != len(names):
+            raise ValueError(
+                f"{side}_weights needs a number for each of the {len(names)} {side}s, "
+                f"not {len(weights)}"
+            )
+    if stage.weights and not any(stage.weights):
+        raise ValueError("the weights of opponents and partners add up to 0: one must be above 0")
 
 
 def _try_agent(name: str, players: int) -> None:

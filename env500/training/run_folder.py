@@ -32,17 +32,19 @@ from env500.training.networks import Columns
 from env500.training.settings import Seed
 
 AGENT_FILE, ONNX_FILE, MODEL_FILE = "agent.safetensors", "agent.onnx", "model.zip"
-NOTES_FILE, RECIPE_FILE = "run.json", "recipe.toml"
+NOTES_FILE, STUDY_FILE, RECIPE_FILE = "run.json", "study.json", "recipe.toml"
 METRICS_FILE, CURVE_FILE = "metrics.jsonl", "curve.png"
 _LOCK_FILE = ".lock"
 _RESULTS = (AGENT_FILE, ONNX_FILE, MODEL_FILE, METRICS_FILE, CURVE_FILE)
 # Only names that we give, so that a user's copy of a checkpoint is never read or removed.
 _CHECKPOINTS = f"checkpoint-{'[0-9]' * 2}-{'[0-9]' * 10}.safetensors"
 _SECONDS_BETWEEN_CHECKPOINTS = 30.0
-_VERSION = 1  # of run.json and the metrics
+_VERSION = 1  # of run.json, study.json and the metrics
 _FORMAT, _CHECKPOINT_VERSION = "env500 checkpoint", 2  # version 1 held only Muon's state
 _KEPT = 2  # the one before the last is there in case the last is damaged
-_LARGEST_NOTE = 2**20
+_LARGEST_NOTE, _LARGEST_METRICS = 2**20, 2**28
+MOST_SEEDS = 1000
+_GO_ON = "To go on from the last checkpoint: "
 _WAYS_ON = (
     "put the last checkpoint back, or start a run in another folder, or move the results away "
     "and resume"
@@ -55,7 +57,7 @@ _Seconds = Annotated[float, msgspec.Meta(ge=0, le=2**63)]
 
 
 class Launch(msgspec.Struct, frozen=True, omit_defaults=True):
-    """How a run was started, beyond its recipe."""
+    """How a run or a study was started, beyond its recipe."""
 
     seed: Seed
     minutes: float | None
@@ -64,6 +66,8 @@ class Launch(msgspec.Struct, frozen=True, omit_defaults=True):
     """The settings of `env500 train sb3`, which has no recipe."""
     working_folder: str = "."
     """What the recipe's paths are relative to."""
+    seeds: Annotated[int, msgspec.Meta(ge=1, le=MOST_SEEDS)] = 1
+    """How many a study has, counting up from `seed`."""
 
 
 class Place(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -93,6 +97,7 @@ def new_run(
     """Claim an empty folder, write what resuming needs, and lock it. A failure leaves no trace."""
     packages = ("env500", "numba", "numpy", "torch")
     about = {"version": _VERSION, **msgspec.to_builtins(launch), **notes}
+    notes_file = NOTES_FILE if launch.seeds == 1 else STUDY_FILE
     about["python"] = platform.python_version()
     about |= {name: importlib.metadata.version(name) for name in packages}
     with contextlib.ExitStack() as undo:
@@ -100,14 +105,14 @@ def new_run(
         try:
             if any(folder.iterdir()):
                 raise FileExistsError
-            undo.enter_context(claim(folder / NOTES_FILE))  # only one of two runs can
+            undo.enter_context(claim(folder / notes_file))  # only one of two runs can
         except FileExistsError:
             advice = "resume that run, or choose another folder"
             raise FileExistsError(f"{folder} is not empty: {advice}") from None
         if recipe is not None:
             undo.callback((folder / RECIPE_FILE).unlink, missing_ok=True)
             write_file(folder / RECIPE_FILE, recipe.encode())
-        write_file(folder / NOTES_FILE, json.dumps(about, indent=2).encode())
+        write_file(folder / notes_file, json.dumps(about, indent=2).encode())
         undo.pop_all()
     with locked(folder):
         yield folder
@@ -152,10 +157,17 @@ def locked(folder: Path) -> Iterator[None]:
         yield
 
 
-def read_launch(folder: Path) -> Launch:
-    path = folder / NOTES_FILE
-    if not os.path.isfile(path):  # noqa: PTH113 (Path raises on too long a name)
-        raise FileNotFoundError(f"{folder} holds no run to resume: it has no {NOTES_FILE}")
+def is_study(folder: Path) -> bool:
+    return os.path.isfile(folder / STUDY_FILE)  # noqa: PTH113 (Path raises on too long a name)
+
+
+def read_launch(folder: Path, name: str = NOTES_FILE) -> Launch:
+    path = folder / name
+    if not os.path.isfile(path):  # noqa: PTH113
+        if is_study(folder):
+            raise FileNotFoundError(f"{folder} holds a study, not one run: use resume_seeds")
+        what = "run to resume" if name == NOTES_FILE else "study of several seeds"
+        raise FileNotFoundError(f"{folder} holds no {what}: it has no {name}")
     try:
         about = msgspec.json.decode(read_text(path, _LARGEST_NOTE), type=dict)
         check_version(path, about.get("version"), _VERSION)
@@ -191,6 +203,27 @@ def save_metrics(folder: Path, metrics: list[dict[str, float]]) -> None:
     lines = ({k: v if math.isfinite(v) else None for k, v in line.items()} for line in metrics)
     text = "".join(json.dumps({"version": _VERSION, **line}) + "\n" for line in lines)
     write_file(folder / METRICS_FILE, text.encode())
+
+
+def read_metrics(folder: Path) -> list[dict[str, float]]:
+    path = folder / METRICS_FILE
+    try:
+        text = read_text(path, _LARGEST_METRICS)
+        lines = msgspec.json.Decoder(dict[str, int | float | None]).decode_lines(text)
+    except msgspec.DecodeError as error:
+        raise ValueError(f"{path} is damaged: {error}") from None
+    for line in lines:
+        check_version(path, line.pop("version", None), _VERSION)
+    return [{k: math.nan if v is None else v for k, v in line.items()} for line in lines]
+
+
+def say_how_to_go_on(stop: BaseException, folder: Path, function: str | None = None) -> None:
+    """By the command, or by `function` if there are Python objects. It replaces an earlier way."""
+    way = command_line("env500", "train", "--resume", folder)
+    if function:
+        way = f"env500.training.{function}({str(folder)!r}, recipe=...)"
+    others = [note for note in getattr(stop, "__notes__", ()) if not note.startswith(_GO_ON)]
+    stop.__notes__ = [*others, _GO_ON + way]
 
 
 class Checkpointer:
@@ -229,11 +262,8 @@ class Checkpointer:
         try:
             yield
         except (KeyboardInterrupt, OSError, AgentError) as stop:
-            command = command_line("env500", "train", "--resume", self._folder)
-            if from_python:
-                command = f"env500.training.resume({str(self._folder)!r}, recipe=...)"
-            stop.add_note(f"To go on from the last checkpoint: {command}")
-            if not isinstance(stop, OSError):
+            say_how_to_go_on(stop, self._folder, "resume" if from_python else None)
+            if isinstance(stop, ConnectionError) or not isinstance(stop, OSError):
                 try:
                     self.save()
                 except OSError as error:

@@ -5,6 +5,7 @@ bidder who cannot yet play goes down, every seat learns to pass. So the policy s
 towards cheap calls, and at first learns each skill at tables where `rules` supplies the other.
 """
 
+import contextlib
 import os
 import time
 from pathlib import Path
@@ -23,12 +24,13 @@ from env500.agents.outside.sb3_file import SB3Agent, save_sb3, stamped_encoding
 from env500.arena import compare
 from env500.envs.sb3 import SB3VecEnv  # noqa: TID251 (public as `training.SB3VecEnv`)
 from env500.training import metrics, run_folder
-from env500.training.metrics import WATCH_SEED, Report
-from env500.training.networks import CALL_PRIOR, Columns
+from env500.training.metrics import WATCH_SEED, Callback, Report
+from env500.training.networks import CALL_PRIOR, Columns, on_threads
 from env500.training.ranks import require_one_rank
 from env500.training.run_folder import MODEL_FILE, NOTES_FILE, Checkpoint, Launch, Place
 from env500.training.settings import Seed
 
+STEPS = 2_500_000  # of `env500 train sb3`, unless it is given a length
 _ENCODING = "roles"
 _Count = Annotated[int, msgspec.Meta(ge=1)]
 _Tensors = dict[str, torch.Tensor]
@@ -87,14 +89,15 @@ def start(
     """Train in a new folder. Returns the model's file."""
     _require_one_cpu_process(device)
     launch = Launch(settings.seed, settings.minutes, 1, asdict(settings))
-    with run_folder.new_run(folder, launch) as path:
+    with run_folder.new_run(folder, launch) as path, _repeatably(settings):
         return _SelfPlay(settings, path).finish(progress)
 
 
-def resume(folder: Path, device: str, progress: Report | None) -> Path:
+def resume(folder: Path, device: str, progress: Report | None, callback: Callback | None) -> Path:
     """Go on from the last checkpoint, with new games in place of those that were under way."""
     _require_one_cpu_process(device)
-    run, saved = _SelfPlay(settings_of(folder), folder), folder / MODEL_FILE
+    settings = settings_of(folder)
+    run, saved = _SelfPlay(settings, folder), folder / MODEL_FILE
     found = run_folder.last_good_checkpoint(folder)
     if os.path.lexists(saved) and not stamped_encoding(saved):
         raise FileExistsError(
@@ -103,7 +106,12 @@ def resume(folder: Path, device: str, progress: Report | None) -> Path:
         )
     if found:
         run.restore(found)
-    return run.finish(progress)
+    with _repeatably(settings):
+        return run.finish(progress, callback)
+
+
+def _repeatably(settings: SelfPlaySettings) -> contextlib.AbstractContextManager[None]:
+    return on_threads(1 if settings.steps else 0)
 
 
 def settings_of(folder: Path) -> SelfPlaySettings:
@@ -131,7 +139,7 @@ class _SelfPlay(run_folder.Checkpointer):
         self._random = np.random.default_rng([settings.seed, 0])
         self._rules = load("rules")
 
-    def finish(self, progress: Report | None) -> Path:
+    def finish(self, progress: Report | None, callback: Callback | None = None) -> Path:
         settings, model = self._settings, self._model
         with self.resumable():
             metrics.strengths(snapshot(model), 2, 0, "australian")  # compiling is not timed
@@ -139,11 +147,17 @@ class _SelfPlay(run_folder.Checkpointer):
             while True:
                 at = replace(self._at, seconds=time.monotonic() - began, rows=model.num_timesteps)
                 done = _share_done(settings, at)
+                figures = {name: float(x) for name, x in model.logger.name_to_value.items()}
                 if measuring := done * settings.snapshots >= at.measured:
                     at = replace(at, measured=int(done * settings.snapshots) + 1)
                     self._pool = [*self._pool, snapshot(model)][-settings.pool :]
-                    status = self._measure(at)
+                    figures |= self._measure()
+                    metrics.save_events(self._folder, at.iteration, at.rows, figures)
+                    status = _status(figures)
                 self.note(Checkpoint(self._arrays(), at, []), measuring or done == 1)
+                if callback:
+                    place = {"iteration": at.iteration, "seconds": at.seconds, "rows": at.rows}
+                    callback(figures | place | {"done": done})
                 if progress:
                     progress(done, status)
                 if done == 1:
@@ -178,14 +192,12 @@ class _SelfPlay(run_folder.Checkpointer):
         assert isinstance(games, SB3VecEnv)
         games.set_lineups(lineups)
 
-    def _measure(self, at: Place) -> str:
+    def _measure(self) -> dict[str, float]:
         agent, deals = self._pool[-1], self._settings.watch_deals
         result = compare(agent, self._rules, deals=deals, seed=WATCH_SEED, workers=1)
-        strength, table = result.mean, metrics.table_metrics(agent, deals, WATCH_SEED)
-        figures = {**self._model.logger.name_to_value, "arena/points_per_hand": strength}
-        figures |= {f"table/{name}": value for name, value in table.items()}
-        metrics.save_events(self._folder, at.iteration, at.rows, figures)
-        return f"{strength:+.0f} a hand against rules, {table['throw_in_rate']:.0%} thrown in"
+        table = metrics.table_metrics(agent, deals, WATCH_SEED)
+        shares = {f"table/{name}": value for name, value in table.items()}
+        return {"arena/points_per_hand": result.mean, **shares}
 
     def save(self) -> None:
         if self._unsaved is not None:  # a model with no checkpoint would block resuming
@@ -221,6 +233,11 @@ class _SelfPlay(run_folder.Checkpointer):
         self._random = np.random.default_rng([self._settings.seed, self._at.iteration])
         if self._at.iteration:  # or it would meet its first deals again
             model.set_random_seed(int(self._random.integers(2**32)))
+
+
+def _status(figures: dict[str, float]) -> str:
+    strength, thrown_in = figures["arena/points_per_hand"], figures["table/throw_in_rate"]
+    return f"{strength:+.0f} a hand against rules, {thrown_in:.0%} thrown in"
 
 
 def _share_done(settings: SelfPlaySettings, at: Place) -> float:

@@ -21,8 +21,11 @@ Share = Annotated[float, Meta(ge=0, le=1)]
 Seed = Annotated[int, Meta(ge=0, le=2**32 - 1)]
 _Bonus = Annotated[float, Meta(ge=0, le=10)]
 _Points = Annotated[float, Meta(ge=0.1, le=1000)]
+_Price = Annotated[float, Meta(ge=0, le=10**4)]  # in points a nat
+_Weight = Annotated[float, Meta(ge=0, le=1e12)]
 _Tricks = Annotated[int, Meta(ge=0, le=10)]
 _Names = Annotated[tuple[str, ...], Meta(max_length=LONGEST_LIST)]
+_Weights = Annotated[tuple[_Weight, ...], Meta(max_length=LONGEST_LIST)]
 _Widths = Annotated[tuple[Annotated[int, Meta(ge=1, le=8192)], ...], Meta(max_length=LONGEST_LIST)]
 _SKILLS = {"all": ("bid", "cards"), "bidding": ("bid",), "play": ("cards",)}
 
@@ -62,8 +65,15 @@ class Stage(msgspec.Struct, frozen=True, kw_only=True):
         """Without the contracts and partners that these rules lack."""
         changes = {"contracts": tuple(p for p in self.contracts if has_contract(rules, p[0]))}
         if isinstance(self, LeagueStage) and rules.players < 4:
-            changes["partners"] = ()
+            changes |= {"partners": (), "partner_weights": ()}
         return structs.replace(self, **changes)
+
+    @property
+    def rough_seconds(self) -> float:
+        """How long it takes on one core. Checkpoints of a run given `minutes` depend on this."""
+        calls, cards = (1e-3, 3e-3) if self.method == "improve" else (1e-4, 1e-3)  # for a hand
+        per_hand = cards if "cards" in self.skills else calls
+        return self.seconds or self.iterations * self.hands * per_hand
 
 
 class ImitateStage(Stage, frozen=True, kw_only=True):
@@ -77,6 +87,17 @@ class LeagueStage(Stage, frozen=True, kw_only=True):
 
     opponents: _Names = (SELF,)
     partners: _Names = ()
+    opponent_weights: _Weights = ()
+    partner_weights: _Weights = ()
+
+    @property
+    def weights(self) -> tuple[float, ...] | None:
+        """Of the opponents and then the partners, or None if they share the hands equally."""
+        if not (self.opponent_weights or self.partner_weights):
+            return None
+        against = self.opponent_weights or (1.0,) * len(self.opponents)
+        beside = self.partner_weights or (1.0,) * len(self.partners)
+        return against + beside
 
 
 class LabelsStage(LeagueStage, frozen=True, kw_only=True):
@@ -108,6 +129,9 @@ class PPOStage(LeagueStage, frozen=True, kw_only=True):
     gae_lambda: Share = 0.9
     hints: bool = True
     trick_reward: Annotated[float, Meta(ge=0, le=500)] = 0.0
+    to_magnet: tuple[_Price, _Price] = (0.0, 0.0)
+    to_last: tuple[_Price, _Price] = (0.0, 0.0)
+    magnet_rate: Share = 0.0
 
 
 STAGES: dict[str, type[Stage]] = {
@@ -130,6 +154,9 @@ OwnStage: Any = msgspec.defstruct(
 class Recipe(msgspec.Struct, frozen=True, kw_only=True):
     version: Annotated[int, Meta(ge=1, le=VERSION)] = VERSION
     seed: Seed = 0
+    scale: Annotated[float, Meta(gt=0, le=10**6)] = 1.0
+    threads: Annotated[int, Meta(ge=0, le=1024)] = 0
+    temperature: Annotated[float, Meta(ge=0, le=1000)] = 0.0
     rules: str = "australian"
     start_from: str = ""
     bidding_layers: _Widths = (256, 256, 256)
@@ -145,15 +172,14 @@ class Recipe(msgspec.Struct, frozen=True, kw_only=True):
     stage: tuple[Stage, ...] = ()
 
 
-_DEFAULTS = structs.asdict(Recipe()) | structs.asdict(OwnStage())
+_RECIPE_DEFAULTS, _STAGE_DEFAULTS = structs.asdict(Recipe()), structs.asdict(OwnStage())
 
 
 def chosen(settings: Recipe | Stage) -> dict[str, Any]:
     """The keys that are not at their defaults, leaving a recipe's stages out."""
     given = structs.asdict(settings)
-    return {
-        key: value for key, value in given.items() if key != "stage" and value != _DEFAULTS[key]
-    }
+    defaults = _RECIPE_DEFAULTS if isinstance(settings, Recipe) else _STAGE_DEFAULTS
+    return {key: value for key, value in given.items() if key != "stage" and value != defaults[key]}
 
 
 def has_contract(rules: Rules, kind: str) -> bool:

@@ -8,7 +8,7 @@ import time
 import warnings
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple, Self
 
 import torch
 from msgspec.structs import replace
@@ -19,27 +19,29 @@ from env500.legacy.recipes import old_digest
 from env500.support.checks import as_path, function_or_none, integer, real, shown
 from env500.training import metrics, run_folder, selfplay
 from env500.training.learner import Learner, first_policies
-from env500.training.metrics import WATCH_SEED, Report, save_curve
-from env500.training.networks import ArrayPolicy
+from env500.training.metrics import WATCH_SEED, Callback, Report, save_curve
+from env500.training.networks import ArrayPolicy, on_threads
 from env500.training.objects import Objects, as_text, is_given
 from env500.training.ranks import Ranks
 from env500.training.recipe import parse_recipe, recipe_text, stating, under_rules
 from env500.training.run_folder import RECIPE_FILE, Checkpoint, Launch, Place
 from env500.training.settings import Recipe, Stage, chosen
 
-_MOST_MINUTES = 10**6
-_SECONDS_PER_HAND = 5e-4  # roughly, for the progress bar
+_MOST_MINUTES = _MOST_SCALE = 10**6
+RecipeLike = str | os.PathLike[str] | Mapping[str, Any]
 
 
 def train(
-    recipe: str | os.PathLike[str] | Mapping[str, Any] = "quick",
+    recipe: RecipeLike = "quick",
     folder: str | os.PathLike[str] | None = None,
     *,
     seed: int | None = None,
+    scale: float | None = None,
     minutes: float | None = None,
     rules: RulesLike | None = None,
     device: str = "cpu",
     progress: Report | None = None,
+    callback: Callback | None = None,
 ) -> Path:
     """Train by a recipe, in a new folder. Returns the agent's file.
 
@@ -48,33 +50,77 @@ def train(
             keys, which may hold your own network, optimiser, methods and agents.
         folder: must be empty or new. By default it is the first free of `runs/1`, `runs/2`...
         seed: in place of the recipe's.
-        minutes: stretch or shrink a recipe whose stages are given in seconds.
+        scale: multiplies the length of every stage, in place of the recipe's.
+        minutes: train for this long instead, shared among the stages. Such a run does not repeat.
         rules: in place of the recipe's. Its stages then deal no contracts that these rules lack.
         device: `"cpu"`, `"cuda"` or `"cuda:N"`, for the networks.
         progress: is told the share done and the latest measurement.
+        callback: is given a flat dict of metrics after each iteration, as `wandb.log` takes.
+            `rows` counts the decisions so far. An iteration that was measured has more keys.
     """
-    if isinstance(recipe, Mapping):
-        (text, objects), source = as_text(recipe), "the recipe"
-    else:
-        text, objects, source = recipe_text(recipe), {}, str(recipe)
-    settings = parse_recipe(text, source)
-    if rules is not None:
-        text = under_rules(text, as_rules(rules))
-        settings = parse_recipe(text, source)
-    settings = _adjusted(settings, seed, minutes)
-    text = stating(text, version=settings.version, seed=settings.seed)
     named = None if folder is None else as_path("folder", folder)
     function_or_none("progress", progress)
+    function_or_none("callback", callback)
+    return start(Plan.of(recipe, seed, scale, minutes, rules), named, device, progress, callback)
+
+
+class Plan(NamedTuple):
+    """A recipe that has been checked, with the caller's changes."""
+
+    text: str
+    """As a run's folder keeps it."""
+    objects: Objects
+    minutes: float | None
+    settings: Recipe
+    """With each stage at the length that it will have."""
+
+    @classmethod
+    def of(
+        cls,
+        recipe: RecipeLike,
+        seed: int | None,
+        scale: float | None,
+        minutes: float | None,
+        rules: RulesLike | None,
+    ) -> Self:
+        if isinstance(recipe, Mapping):
+            (text, objects), source = as_text(recipe), "the recipe"
+        else:
+            text, objects, source = recipe_text(recipe), {}, str(recipe)
+        settings = parse_recipe(text, source)
+        if rules is not None:
+            text = under_rules(text, as_rules(rules))
+            settings = parse_recipe(text, source)
+        if scale is not None:
+            settings = replace(settings, scale=_above_zero("scale", scale, _MOST_SCALE))
+            text = stating(text, scale=settings.scale)
+        settings = _adjusted(settings, seed, minutes)
+        if scale is not None and minutes is not None:
+            raise ValueError("scale and minutes both set the run's length: give only one")
+        text = stating(text, version=settings.version, seed=settings.seed)
+        return cls(text, objects, minutes and float(minutes), settings)
+
+    def with_seed(self, seed: int) -> Self:
+        settings = replace(self.settings, seed=seed)
+        return self._replace(text=stating(self.text, seed=seed), settings=settings)
+
+    def launch(self, ranks: Ranks) -> Launch:
+        return Launch(self.settings.seed, self.minutes, ranks.count, working_folder=str(Path.cwd()))
+
+
+def start(
+    plan: Plan, folder: Path | None, device: str, progress: Report | None, callback: Callback | None
+) -> Path:
     with contextlib.closing(Ranks(device)) as ranks, contextlib.ExitStack() as held:
-        learner = Learner(settings, ranks, objects)
+        held.enter_context(on_threads(_threads(plan.settings)))
+        learner = Learner(plan.settings, ranks, plan.objects)
 
         def begin() -> Path:
-            length, here = minutes and float(minutes), str(Path.cwd())
-            launch = Launch(settings.seed, length, ranks.count, working_folder=here)
             hardware = {"device": device, "threads": torch.get_num_threads()}
-            return held.enter_context(run_folder.new_run(named, launch, text, **hardware))
+            new = run_folder.new_run(folder, plan.launch(ranks), plan.text, **hardware)
+            return held.enter_context(new)
 
-        return _Run(learner, ranks, ranks.agree(begin), progress).finish()
+        return _Run(learner, ranks, ranks.agree(begin), progress, callback).finish()
 
 
 def resume(
@@ -83,6 +129,7 @@ def resume(
     recipe: Mapping[str, Any] | None = None,
     device: str = "cpu",
     progress: Report | None = None,
+    callback: Callback | None = None,
 ) -> Path:
     """Go on with a stopped run from its last good checkpoint. Returns the agent's file.
 
@@ -94,31 +141,43 @@ def resume(
             given the checkpoint's weights.
         device: `"cpu"`, `"cuda"` or `"cuda:N"`, for the networks.
         progress: is told the share done and the latest measurement.
+        callback: is given each iteration's metrics, as by `train`.
     """
     if not isinstance(recipe, Mapping | None):
         raise TypeError(f"recipe must be the run's own dict, not {shown(recipe)}")
     path = as_path("folder", folder)
     function_or_none("progress", progress)
+    function_or_none("callback", callback)
     with contextlib.closing(Ranks(device)) as ranks, contextlib.ExitStack() as held:
         launch = ranks.agree(lambda: run_folder.read_launch(path))
         ranks.agree(lambda: held.enter_context(run_folder.locked(path)))
         if launch.sb3 is not None:
-            return selfplay.resume(path, device, progress)
+            return selfplay.resume(path, device, progress, callback)
         whole_path = path.absolute()
         held.enter_context(run_folder.where_it_began(launch))
-        saved = _saved_recipe(ranks.agree(lambda: recipe_text(whole_path / RECIPE_FILE)), path)
-        objects = {} if recipe is None else _objects_again(recipe, saved, path)
+        plan = saved_plan(whole_path, launch, recipe, ranks)
         if launch.ranks != ranks.count and ranks.leads:
             warnings.warn(
                 f"this run began on {launch.ranks} ranks and now has {ranks.count}, "
                 "which changes the number of hands in an iteration",
                 stacklevel=2,
             )
-        learner = Learner(_adjusted(saved, launch.seed, launch.minutes), ranks, objects)
-        run = _Run(learner, ranks, whole_path, progress)
+        held.enter_context(on_threads(_threads(plan.settings)))
+        learner = Learner(plan.settings, ranks, plan.objects)
+        run = _Run(learner, ranks, whole_path, progress, callback)
         if checkpoint := ranks.agree(lambda: run_folder.last_good_checkpoint(whole_path)):
             run.restore(checkpoint)
         return path / run.finish().name
+
+
+def saved_plan(
+    folder: Path, launch: Launch, recipe: Mapping[str, Any] | None, ranks: Ranks
+) -> Plan:
+    """That of a stopped run or study. Only the first rank need have the folder."""
+    text = ranks.agree(lambda: recipe_text(folder / RECIPE_FILE))
+    saved = _saved_recipe(text, folder)
+    objects = {} if recipe is None else _objects_again(recipe, saved, folder)
+    return Plan(text, objects, launch.minutes, _adjusted(saved, launch.seed, launch.minutes))
 
 
 def _saved_recipe(text: str, folder: Path) -> Recipe:
@@ -126,7 +185,8 @@ def _saved_recipe(text: str, folder: Path) -> Recipe:
 
 
 def _objects_again(recipe: Mapping[str, Any], saved: Recipe, folder: Path) -> Objects:
-    text, objects = as_text({"version": saved.version, **recipe, "seed": saved.seed})
+    stated = {"seed": saved.seed, "scale": saved.scale}
+    text, objects = as_text({"version": saved.version, **recipe, **stated})
     given = parse_recipe(text, begun=True)
     if "rules" not in recipe and given != saved:  # the run may have been given other rules
         given = parse_recipe(under_rules(text, as_rules(saved.rules)), begun=True)
@@ -147,23 +207,36 @@ def untrained(folder: Path) -> tuple[Agent, str]:
     with run_folder.where_it_began(launch):
         recipe = replace(_saved_recipe(text, folder), seed=launch.seed)
         encoding, policies = first_policies(recipe, {})
-    return PolicyAgent(ArrayPolicy(policies.eval()), encoding), rules_text(as_rules(recipe.rules))
+    agent = PolicyAgent(ArrayPolicy(policies.eval()), encoding, temperature=recipe.temperature)
+    return agent, rules_text(as_rules(recipe.rules))
 
 
 def _adjusted(recipe: Recipe, seed: int | None, minutes: float | None) -> Recipe:
     if seed is not None:
         recipe = replace(recipe, seed=integer("seed", seed, 0, 2**32 - 1))
     if minutes is None:
-        return recipe
-    if not 0 < (length := real("minutes", minutes)) <= _MOST_MINUTES:
-        raise ValueError(
-            f"minutes must be a number above 0, up to {_MOST_MINUTES:,}, not {shown(minutes)}"
-        )
-    if not all(stage.seconds for stage in recipe.stage):
-        raise ValueError("minutes applies only to a recipe whose stages are all given in seconds")
-    scale = 60 * length / sum(stage.seconds for stage in recipe.stage)
-    stages = (replace(stage, seconds=stage.seconds * scale) for stage in recipe.stage)
+        return replace(recipe, stage=tuple(_scaled(stage, recipe.scale) for stage in recipe.stage))
+    length = _above_zero("minutes", minutes, _MOST_MINUTES)
+    stretch = 60 * length / sum(stage.rough_seconds for stage in recipe.stage)
+    stages = (replace(s, iterations=0, seconds=s.rough_seconds * stretch) for s in recipe.stage)
     return replace(recipe, stage=tuple(stages))
+
+
+def _scaled(stage: Stage, scale: float) -> Stage:
+    if stage.iterations:
+        return replace(stage, iterations=max(1, round(stage.iterations * scale)))
+    return replace(stage, seconds=stage.seconds * scale)
+
+
+def _above_zero(name: str, value: float, most: int) -> float:
+    if not 0 < (number := real(name, value)) <= most:
+        raise ValueError(f"{name} must be a number above 0, up to {most:,}, not {shown(value)}")
+    return number
+
+
+def _threads(recipe: Recipe) -> int:
+    """A run that can repeat does not leave them to the environment."""
+    return recipe.threads or int(all(stage.iterations for stage in recipe.stage))
 
 
 def _share_done(stage: Stage, at: Place) -> float:
@@ -173,8 +246,16 @@ def _share_done(stage: Stage, at: Place) -> float:
 class _Run:
     """Takes a learner through the stages that are left."""
 
-    def __init__(self, learner: Learner, ranks: Ranks, folder: Path, report: Report | None) -> None:
-        self._learner, self._ranks, self._folder, self._report = learner, ranks, folder, report
+    def __init__(
+        self,
+        learner: Learner,
+        ranks: Ranks,
+        folder: Path,
+        report: Report | None,
+        callback: Callback | None,
+    ) -> None:
+        self._learner, self._ranks, self._folder = learner, ranks, folder
+        self._report, self._callback = report, callback
         self._stages = learner.recipe.stage
         self._at = Place()
         self._metrics: list[dict[str, float]] = []
@@ -220,11 +301,18 @@ class _Run:
         if done == 1:
             self._at = Place(at.stage + 1, seconds=self._at.seconds, rows=self._at.rows)
         self._ranks.agree(lambda: self._save(measuring))
-        if self._report and self._ranks.leads:
-            self._report(self._overall(at.stage, done), self._status())
+        if not self._ranks.leads:
+            return
+        overall = self._overall(at.stage, done)
+        if self._callback:
+            place = {"stage": at.stage + 1, "iteration": at.iteration, "done": overall}
+            totals = {"seconds": self._at.seconds, "rows": self._at.rows}
+            self._callback(place | totals | (self._metrics[-1] if measuring else figures))
+        if self._report:
+            self._report(overall, self._status())
 
     def _overall(self, number: int, done: float) -> float:
-        sizes = [s.seconds or s.iterations * s.hands * _SECONDS_PER_HAND for s in self._stages]
+        sizes = [stage.rough_seconds for stage in self._stages]
         return sum([*sizes[:number], done * sizes[number]]) / sum(sizes)
 
     def _status(self) -> str:
@@ -241,9 +329,10 @@ class _Run:
         at = self._at
         agent = self._learner.agent()
         deals = max(2, recipe.measure_deals // 4)
-        table = metrics.table_metrics(agent, deals, WATCH_SEED, recipe.rules)
+        seed = WATCH_SEED + recipe.seed  # so an interval over seeds covers the luck of the deals
+        table = metrics.table_metrics(agent, deals, seed, recipe.rules)
         curves = figures | {f"table/{name}": value for name, value in table.items()}
-        results = metrics.strengths(agent, recipe.measure_deals, WATCH_SEED, recipe.rules)
+        results = metrics.strengths(agent, recipe.measure_deals, seed, recipe.rules)
         for part, result in results.items():
             curves[f"arena/{part}"] = result.mean
             curves[f"arena/{part}_ci"] = result.ci95[1] - result.mean
@@ -284,7 +373,7 @@ class _Run:
 
     def _settings_used(self) -> list[dict[str, Any]]:
         """Those that have had an effect so far, which resuming must find unchanged."""
-        return [chosen(self._learner.recipe), *map(chosen, self._begun())]
+        return [chosen(replace(self._learner.recipe, threads=0)), *map(chosen, self._begun())]
 
 
 def _digest(settings: list[dict[str, Any]]) -> str:
