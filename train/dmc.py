@@ -1,13 +1,12 @@
 """Deep Monte Carlo, the method of DouZero (Zha et al., 2021), for the discards and card play.
 
-python train/dmc.py --minutes 5
+python train/dmc.py --steps 15000000
 env500 arena discard=dmc.onnx,play=dmc.onnx rules
 
 One network values a move in a position. It plays its best move, but for a few at random, and is
 fitted to the whole return that followed: there is no policy, no search and no bootstrapping.
 """
 
-import time
 from pathlib import Path
 
 import numpy as np
@@ -18,9 +17,10 @@ from torch import Tensor, nn
 
 import env500
 from env500.agents import PolicyAgent, mix
-from env500.training import Muon, export
+from env500.training import Budget, Muon, export
 
 ROLES = env500.encodings.get("roles")
+STEPS = 15_000_000  # decisions, unless --steps or --minutes is given
 HANDS, MINIBATCH, LEARNING_RATE = 256, 1024, 3e-3
 EPSILON = (0.3, 0.02)  # the share of random moves, at the start and at the end
 TRICK_REWARD = 40  # points, so that a move shows even when the contract is safe
@@ -79,22 +79,25 @@ def report(when: str, policy: EpsilonGreedy, deals: int) -> None:
 
 
 def main(
-    minutes: float = 5, seed: int = 0, out: Path = Path("dmc.onnx"), deals: int = 8000
+    steps: int | None = None,
+    minutes: float | None = None,
+    seed: int = 0,
+    out: Path = Path("dmc.onnx"),
+    deals: int = 8000,
 ) -> None:
-    """Train for some CPU minutes on one core, in the contracts that `rules` bids."""
+    """Train on one core for some decisions, or CPU minutes, in the contracts that `rules` bids."""
     if out.exists() or not out.parent.is_dir() or out.suffix != ".onnx":
         raise typer.BadParameter(f"{out} must be a new .onnx file in a folder", param_hint="--out")
+    budget = Budget(STEPS if steps is None and minutes is None else steps, minutes)
     torch.set_num_threads(1)
     torch.manual_seed(seed)
     network = QNetwork()
     policy, optimiser = EpsilonGreedy(network), Muon(network.parameters())
     collector = env500.Collector(HANDS, seed, learn="play", gae_lambda=1, trick_reward=TRICK_REWARD)
     report("Before", policy, deals)
-    collector.collect(policy)  # compiling is not training time
 
-    began = time.process_time()
     try:
-        while (done := (time.process_time() - began) / (60 * minutes)) < 1:
+        while (done := budget.done) < 1:
             policy.epsilon = float(np.interp(done, (0, 1), EPSILON))
             optimiser.param_groups[0]["lr"] = LEARNING_RATE * (1 - done)
             rollout = collector.collect(policy)
@@ -105,6 +108,8 @@ def main(
                 optimiser.zero_grad()
                 nn.functional.mse_loss(values, returns[rows]).backward()  # type: ignore[no-untyped-call]
                 optimiser.step()
+            budget.spend(len(rollout))
+            budget.report()
     except KeyboardInterrupt:
         raise SystemExit(
             f"Stopped, and saved {export(network, out, rules=collector.rules)}"

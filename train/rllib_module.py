@@ -17,6 +17,7 @@ from ray.rllib.core.rl_module.rl_module import RLModuleSpec
 from ray.rllib.core.rl_module.torch import TorchRLModule
 from ray.rllib.env.wrappers.pettingzoo_env import PettingZooEnv
 from ray.rllib.utils.pre_checks.env import check_multiagent_environments
+from rich.progress import track
 from torch import Tensor, nn
 
 import env500
@@ -56,6 +57,7 @@ def config() -> PPOConfig:
     return (
         PPOConfig()
         .environment(FiveHundred)
+        .debugging(seed=0)
         .env_runners(num_env_runners=0)
         .multi_agent(policies={"table"}, policy_mapping_fn=lambda *_, **__: "table")
         .rl_module(rl_module_spec=RLModuleSpec(module_class=MaskedModule))
@@ -90,7 +92,7 @@ def check(hands: int = 50) -> None:
 if __name__ == "__main__":
     if "--train" in sys.argv:
         algorithm = config().build_algo()
-        for _ in range(100):
+        for _ in track(range(100), "Training"):
             print(algorithm.train()["learners"]["table"]["entropy"])
     else:
         check()

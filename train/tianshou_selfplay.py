@@ -13,6 +13,7 @@ import time
 import numpy as np
 import torch
 from numpy.typing import NDArray
+from rich.progress import track
 from tianshou.algorithm import PPO
 from tianshou.algorithm.modelfree.reinforce import ProbabilisticActorPolicy
 from tianshou.algorithm.optim import AdamOptimizerFactory
@@ -113,7 +114,7 @@ def main(rounds: int) -> None:
 
     report("Before", actor)
     began, move_count = time.process_time(), 0
-    for _ in range(rounds):
+    for _ in track(range(rounds), "Training"):
         collector.reset()  # also empties the buffer, as `reset_before_collect` does not
         with policy_within_training_step(policy):
             collector.collect(n_episode=HANDS_PER_ROUND)

@@ -10,6 +10,7 @@ import sys
 import time
 
 import torch
+from rich.progress import track
 from tensordict import TensorDictBase
 from tensordict.nn import TensorDictModule
 from torch import Tensor, nn
@@ -81,7 +82,7 @@ def main(rounds: int) -> None:
 
     report("Before", network)
     began, move_count = time.process_time(), 0
-    for number in range(rounds):
+    for number in track(range(rounds), "Training"):
         optimiser.param_groups[0]["lr"] = LEARNING_RATE * (1 - number / rounds)
         with torch.no_grad(), set_exploration_type(ExplorationType.RANDOM):
             # Each rollout stops when its hand ends.

@@ -1,6 +1,6 @@
 """A small transformer on the `"tokens"` encoding, for the discards and card play.
 
-python train/transformer.py --minutes 5
+python train/transformer.py   # 500 iterations; --scale 2 doubles them
 env500 arena discard=runs/1/agent.onnx,play=runs/1/agent.onnx rules
 
 Only the network is defined here. The trainer teaches it from a playout of every legal card, and
@@ -12,6 +12,7 @@ from typing import Any
 
 import torch
 import typer
+from rich.progress import Progress
 from torch import Tensor, nn
 
 import env500
@@ -116,7 +117,8 @@ def report(when: str, agent: Agent, deals: int) -> None:
 
 
 def main(
-    minutes: float = 5,
+    scale: float | None = None,
+    minutes: float | None = None,
     seed: int = 0,
     out: Path | None = None,
     resume: Path | None = None,
@@ -125,16 +127,23 @@ def main(
     """Train in a new run folder, in the contracts that `rules` bids."""
     torch.manual_seed(seed)
     network = Transformer()
-    stage: dict[str, Any] = {"method": "labels", "learn": "play", "seconds": 60, "hands": 64}
+    stage: dict[str, Any] = {"method": "labels", "learn": "play", "iterations": 500, "hands": 64}
     stage |= {"bidder": "rules", "opponents": ["rules"], "learning_rate": [6e-3, 0]}
     recipe = {"encoding": TOKENS, "network": network, "stage": [stage]}
     recipe |= {"measures": 1, "measure_deals": 200}
-    if resume:
-        saved = resume_run(resume, recipe=recipe)
-    else:
+    if not resume:
         untrained = torch.no_grad()(lambda observation, _: network(torch.from_numpy(observation)))
         report("Before", PolicyAgent(untrained, TOKENS), deals)
-        saved = train(recipe, out, seed=seed, minutes=minutes)
+    with Progress() as bar:
+        task = bar.add_task("Training", total=1)
+
+        def show(metrics: dict[str, float]) -> None:
+            bar.update(task, completed=metrics["done"])
+
+        if resume:
+            saved = resume_run(resume, recipe=recipe, callback=show)
+        else:
+            saved = train(recipe, out, seed=seed, scale=scale, minutes=minutes, callback=show)
     print(f"Saved {saved}")
     report("After", load(saved), deals)
 
