@@ -74,7 +74,15 @@ def test_the_closing_figures_count_open_misere_apart(capsys):
         ("train quik", "did you mean 'quick'?"),
         ("train given.toml --device cuda", "finds no GPU cuda:0 here: use the device cpu"),
         ("train given.toml --device gpu", "must be cpu, cuda or cuda:N"),
-        ("train given.toml --minutes 1", "stages are all given in seconds"),
+        ("train given.toml --minutes 1 --scale 2", "give only one"),
+        ("train given.toml --scale 0", "scale must be a number above 0"),
+        ("train sb3 --seeds 2", "--seeds and --scale are for recipes"),
+        ("train given.toml --seeds 2 --deals 9", "measure_deals"),
+        (f"train given.toml --seeds 2 --seed {2**32 - 1}", "the last seed must be from 0"),
+        ("studies .", "holds no study of several seeds"),
+        ("studies . --plot a.gif", "must end in .png"),
+        (f"{EXPLOIT} --minutes 1 --iterations 2", "give only one"),
+        (f"{EXPLOIT} --iterations 1", "iterations must be from 2"),
         ("train --minutes nan", "must be a number above 0"),
         ("train --steps 5", "--steps is for sb3"),
         (f"train given.toml --deals {10**20}", "--deals must be from 2"),
@@ -102,7 +110,10 @@ def test_only_recipes_run_under_torchrun(command, cli, workplace, monkeypatch):
     assert "start it without torchrun" in cli(*command.split())[2]
 
 
-def test_a_runs_rules_go_with_its_agent_to_the_arena_and_to_exploit(cli, workplace, monkeypatch):
+@pytest.mark.parametrize(("length", "unit"), [(1e-6, "minutes"), (2, "iterations")])
+def test_a_runs_rules_go_with_its_agent_to_the_arena_and_to_exploit(
+    length, unit, cli, workplace, monkeypatch
+):
     out = cli("train", "given.toml", "--rules", "american", "--deals", 2)[1]
     start, response = (f"runs/{number}/agent.safetensors" for number in (1, 2))
     assert f"env500 arena {start} rules --rules american" in out
@@ -113,9 +124,11 @@ def test_a_runs_rules_go_with_its_agent_to_the_arena_and_to_exploit(cli, workpla
         return train(recipe | {"measure_deals": 2, "stage": stages}, *others, **named)
 
     monkeypatch.setattr(best_response, "train", train_a_little)
-    status, out, _ = cli("exploit", start, "--start-from", start, "--minutes", 1e-6, "--deals", 20)
+    status, out, _ = cli(
+        "exploit", start, "--start-from", start, f"--{unit}", length, "--deals", 20
+    )
     assert status == 0
-    assert all(words in out for words in ("under american", "1e-06 minutes", "lower bound"))
+    assert all(words in out for words in ("under american", f"{length} {unit}", "lower bound"))
     results = [compare(each, start, deals=20, rules="american") for each in (start, response)]
     printed = [float(figure) for figure in re.findall(r"^(\S+) \[", out, re.MULTILINE)]
     assert printed == pytest.approx([result.points_per_hand for result in results], abs=0.051)

@@ -202,7 +202,7 @@ def test_an_export_gives_away_no_paths(exported):
         ({}, "names no encoding"),
         ({"env500.encoding": "theirs"}, "is for an unknown encoding 'theirs'"),
         ({"env500.encoding": "cards"}, "not for the encoding that it names. cards needs"),
-        ({"env500.encoding": "roles", "env500.version": "2"}, "upgrade env500"),
+        ({"env500.encoding": "roles", "env500.version": "3"}, "upgrade env500"),
     ],
 )
 def test_an_onnx_file_for_another_encoding_or_none_gets_a_message(metadata, message, exported):

@@ -33,6 +33,14 @@ BAD = {
     "[[stage]]": "either iterations or seconds",
     f'{STAGE}method = "labels"': 'needs learn = "play"',
     f'{STAGE}play = "table"': 'needs learn = "bidding"',
+    f"{STAGE}opponent_weights = [1, 2]": "needs a number for each of the 1 opponents, not 2",
+    f"{STAGE}partner_weights = [1]": "needs a number for each of the 0 partners, not 1",
+    f"{STAGE}opponent_weights = [0]": "the weights of opponents and partners add up to 0",
+    f"{STAGE}opponent_weights = [-1]": "opponent_weights cannot be [-1]: Expected `float` >= 0",
+    f"{STAGE}magnet_rate = 0.1": "magnet_rate has no effect until to_magnet is above 0",
+    f"{STAGE}temperature = 1": "or for the agent's own, put it above the first [[stage]]",
+    f"temperature = nan\n{STAGE}": "temperature cannot be nan",
+    f"scale = 0\n{STAGE}": "scale cannot be 0",
     f"{STAGE}opponents = []": "opponents must name at least one",
     f'{STAGE}opponents = ["rulez"]': "did you mean 'rules'?",
     f'{STAGE}partners = ["slef"]': 'partners takes "self", "pool" and agents',
@@ -151,10 +159,11 @@ def test_no_version_means_the_current_one_except_in_a_run_folder(start, top, beg
 
 def test_the_manual_lists_every_key_with_its_default():
     manual = (Path(__file__).parents[2] / "docs" / "training.md").read_text()
-    listed = dict(re.findall(r"^\| `(\w+)` \| `(.*?)` \|", manual, re.MULTILINE))
-    listed |= {"method": "'my.py:Mine'", "iterations": "1"}
+    parts = manual.split("Every stage takes")
+    for_run, for_stage = (dict(re.findall(r"^\| `(\w+)` \| `(.*?)` \|", p, re.M)) for p in parts)
+    for_stage |= {"method": "'my.py:Mine'", "iterations": "1"}
     top, stage = (
         "".join(f"{key} = {listed[key]}\n" for key in kind.__struct_fields__ if key != "stage")
-        for kind in (Recipe, OwnStage)
+        for kind, listed in ((Recipe, for_run), (OwnStage, for_stage))
     )
     assert parse_recipe(f"{top}[[stage]]\n{stage}") == parse_recipe(f"{STAGE}method = 'my.py:Mine'")

@@ -8,10 +8,11 @@ import pytest
 import torch
 import typer
 
-from env500 import Collector
+from env500 import Collector, Views
 from env500.agents import PolicyAgent, bidding_weights, load, mix, optimist, reweighted
 from env500.arena import compare
-from tests.helpers import ROOT
+from env500.training import Budget
+from tests.helpers import ROOT, steered_positions
 
 
 @pytest.fixture(autouse=True)
@@ -61,6 +62,60 @@ def test_a_script_saves_an_agent_and_never_replaces_one(name, out, agent, tmp_pa
     assert compare(load(tmp_path / agent), "rules", deals=4, workers=1).complete
     with pytest.raises((typer.BadParameter, FileExistsError)):
         main(minutes=0.001, out=tmp_path / out, deals=4)
+
+
+@pytest.mark.soak
+@pytest.mark.parametrize(
+    ("name", "length", "out", "agent"),
+    [
+        ("ppo", {"steps": 20_000, "mmd": True}, "a.onnx", "a.onnx"),
+        ("dmc", {"steps": 20_000}, "a.onnx", "a.onnx"),
+        ("sb3_play", {"steps": 10_000}, "a.zip", "a.zip"),
+        ("transformer", {"scale": 0.004}, "run", "run/agent.onnx"),
+    ],
+)
+def test_a_script_repeats_whatever_the_threads(name, length, out, agent, tmp_path):
+    views = Views(game.view() for game in steered_positions(2, 50))
+
+    def trained(threads):
+        torch.set_num_threads(threads)
+        (folder := tmp_path / str(threads)).mkdir()
+        script(name)["main"](**length, out=folder / out, deals=2)
+        saved = load(folder / agent)
+        assert saved.temperature == length.get("mmd", 0)
+        return saved.probabilities(views).tolist()
+
+    assert trained(1) == trained(2)
+
+
+def test_ppo_calls_back_and_learns_only_its_own_seats_against_opponents():
+    ppo = script("ppo")
+
+    def first_iteration(**lineups):
+        heard = []
+        ppo["self_play"](ppo["Player"](8), Budget(1), aids=False, callback=heard.append, **lineups)
+        (metrics,) = heard
+        assert metrics["done"] == 1
+        return metrics["steps"]
+
+    assert 0 < first_iteration(opponents="rules") < 0.7 * first_iteration()
+
+
+@pytest.mark.parametrize("rate", [0, 0.5])
+def test_ppos_magnet_is_uniform_or_follows_the_network(rate):
+    ppo = script("ppo")
+    network = ppo["Player"](8).bidding
+    magnet = ppo["Magnet"](network, ppo["MMD"](to_magnet=500, to_last=250, magnet_rate=rate))
+    observation, mask = torch.zeros(1, ppo["ROLES"].size), torch.zeros(1, len(ppo["ROLES"].slots))
+    mask[0, :2] = 1
+    with torch.no_grad():
+        for each, lead in ((magnet.copy, 0.0), (network, 2.0)):
+            each.policy.weight.zero_()
+            each.policy.bias.zero_()[0] = lead
+    magnet.advance(observation, mask)
+    passes = torch.tensor([2 * rate, 2.0]).sigmoid()  # the magnet's chance, and the last policy's
+    from_certainty = magnet.cost(ppo["log_policy"](1e3 * mask * (mask.cumsum(1) == 1), mask), [0])
+    assert from_certainty == pytest.approx(-passes[0].log() - passes[1].log() / 2)
 
 
 @pytest.mark.parametrize("path", sorted(ROOT.glob("train/*.py")), ids=lambda path: path.stem)

@@ -9,11 +9,13 @@ import shutil
 import socket
 import subprocess
 import sys
+import tomllib
 from importlib.metadata import version
 from pathlib import Path
 
 import numpy as np
 import pytest
+import torch
 from safetensors.numpy import load_file
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
@@ -23,7 +25,9 @@ from env500.support.files import write_file
 from env500.training import resume, table_metrics, train
 from env500.training.learner import Learner
 from env500.training.metrics import collapse
+from env500.training.networks import on_threads
 from env500.training.run_folder import last_good_checkpoint
+from env500.training.trainer import Plan
 from tests.training.tiny import EVERY_METHOD, ONE_STAGE, SMALL, recipe_file
 
 pytestmark = pytest.mark.filterwarnings("ignore:the auction has collapsed")
@@ -372,6 +376,53 @@ def test_the_saved_recipe_repeats_the_run_byte_for_byte(top, tmp_path):
     first = train(recipe_file(tmp_path, top + ONE_STAGE), tmp_path / "first", seed=3)
     again = train(first.with_name("recipe.toml"), tmp_path / "again")
     assert first.read_bytes() == again.read_bytes()
+
+
+def test_the_callers_threads_change_nothing_and_are_left_as_they_were(tmp_path):
+    def trained(name, threads, top=""):
+        used = set()
+        recipe = recipe_file(tmp_path, top + ONE_STAGE.replace("hands = 16", "hands = 512"))
+        with on_threads(threads):
+            saved = train(
+                recipe, tmp_path / name, callback=lambda _: used.add(torch.get_num_threads())
+            )
+            assert torch.get_num_threads() == threads
+        return saved.read_bytes(), used
+
+    assert trained("one", 1) == trained("two", 2)
+    assert trained("asked", 1, "threads = 2\n")[1] == {2}
+
+
+def test_the_callback_hears_every_iteration_and_every_measurement(recipe, unbroken, tmp_path):
+    heard = []
+    assert_same_run(train(recipe, tmp_path, seed=5, callback=heard.append).parent, unbroken)
+    places = [(line["stage"], line["iteration"]) for line in heard]
+    assert places == [(1, 1), (2, 1), *((3, number) for number in range(1, 7))]
+    assert all(isinstance(value, int | float) for line in heard for value in line.values())
+    learned = [line.get("bid/rows", 0) + line.get("cards/rows", 0) for line in heard]
+    assert [line["rows"] for line in heard] == list(itertools.accumulate(learned))
+    assert heard[-1]["done"] == 1
+    measured = [line | {"version": 1} for line in heard if "arena/whole" in line]
+    for told, saved in zip(measured, metrics_of(tmp_path), strict=True):
+        assert told.items() >= saved.items()
+
+
+def test_a_scaled_run_is_the_run_of_a_longer_recipe_even_if_resumed(tmp_path):
+    def interrupt(_):
+        raise KeyboardInterrupt
+
+    longer = recipe_file(tmp_path, ONE_STAGE.replace("iterations = 1", "iterations = 3"))
+    wanted = train(longer, tmp_path / "longer").read_bytes()
+    recipe = tomllib.loads(ONE_STAGE)
+    with pytest.raises(KeyboardInterrupt):
+        train(recipe, tmp_path / "scaled", scale=3, callback=interrupt)
+    assert resume(tmp_path / "scaled", recipe=recipe).read_bytes() == wanted
+
+
+def test_minutes_are_shared_among_stages_that_were_counted_in_iterations():
+    stages = [{"iterations": 1}, {"iterations": 1, "hands": 4096}]
+    timed = Plan.of({"stage": stages}, None, None, 1, None).settings.stage
+    assert [(stage.iterations, round(stage.seconds)) for stage in timed] == [(0, 20), (0, 40)]
 
 
 def test_another_seed_gives_another_agent(tmp_path):

@@ -22,7 +22,7 @@ iterations = 1
 hands = 16
 """
 
-# Uses all that a checkpoint holds: both policies and critics, the pool, the optimiser, the odds.
+# Uses all that a checkpoint holds: both policies and critics, pool, magnet, optimiser and odds.
 EVERY_METHOD = f"""{ONE_STAGE}
 [[stage]]
 method = "labels"
@@ -42,6 +42,9 @@ iterations = 6
 hands = 16
 minibatches = 2
 learning_rate = [0.1, 0.05]
+to_magnet = 10
+to_last = 10
+magnet_rate = 0.3
 """
 
 
