@@ -1,6 +1,6 @@
 """Deep Monte Carlo, the method of DouZero (Zha et al., 2021), for the discards and card play.
 
-python train/dmc.py --steps 15000000
+python train/dmc.py --steps 10000000
 env500 arena discard=dmc.onnx,play=dmc.onnx rules
 
 One network values a move in a position. It plays its best move, but for a few at random, and is
@@ -20,7 +20,7 @@ from env500.agents import PolicyAgent, mix
 from env500.training import Budget, Muon, export
 
 ROLES = env500.encodings.get("roles")
-STEPS = 15_000_000  # decisions, unless --steps or --minutes is given
+STEPS = 10_000_000  # decisions, unless --steps or --minutes is given
 HANDS, MINIBATCH, LEARNING_RATE = 256, 1024, 3e-3
 EPSILON = (0.3, 0.02)  # the share of random moves, at the start and at the end
 TRICK_REWARD = 40  # points, so that a move shows even when the contract is safe
