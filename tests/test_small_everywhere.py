@@ -67,14 +67,12 @@ def test_pettingzoo_accepts_it(rules, encoding, relative_state):
 
 @each_game
 @pytest.mark.parametrize("encoding", ["roles", "tokens"])
-def test_an_encoding_offers_just_the_legal_moves_and_names_the_game(rules, encoding):
+def test_an_encoding_offers_just_the_legal_moves(rules, encoding):
     games, chosen = positions(rules, 400), env500.encodings.get(encoding)
     encoded = Views(game.view() for game in games).encode(encoding)
     for game, observation, actions in zip(games, encoded.observation, encoded.actions, strict=True):
         assert sorted(actions[actions >= 0]) == game.legal_actions()
-        shown = chosen.decode(observation)["rules"]
-        assert "tiny_pack" in shown
-        assert ("two_players" in shown) == (rules == "tiny")
+        assert chosen.decode(observation)["rules"] == ["no_misere"]
 
 
 @each_game

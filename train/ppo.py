@@ -3,7 +3,7 @@
 python train/ppo.py                                # the whole game
 env500 arena ppo.onnx rules
 python train/ppo.py --steps 4000000 --learn play   # discards and card play, while `rules` bids
-python train/ppo.py --steps 2000000 --mmd --rules tiny --no-aids   # an agent that mixes
+python train/ppo.py --steps 4000000 --rules tiny --width 32 --no-aids --mmd   # an agent that mixes
 
 On one machine, the same steps and seed give the same agent.
 """
@@ -45,9 +45,9 @@ MISERES, MISERE_COEF = slice(CALL_SLOTS - 2, CALL_SLOTS), 0.03
 class MMD(NamedTuple):
     """Magnetic mirror descent (Sokota et al., 2023): two KL terms, each priced in points a nat."""
 
-    to_magnet: float = 20  # the paper's alpha
+    to_magnet: float = 60  # the paper's alpha
     to_last: float = 50  # the paper's 1 / eta
-    magnet_rate: float = 0.005  # how far the magnet follows in an iteration. At 0 it is uniform.
+    magnet_rate: float = 0.0015  # how far the magnet follows in an iteration. At 0 it is uniform.
 
 
 def shared_outputs(phase: str) -> Tensor:
@@ -207,7 +207,7 @@ def self_play(
     optimisers = {phase: Muon(network.parameters()) for phase, network in networks.items()}
     magnets = {phase: Magnet(network, mmd) for phase, network in networks.items()} if mmd else {}
     settings = {"rules": rules, "learn": learn, "trick_reward": TRICK_REWARD * aids, **lineups}
-    early = late = env500.Collector(HANDS, seed, **settings)
+    early = late = env500.Collector(HANDS, seed, skip_forced=not aids, **settings)
     if aids and learn == "all":
         rare = rare_contracts(rules)
         fewer = {contract: share / 2 for contract, share in rare.items()}

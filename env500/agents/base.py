@@ -14,7 +14,7 @@ from env500.engine.native import Array
 from env500.engine.state import OVER
 from env500.game.notation import action_array, read_action
 from env500.game.refusals import refusal
-from env500.game.rules import Rules
+from env500.game.rules import Rules, as_rules
 from env500.game.view import View, Views
 from env500.support.checks import shown
 
@@ -180,6 +180,11 @@ def checked_chances(agent: Agent, views: Views, given: object) -> Array:
     except BadChances as fault:
         view = None if fault.row is None else views[fault.row]
         raise AgentError(f"agent {agent.name} must give probabilities {fault}", view) from None
+
+
+def rules_met(agent: Agent) -> Rules:
+    """The first that it was trained under, or else the usual ones."""
+    return as_rules(next(iter(agent.trained_on), "australian"))
 
 
 def warn_of_unmet_rules(agents: Iterable[Agent | None], rules: Rules) -> None:

@@ -1,7 +1,6 @@
 """A policy over arrays as an agent."""
 
 import copy
-import functools
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -16,15 +15,13 @@ from env500.engine.actions import ACTION_COUNT
 from env500.engine.jit import batch_kernel
 from env500.engine.moves import legal_set
 from env500.engine.native import Array, count, first_bit
-from env500.engine.rule_set import RULE_SET
-from env500.game.rules import Rules, as_rules, rules_of, rules_text
+from env500.game.rules import Rules, as_rules, rules_in, rules_text
 from env500.game.view import Views, sizes_in, take
 from env500.support.checks import has_method, shown
 
 Policy = Callable[..., Any]
 _ROWS_AT_ONCE = 1024  # stays within the processor's cache
 _ASKED = -1
-_RULE_BYTES = np.dtype((np.void, RULE_SET.itemsize))
 
 
 def consult(policy: Policy, observation: Array, mask: Array, *more: Array) -> tuple[Array, Any]:
@@ -160,8 +157,8 @@ class PolicyAgent(Agent):
         check_states(self._encoding, packed, self.name)
         meets_small_games = self.knows_only_ten_cards and any(r.is_small for r in sizes_in(packed))
         if self.trained_on or meets_small_games:
-            for rules in set(packed["rules"].view(_RULE_BYTES).tolist()):
-                warn_of_unmet_rules([self], _rules_from(rules))
+            for rules in rules_in(packed):
+                warn_of_unmet_rules([self], rules)
         unforced = np.empty(len(views), np.int64)
         unforced = unforced[: _find_unforced(packed, actions, unforced)]
         for start in range(0, len(unforced), _ROWS_AT_ONCE):
@@ -172,11 +169,6 @@ class PolicyAgent(Agent):
             if (row := _find_best(logits, mask, best)) >= 0:
                 raise diverged(logits, mask, row)
             yield rows, asked, mask, logits, best
-
-
-@functools.cache
-def _rules_from(packed: bytes) -> Rules:
-    return rules_of(np.frombuffer(packed, RULE_SET)[0])
 
 
 @batch_kernel

@@ -8,13 +8,13 @@ import typer
 
 from env500 import __version__
 from env500.agents import AgentError
-from env500.cli.arena import arena, ladder
+from env500.cli.arena import arena, crossplay, ladder
 from env500.cli.output import complain, printable, spell_out_unprintable
 from env500.cli.play import play
 from env500.cli.study import advise, replay, solve
 from env500.cli.table import table
 from env500.cli.tables import tables
-from env500.cli.train import exploit, train
+from env500.cli.train import exploit, studies, train
 from env500.support.stopping import stop_as_on_ctrl_c
 
 app = typer.Typer(
@@ -23,7 +23,8 @@ app = typer.Typer(
     no_args_is_help=True,
     pretty_exceptions_enable=False,
 )
-for _command in (advise, arena, ladder, play, replay, solve, table, tables, train, exploit):
+_COMMANDS = advise, arena, crossplay, ladder, play, replay, solve, table, tables
+for _command in (*_COMMANDS, train, studies, exploit):
     app.command()(_command)
 
 

@@ -2,6 +2,7 @@
 
 import codecs
 import contextlib
+import datetime
 import io
 import sys
 from collections.abc import Callable, Iterator, Sequence
@@ -49,7 +50,9 @@ def progress_bar(label: str) -> Iterator[Callable[..., None]]:
 
         def update(done: float, status: str = "") -> None:
             if not screen.is_terminal and status != bar.tasks[0].fields["status"]:
-                screen.print(f"{done:4.0%} {status}", soft_wrap=True)
+                seconds = bar.tasks[0].time_remaining if done < 1 else None
+                left = f", {datetime.timedelta(seconds=seconds)} left" if seconds else ""
+                screen.print(f"{done:4.0%} {status}{left}", soft_wrap=True)
             bar.update(task, completed=done, status=status)
 
         yield update

@@ -10,11 +10,14 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
+from env500 import exact
 from env500.agents import Agent, load
+from env500.agents.base import rules_met
 from env500.arena.results import figure_text, size_text
 from env500.cli.options import RULES_HELP
 from env500.cli.output import print_table, printable, progress_bar
 from env500.game.notation import STRAIN_NAMES
+from env500.game.rules import Rules, as_rules, rules_text
 from env500.support.checks import integer
 from env500.support.files import claim
 from env500.support.shell import command_line
@@ -202,7 +205,17 @@ def exploit(
     device: Device = "cpu",
     deals: Annotated[int, Option(min=2, help="Deals for measuring the gain.")] = 20_000,
 ) -> None:
-    """Train a best response to an agent, and report what it gains."""
+    """Find a best response to an agent, and report what it gains.
+
+    In a small game it is exact, unless --iterations or --minutes asks for one that is learned.
+    """
+    with load(agent) as target:
+        played = rules_met(target) if rules is None else as_rules(rules)
+        if played.is_small and (iterations, minutes) == (None, None):
+            if out is not None:
+                raise ValueError("--out is for a response that is learned: give --iterations too")
+            _print_exact_gain(target, played)
+            return
     with _stopping_politely(), _watching() as progress:
         from env500 import training
 
@@ -226,3 +239,19 @@ def exploit(
     length = f"{found.iterations:,} iterations" if found.iterations else f"{minutes:g} minutes"
     print(f"{end} after {length} of training")
     print(printable(f"That is a lower bound: more training may find more. Saved {found.agent}"))
+
+
+def _print_exact_gain(target: Agent, rules: Rules) -> None:
+    gain = exact.best_response(target, rules).gain
+    print(
+        printable(f"Points per hand against {target.name}, over every deal of {rules_text(rules)}")
+    )
+    if rules.players == 2:
+        print(f"{gain:+.2f} for the best response. That is exact: nothing gains more")
+        return
+    alone = exact.best_response(target, rules, seat=0).gain
+    print(f"{alone:+.2f} for the best calls at seat 0, with that agent as partner. That is exact")
+    print(
+        f"{gain:+.2f} for a team whose partners answer each other by turns. Another may gain more"
+    )
+    print("Only the calls differ: rules plays every seat's cards")

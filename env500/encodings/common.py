@@ -10,10 +10,9 @@ from env500.engine.bits import bar
 from env500.engine.cards import CARDS, KITTY_SIZE
 from env500.engine.jit import inline, pasted
 from env500.engine.native import Array
-from env500.engine.packs import is_small
 from env500.engine.rule_set import RuleSet
 from env500.engine.scoring import TRICK_VALUE
-from env500.engine.seats import MOST_SIDES, TEAMS, seat_at
+from env500.engine.seats import MOST_SIDES, seat_at
 from env500.engine.state import State
 from env500.game.notation import CARD_NAMES
 
@@ -65,10 +64,10 @@ _DEPARTURES = (
     "no_open_misere",
     "open_misere_is_500",
     "defenders_cap",
-    "tiny_pack",
-    "two_players",
 )
+_ROOM = 16
 _CAP_BITS = 6
+_NAMES = (*_DEPARTURES, *(f"unused_{bit}" for bit in range(len(_DEPARTURES), _ROOM)))
 
 
 @inline
@@ -88,8 +87,6 @@ def _departures(rules: RuleSet) -> int:
         not rules.open_misere,
         rules.open_misere_value == 500,
         rules.defenders_cap != 0,
-        is_small(rules),
-        rules.players == TEAMS,
     )
     bits = 0
     for index in range(len(flags)):
@@ -103,8 +100,8 @@ def _read_cap(bits: Array) -> int:
 
 # fmt: off
 RULES_IN_FORCE = (
-    Feature("rules", len(_DEPARTURES), "a bit for each option that is not at its default",
-            lambda seen: _departures(seen.state.rules), read=some_of(_DEPARTURES)),
+    Feature("rules", _ROOM, "a bit for each option that is not at its default, with room for more",
+            lambda seen: _departures(seen.state.rules), read=some_of(_NAMES)),
     Feature("discard_tricks", KITTY_SIZE, "that option, as a bar",
             lambda seen: bar(seen.state.rules.discard_tricks), read=as_count),
     Feature("defenders_cap", _CAP_BITS, "that option, as a binary number of tens",

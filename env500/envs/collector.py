@@ -168,7 +168,7 @@ class Collector(OnGames):
             made, states = {k: v[~held] for k, v in made.items()}, take(states, ~held)
 
         made["advantage"] = made["returns"] = made["value"]
-        others = self._games._others
+        others = self._games.others
         rollout = Rollout(
             **made,
             hands=hands,

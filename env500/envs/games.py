@@ -9,7 +9,6 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 import psutil
 
-from env500.agents.loading import AgentLike
 from env500.encodings import Encoding
 from env500.engine.jit import unchecked
 from env500.engine.native import Array
@@ -19,7 +18,7 @@ from env500.envs.episodes import (
     fix_first_hands,
     no_decision,
 )
-from env500.envs.lineups import Lineup, OtherPlayers
+from env500.envs.lineups import Lineup, OtherPlayers, Seats, Shares, paired
 from env500.envs.settings import PICKLE_VERSION, Settings
 from env500.envs.stepping import (
     AGENT,
@@ -116,8 +115,12 @@ class Games:
         self._is_started = False
         self._is_waiting = False  # not after an agent has failed, leaving games between decisions
 
+    @property
+    def others(self) -> OtherPlayers:
+        return self._others
+
     def set_lineups(self, lineups: Sequence[Lineup]) -> None:
-        """Share the games equally among line-ups, from their next moves on."""
+        """Share the games among line-ups, from their next moves on."""
         others = OtherPlayers.seated(lineups, self.settings.rules, self.size, self.seat)
         with self.lock:
             self._others = others
@@ -333,15 +336,16 @@ def one_seat_games(
     size: int,
     seed: int | None = None,
     *,
-    partner: AgentLike | None = None,
-    opponents: AgentLike = "rules",
+    partner: Seats | None = None,
+    opponents: Seats = "rules",
+    weights: Shares | None = None,
     seat: int = 0,
     **settings: Any,
 ) -> Games:
     """Games with the learner at one seat, as Gymnasium and Stable-Baselines3 have it."""
     checked = Settings(**settings)
-    lineup = Lineup(partner, opponents, checked.fixed, checked.learn)
-    return Games(size, seed, checked, [lineup], seat)
+    size = integer("the number of games", size, 1, MOST_GAMES)
+    return Games(size, seed, checked, paired(partner, opponents, weights, checked, size), seat)
 
 
 class OnGames:

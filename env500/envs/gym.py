@@ -50,7 +50,8 @@ class SeatEnv(OnGames, gymnasium.Env[Array, np.int64]):
     Args:
         render_mode: `"ansi"`, `"human"` or `"rgb_array"`.
         settings: those of `env500.env`, and also the agents `partner` and `opponents` (`"rules"`
-            by default), and the learner's `seat`. With `relative_state`, `info` has a `"state"`.
+            by default), their `weights` if they are lists, and the learner's `seat`. With
+            `relative_state`, `info` has a `"state"`.
     """
 
     metadata = {"render_modes": RENDER_MODES, "render_fps": 2}  # noqa: RUF012 (Gymnasium's)

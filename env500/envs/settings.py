@@ -28,7 +28,7 @@ from env500.support.checks import flag, integer, one_of, real, shown, suggestion
 
 REWARDS = ("win", "margin", "points")
 LEARNED_PHASES = {"all": (BID, DISCARD, PLAY), "bidding": (BID,), "play": (DISCARD, PLAY)}
-PICKLE_VERSION = 1
+PICKLE_VERSION = 2  # version 1 has no weights for its line-ups
 """Of the plain data that environments are pickled as, so that their classes are free to change."""
 _OPTIONS = ("deal", "scores", "reset_mask")  # of a reset
 DEFAULT_MAX_HANDS = 100

@@ -1,4 +1,4 @@
-"""The exact tools. Each figure is points per hand, over every deal and dealer, at a score of 0-0."""
+"""The exact tools. Each figure is points per hand over every deal and dealer, at 0-0."""
 
 import functools
 from collections.abc import Sequence

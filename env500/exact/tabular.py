@@ -9,7 +9,7 @@ from env500.engine.actions import ACTION_COUNT
 from env500.engine.native import Array
 from env500.engine.state import BID
 from env500.exact.tree import Tree, names_of
-from env500.game.rules import Rules, rules_of, rules_text
+from env500.game.rules import Rules, rules_in, rules_text
 from env500.game.view import Views, clone, views_of
 
 _TELLING = 20  # If an agent that mixes should differ in this many views, it will in one.
@@ -34,8 +34,8 @@ class TabularAgent(Agent):
 
     def strategy(self, views: Views) -> Array:
         states = turns_of(views)
-        for rules in np.unique(states["rules"]):
-            self.check_rules(rules_of(rules))
+        for rules in rules_in(states):
+            self.check_rules(rules)
         chances = np.zeros((len(views), ACTION_COUNT))
         in_table = np.full(len(views), True) if self._cards is None else states["phase"] == BID
         rows = self._decisions.searchsorted(names_of(views[in_table]))

@@ -124,7 +124,7 @@ class Tree:
 
 
 def require_small(rules: Rules) -> None:
-    if rules.pack != "tiny":
+    if not rules.is_small:
         sizes = [rules.hand_size] * rules.players + [rules.kitty_size]
         deals = math.factorial(sum(sizes)) // math.prod(map(math.factorial, sizes))
         raise ValueError(

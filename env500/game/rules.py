@@ -19,6 +19,7 @@ from env500.game.notation import plain
 from env500.support.checks import flag, integer, is_integer, one_of, shown, suggestion
 
 _LARGEST_STARTING_SCORE = 100_000
+_RULE_BYTES = np.dtype((np.void, RULE_SET.itemsize))
 _FLAGS = {"yes": True, "true": True, "on": True, "no": False, "false": False, "off": False}
 
 
@@ -123,6 +124,12 @@ def pack_for(rules: Rules) -> Pack:
 def rules_of(record: np.void) -> Rules:
     """The reverse of `Rules.packed`."""
     return rules_from_numbers(record.item())
+
+
+def rules_in(states: Array) -> list[Rules]:
+    """Each set of rules that any of these states is played under."""
+    distinct = dict.fromkeys(states["rules"].view(_RULE_BYTES).tolist())
+    return [rules_of(np.frombuffer(packed, RULE_SET)[0]) for packed in distinct]
 
 
 @functools.lru_cache(maxsize=256)

@@ -5,6 +5,7 @@ import os
 from pathlib import Path
 
 from env500.agents import AgentError, load
+from env500.agents.base import rules_met
 from env500.arena import Result, compare
 from env500.game.rules import RulesLike, as_rules, rules_text
 from env500.support.checks import as_path, function_or_none, integer
@@ -89,8 +90,7 @@ def exploit(
             callback(metrics)
 
     with load(target) as frozen:
-        own = next(iter(frozen.trained_on), "australian")
-        played = as_rules(own if rules is None else rules)
+        played = rules_met(frozen) if rules is None else as_rules(rules)
         recipe = {"rules": rules_text(played), "start_from": start_from, "stage": stages}
         agent = train(
             recipe,

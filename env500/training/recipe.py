@@ -208,7 +208,7 @@ def _check_recipe(recipe: Recipe, stages: object) -> None:
     starting_point(recipe)
 
 
-def _check_stage(stage: Stage, rules: str, try_agent: Callable[[str, int], None]) -> None:
+def _check_stage(stage: Stage, rules: str, try_agent: Callable[[str, Rules], None]) -> None:
     """Now, rather than when the stage begins."""
     given = settings.chosen(stage)
     if (stage.iterations > 0) == (stage.seconds > 0):
@@ -235,7 +235,7 @@ def _check_stage(stage: Stage, rules: str, try_agent: Callable[[str, int], None]
             _check_weights(share)
         for key, name in share.agents:
             try:
-                try_agent(_loadable(name), each.players)
+                try_agent(_loadable(name), each)
             except (AgentError, OSError, ValueError) as error:
                 raise ValueError(f'{key} takes "{SELF}", "{POOL}" and agents: {error}') from None
 
@@ -255,9 +255,9 @@ def _check_weights(stage: settings.LeagueStage) -> None:
         raise ValueError("the weights of opponents and partners add up to 0: one must be above 0")
 
 
-def _try_agent(name: str, players: int) -> None:
+def _try_agent(name: str, rules: Rules) -> None:
     with load(name) as agent:
-        agent.check_players(players)
+        agent.check_rules(rules)
 
 
 def _check_dealing(stage: Stage, rules: Rules) -> None:

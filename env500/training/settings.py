@@ -184,7 +184,7 @@ def chosen(settings: Recipe | Stage) -> dict[str, Any]:
 
 def has_contract(rules: Rules, kind: str) -> bool:
     exists = {"misere": rules.misere, "open_misere": rules.misere and rules.open_misere}
-    return exists.get(kind.lower(), True)
+    return exists.get(kind.lower(), True) and not rules.is_small
 
 
 def learners_parts(name: str) -> dict[str, str]:

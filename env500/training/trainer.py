@@ -13,6 +13,7 @@ from typing import Any, NamedTuple, Self
 import torch
 from msgspec.structs import replace
 
+from env500 import exact
 from env500.agents import Agent, PolicyAgent
 from env500.game.rules import RulesLike, as_rules, rules_text
 from env500.legacy.recipes import old_digest
@@ -336,6 +337,8 @@ class _Run:
         for part, result in results.items():
             curves[f"arena/{part}"] = result.mean
             curves[f"arena/{part}_ci"] = result.ci95[1] - result.mean
+        if as_rules(recipe.rules).players == 2:
+            curves["exploitability"] = exact.best_response(agent, recipe.rules).gain
         self._metrics.append(
             {"stage": at.stage + 1, "seconds": at.seconds, "rows": at.rows} | curves
         )

@@ -14,7 +14,7 @@ import pytest
 
 from env500 import OutcomeTable
 from env500.agents.base import CompiledAgent
-from env500.arena import compare, round_robin
+from env500.arena import compare, crossplay, round_robin
 from tests.faults import faulty_program, faulty_script, marked_hand, started, survivors
 
 PINNED = Path(__file__).parents[1] / "pinned" / "formats"
@@ -35,6 +35,21 @@ def test_json_holds_the_result(cli):
     assert printed["ci95"] == list(result.ci95)
     printed = json.loads(cli("arena", "rules", "random", "--matches", 20, "--json")[1])
     assert printed["ci95"][0] < printed["win_rate"] == printed["wins"] / 40
+
+
+def test_crossplay_prints_each_team_and_the_gap(cli):
+    words = "crossplay", "rules", "neural@1", "--opponents", "cautious", "--deals", 20
+    found = crossplay(["rules", "neural@1"], "cautious", deals=20)
+    assert cli(*words)[:2] == (0, f"{found}\n")
+    assert json.loads(cli(*words, "--json")[1]) == found.to_dict()
+
+
+def test_an_agent_that_never_bids_is_named(cli):
+    assert (
+        "Warning: always_pass never bid" in cli("arena", "always_pass", "rules", "--deals", 200)[1]
+    )
+    sizes = "--rules", "basic", "--deals", 20, "--matches", 2
+    assert "Warning: Under basic, always_pass never bid" in cli("ladder", "always_pass", *sizes)[1]
 
 
 def test_an_agents_prints_stay_out_of_the_json(cli, tmp_path):

@@ -60,8 +60,8 @@ def test_a_pickle_names_no_class_behind_an_environment(kind):
 
 @pytest.mark.parametrize("env", [env500.env, lambda: env500.BatchEnv(2)])
 def test_a_pickle_from_a_later_release_says_to_upgrade(env):
-    with pytest.raises(ValueError, match=r"version 2 of its format.*upgrade env500"):
-        env().__setstate__(env().__getstate__() | {"version": 2})
+    with pytest.raises(ValueError, match=r"version 3 of its format.*upgrade env500"):
+        env().__setstate__(env().__getstate__() | {"version": 3})
 
 
 def test_copies_of_a_seeded_batch_deal_alike():

@@ -136,3 +136,16 @@ def test_an_illegal_step_names_the_cure_for_checkers(make):
     env.reset(seed=0)
     with pytest.raises(env500.IllegalActionError, match='illegal="forfeit"'):
         env.step(env500.ACTIONS.index("SA"))
+
+
+def test_opponents_may_be_a_list_with_weights():
+    def margins(**seats):
+        games = gymnasium.make_vec(
+            "env500/FiveHundred-v1", 8, episode="hand", learn="bidding", **seats
+        )
+        games.reset(seed=0)
+        return [games.step(np.zeros(8, int))[1].tolist() for _ in range(6)]
+
+    field = ["cautious", "aggressive"]
+    assert margins(opponents=field, weights=[0, 3]) == margins(opponents="aggressive")
+    assert margins(opponents=field, weights=[3, 0]) != margins(opponents="aggressive")

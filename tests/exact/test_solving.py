@@ -47,7 +47,9 @@ def test_no_pure_strategy_comes_near_the_equilibrium():
     assert least_gain_against_a_pure_strategy("tiny") == pytest.approx(18.8, abs=0.1)
 
 
-@pytest.mark.parametrize("agent", ["random", "rules", network(0), network(1), network(0.3)], ids=str)
+@pytest.mark.parametrize(
+    "agent", ["random", "rules", network(0), network(1), network(0.3)], ids=str
+)
 def test_the_arena_finds_the_gain_of_a_best_response(agent):
     best = exact.best_response(agent)
     assert exact.value(best, agent) == pytest.approx(best.gain)
@@ -99,7 +101,10 @@ def test_a_mixture_is_worth_its_members_by_their_weights():
 
 
 def test_a_table_plays_whole_matches_and_pickles(equilibrium):
-    game, agent = env500.Game("tiny", seed=3, scores=(120, -340)), pickle.loads(pickle.dumps(equilibrium))
+    game, agent = (
+        env500.Game("tiny", seed=3, scores=(120, -340)),
+        pickle.loads(pickle.dumps(equilibrium)),
+    )
     while game.seat is not None:
         assert agent.choose(game.view()) == equilibrium.choose(game.view())
         game.play(agent.choose(game.view()))

@@ -17,6 +17,7 @@ from env500 import (
     Rules,
     Views,
     encodings,
+    exact,
     records,
     search,
     training,
@@ -39,6 +40,7 @@ EPISODES = {"rules": {"slam": False}, "episode": "hand", "reward": "win", "illeg
 EPISODES |= {"max_hands": 2, "outcomes": None, "scenario": None}
 AIDS = {"encoding": "roles", "learn": "all", "fixed": "rules", "must_bid": True}
 AIDS |= {"trick_reward": 20, "contracts": {"ten": 0.1}, "skip_forced": True, "relative_state": True}
+SMALL = {"rules": "tiny", "cards": "rules"}
 SEATS = {"partner": "rules", "opponents": "rules", "fixed": "rules", "learn": "all", "seat": 1}
 
 
@@ -163,6 +165,26 @@ def unstarted_run():
     return "run"
 
 
+def study():
+    return training.Study("mine", {seed: [{"rows": 1, "loss": seed}] for seed in (0, 1)})
+
+
+def two_studies():
+    return training.compare_studies(study(), study())
+
+
+def study_folder():
+    """Its runs seem to have measured something, but have not begun."""
+    folder = Path("study")
+    if not folder.exists():
+        with run_folder.new_run(folder, run_folder.Launch(0, 1, 1, seeds=2), TIMED):
+            (folder / "table.csv").touch()
+        for seed, lines in study().runs.items():
+            (folder / f"seed-{seed}").mkdir()
+            run_folder.save_metrics(folder / f"seed-{seed}", lines)
+    return "study"
+
+
 def recipe():
     return written("timed.toml", lambda name: Path(name).write_text(TIMED))
 
@@ -178,6 +200,14 @@ CALLS = {
     "Views": lambda: (Views, {"views": [*views()]}),
     "Views.__getitem__": lambda: (views().__getitem__, {"rows": 1}),
     "Views.__getitem__ many": lambda: (views().__getitem__, {"rows": np.array([1, 0])}),
+    "value": lambda: (exact.value, {"agent": "rules", "opponent": "random"} | SMALL),
+    "best_response": lambda: (exact.best_response, {"agent": "rules", "seat": 1} | SMALL),
+    "equilibrium": lambda: (exact.equilibrium, {"rules": "tiny", "iterations": 1}),
+    "mixture": lambda: (exact.mixture, {"agents": ["rules", "random"], "weights": [1, 2]} | SMALL),
+    "TabularAgent.strategy": lambda: (
+        exact.mixture(["rules"]).strategy,
+        {"views": Views([Game("tiny", seed=0).view()])},
+    ),
     "decode_observation": lambda: (
         env500.decode_observation,
         {"observation": late().view().observation},
@@ -278,6 +308,12 @@ CALLS = {
         | {"scenarios": [None], "rules": "basic", "deals": 2, "matches": None, "seed": 0}
         | {"workers": 1, "executor": Here(), "progress": stop},
     ),
+    "crossplay": lambda: (
+        env500.arena.crossplay,
+        {"agents": ["rules", "cautious"], "opponents": "rules", "deals": 2, "rules": "basic"}
+        | {"workers": 1, "progress": stop},
+    ),
+    "load warm": lambda: (load, {"agent": PolicyAgent(uniform), "temperature": 1.0}),
     "ladder": lambda: (
         env500.arena.ladder,
         {"agent": "rules", "rules": ["basic"], "deals": 2, "matches": 2, "time_limit": 5.0}
@@ -289,16 +325,42 @@ CALLS = {
     "train": lambda: (
         training.train,
         {"recipe": recipe(), "folder": None, "seed": 0, "minutes": 1.0, "device": "cpu"}
-        | {"progress": None, "rules": "basic"},
+        | {"progress": None, "rules": "basic", "scale": None, "callback": None},
     ),
+    "train scaled": lambda: (functools.partial(training.train, recipe()), {"scale": 2.0}),
+    "train_seeds": lambda: (
+        training.train_seeds,
+        {"recipe": recipe(), "folder": None, "seeds": 2, "seed": 0, "scale": 2.0, "minutes": None}
+        | {"rules": "basic", "device": "cpu", "progress": None, "callback": None},
+    ),
+    "resume_seeds": lambda: (
+        training.resume_seeds,
+        {"folder": study_folder(), "recipe": None, "device": "cpu", "progress": None}
+        | {"callback": None},
+    ),
+    "Study": lambda: (training.Study, {"name": "mine", "runs": study().runs, "rules": "basic"}),
+    "Study.load": lambda: (training.Study.load, {"folder": study_folder()}),
+    "compare_studies": lambda: (training.compare_studies, {"a": study(), "b": study_folder()}),
+    "Study.values": lambda: (study().values, {"metric": "loss"}),
+    "Study.estimate": lambda: (study().estimate, {"metric": "loss"}),
+    "Study.table": lambda: (study().table, {"metrics": ["loss"]}),
+    "Study.plot": lambda: (study().plot, {"metrics": "loss"}),
+    "Comparison.difference": lambda: (two_studies().difference, {"metric": "loss"}),
+    "Comparison.table": lambda: (two_studies().table, {"metrics": ["loss"]}),
+    "Comparison.plot": lambda: (two_studies().plot, {"metrics": "loss"}),
+    "Budget": lambda: (training.Budget, {"steps": 10, "minutes": 1.0}),
+    "Budget.spend": lambda: (training.Budget(10).spend, {"steps": 1}),
+    "Budget.report": lambda: (training.Budget(10).report, {"status": "well"}),
     "resume": lambda: (
         training.resume,
-        {"folder": unstarted_run(), "recipe": None, "device": "cpu", "progress": None},
+        {"folder": unstarted_run(), "recipe": None, "device": "cpu", "progress": None}
+        | {"callback": None},
     ),
     "exploit": lambda: (
         training.exploit,
         {"target": "rules", "folder": None, "minutes": 1.0, "start_from": "neural", "deals": 2}
-        | {"seed": 0, "device": "cpu", "progress": None, "rules": "basic"},
+        | {"seed": 0, "device": "cpu", "progress": None, "rules": "basic"}
+        | {"iterations": None, "callback": None},
     ),
     "table_metrics": lambda: (
         training.table_metrics,
@@ -316,7 +378,14 @@ CALLS = {
     ),
     "Encoding.span": lambda: (ROLES.span, {"phase": "play", "hidden": True}),
     "Encoding.decode": lambda: (ROLES.decode, {"observation": rollout().observation[0]}),
-    "PolicyAgent": lambda: (PolicyAgent, {"policy": uniform, "encoding": "roles", "name": "mine"}),
+    "PolicyAgent": lambda: (
+        PolicyAgent,
+        {"policy": uniform, "encoding": "roles", "name": "mine", "temperature": 1.0},
+    ),
+    "PolicyAgent.strategy": lambda: (
+        PolicyAgent(uniform, temperature=1).strategy,
+        {"views": views()},
+    ),
     "PolicyAgent.act": lambda: (PolicyAgent(uniform).act, {"views": views()}),
     "PolicyAgent.probabilities": lambda: (PolicyAgent(uniform).probabilities, {"views": views()}),
     "by_seat": lambda: (by_seat, dict.fromkeys(("first", "second", "third", "fourth"), "rules")),
@@ -324,7 +393,7 @@ CALLS = {
         env500.Collector,
         {"num_games": 2, "seed": 0, "partner": "self", "opponents": ["self", "rules"], "gamma": 1.0}
         | {"gae_lambda": {"bidding": 1, "play": 0.5}, "encoding": "roles", "episode": "hand"}
-        | {"skip_forced": True},
+        | {"skip_forced": True, "weights": [0.5, 2]},
     ),
     "Collector.reset": lambda: (collector().reset, {"seed": 0, "options": OPTIONS}),
     "Collector.collect": lambda: (collector().collect, {"policy": uniform, "steps": 2}),
@@ -364,7 +433,7 @@ CALLS = {
     "export": lambda: (
         training.export,
         {"module": torch.nn.Linear(ROLES.size, 85), "path": "net.onnx", "encoding": "roles"}
-        | {"rules": "basic"},
+        | {"rules": "basic", "temperature": 1.0},
     ),
     "SB3VecEnv.seed": lambda: (sb3().seed, {"seed": 0}),
     "SB3VecEnv.set_options": lambda: (sb3().set_options, {"options": OPTIONS}),
@@ -373,11 +442,12 @@ CALLS = {
 
 # Every kind of agent has its own methods.
 KINDS = {"function": first_legal, "kernel": "rules", "parts": "always_pass", "network": "neural"}
-KINDS |= {"first network": "neural-1"}
+KINDS |= {"first network": "neural-1", "drawing": "neural@1", "uniform": "random"}
 for kind, agent in KINDS.items():
     made = functools.cache(functools.partial(load, agent))
     CALLS[f"Agent.act {kind}"] = lambda made=made: (made().act, {"views": views()})
     CALLS[f"Agent.choose {kind}"] = lambda made=made: (made().choose, {"view": late().view()})
+    CALLS[f"Agent.strategy {kind}"] = lambda made=made: (made().strategy, {"views": views()})
     CALLS[f"Agent.probabilities {kind}"] = lambda made=made: (
         made().probabilities,
         {"views": views()},

@@ -22,8 +22,9 @@ from tests.properties.values import ODD, bad
 
 # The package returns these, and they only hold what they are given.
 HOLDERS = {"Move", "Trick", "Step", "HandResult", "Verdict", "Exploit"}
+HOLDERS |= {"Comparison", "Estimate", "TabularAgent"}
 HOLDERS |= {"Profile", "Result", "Swing", "Tournament", "Encoded", "Hands", "Rollout", "Iteration"}
-HOLDERS |= {"Ladder", "Advice.table", "Advice.verdict"}
+HOLDERS |= {"CrossPlay", "Ladder", "Advice.table", "Advice.verdict"}
 HOLDERS |= {"Advice", "Advice.__getitem__", "Choice", "Beliefs", "Samples", "Regret", "Sweep"}
 # Stable-Baselines3 or Gymnasium calls these, and sets what they take and raise.
 THEIRS = {"SeatVectorEnv.close_extras"}
@@ -36,6 +37,7 @@ HOOKS |= {f"{kind}.{name}" for kind in METHODS for name in ("collect", "loss")}
 HOOKS |= {"PPO.loss"}
 # The package calls these on agents, with what it has already checked.
 INTERNAL = {"act_stepwise", "agent_for", "check_rules", "names_part", "warnings_for"}
+INTERNAL |= {"tempered"}
 
 
 @pytest.fixture(autouse=True)
@@ -44,7 +46,10 @@ def _no_long_jobs(monkeypatch):
         "env500.training.trainer.Learner", lambda recipe, *_: SimpleNamespace(recipe=recipe)
     )
     monkeypatch.setattr("env500.training.trainer._Run.finish", stop)
+    monkeypatch.setattr("env500.training.seeds.Learner", lambda *_: None)
+    monkeypatch.setattr("env500.training.seeds._run_each", stop)
     monkeypatch.setattr("env500.training.modules._Logits", lambda *_, **__: stop())
+    monkeypatch.setattr("env500.exact.tree.Tree.worth", stop)
     monkeypatch.setattr("env500.arena.charts.as_uri", lambda _: "")
     for chart in ("overview", "contracts"):
         monkeypatch.setattr(f"env500.arena.charts.{chart}", lambda _: None)
@@ -135,7 +140,7 @@ def refuses(name, call, good, argument, value):
         raise
 
 
-SLOW = ("ladder", "exploit", "train", "best_discard")
+SLOW = ("ladder", "exploit", "train", "train scaled", "train_seeds", "best_discard")
 
 
 @pytest.mark.parametrize(
