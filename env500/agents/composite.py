@@ -11,8 +11,8 @@ from env500.engine.native import Array
 from env500.engine.seats import SEATS, TEAMS
 from env500.engine.state import PLAY
 from env500.game.notation import action_array
-from env500.game.rules import Rules
-from env500.game.view import Views, sizes_in
+from env500.game.rules import Rules, rules_in
+from env500.game.view import Views
 
 
 class _Composite(Agent):
@@ -32,7 +32,7 @@ class _Composite(Agent):
     def _shares(self, views: Views) -> Iterator[tuple[Agent, Array]]:
         """Each agent that has moves to make, with its rows."""
         packed = turns_of(views)
-        for rules in sizes_in(packed):
+        for rules in rules_in(packed):
             self.check_rules(rules)
         agents = [self.agent_for(seat, phase) for seat, phase in np.ndindex(SEATS, PLAY + 1)]
         first_of = np.array([agents.index(agent) for agent in agents]).reshape(SEATS, -1)

@@ -10,13 +10,13 @@ from env500 import encodings
 from env500.agents.base import Agent, many_views, turns_of, warn_of_unmet_rules
 from env500.agents.chances import checked_temperature, draw_actions, one_hot
 from env500.encodings import Encoding
-from env500.encodings.encoding import check_rules, check_states
+from env500.encodings.encoding import check_rules
 from env500.engine.actions import ACTION_COUNT
 from env500.engine.jit import batch_kernel
 from env500.engine.moves import legal_set
 from env500.engine.native import Array, count, first_bit
 from env500.game.rules import Rules, as_rules, rules_in, rules_text
-from env500.game.view import Views, sizes_in, take
+from env500.game.view import Views, take
 from env500.support.checks import has_method, shown
 
 Policy = Callable[..., Any]
@@ -154,11 +154,8 @@ class PolicyAgent(Agent):
         Each part is their rows, views, masks and logits, and the best legal slot of each.
         """
         packed = turns_of(views)
-        check_states(self._encoding, packed, self.name)
-        meets_small_games = self.knows_only_ten_cards and any(r.is_small for r in sizes_in(packed))
-        if self.trained_on or meets_small_games:
-            for rules in rules_in(packed):
-                warn_of_unmet_rules([self], rules)
+        for rules in rules_in(packed):
+            warn_of_unmet_rules([self], rules)
         unforced = np.empty(len(views), np.int64)
         unforced = unforced[: _find_unforced(packed, actions, unforced)]
         for start in range(0, len(unforced), _ROWS_AT_ONCE):

@@ -197,8 +197,8 @@ def exploit(
     iterations: Annotated[int | None, Option(help="How long to train: 130 by default.")] = None,
     minutes: Minutes = None,
     start_from: Annotated[
-        str, Option(help="neural, natural, neural-1 or a weights file.")
-    ] = "neural",
+        str | None, Option(help="neural (the default), natural, neural-1 or a weights file.")
+    ] = None,
     rules: Annotated[str | None, Option(help=f"In place of the agent's own: {RULES_HELP}")] = None,
     out: Out = None,
     seed: Annotated[int, Option(min=0, max=2**32 - 1)] = 0,
@@ -235,7 +235,8 @@ def exploit(
     print(
         printable(f"Points per hand against {agent}, on {size_text(found.result)} [95% interval]")
     )
-    print(printable(f"{start} for {start_from}, where the response began"))
+    first = start_from or ("an untrained network" if played.is_small else "neural")
+    print(printable(f"{start} for {first}, where the response began"))
     length = f"{found.iterations:,} iterations" if found.iterations else f"{minutes:g} minutes"
     print(f"{end} after {length} of training")
     print(printable(f"That is a lower bound: more training may find more. Saved {found.agent}"))

@@ -17,8 +17,7 @@ from env500.engine.native import Array
 from env500.engine.seats import SEATS
 from env500.engine.state import STATE
 from env500.game.encoders import BY_NAME, Encoded, Encoder, encoder
-from env500.game.rules import Rules
-from env500.game.view import sizes_in
+from env500.game.rules import Rules, rules_in
 from env500.legacy.layouts import current
 from env500.support.checks import each, flag, one_of, shown
 
@@ -208,7 +207,7 @@ def check_rules(encoding: Encoding, rules: Rules, agent: str = "") -> None:
 def check_states(encoding: Encoding, states: Array, agent: str = "") -> None:
     """The same, for the rules of some states or views."""
     if encoding.is_only_for_four or encoding.is_only_for_ten_cards:
-        for rules in sizes_in(states):
+        for rules in rules_in(states):
             check_rules(encoding, rules, agent)
 
 

@@ -128,8 +128,15 @@ def rules_of(record: np.void) -> Rules:
 
 def rules_in(states: Array) -> list[Rules]:
     """Each set of rules that any of these states is played under."""
-    distinct = dict.fromkeys(states["rules"].view(_RULE_BYTES).tolist())
-    return [rules_of(np.frombuffer(packed, RULE_SET)[0]) for packed in distinct]
+    each = states["rules"].view(_RULE_BYTES)
+    if each.tobytes() == each[:1].tobytes() * len(each):  # as is usual, and quick to tell
+        each = each[:1]
+    return [_rules_from_bytes(packed) for packed in dict.fromkeys(each.tolist())]
+
+
+@functools.lru_cache(maxsize=256)
+def _rules_from_bytes(packed: bytes) -> Rules:
+    return rules_of(np.frombuffer(packed, RULE_SET)[0])
 
 
 @functools.lru_cache(maxsize=256)

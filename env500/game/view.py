@@ -1,13 +1,12 @@
 """One seat's knowledge, singly and in batches."""
 
 from collections.abc import Iterable, Iterator
-from functools import cache, cached_property
+from functools import cached_property
 from typing import Any, overload
 
 import numpy as np
 
 from env500.engine.actions import ACTION_COUNT
-from env500.engine.jit import batch_kernel
 from env500.engine.moves import write_masks
 from env500.engine.native import Array
 from env500.engine.seats import SEATS, TEAMS
@@ -15,7 +14,6 @@ from env500.engine.state import STATE
 from env500.game.encoders import Encoded, Encoder, encoder
 from env500.game.notation import card_names
 from env500.game.position import Position, legal_in, seat_or_none
-from env500.game.rules import SIZES_OF_GAME, Rules
 from env500.legacy.layouts import current, renamed
 from env500.support.checks import each, is_integer, shown
 
@@ -33,28 +31,6 @@ def clone(records: Array) -> Array:
 
 def join(parts: Iterable[Array]) -> Array:
     return np.frombuffer(bytearray().join(part.view(_RAW).tobytes() for part in parts), STATE)
-
-
-def sizes_in(states: Array) -> list[Rules]:
-    """The default rules, for each pack and number of players among some states or views."""
-    return _sizes_of(_sizes(states))
-
-
-@batch_kernel
-def _sizes(states: Array) -> int:
-    found = 0
-    for row in range(len(states)):
-        found |= 1 << (SEATS * int(states[row].rules.pack) + states[row].rules.players)
-    return found
-
-
-@cache
-def _sizes_of(found: int) -> list[Rules]:
-    probe, sizes = np.zeros(1, STATE), []
-    for rules in SIZES_OF_GAME:
-        probe["rules"] = rules.packed()
-        sizes += [rules] * bool(found & _sizes(probe))
-    return sizes
 
 
 class View(Position):

@@ -11,7 +11,7 @@ from env500.game.rules import RulesLike, as_rules, rules_text
 from env500.support.checks import as_path, function_or_none, integer
 from env500.training.metrics import MOST_DEALS, Callback, Report
 from env500.training.ranks import require_one_rank
-from env500.training.trainer import train
+from env500.training.trainer import train, untrained
 
 _ITERATIONS = 130  # in all, shared equally between the stages
 _IMPROVE = {"method": "improve", "hands": 3072, "candidates": 5}
@@ -21,6 +21,12 @@ _STAGES = (
     _IMPROVE
     | {"learn": "all", "temperature": [10, 5], "learning_rate": [4e-4, 0]}
     | {"play_share": 0.25, "play_learning_rate": 0.5},
+)
+# What `neural` knows would only mislead in a small game, where small networks learn it all quickly.
+_SMALL_NETWORKS = {"bidding_layers": [64, 64], "play_layers": [64, 64]}
+_SMALL_STAGES = (
+    _IMPROVE | {"temperature": [200, 50], "learning_rate": [1e-2, 1e-2]},
+    _IMPROVE | {"temperature": [50, 20], "learning_rate": [1e-2, 0]},
 )
 
 
@@ -45,7 +51,7 @@ def exploit(
     *,
     iterations: int | None = None,
     minutes: float | None = None,
-    start_from: str | os.PathLike[str] = "neural",
+    start_from: str | os.PathLike[str] | None = None,
     rules: RulesLike | None = None,
     deals: int = 20_000,
     seed: int = 0,
@@ -60,7 +66,8 @@ def exploit(
         folder: for the run, as for `train`.
         iterations: how long to train: 130 by default, of 3,072 hands each.
         minutes: train for this long instead. Such a run does not repeat.
-        start_from: `"neural"`, `"natural"`, `"neural-1"`, or a weights file.
+        start_from: `"neural"`, `"natural"`, `"neural-1"`, or a weights file. By default it is
+            `"neural"`, or random weights in a small game.
         rules: by default those that the target was trained under, or `"australian"` if unknown.
         deals: how many duplicate deals to measure on, before and after.
         seed: decides the training, and those deals.
@@ -71,16 +78,12 @@ def exploit(
     require_one_rank("exploit")
     integer("deals", deals, 2, MOST_DEALS)
     as_path("target", target)
-    as_path("start_from", start_from)
+    as_path("start_from", "neural" if start_from is None else start_from)
     function_or_none("callback", callback)
     if iterations is not None and minutes is not None:
         raise ValueError("iterations and minutes both set the run's length: give only one")
     count = _ITERATIONS if iterations is None else integer("iterations", iterations, 2, 10**9)
     lengths = (count // 2, count - count // 2)
-    stages = [
-        stage | {"opponents": [target], "iterations": length}
-        for stage, length in zip(_STAGES, lengths, strict=True)
-    ]
     seconds = 0.0
 
     def note(metrics: dict[str, float]) -> None:
@@ -91,7 +94,15 @@ def exploit(
 
     with load(target) as frozen:
         played = rules_met(frozen) if rules is None else as_rules(rules)
-        recipe = {"rules": rules_text(played), "start_from": start_from, "stage": stages}
+        stages = [
+            stage | {"opponents": [target], "iterations": length}
+            for stage, length in zip(
+                _SMALL_STAGES if played.is_small else _STAGES, lengths, strict=True
+            )
+        ]
+        recipe: dict[str, object] = {"rules": rules_text(played), "stage": stages}
+        is_fresh = played.is_small and start_from is None
+        recipe |= _SMALL_NETWORKS if is_fresh else {"start_from": start_from or "neural"}
         agent = train(
             recipe,
             folder,
@@ -103,7 +114,8 @@ def exploit(
         )
         try:
             after = compare(agent, frozen, deals=deals, seed=seed, rules=played)
-            before = compare(start_from, frozen, deals=deals, seed=seed, rules=played)
+            first = untrained(agent.parent)[0] if is_fresh else start_from or "neural"
+            before = compare(first, frozen, deals=deals, seed=seed, rules=played)
         except (KeyboardInterrupt, AgentError) as stop:
             stop.add_note(f"The training is finished, and saved as {agent}")
             raise

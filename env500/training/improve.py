@@ -118,8 +118,7 @@ class _Labeller:
 
     def _rewards(self, rollout: Rollout, rows: Array, slots: Array, odds: MatchOdds) -> Array:
         iteration, stage = self._iteration, self._stage
-        opposite = [self._partner] * (iteration.players == 4)
-        players = by_seat(*map(self._agent, (SELF, self._rival, *opposite, self._rival)))
+        players = by_seat(*map(self._agent, iteration.by_seat(self._partner, self._rival)))
         hands = rollout.positions[rows].finish(slots, players, iteration.encoding)
         own = np.arange(len(rows)), rollout.seat[rows] % hands.points.shape[1]
         rewards: Array = hands.margins[own] / _REWARD

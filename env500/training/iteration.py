@@ -51,6 +51,16 @@ class Iteration:
         """How many the recipe's rules are for."""
         return as_rules(self.rules).players
 
+    def by_seat(self, partner: str, rival: str) -> list[str]:
+        """The names of a line-up's players, with the learner at seat 0.
+
+        Args:
+            partner, rival: as `lineups` gives them.
+        """
+        if self.players == 4:
+            return [SELF, rival, partner, rival]
+        return [SELF, *[rival] * (self.players - 1)]
+
     def scheduled(self, schedule: Schedule) -> float:
         """Where a setting stands now.
 

@@ -154,7 +154,7 @@ class Labels(Method):
     def _labelled(self, iteration: Iteration, partner: str, rival: str, hands: int) -> Columns:
         """Every seat's decisions teach, whoever made them."""
         stage = cast(LabelsStage, iteration.stage)
-        seated = (SELF, rival, partner, rival) if iteration.players == 4 else (SELF, rival, rival)
+        seated = iteration.by_seat(partner, rival)
         table = [iteration.agent(name) for name in seated]
         if stage.bidder != SELF:
             table = [mix(iteration.agent(stage.bidder), agent, agent) for agent in table]
