@@ -171,3 +171,10 @@ def test_without_the_extra_the_arena_works_and_train_says_what_to_install(tmp_pa
     assert "[train]" in refused.stderr
     assert "Traceback" not in refused.stderr
     assert not list(tmp_path.iterdir())
+
+
+def test_exploit_is_exact_in_a_small_game(cli, workplace):
+    status, out, _ = cli("exploit", "random", "--rules", "tiny")
+    assert status == 0
+    assert "+228.45 for the best response. That is exact" in out
+    assert not (workplace / "runs").exists()
