@@ -24,6 +24,7 @@ Loss = Tensor | tuple[Tensor, dict[str, Tensor]]
 TRICK_BONUS = 15  # points: a trick that changes no score here would have on a similar deal
 _REWARD = 500  # points
 _SPREAD = 0.3  # of the attention goes to all moves alike, the rest to the likely ones
+_USUAL_STAKE = 0.5  # of 500 points, between a decision's best card and its worst
 
 
 class Method:
@@ -168,10 +169,22 @@ class Labels(Method):
             threads=torch.get_num_threads(),
         )
         seen = {name: getattr(rollout, name)[cards] for name in ("observation", "action_mask")}
-        return seen | {"labels": labels}
+        columns = seen | {"labels": labels}
+        return _with_even_stakes(columns) if stage.even_stakes else columns
 
     def loss(self, batch: Batch, iteration: Iteration) -> Loss:
         return label_loss(batch, batch["action_mask"])
+
+
+def _with_even_stakes(columns: Columns) -> Columns:
+    """Most decisions change nothing, and the few that swing a big contract drown out the rest."""
+    labels, legal = columns["labels"], columns["action_mask"] != 0
+    best = labels.max(axis=1, where=legal, initial=-np.inf)
+    worst = labels.min(axis=1, where=legal, initial=np.inf)
+    matters = best > worst
+    kept = {name: column[matters] for name, column in columns.items()}
+    kept["labels"] *= np.sqrt(_USUAL_STAKE / (best - worst)[matters, None])
+    return kept
 
 
 def label_loss(batch: Batch, labelled: Tensor, focus: float = 1.0, spread: float = _SPREAD) -> Loss:

@@ -104,6 +104,7 @@ class LabelsStage(LeagueStage, frozen=True, kw_only=True):
     bidder: str = SELF
     teacher: str = "rules"
     solver_tricks: _Tricks = 0
+    even_stakes: bool = False
 
 
 class ImproveStage(LeagueStage, frozen=True, kw_only=True):

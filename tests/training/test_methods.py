@@ -7,7 +7,7 @@ from env500.agents import Agent, load, mix
 from env500.agents.players.neural.weights import load_weights, save_weights
 from env500.arena import compare
 from env500.game.view import Views
-from env500.training import PPO, Iteration
+from env500.training import PPO, Iteration, Labels
 from env500.training.optimisers import _orthogonal
 from tests.helpers import steered_positions
 from tests.training.tiny import ONE_STAGE, SMALL, learner_for
@@ -77,11 +77,11 @@ def test_imitation_comes_to_agree_with_rules():
     assert last["cards/agreement"] > first["cards/agreement"] + 0.1
 
 
-def collected(stage):
-    """What PPO collects, and each row in words."""
+def collected(stage, method=PPO):
+    """What a method collects, and each row in words."""
     learner, kept = learner_of(f"iterations = 1\nhands = 64\n{stage}"), {}
 
-    class Keeping(PPO):
+    class Keeping(method):
         def collect(self, iteration):
             kept.update(super().collect(iteration))
             return kept
@@ -89,6 +89,21 @@ def collected(stage):
     learner._methods = [Keeping()]
     learn(learner)
     return kept, [learner.encoding.decode(row) for row in kept["observation"][::5]]
+
+
+def test_even_stakes_skips_idle_decisions_and_narrows_the_range_of_the_others():
+    stage = 'method = "labels"\nlearn = "play"\nbidder = "rules"\n'
+    plain, even = (collected(stage + key, Labels)[0] for key in ("", "even_stakes = true"))
+    before, after = (
+        np.ma.masked_array(columns["labels"], columns["action_mask"] == 0)
+        for columns in (plain, even)
+    )
+    stakes = before.ptp(axis=1).data
+    matters = stakes > 0
+    assert 0 < matters.mean() < 1
+    np.testing.assert_array_equal(even["observation"], plain["observation"][matters])
+    np.testing.assert_array_equal(after.argmax(axis=1), before.argmax(axis=1)[matters])
+    np.testing.assert_allclose(after.ptp(axis=1).data, np.sqrt(stakes[matters] / 2), rtol=1e-4)
 
 
 def test_ppo_learns_only_where_there_is_a_choice():
