@@ -4,9 +4,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from env500.encodings.feature import Feature, as_count, one_among, some_of
+from env500.encodings.feature import Bar, Feature, one_among, some_of
 from env500.encodings.kernels import Kernels
-from env500.engine.bits import bar
 from env500.engine.cards import CARDS, KITTY_SIZE
 from env500.engine.jit import inline, pasted
 from env500.engine.native import Array
@@ -72,26 +71,23 @@ _NAMES = (*_DEPARTURES, *(f"unused_{bit}" for bit in range(len(_DEPARTURES), _RO
 
 @inline
 def _departures(rules: RuleSet) -> int:
-    flags = (
-        not rules.misere,
-        rules.misere_below_eights,
-        rules.open_misere_any_time,
-        rules.expose_after_first_trick,
-        not rules.slam,
-        not rules.back_door,
-        rules.must_bid_to_win,
-        rules.players == MOST_SIDES,
-        int(rules.chart) != 0,
-        rules.one_round,
-        rules.misere_any_time,
-        not rules.open_misere,
-        rules.open_misere_value == 500,
-        rules.defenders_cap != 0,
+    """Written out, as a loop over the tests would jump from one to the next."""
+    return int(
+        (not rules.misere) << 0
+        | rules.misere_below_eights << 1
+        | rules.open_misere_any_time << 2
+        | rules.expose_after_first_trick << 3
+        | (not rules.slam) << 4
+        | (not rules.back_door) << 5
+        | rules.must_bid_to_win << 6
+        | (rules.players == MOST_SIDES) << 7
+        | (int(rules.chart) != 0) << 8
+        | rules.one_round << 9
+        | rules.misere_any_time << 10
+        | (not rules.open_misere) << 11
+        | (rules.open_misere_value == 500) << 12
+        | (rules.defenders_cap != 0) << 13
     )
-    bits = 0
-    for index in range(len(flags)):
-        bits |= int(flags[index]) << index
-    return bits
 
 
 def _read_cap(bits: Array) -> int:
@@ -102,9 +98,9 @@ def _read_cap(bits: Array) -> int:
 RULES_IN_FORCE = (
     Feature("rules", _ROOM, "a bit for each option that is not at its default, with room for more",
             lambda seen: _departures(seen.state.rules), read=some_of(_NAMES)),
-    Feature("discard_tricks", KITTY_SIZE, "that option, as a bar",
-            lambda seen: bar(seen.state.rules.discard_tricks), read=as_count),
+    Bar("discard_tricks", KITTY_SIZE, "that option, as a bar",
+        lambda seen: seen.state.rules.discard_tricks),
     Feature("defenders_cap", _CAP_BITS, "that option, as a binary number of tens",
-            lambda seen: seen.state.rules.defenders_cap // TRICK_VALUE, read=_read_cap),
+            lambda seen: (seen.state.rules.defenders_cap & 511) // TRICK_VALUE, read=_read_cap),
 )
 # fmt: on

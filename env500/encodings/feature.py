@@ -105,6 +105,20 @@ class Feature:
         return dict(zip(self.rows, map(self.read, values.reshape(-1, self.width)), strict=True))
 
 
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Bar(Feature):
+    """Its `bits` function gives a count, from 0 to 255, and that many of its numbers are 1."""
+
+    read: Reader = as_count
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Lanes(Feature):
+    """Its `bits` function gives every row at once, each `stride` bits above the last."""
+
+    stride: int
+
+
 def slices_of(features: tuple[Feature, ...]) -> Mapping[str, slice]:
     edges = itertools.pairwise(itertools.accumulate((f.size for f in features), initial=0))
     return MappingProxyType({f.name: slice(*e) for f, e in zip(features, edges, strict=True)})

@@ -1,6 +1,7 @@
 """An encoding's kernels: the templates here, with its own features and slots put in."""
 
 import functools
+import itertools
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
@@ -8,20 +9,30 @@ from typing import Any
 import numpy as np
 from numba.core.errors import NumbaError
 
-from env500.encodings.feature import Feature, computed, slices_of
+from env500.encodings.feature import Bar, Feature, Lanes, computed, slices_of
 from env500.encodings.slots import PLAIN_SLOTS, Slots
+from env500.encodings.spreading import ROOM_AFTER, Test, put, spreader
 from env500.engine.actions import CALLS, FIRST_CARD
 from env500.engine.cards import holds
 from env500.engine.jit import batch_kernel, fragment, inline, kernel, pasted, unchecked, variant
 from env500.engine.moves import legal_set, make_move
-from env500.engine.native import Array, either, first_bit, local_copy, overwrite, write_bits
+from env500.engine.native import (
+    Array,
+    either,
+    first_bit,
+    local_array,
+    local_copy,
+    overwrite,
+    write_bits,
+)
 from env500.engine.seats import NOBODY
 from env500.engine.state import BID, State, empty_states, one_state
 from env500.engine.views import look, look_as_each
 from env500.game.view import views_of
+from env500.support.threads import in_chunks
 
 NO_ACTION = -1
-_WORD = 64
+_CHUNK = 2048
 _PHASE_TESTS = {None: "True", "bidding": f"state.phase == {BID}", "play": f"state.phase != {BID}"}
 
 # The parts that each encoding puts in.
@@ -150,39 +161,48 @@ def the_view(view: State, seat: int, arranged: Any) -> State:
     return view
 
 
+def _tests_of(feature: Feature, at: int) -> list[Test]:
+    """For one result of its `bits` function, which lies at this byte."""
+    if isinstance(feature, Bar):
+        return [Test(at, least=step) for step in range(feature.width)]
+    rows, stride = (len(feature.rows), feature.stride) if isinstance(feature, Lanes) else (1, 0)
+    bits = (stride * row + bit for row in range(rows) for bit in range(feature.width))
+    return [Test(at + bit // 8, mask=1 << (bit % 8)) for bit in bits]
+
+
 def _writer(name: str, features: Sequence[Feature], arguments: dict[str, int]) -> Any:
     """One function that calls every feature in turn, with its offsets as constants.
 
-    Bits are packed into words first, so that each byte of the row takes one wide store.
+    What they give is packed into bytes first, and then spread over the row by wide operations.
     """
-    size = sum(feature.size for feature in features)
-    words = range(0, size, _WORD)
     parts: dict[Any, str] = {}
-    packing: dict[str | None, list[str]] = {phase: ["pass"] for phase in _PHASE_TESTS}
-    filling = []
-    start = 0
-    for feature in features:
-        if function := feature.bits or feature.fill:
-            call = parts.setdefault(function, f"part_{len(parts)}") + "(seen"
-            call += f", {arguments[feature.name]}" if feature.name in arguments else ""
-        if feature.fill:
-            filling.append(f"{call}, row[{start}:{start + feature.size}])")
-        for row in range(max(1, len(feature.rows)) if feature.bits else 0):
-            word, shift = divmod(start + row * feature.width, _WORD)
-            value = f"{call}, {row})" if feature.rows else f"{call})"
-            lines = packing[feature.phase]
-            lines.append(f"bits = np.int64({value}) & {(1 << feature.width) - 1}")
-            lines.append(f"word_{word} |= bits << {shift}")
-            if shift + feature.width > _WORD:
-                lines.append(f"word_{word + 1} |= bits >> {_WORD - shift}")
-        start += feature.size
+    packing, filling = [], []
+    tests: list[Test] = []
+    at = 0
+    for phase, run in itertools.groupby(features, lambda feature: feature.phase):
+        puts, start = ["pass"], at
+        for feature in run:
+            if function := feature.bits or feature.fill:
+                call = parts.setdefault(function, f"part_{len(parts)}") + "(seen"
+                call += f", {arguments[feature.name]}" if feature.name in arguments else ""
+            if feature.fill:
+                filling.append(f"{call}, row[{len(tests)}:{len(tests) + feature.size}])")
+            if not feature.bits:
+                tests += [Test(at, mask=0)] * feature.size
+                continue
+            by_row = [f"{call}, {row})" for row in range(len(feature.rows))]
+            for value in [f"{call})"] if isinstance(feature, Lanes) or not by_row else by_row:
+                puts.append(f"put(packed, {at}, {value})")
+                tests += _tests_of(feature, at)
+                at = tests[-1].byte + 1
+        clears = ["pass", *(f"put(packed, {byte}, 0)" for byte in range(start, at, 8))]
+        packing += [f"if {_PHASE_TESTS[phase]}:", *(f"    {line}" for line in puts)]
+        packing += ["else:", *(f"    {line}" for line in clears)]
 
-    body = [f"word_{at // _WORD} = np.int64(0)" for at in words]
-    for phase, lines in packing.items():
-        body += [f"if {_PHASE_TESTS[phase]}:", *(f"    {line}" for line in lines)]
-    body += [f"write_bits(row, {at}, word_{at // _WORD}, {min(_WORD, size - at)})" for at in words]
+    body = [f"packed = local_array({at + ROOM_AFTER}, np.int8)", *packing, "spread(packed, row)"]
     names = {part: fragment(function, f"{name}_{part}") for function, part in parts.items()}
-    names |= {"np": np, "write_bits": write_bits, "__name__": __name__}
+    names |= {"np": np, "local_array": local_array, "put": put, "spread": spreader(tests)}
+    names |= {"__name__": __name__}
     exec("def write(state, seen, row):\n    " + "\n    ".join(body + filling), names)
     return fragment(names["write"], f"{name}_write")
 
@@ -246,12 +266,19 @@ class Kernels:
             for feature in self._computed:
                 out[:, slices[feature.name]] = computed(feature, views_of(views), self.dtype)
 
-    def actions_in(self, states: Array, slots: Array) -> Array:
+    def actions_in(self, states: Array, slots: Array, threads: int = 1) -> Array:
         """Each slot's action for the seat to act. One that is not legal stays so."""
         if self.slots is PLAIN_SLOTS:
             return slots
         actions = np.empty(len(states), np.int64)
-        self._actions_of_rows(states, slots, actions)
+
+        def work(start: int, stop: int) -> None:
+            self._actions_of_rows(states[start:stop], slots[start:stop], actions[start:stop])
+
+        if threads == 1:
+            self._actions_of_rows(states, slots, actions)
+        else:
+            in_chunks(work, len(states), threads, _CHUNK)
         return actions
 
     def slots_of(self, states: Array, actions: Array) -> Array:

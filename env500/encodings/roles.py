@@ -6,19 +6,12 @@ import numpy as np
 
 from env500.encodings.common import OTHER_SEATS, RELATIVE_SEATS, RULES_IN_FORCE, as_seat
 from env500.encodings.encoding import BuiltIn
-from env500.encodings.feature import Feature, as_count, as_flag, one_among, some_of
+from env500.encodings.feature import Bar, Feature, Lanes, as_count, as_flag, one_among, some_of
 from env500.encodings.kernels import Kernels
-from env500.encodings.role_reading import (
-    FIRST_LEAD,
-    FIRST_THROW,
-    LEADS,
-    VOIDS,
-    Reading,
-    own_discards,
-    places_shown,
-    read_roles,
-)
+from env500.encodings.role_reading import OCCUPIED, Reading, position_bit, read_roles, seat_in
 from env500.encodings.slots import (
+    LANE,
+    LAST,
     PLACES,
     RANKS,
     ROLE_SLOTS,
@@ -36,13 +29,13 @@ from env500.engine.actions import (
     LOWEST_LEVEL,
     MISERE,
     PASS,
+    STRAIN,
     is_misere,
 )
-from env500.engine.bits import bar
 from env500.engine.cards import (
-    BEATEN_BY,
     BY_DEPTH,
     HAND_SIZE,
+    HIGHER,
     JOKER,
     KITTY_SIZE,
     NO_TRUMP,
@@ -64,27 +57,23 @@ from env500.engine.play import (
     sitting_out,
     tricks_played,
 )
-from env500.engine.scoring import TARGET, TRICK_VALUE, winning_side
+from env500.engine.scoring import TARGET, TRICK_VALUE
 from env500.engine.seats import (
     LEFT,
-    NOBODY,
+    ME,
     RIGHT,
     SEATS,
-    TEAMS,
-    clockwise,
-    position_of,
-    seat_at,
-    side_after,
     side_count,
     side_of,
 )
-from env500.engine.state import PLAY, State
+from env500.engine.state import FIRST_LEAD, FIRST_THROW, LEADS, PLAY, State
 from env500.engine.values import VALUES, scale_of, value_of
-from env500.engine.views import is_exposed
 from env500.game.notation import ACTIONS, PHASES, STRAIN_NAMES, SUIT_WORDS
 
 _LEVELS = range(LOWEST_LEVEL, HIGHEST_LEVEL + 1)
-_EACH_LEVEL = sum(1 << (STRAINS * index) for index in range(len(_LEVELS)))
+_EACH_LEVEL = sum(1 << (STRAINS * index) for index in range(len(_LEVELS))) * (
+    1 + (1 << 32)
+)  # twice
 _SUIT_BIDS = (_EACH_LEVEL * ((1 << SUITS) - 1)) << FIRST_BID
 _CALL_NAMES = (
     ACTIONS[PASS],
@@ -93,7 +82,8 @@ _CALL_NAMES = (
 )
 _ACES = sum(1 << int(BY_DEPTH[NO_TRUMP, suit, 0]) for suit in range(SUITS))
 _TOP_TRUMPS = np.array([sum(1 << int(c) for c in BY_DEPTH[s, s, :5]) for s in range(SUITS)])
-_LAST = SUITS - 1
+_EVERY_PLACE = (1 << SUITS) - 1
+_KIND_BITS = 1 << np.r_[STRAIN[:MISERE] == NO_TRUMP, 2, 3]
 _VALUE_STEP = 20
 _FIFTIES, _TENS = 20, 4  # a score's two bars, from -500
 _SIDES = ("us", "them", "third")  # with three players: this seat, the left and the right
@@ -104,24 +94,25 @@ _IS_WORTH = VALUES[:, None, FIRST_BID:] >= TRICK_VALUE * np.arange(_REACH + 1)[:
 _WORTH = _IS_WORTH @ (1 << np.arange(CALLS - FIRST_BID))
 
 
+_SCORE_BITS = np.array(
+    [2 ** (tens // 5) - 1 + ((2 ** (tens % 5) - 1) << _FIFTIES) for tens in range(101)]
+)
+
+
 @inline
 def _bids_worth(seen: Reading, points: int) -> int:
-    return int(_WORTH[scale_of(seen.state.rules), max(0, min(points // TRICK_VALUE, _REACH))])
+    tens = max(0, min(points, TRICK_VALUE * _REACH)) // TRICK_VALUE
+    return int(_WORTH[scale_of(seen.state.rules), tens])
 
 
 @inline
-def _seat(seen: Reading, position: int) -> int:
-    return seat_at(seen.state.rules, seen.me, position)
-
-
-@inline
-def _seat_bit(seen: Reading, seat: int) -> int:
-    return int(seat != NOBODY) << position_of(seen.state.rules, seen.me, seat)
+def _own_cards(seen: Reading) -> int:
+    return int(seen.state.hands[seen.me & 3])
 
 
 @inline
 def _own_side(seen: Reading) -> int:
-    return side_of(seen.state.rules, seen.me)
+    return side_of(seen.state.rules, seen.me & 3)
 
 
 @inline
@@ -130,21 +121,14 @@ def _in_place(seen: Reading, place: int) -> int:
 
 
 @inline
-def _open_hand(seen: Reading) -> int:
-    view = seen.state
-    is_shown = is_exposed(view) and view.bidder != seen.me
-    return by_role(seen.roles, view.hands[view.bidder]) if is_shown else 0
-
-
-@inline
-def _discards(seen: Reading) -> int:
-    return own_discards(seen.state, seen.me)
+def _voids(seen: Reading, position: int) -> int:
+    return lane(seen.shown, position) & _EVERY_PLACE
 
 
 @inline
 def _tricks_needed(seen: Reading) -> int:
     view = seen.state
-    return tricks_needed(view.rules, view.contract) - bidders_tricks(view)
+    return tricks_needed(view.rules, view.contract & 31) - bidders_tricks(view)
 
 
 @inline
@@ -153,32 +137,39 @@ def _tricks_left(seen: Reading) -> int:
 
 
 @inline
-def _plays_after_me(seen: Reading, position: int) -> bool:
-    view, seat = seen.state, _seat(seen, position)
-    last = position_of(view.rules, seen.me, clockwise(view.rules, view.leader, -1))
-    return (position <= last) & (seat < view.rules.players) & (seat != sitting_out(view))
+def _after_me(seen: Reading) -> int:
+    """The positions that play to this trick later: those up to the leader's."""
+    view = seen.state
+    up_to_leader = (position_bit(seen, view.leader) & ~(1 << ME)) - 1
+    absent = (1 << ME) | position_bit(seen, sitting_out(view))
+    return int(up_to_leader & OCCUPIED[view.rules.players & 7] & ~absent)
 
 
-def _to_follow(seen: Reading) -> int:
-    seats = 0
-    for position in range(LEFT, SEATS):
-        seats |= int(_plays_after_me(seen, position)) << (position - LEFT)
-    return either(seen.state.phase == PLAY, seats, 0)
+@inline
+def _opponents(seen: Reading) -> int:
+    """As positions. The defenders of a bidder who plays alone have only one."""
+    view = seen.state
+    defends_one = (cards_per_trick(view) < SEATS) & (view.bidder != seen.me)
+    beside = ((1 << LEFT) | (1 << RIGHT)) & OCCUPIED[view.rules.players & 7]
+    return either(defends_one, position_bit(seen, view.bidder), beside)
 
 
 def _calls(seen: Reading, position: int) -> int:
-    calls = int(seen.state.calls[_seat(seen, position)])
+    """Two seats' are rearranged at once, and the compiler sees that their rows share that work."""
+    view, first = seen.state, position & 2
+    calls = view.calls[seat_in(view, seen.me, first)]
+    calls |= view.calls[seat_in(view, seen.me, first + 1)] << 32
     in_places = suits_by_place(seen.roles, calls >> FIRST_BID, _EACH_LEVEL) << FIRST_BID
-    return in_places | (calls & ~_SUIT_BIDS)
+    return int(in_places | (calls & ~_SUIT_BIDS)) >> (32 * (position & 1))
 
 
 def _score(seen: Reading, steps: int) -> int:
-    rules = seen.state.rules
-    if steps >= side_count(rules):
+    view = seen.state
+    if steps >= side_count(view.rules):
         return 0
-    tens = max(0, min((seen.state.scores[side_after(rules, seen.me, steps)] + TARGET) // 10, 100))
-    fifties, rest = divmod(np.uint32(tens), np.uint32(5))
-    return bar(int(fifties)) | (bar(int(rest)) << _FIFTIES)
+    seat = seat_in(view, seen.me, (ME, LEFT, RIGHT)[steps])
+    score = view.scores[side_of(view.rules, seat)]
+    return int(_SCORE_BITS[max(0, min(score + TARGET, 2 * TARGET)) // TRICK_VALUE])
 
 
 def _read_score(bits: Array) -> int:
@@ -196,71 +187,76 @@ def _losing_bids(seen: Reading) -> int:
 
 def _stakes(seen: Reading) -> int:
     view = seen.state
-    value = value_of(view.rules, view.contract)
-    bidders = view.scores[side_of(view.rules, view.bidder)]
-    wins = winning_side(view.rules, bidders + value, 0, True) > 0
-    loses = winning_side(view.rules, bidders - value, 0, False) < 0
+    value = value_of(view.rules, view.contract & 31)
+    bidders = view.scores[side_of(view.rules, view.bidder) & 3]
+    wins = bidders + value >= TARGET
+    loses = view.rules.back_door & (bidders - value <= -TARGET)
     return either(view.contract == PASS, 0, int(wins) | (int(loses) << 1))
 
 
 def _top_cards(seen: Reading, place: int) -> int:
     best_unseen = last_bit(lane(seen.unseen, place))
-    return bar(count(lane(seen.hand, place) >> (best_unseen + 1)))
-
-
-def _winners(seen: Reading, row: int) -> int:
-    return lane(seen.hand & seen.winners, row * _LAST)
+    return count(lane(seen.roles.hand, place) >> (best_unseen + 1))
 
 
 def _winning_card_beaten(seen: Reading) -> int:
+    view, roles = seen.state, seen.roles
+    card = either(view.trick_size > 0, view.winning_card, JOKER) & 63
+    return count(HIGHER[roles.trump, card] & roles.still_out & ~_own_cards(seen))
+
+
+def _joker_unseen(seen: Reading) -> bool:
     view = seen.state
-    of_its_suit = suit_cards(view.trump, suit_of(view.trump, view.winning_card))
-    higher = BEATEN_BY[view.trump, view.winning_card] & of_its_suit & seen.unseen_cards
-    return either(view.trick_size > 0, bar(count(higher)), 0)
+    return holds(seen.roles.still_out & ~_own_cards(seen), JOKER) & (view.winning_card != JOKER)
 
 
 def _ruffed(seen: Reading) -> bool:
     view = seen.state
-    return (view.trick_size > 0) & (suit_of(view.trump, view.winning_card) != view.led_suit)
+    return (view.trick_size > 0) & (suit_of(seen.roles.trump, view.winning_card) != view.led_suit)
 
 
 def _ruff_threats(seen: Reading) -> int:
     """An opponent still to play, void in a suit and not known to be out of trumps."""
-    view, threats = seen.state, 0
+    to_play, threats = _opponents(seen) & _after_me(seen), 0
     for position in (LEFT, RIGHT):
-        voids = places_shown(seen, VOIDS, position)
-        opposes = is_attacking(view, seen.me) != is_attacking(view, _seat(seen, position))
-        may_ruff = opposes & _plays_after_me(seen, position) & (not holds(voids, _LAST))
-        threats |= either(may_ruff, voids, 0)
-    trumps_are_out = (seen.roles.trump != NO_TRUMP) & (lane(seen.unseen, _LAST) != 0)
+        voids = _voids(seen, position)
+        threats |= either(holds(to_play, position) & (not holds(voids, LAST)), voids, 0)
+    trumps_are_out = (seen.roles.trump != NO_TRUMP) & (lane(seen.unseen, LAST) != 0)
     return either(trumps_are_out, threats, 0)
 
 
 def _opponents_voids(seen: Reading) -> int:
-    """The defenders of a bidder who plays alone have only one opponent."""
-    view = seen.state
-    other = either(view.rules.players == TEAMS, LEFT, RIGHT)
-    both = places_shown(seen, VOIDS, LEFT) & places_shown(seen, VOIDS, other)
-    bidders = places_shown(seen, VOIDS, position_of(view.rules, seen.me, view.bidder))
-    plays_alone = cards_per_trick(view) < SEATS
-    none_left = 0
+    opponents = _opponents(seen)
+    voids = either(opponents == 0, 0, _EVERY_PLACE)
+    for position in range(LEFT, SEATS):
+        voids &= either(holds(opponents, position), _voids(seen, position), _EVERY_PLACE)
     for place in range(SUITS):
-        none_left |= int(lane(seen.unseen, place) == 0) << place
-    return none_left | either(plays_alone & (view.bidder != seen.me), bidders, both)
+        voids |= int(lane(seen.unseen, place) == 0) << place
+    return voids
+
+
+def _discards(seen: Reading, place: int) -> int:
+    view = seen.state
+    return count(either(seen.me == view.bidder, view.discards, 0) & _in_place(seen, place))
 
 
 def _played(seen: Reading, row: int) -> int:
     other, place = divmod(row, SUITS)
-    return bar(count(seen.state.played[_seat(seen, other + 1)] & _in_place(seen, place)))
+    return count(
+        seen.state.played[seat_in(seen.state, seen.me, other + 1)] & _in_place(seen, place)
+    )
 
 
 def _spare_tricks(seen: Reading) -> int:
     spare = _tricks_left(seen) - _tricks_needed(seen)
-    return either(is_misere(seen.state.contract), 0, bar(spare + 1))
+    return either(is_misere(seen.state.contract), 0, max(0, spare + 1))
 
 
 _bidding = functools.partial(Feature, phase="bidding")
+_bidding_bar = functools.partial(Bar, phase="bidding")
 _play = functools.partial(Feature, phase="play")
+_play_bar = functools.partial(Bar, phase="play")
+_play_lanes = functools.partial(Lanes, phase="play", stride=LANE)
 _as_ranks = some_of(range(RANKS))
 _as_places = some_of(PLACES)
 _KINDS = ("suit", "NT", "MISERE", "OPEN_MISERE")
@@ -268,19 +264,17 @@ _KINDS = ("suit", "NT", "MISERE", "OPEN_MISERE")
 # These read the whole state, since erasing its hidden cards first would cost a tenth of a step.
 # Tests hold them to the same bytes as a view gives.
 # The auction's own features come first and the play's last, so each phase has one slice.
+# An index is masked, as in `me & 3`, to spare the test for a negative one.
 # fmt: off
 _FEATURES = (
-    _bidding("trump_length", 7, "how many trumps the hand would hold in each suit, as a bar",
-             lambda seen, suit: bar(count(seen.state.hands[seen.me] & SUIT_CARDS[suit, suit])),
-             rows=SUIT_WORDS, read=as_count),
-    _bidding("trump_honours", 4, "how many of those would be among the top five, as a bar",
-             lambda seen, suit: bar(count(seen.state.hands[seen.me] & _TOP_TRUMPS[suit])),
-             rows=SUIT_WORDS, read=as_count),
-    _bidding("aces", SUITS, "own aces, as a bar",
-             lambda seen: bar(count(seen.state.hands[seen.me] & _ACES)), read=as_count),
-    _bidding("standing_value", 26, "the standing bid's value in twenties, as a bar",
-             lambda seen: bar(value_of(seen.state.rules, seen.state.contract) // _VALUE_STEP),
-             read=as_count),
+    _bidding_bar("trump_length", 7, "how many trumps the hand would hold in each suit, as a bar",
+                 lambda seen, suit: count(_own_cards(seen) & SUIT_CARDS[suit, suit]),
+                 rows=SUIT_WORDS),
+    _bidding_bar("trump_honours", 4, "how many of those would be among the top five, as a bar",
+                 lambda seen, suit: count(_own_cards(seen) & _TOP_TRUMPS[suit]), rows=SUIT_WORDS),
+    _bidding_bar("aces", SUITS, "own aces, as a bar", lambda seen: count(_own_cards(seen) & _ACES)),
+    _bidding_bar("standing_value", 26, "the standing bid's value in twenties, as a bar",
+                 lambda seen: value_of(seen.state.rules, seen.state.contract) // _VALUE_STEP),
     _bidding("standing_strain", COLUMNS, "its strain",
              lambda seen: int(seen.state.contract != PASS) << column_of(seen.state.contract),
              read=one_among((*STRAIN_NAMES, *ACTIONS[MISERE:CALLS]))),
@@ -289,7 +283,7 @@ _FEATURES = (
     _bidding("losing_bids", CALLS - FIRST_BID, "the bids that would put it out the back door",
              _losing_bids, read=some_of(ACTIONS[FIRST_BID:])),
     _bidding("dealer", SEATS, "who dealt",
-             lambda seen: _seat_bit(seen, seen.state.dealer), read=as_seat),
+             lambda seen: position_bit(seen, seen.state.dealer), read=as_seat),
 
     Feature("phase", len(PHASES), "bid, discard, play or over",
             lambda seen: 1 << seen.state.phase, read=one_among(PHASES)),
@@ -301,92 +295,91 @@ _FEATURES = (
     Feature("calls", CALLS, "every call that each seat has made, with suits by their places",
             _calls, rows=RELATIVE_SEATS, read=some_of(_CALL_NAMES)),
     Feature("bidder", SEATS, "who holds the contract, or the standing bid",
-            lambda seen: _seat_bit(seen, seen.state.bidder), read=as_seat),
-    Feature("hand", RANKS, "own cards by role, with the kitty while discarding",
-            lambda seen, place: lane(seen.hand, place), rows=PLACES, read=_as_ranks),
+            lambda seen: position_bit(seen, seen.state.bidder), read=as_seat),
+    Lanes("hand", RANKS, "own cards by role, with the kitty while discarding",
+          lambda seen: seen.roles.hand, rows=PLACES, stride=LANE, read=_as_ranks),
     Feature("low_cards", 6, "the same, counting up from the lowest card still out",
-            lambda seen, place: from_bottom(seen.roles, seen.hand, place),
+            lambda seen, place: from_bottom(seen.roles, seen.roles.hand, place),
             rows=PLACES, read=_as_ranks),
-    Feature("length", 6, "how many of each suit the seat holds, as a bar",
-            lambda seen, place: bar(count(lane(seen.hand, place))), rows=PLACES, read=as_count),
+    Bar("length", 6, "how many of each suit the seat holds, as a bar",
+        lambda seen, place: count(lane(seen.roles.hand, place)), rows=PLACES),
     Feature("joker", 1, "the seat holds the joker",
-            lambda seen: holds(seen.state.hands[seen.me], JOKER), read=as_flag),
+            lambda seen: holds(_own_cards(seen), JOKER), read=as_flag),
 
     _play("kind", len(_KINDS), "the kind of contract",
-          lambda seen: 1 << max(0, column_of(seen.state.contract) - _LAST), read=one_among(_KINDS)),
-    _play("level", 4, "its tricks over six, as a bar",
-          lambda seen: bar(LEVEL[seen.state.contract] - LOWEST_LEVEL), read=as_count),
+          lambda seen: _KIND_BITS[seen.state.contract & 31], read=one_among(_KINDS)),
+    _play_bar("level", 4, "its tricks over six, as a bar",
+              lambda seen: max(0, LEVEL[seen.state.contract & 31] - LOWEST_LEVEL)),
     _play("our_contract", 1, "our side holds it",
           lambda seen: is_attacking(seen.state, seen.me), read=as_flag),
-    _play("tricks_left", HAND_SIZE, "the tricks still to play, as a bar",
-          lambda seen: bar(_tricks_left(seen)), read=as_count),
-    _play("tricks_needed", HAND_SIZE, "those that the bidder's side still needs, as a bar",
-          lambda seen: bar(_tricks_needed(seen)), read=as_count),
-    _play("spare_tricks", 5, "how many more it must lose to be set, as a bar",
-          _spare_tricks, read=as_count),
+    _play_bar("tricks_left", HAND_SIZE, "the tricks still to play, as a bar", _tricks_left),
+    _play_bar("tricks_needed", HAND_SIZE, "those that the bidder's side still needs, as a bar",
+              lambda seen: max(0, _tricks_needed(seen))),
+    _play_bar("spare_tricks", 5, "how many more it must lose to be set, as a bar", _spare_tricks),
     _play("slam_alive", 1, "the defenders have no trick yet",
           lambda seen: bidders_tricks(seen.state) == tricks_played(seen.state), read=as_flag),
-    _play("own_tricks", 5, "the tricks that the seat's own side has won, as a bar",
-          lambda seen: bar(seen.state.tricks[_own_side(seen)]), read=as_count),
-    _play("to_discard", KITTY_SIZE, "the cards that the seat has yet to discard, as a bar",
-          lambda seen: bar(count(seen.state.hands[seen.me]) - hand_size(seen.state.rules)),
-          read=as_count),
-    _play("discards", 2, "how many of each suit it has discarded, as a bar",
-          lambda seen, place: bar(count(_discards(seen) & _in_place(seen, place))),
-          rows=PLACES, read=as_count),
-    _play("unseen", 9, "how many of each suit are in other hands or the kitty, as a bar",
-          lambda seen, place: bar(count(lane(seen.unseen, place))), rows=PLACES, read=as_count),
-    _play("joker_unseen", 1, "the joker is among those",
-          lambda seen: holds(seen.unseen_cards, JOKER), read=as_flag),
-    _play("top_cards", 3, "own cards above all the unseen ones of their suit, as a bar",
-          _top_cards, rows=PLACES, read=as_count),
+    _play_bar("own_tricks", 5, "the tricks that the seat's own side has won, as a bar",
+              lambda seen: seen.state.tricks[_own_side(seen)]),
+    _play_bar("to_discard", KITTY_SIZE, "the cards that the seat has yet to discard, as a bar",
+              lambda seen: max(0, count(_own_cards(seen)) - hand_size(seen.state.rules))),
+    _play_bar("discards", 2, "how many of each suit it has discarded, as a bar",
+              _discards, rows=PLACES),
+    _play_bar("unseen", 9, "how many of each suit are in other hands or the kitty, as a bar",
+              lambda seen, place: count(lane(seen.unseen, place)), rows=PLACES),
+    _play("joker_unseen", 1, "the joker is among those", _joker_unseen, read=as_flag),
+    _play_bar("top_cards", 3, "own cards above all the unseen ones of their suit, as a bar",
+              _top_cards, rows=PLACES),
     _play("trick_size", SEATS, "how many cards are in this trick",
           lambda seen: 1 << seen.state.trick_size, read=one_among(range(SEATS))),
     _play("to_follow", len(OTHER_SEATS), "the seats that play to it after this one",
-          _to_follow, read=some_of(OTHER_SEATS)),
+          lambda seen: either(seen.state.phase == PLAY, _after_me(seen) >> LEFT, 0),
+          read=some_of(OTHER_SEATS)),
     _play("led_suit", SUITS, "the place of the suit led",
           lambda seen: suits_by_place(seen.roles, 1 << seen.state.led_suit, 1),
           read=one_among(PLACES)),
     _play("winning_seat", SEATS, "who is winning the trick",
-          lambda seen: _seat_bit(seen, seen.state.winning_seat), read=as_seat),
+          lambda seen: position_bit(seen, seen.state.winning_seat), read=as_seat),
     _play("ruffed", 1, "the winning card is not of the suit led", _ruffed, read=as_flag),
-    _play("can_be_beaten", 4, "the unseen cards above it in its suit, as a bar",
-          _winning_card_beaten, read=as_count),
-    _play("winners", RANKS, "own cards that would beat it, in the first and last places",
-          _winners, rows=(PLACES[0], PLACES[-1]), read=_as_ranks),
-    _play("winner_count", 2, "how many of those there are, as a bar",
-          lambda seen, row: bar(count(lane(seen.hand & seen.winners, row * _LAST))),
-          rows=(PLACES[0], PLACES[-1]), read=as_count),
-    _play("voids", SUITS, "the suits that each other seat has failed to follow",
-          lambda seen, other: places_shown(seen, VOIDS, other + 1),
-          rows=OTHER_SEATS, read=_as_places),
+    _play_bar("can_be_beaten", 4, "the unseen cards above it in its suit, as a bar",
+              _winning_card_beaten),
+    _play_lanes("winners", RANKS, "own cards that would beat it, in the first and last places",
+                lambda seen: seen.winners, rows=(PLACES[0], PLACES[-1]), stride=LANE * LAST,
+                read=_as_ranks),
+    _play_bar("winner_count", 2, "how many of those there are, as a bar",
+              lambda seen, row: count(lane(seen.winners, row * LAST)),
+              rows=(PLACES[0], PLACES[-1])),
+    _play_lanes("voids", SUITS, "the suits that each other seat has failed to follow",
+                lambda seen: seen.shown >> LANE, rows=OTHER_SEATS, read=_as_places),
     _play("opponents_voids", SUITS, "the suits that no opponent can follow",
           _opponents_voids, read=_as_places),
     _play("ruff_threats", SUITS - 1, "the suits that an opponent yet to play may be able to ruff",
           _ruff_threats, read=_as_places),
-    _play("leads", SUITS, "the suits that each seat has led",
-          lambda seen, steps: places_shown(seen, LEADS, steps),
-          rows=RELATIVE_SEATS, read=_as_places),
-    _play("first_lead", SUITS, "the one that each other seat led first",
-          lambda seen, other: places_shown(seen, FIRST_LEAD, other + 1),
-          rows=OTHER_SEATS, read=one_among(PLACES)),
-    _play("first_throw", SUITS, "the suit that it played when it first could not follow",
-          lambda seen, other: places_shown(seen, FIRST_THROW, other + 1),
-          rows=OTHER_SEATS, read=one_among(PLACES)),
-    _play("played", 3, "how many of each suit each other seat has played, as a bar",
-          _played, rows=[f"{seat} {place}" for seat in OTHER_SEATS for place in PLACES],
-          read=as_count),
-    _play("open_hand", RANKS, "another seat's open misère hand by role, once it is shown",
-          lambda seen, place: lane(_open_hand(seen), place), rows=PLACES, read=_as_ranks),
+    _play_lanes("leads", SUITS, "the suits that each seat has led",
+                lambda seen: seen.shown >> (SUITS + LEADS), rows=RELATIVE_SEATS, read=_as_places),
+    _play_lanes("first_lead", SUITS, "the one that each other seat led first",
+                lambda seen: seen.shown >> (LANE + SUITS + FIRST_LEAD),
+                rows=OTHER_SEATS, read=one_among(PLACES)),
+    _play_lanes("first_throw", SUITS, "the suit that it played when it first could not follow",
+                lambda seen: seen.shown >> (LANE + SUITS + FIRST_THROW),
+                rows=OTHER_SEATS, read=one_among(PLACES)),
+    _play_bar("played", 3, "how many of each suit each other seat has played, as a bar",
+              _played, rows=[f"{seat} {place}" for seat in OTHER_SEATS for place in PLACES]),
+    _play_lanes("open_hand", RANKS, "another seat's open misère hand by role, once it is shown",
+                lambda seen: seen.open_hand, rows=PLACES, read=_as_ranks),
     _play("open_low_cards", 4, "the same, counting up from the lowest card still out",
-          lambda seen, place: from_bottom(seen.roles, _open_hand(seen), place),
+          lambda seen, place: from_bottom(seen.roles, seen.open_hand, place),
           rows=PLACES, read=_as_ranks),
 )
 
 
+@inline
+def _held_by(seen: Reading, other: int) -> int:
+    return int(seen.state.hands[seat_in(seen.state, seen.me, other + 1)])
+
+
 def _other_hand(seen: Reading, row: int) -> int:
     other, place = divmod(row, SUITS)
-    return lane(by_role(seen.roles, seen.state.hands[_seat(seen, other + 1)]), place)
+    return lane(by_role(seen.roles, _held_by(seen, other)), place)
 
 
 OTHER_HANDS_BY_ROLE = Feature(
@@ -396,7 +389,7 @@ OTHER_HANDS_BY_ROLE = Feature(
 _HIDDEN = (
     OTHER_HANDS_BY_ROLE,
     Feature("joker_holder", 1, "which of them holds the joker",
-            lambda seen, other: holds(seen.state.hands[_seat(seen, other + 1)], JOKER),
+            lambda seen, other: holds(_held_by(seen, other), JOKER),
             rows=OTHER_SEATS, read=as_flag),
 )
 # fmt: on
@@ -404,7 +397,7 @@ _HIDDEN = (
 
 @pasted
 def read_hidden(state: State, me: int, roles: Roles) -> Reading:
-    return Reading(state, me, roles, 0, 0, 0, 0, 0, 0)
+    return Reading(state, me, roles, 0, 0, 0, 0)
 
 
 BY_ROLE = BuiltIn(

@@ -12,14 +12,25 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from env500.engine.actions import CALLS
-from env500.engine.cards import BY_DEPTH, CARDS, JOKER, JOKER_BIT, NO_CARD, NO_TRUMP, STRAINS, SUITS
-from env500.engine.chance import nth_bit
+from env500.engine.cards import (
+    BY_DEPTH,
+    CARDS,
+    FACES,
+    JOKER,
+    NO_CARD,
+    NO_SUIT,
+    NO_TRUMP,
+    STRAINS,
+    SUIT_CARDS,
+    SUITS,
+    suit_cards,
+)
 from env500.engine.jit import inline
-from env500.engine.native import count, either, gather, scatter
+from env500.engine.native import Array, count, either
 from env500.engine.packs import pack_of
 from env500.engine.seats import SEATS
 from env500.engine.state import BID, State
-from env500.game.notation import ACTIONS
+from env500.game.notation import ACTIONS, members
 
 
 class Slots(NamedTuple):
@@ -53,34 +64,35 @@ PLAIN_SLOTS = Slots(ACTIONS[CALLS:], _by_card, _unchanged, _unchanged)
 
 PLACES = ("first", "second", "third", "last")
 RANKS = 13
-_LANE = 16
+LANE = 16
+LAST = SUITS - 1
 _ALL_RANKS = (1 << RANKS) - 1
-_EVERY_LANE = sum(_ALL_RANKS << (_LANE * lane) for lane in range(SUITS))
 _JOKER_SLOT = SUITS * RANKS  # without trumps; its four leads follow
-_HONOURS = 3  # the joker and the bowers, which are out of order in the engine's sets
 
-# By trump strain: how to move the engine's cards into a lane for each suit, in order of rank.
-_CARD_AT = np.full((STRAINS, SUITS * _LANE), NO_CARD, np.int8)
-_PLAIN_CARDS = np.zeros(STRAINS, np.int64)
-_PLAIN_BITS = np.zeros(STRAINS, np.int64)
-_HONOUR_CARDS = np.zeros(STRAINS, np.int64)
-_HONOUR_BITS = np.zeros((STRAINS, 1 << _HONOURS), np.int64)
-for _trump in range(STRAINS):
-    _bit_of: dict[int, int] = {}
-    for _suit in range(SUITS):
-        _upwards = [int(card) for card in BY_DEPTH[_trump, _suit, ::-1] if card != NO_CARD]
-        _bit_of |= {card: _LANE * _suit + rank for rank, card in enumerate(_upwards)}
-    _honours = [] if _trump == NO_TRUMP else sorted(BY_DEPTH[_trump, _trump, :_HONOURS].tolist())
-    for _card, _bit in _bit_of.items():
-        _CARD_AT[_trump, _bit] = _card
-        if _card in _honours:
-            _HONOUR_CARDS[_trump] |= 1 << _card
-            _HONOUR_BITS[_trump] |= (
-                (np.arange(1 << _HONOURS) >> _honours.index(_card)) & 1
-            ) << _bit
-        else:
-            _PLAIN_CARDS[_trump] |= 1 << _card
-            _PLAIN_BITS[_trump] |= 1 << _bit
+# A set by suit has a lane for each suit: its printed cards in order, and above them the bowers and
+# the joker, if it is trumps. Cards that are gone leave gaps, which small tables then close up.
+_FIRST_HONOUR = 11
+_HALF = 7  # of a lane's 14 cards
+_LOW_HALF = (1 << _HALF) - 1
+_PRINTED = tuple(int(cards) for cards in SUIT_CARDS[NO_TRUMP, :SUITS])
+_TO_LANE = tuple(LANE * suit - int(BY_DEPTH[NO_TRUMP, suit, 0]) + 10 for suit in range(SUITS))
+_HONOURS = np.zeros((STRAINS, 4), np.int64)  # from the left bower up, as sets
+_HONOURS[:SUITS, :3] = [1 << BY_DEPTH[suit, suit, 2::-1].astype(int) for suit in range(SUITS)]
+_CARD_AT = np.full((STRAINS, SUITS * LANE), NO_CARD, np.int8)
+for _card, (_suit, _) in enumerate(FACES):
+    _CARD_AT[:, _card + _TO_LANE[_suit]] = _card
+for _trump in range(SUITS):
+    _CARD_AT[_trump, LANE * _trump + _FIRST_HONOUR :][:3] = BY_DEPTH[_trump, _trump, 2::-1]
+
+# By half a lane's cards that are still out: their places from the top, and any subset closed up.
+_FROM_THE_TOP = np.zeros((1 << _HALF, 8), np.uint8)
+_CLOSED_UP = np.zeros((1 << _HALF, 1 << _HALF), np.uint8)
+for _out in range(1 << _HALF):
+    for _depth, _bit in enumerate(reversed(members(_out))):
+        _FROM_THE_TOP[_out, _depth] = _bit
+        _CLOSED_UP[_out] |= ((np.arange(1 << _HALF, dtype=np.uint8) >> _bit) & 1) << (
+            _HALF - 1 - _depth
+        )
 
 
 class Roles(NamedTuple):
@@ -89,48 +101,59 @@ class Roles(NamedTuple):
     trump: int
     suits: tuple[int, int, int, int]
     """The suit in each place."""
+    sizes: tuple[int, int, int, int]
+    """How many cards of each place are still out."""
+    hand: int
+    """The seat's own, by role."""
     still_out: int
-    """By suit: the cards not known to be gone, and the one winning this trick."""
-    packed: int
-    """By suit: as many bits as that, at the top of each lane."""
+    """As the engine's set: the cards not known to be gone, and the one winning this trick."""
 
 
 @inline
 def lane(cards: int, index: int) -> int:
-    return (cards >> (_LANE * index)) & _ALL_RANKS
+    return (cards >> (LANE * index)) & ((1 << LANE) - 1)
 
 
 @inline
 def _by_suit(trump: int, cards: int) -> int:
-    plain = scatter(gather(cards, _PLAIN_CARDS[trump]), _PLAIN_BITS[trump])
-    return plain | int(_HONOUR_BITS[trump, np.uint64(gather(cards, _HONOUR_CARDS[trump]))])
+    left, right, joker = _HONOURS[trump, 0], _HONOURS[trump, 1], _HONOURS[trump, 2]
+    honours = ((cards & left) != 0) | (((cards & right) != 0) << 1) | (((cards & joker) != 0) << 2)
+    lanes = honours << ((LANE * trump + _FIRST_HONOUR) & 63)
+    for suit in range(SUITS):
+        lanes |= (cards & ~(left | right) & _PRINTED[suit]) << _TO_LANE[suit]
+    return int(lanes)
 
 
 @inline
-def _in_places(roles: Roles, by_suit: int) -> int:
-    placed = 0
-    for place in range(SUITS):
-        placed |= lane(by_suit, roles.suits[place]) << (_LANE * place)
-    return placed
+def _ranked(cards: int, still_out: int) -> int:
+    """One lane of a set by suit, with the highest card that is still out at the highest rank."""
+    high, low = (still_out >> _HALF) & _LOW_HALF, still_out & _LOW_HALF
+    higher = int(_CLOSED_UP[high, (cards >> _HALF) & _LOW_HALF]) << (RANKS - _HALF)
+    lower = int(_CLOSED_UP[low, cards & _LOW_HALF]) << (RANKS - _HALF)
+    return higher | (lower >> count(high))
 
 
 @inline
 def by_role(roles: Roles, cards: int) -> int:
     """Those of the engine's `cards` that are still out."""
-    ranked = scatter(gather(_by_suit(roles.trump, cards), roles.still_out), roles.packed)
-    return _in_places(roles, ranked)
+    lanes, still_out = _by_suit(roles.trump, cards), _by_suit(roles.trump, roles.still_out)
+    placed = 0
+    for place in range(SUITS):
+        suit = roles.suits[place]
+        placed |= _ranked(lane(lanes, suit), lane(still_out, suit)) << (LANE * place)
+    return placed
 
 
 @inline
-def all_by_role(roles: Roles) -> int:
-    """Every card that is still out."""
-    return _in_places(roles, roles.packed)
+def all_in(roles: Roles, place: int) -> int:
+    """The ranks of every card of one place that is still out."""
+    return _ALL_RANKS ^ (_ALL_RANKS >> roles.sizes[place])
 
 
 @inline
 def from_bottom(roles: Roles, cards: int, place: int) -> int:
     """One place of a set by role, counting up from its lowest card that is still out."""
-    return lane(cards, place) >> (RANKS - count(lane(roles.packed, roles.suits[place])))
+    return (lane(cards, place) << roles.sizes[place]) >> RANKS
 
 
 @inline
@@ -142,61 +165,87 @@ def suits_by_place(roles: Roles, suits: int, ones: int) -> int:
     return placed
 
 
+# A suit's claim to an early place. From the lowest bits up, it has the suit, how many of its cards
+# are still out, the seat's own by rank, how many those are, and whether it is led or is trumps.
+_SIZE_AT, _OWN_AT, _LENGTH_AT, _STANDING_AT = 2, 6, 19, 23
+_IN_THE_AUCTION = STRAINS
+_STANDINGS = np.ones((STRAINS + 1, SUITS + 1, SUITS), np.int64)  # by trump, suit led and suit
+_STANDINGS[:, range(SUITS), range(SUITS)] = 2
+_STANDINGS[range(SUITS), :, range(SUITS)] = 0
+_STANDINGS[_IN_THE_AUCTION] = SUITS - np.arange(SUITS)
+_STANDINGS = (_STANDINGS << _STANDING_AT) | np.arange(SUITS)
+
+
 @inline
-def _claim(state: State, hand: int, packed: int, suit: int) -> int:
-    """The greater a suit's claim, the earlier its place. The suit is in the lowest two bits."""
-    own = lane(hand, suit)
-    claim = int(suit == state.led_suit)
-    claim = (claim << 4) | count(own)
-    claim = (claim << RANKS) | own
-    claim = (claim << RANKS) | lane(packed, suit)
-    claim = either(suit == state.trump, 0, claim + 1)
-    return (either(state.phase == BID, SUITS - suit, claim) << 2) | suit
+def _claim(standings: Array, hand: int, still_out: int, suit: int) -> int:
+    own = _ranked(lane(hand, suit), lane(still_out, suit))
+    sizes = (count(own) << _LENGTH_AT) | (count(lane(still_out, suit)) << _SIZE_AT)
+    return int(standings[suit] | sizes | (own << _OWN_AT))
 
 
 @inline
 def _ordered(first: int, second: int) -> tuple[int, int]:
-    return max(first, second), min(first, second)
+    is_in_order = first > second
+    return either(is_in_order, first, second), either(is_in_order, second, first)
 
 
 @inline
 def arrange(state: State, seat: int) -> Roles:
-    trump = int(state.trump)
+    trump = state.trump & 7  # known not to be negative, it is a quicker index
     gone = either(seat == state.bidder, state.discards, 0)
     for player in range(SEATS):
         gone |= state.played[player]
     winning = int(state.trick_size > 0) << (state.winning_card & 63)
-    still_out = _by_suit(trump, (pack_of(state.rules) & ~gone) | winning)
-    packed = 0
-    for suit in range(SUITS):
-        at_the_top = _ALL_RANKS ^ (_ALL_RANKS >> count(lane(still_out, suit)))
-        packed |= at_the_top << (_LANE * suit)
+    still_out = (pack_of(state.rules) & ~gone) | winning
 
-    hand = scatter(gather(_by_suit(trump, state.hands[seat]), still_out), packed)
+    own, out = _by_suit(trump, state.hands[seat & 3]), _by_suit(trump, still_out)
+    standings = _STANDINGS[either(state.phase == BID, _IN_THE_AUCTION, trump), state.led_suit & 7]
     # A sorting network, since the processor could not predict a sort's branches.
-    a, b = _ordered(_claim(state, hand, packed, 0), _claim(state, hand, packed, 1))
-    c, d = _ordered(_claim(state, hand, packed, 2), _claim(state, hand, packed, 3))
+    a, b = _ordered(_claim(standings, own, out, 0), _claim(standings, own, out, 1))
+    c, d = _ordered(_claim(standings, own, out, 2), _claim(standings, own, out, 3))
     a, c = _ordered(a, c)
     b, d = _ordered(b, d)
     b, c = _ordered(b, c)
-    return Roles(trump, (a & 3, b & 3, c & 3, d & 3), still_out, packed)
+
+    suits = a & 3, b & 3, c & 3, d & 3
+    sizes = (a >> _SIZE_AT) & 15, (b >> _SIZE_AT) & 15, (c >> _SIZE_AT) & 15, (d >> _SIZE_AT) & 15
+    claims, hand = (a, b, c, d), 0
+    for place in range(SUITS):
+        hand |= ((claims[place] >> _OWN_AT) & _ALL_RANKS) << (LANE * place)
+    return Roles(trump, suits, sizes, hand, still_out)
 
 
 @inline
 def _slots_of(state: State, roles: Roles, plays: int) -> int:
-    in_suits = gather(by_role(roles, plays), _EVERY_LANE)
-    joker = int((roles.trump == NO_TRUMP) & ((plays & JOKER_BIT) != 0))
-    joker_leads = suits_by_place(roles, plays >> CARDS, 1)
-    return in_suits | (joker << _JOKER_SLOT) | (joker_leads << (_JOKER_SLOT + 1))
+    """Legal plays are every card of the hand that has a suit, or else those of the suit led."""
+    suitless = suit_cards(roles.trump, NO_SUIT)
+    is_free = (state.hands[state.seat & 3] & ~suitless & ~plays) == 0
+    led = either(state.led_suit == roles.trump, _ALL_RANKS << (LANE * LAST), _ALL_RANKS)
+    cards = either(plays == 0, 0, either(is_free, roles.hand, roles.hand & led))
+    slots = int((plays & suitless) != 0) << _JOKER_SLOT
+    for place in range(SUITS):
+        slots |= lane(cards, place) << (RANKS * place)
+    return slots | (suits_by_place(roles, plays >> CARDS, 1) << (_JOKER_SLOT + 1))
+
+
+@inline
+def _suit_at(roles: Roles, place: int) -> int:
+    """Indexing the tuple would be a branch."""
+    first, second, third, last = roles.suits
+    return ((first | (second << 2) | (third << 4) | (last << 6)) >> (2 * place)) & 3
 
 
 @inline
 def _play_of(state: State, roles: Roles, slot: int) -> int:
     if slot >= _JOKER_SLOT:
-        return JOKER if slot == _JOKER_SLOT else CARDS + roles.suits[slot - _JOKER_SLOT - 1]
-    place, rank = divmod(slot, RANKS)
-    lower = count(roles.packed & ((1 << (_LANE * roles.suits[place] + rank)) - 1))
-    return int(_CARD_AT[roles.trump, nth_bit(roles.still_out, lower)])
+        return JOKER if slot == _JOKER_SLOT else CARDS + _suit_at(roles, slot - _JOKER_SLOT - 1)
+    place, rank = divmod(slot & 63, RANKS)
+    suit, depth = _suit_at(roles, place), RANKS - 1 - rank
+    still_out = lane(_by_suit(roles.trump, roles.still_out), suit)
+    high, low = (still_out >> _HALF) & _LOW_HALF, still_out & _LOW_HALF
+    in_high = _HALF + _FROM_THE_TOP[high, depth & 7]
+    in_low = _FROM_THE_TOP[low, (depth - count(high)) & 7]
+    return int(_CARD_AT[roles.trump, LANE * suit + either(depth < count(high), in_high, in_low)])
 
 
 _NAMES = (

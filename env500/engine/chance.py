@@ -7,7 +7,7 @@ or the number of threads.
 import numpy as np
 
 from env500.engine.jit import inline
-from env500.engine.native import first_bit, scatter
+from env500.engine.native import first_bit
 
 
 @inline
@@ -33,7 +33,9 @@ def fraction(bits: int) -> float:
 
 @inline
 def nth_bit(bits: int, index: int) -> int:
-    return first_bit(scatter(1 << index, bits))
+    for _ in range(index):
+        bits &= bits - 1
+    return first_bit(bits)
 
 
 @inline

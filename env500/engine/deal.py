@@ -88,7 +88,8 @@ def open_auction(state: State) -> None:
     state.winning_card = NO_CARD
     state.trick_size = state.move_count = 0
     for seat in range(SEATS):
-        state.played[seat] = state.calls[seat] = state.voids[seat] = state.trick[seat] = 0
+        state.played[seat] = state.calls[seat] = state.trick[seat] = 0
+        state.voids[seat] = state.shown[seat] = 0
     for side in range(MOST_SIDES):
         state.tricks[side] = state.points[side] = 0
     for move in range(MAX_MOVES):

@@ -23,7 +23,7 @@ def record_dtype(record: type) -> np.dtype[np.void]:
     return np.dtype([(name, *hint.__metadata__) for name, hint in hints.items()], align=True)
 
 
-def _native(typer: Callable[..., Any]) -> Callable[[Function], Function]:
+def native(typer: Callable[..., Any]) -> Callable[[Function], Function]:
     """Give the declared function the body that `typer` generates."""
     intrinsic: Any = extending.intrinsic(prefer_literal=True)(typer)
     return lambda _: intrinsic
@@ -36,19 +36,19 @@ def _on_word(emit: Callable[[Any, Any], Any]) -> Callable[..., Any]:
     return typer
 
 
-@_native(_on_word(lambda builder, bits: builder.ctpop(bits)))
+@native(_on_word(lambda builder, bits: builder.ctpop(bits)))
 def count(bits: int) -> int:
     """How many bits are set."""
     raise NotImplementedError
 
 
-@_native(_on_word(lambda builder, bits: builder.cttz(bits, _FLAG(0))))
+@native(_on_word(lambda builder, bits: builder.cttz(bits, _FLAG(0))))
 def first_bit(bits: int) -> int:
     """The lowest set bit, or 64."""
     raise NotImplementedError
 
 
-@_native(_on_word(lambda builder, bits: builder.sub(_WORD(63), builder.ctlz(bits, _FLAG(0)))))
+@native(_on_word(lambda builder, bits: builder.sub(_WORD(63), builder.ctlz(bits, _FLAG(0)))))
 def last_bit(bits: int) -> int:
     """The highest set bit, or -1."""
     raise NotImplementedError
@@ -74,7 +74,7 @@ def _gather(bits: int, mask: int) -> int:
     return packed
 
 
-@_native(_bmi2("llvm.x86.bmi.pext.64", _gather))
+@native(_bmi2("llvm.x86.bmi.pext.64", _gather))
 def gather(bits: int, mask: int) -> int:
     """The bits under a mask, packed together."""
     raise NotImplementedError
@@ -88,7 +88,7 @@ def _scatter(bits: int, mask: int) -> int:
     return spread
 
 
-@_native(_bmi2("llvm.x86.bmi.pdep.64", _scatter))
+@native(_bmi2("llvm.x86.bmi.pdep.64", _scatter))
 def scatter(bits: int, mask: int) -> int:
     """The reverse of `gather`."""
     raise NotImplementedError
@@ -103,7 +103,7 @@ def _either(context: Any, condition: Any, if_true: Any, if_false: Any) -> Any:
     return types.int64(types.boolean, types.int64, types.int64), emit
 
 
-@_native(_either)
+@native(_either)
 def either(condition: bool, if_true: int, if_false: int) -> int:
     """A choice with no branch, for conditions that the processor cannot predict."""
     raise NotImplementedError
@@ -127,7 +127,7 @@ def _write_bits(context: Any, row: Any, start: Any, bits: Any, width: Any) -> An
     return types.void(row, types.int64, types.int64, width), emit
 
 
-@_native(_write_bits)
+@native(_write_bits)
 def write_bits(row: Array, start: int, bits: int, width: int) -> None:
     """Spread the low `width` bits, a constant, over the bytes from `row[start]`."""
     raise NotImplementedError
@@ -154,7 +154,7 @@ def _overwrite(context: Any, target: Any, source: Any) -> Any:
     return types.void(target, source), emit
 
 
-@_native(_overwrite)
+@native(_overwrite)
 def overwrite(target: Record, source: Record) -> None:
     """Copy one record over another."""
     raise NotImplementedError
@@ -169,7 +169,7 @@ def _local_copy(context: Any, record: Any) -> Any:
     return record(record), emit
 
 
-@_native(_local_copy)
+@native(_local_copy)
 def local_copy(record: Record) -> Record:
     """A copy on the stack. It must not outlive the calling kernel."""
     raise NotImplementedError
@@ -195,7 +195,7 @@ def _local_array(context: Any, length: Any, scalar: Any) -> Any:
     return kind(length, scalar), emit
 
 
-@_native(_local_array)
+@native(_local_array)
 def local_array(length: int, scalar: type) -> Array:
     """An unfilled array of constant length on the stack. It must not outlive the calling kernel."""
     raise NotImplementedError

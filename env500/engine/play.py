@@ -6,6 +6,7 @@ from env500.engine.cards import (
     JOKER_BIT,
     NO_CARD,
     NO_SUIT,
+    SUITS,
     beats,
     suit_cards,
     suit_of,
@@ -15,7 +16,9 @@ from env500.engine.native import either
 from env500.engine.packs import hand_size
 from env500.engine.scoring import score_hand
 from env500.engine.seats import NOBODY, SEATS, clockwise, partner_of, side_of
-from env500.engine.state import State
+from env500.engine.state import FIRST_LEAD, FIRST_THROW, LEADS, State
+
+_ANY_SUIT = (1 << SUITS) - 1
 
 
 @inline
@@ -28,12 +31,12 @@ def playable(hand: int, trump: int, led_suit: int) -> int:
 
 @inline
 def legal_plays(state: State) -> int:
-    return playable(state.hands[state.seat], state.trump, state.led_suit)
+    return playable(state.hands[state.seat & 3], state.trump & 7, state.led_suit & 7)
 
 
 @inline
 def suit_led_by(trump: int, play: int) -> int:
-    return play - CARDS if play >= CARDS else suit_of(trump, play)
+    return either(play >= CARDS, play - CARDS, suit_of(trump, card_of(play)))
 
 
 @inline
@@ -69,14 +72,24 @@ def is_attacking(state: State, seat: int) -> bool:
 
 
 @inline
+def with_play(shown: int, suit: int, leads: bool, throws: bool) -> int:
+    """What a seat has shown, after one more card."""
+    played = (1 << suit) & _ANY_SUIT
+    first = either(leads, FIRST_LEAD, FIRST_THROW)
+    is_first = (leads | throws) & (((shown >> first) & _ANY_SUIT) == 0)
+    return shown | ((played * leads) << LEADS) | ((played * is_first) << first)
+
+
+@inline
 def play_card(state: State, play: int) -> None:
-    seat, card = state.seat, card_of(play)
+    seat, trump, card = state.seat & 3, state.trump & 7, card_of(play)  # masked, to index quickly
     state.hands[seat] ^= 1 << card
     state.played[seat] |= 1 << card
-    leads, suit = state.trick_size == 0, suit_led_by(state.trump, play)
+    leads, suit = state.trick_size == 0, suit_led_by(trump, play)
     state.led_suit = either(leads, suit, state.led_suit)
     state.voids[seat] |= (suit != state.led_suit) << state.led_suit
-    takes_over = leads | beats(state.trump, card, state.winning_card)
+    state.shown[seat] = with_play(state.shown[seat], suit, leads, suit != state.led_suit)
+    takes_over = leads | beats(trump, card, state.winning_card)
     state.winning_seat = either(takes_over, seat, state.winning_seat)
     state.winning_card = either(takes_over, card, state.winning_card)
     state.trick[state.trick_size] = card

@@ -13,6 +13,10 @@ from env500.engine.seats import MOST_SIDES, SEATS
 BID, DISCARD, PLAY, OVER = range(4)
 HIDDEN = -1  # in a view's moves, somebody else's discard
 
+# What a seat has shown: the suits that it has led, the first of them, and the suit that it played
+# when it first could not follow. Each is a set of four bits, at these places.
+LEADS, FIRST_LEAD, FIRST_THROW = 0, 4, 8
+
 # Every bid is made, and three seats pass.
 MAX_MOVES = (CALLS - 1) + (SEATS - 1) + KITTY_SIZE + SEATS * HAND_SIZE
 
@@ -33,6 +37,7 @@ class State:
     scores: Annotated[Array, np.int32, MOST_SIDES]
     hand_number: Annotated[int, np.int32]
     points: Annotated[Array, np.int16, MOST_SIDES]  # this hand's, once it is over
+    shown: Annotated[Array, np.int16, SEATS]  # sets of suits, at LEADS, FIRST_LEAD and FIRST_THROW
     rules: Annotated[RuleSet, RULE_SET]
 
     phase: Small

@@ -9,7 +9,7 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 
-from env500.engine.native import Array, _native
+from env500.engine.native import Array, native
 
 SPAN = 64
 """The numbers that `nonzero_bits` looks at."""
@@ -45,7 +45,7 @@ def _nonzero_bits(context: Any, numbers: Any, start: Any) -> Any:
     return (types.int64(numbers, types.int64), emit) if numbers.layout == "C" else None
 
 
-@_native(_nonzero_bits)
+@native(_nonzero_bits)
 def nonzero_bits(numbers: Array, start: int) -> int:
     """A bit for each of SPAN numbers from `start` that is not 0."""
     raise NotImplementedError
@@ -82,7 +82,7 @@ def _add_rows(
     return types.void(words, types.int64, rows, scales, types.int64, types.float32, sums), emit
 
 
-@_native(_add_rows)
+@native(_add_rows)
 def add_rows(
     words: Array, first: int, rows: Array, scales: Array, count: int, floor: float, sums: Array
 ) -> None:

@@ -72,7 +72,8 @@ class BatchEnv(OnGames):
         """
         games = self._games
         with games.lock:
-            return games.step(games.actions_in(actions), self._next_step(), self._threads)
+            checked = games.actions_in(actions, threads=self._threads)
+            return games.step(checked, self._next_step(), self._threads)
 
     def _next_step(self) -> Step:
         return self._games.new_step() if self._copies else self._games.reused_step()

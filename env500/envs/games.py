@@ -173,7 +173,7 @@ class Games:
         if not self._is_started:
             raise RuntimeError("call reset() first")
 
-    def actions_in(self, slots: object, rows: Array | None = None) -> Array:
+    def actions_in(self, slots: object, rows: Array | None = None, threads: int = 1) -> Array:
         """The actions in a slot for every game, of which only `rows` are used, if given.
 
         The first that is refused raises an error. Only a real slot forfeits.
@@ -183,7 +183,7 @@ class Games:
         chosen = action_array(slots, self.size)
         if rows is not None:
             chosen, states, allowed = chosen[rows], take(states, rows), allowed[rows]
-        actions = encoding.kernels.actions_in(states, chosen)
+        actions = encoding.kernels.actions_in(states, chosen, threads)
         index = first_refused(allowed, actions)
         if index < 0:
             return actions

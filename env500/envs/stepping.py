@@ -24,6 +24,7 @@ from env500.game.hands import write_report
 
 # Who makes a move. A learner that is alone makes them all, so nothing is ever left unpaid.
 LEARNER_ALONE, LEARNER_AMONG_AGENTS, AGENT = range(3)
+_ANY_ROW = 2**32 - 1  # as a mask, it spares each index the test for a negative one
 
 
 class Payout(NamedTuple):
@@ -79,7 +80,7 @@ def move_rows(
     count = 0
     is_stuck = False
     for index in range(len(rows)):
-        row = rows[index]
+        row = rows[index] & _ANY_ROW
         state, progress = games.states[row], games.progress[row]
         if mover == LEARNER_AMONG_AGENTS:
             _open_payout(games, payout, row)

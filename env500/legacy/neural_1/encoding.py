@@ -12,7 +12,7 @@ from env500.encodings.encoding import BuiltIn
 from env500.encodings.feature import Feature, as_count, as_flag, some_of
 from env500.encodings.kernels import Kernels
 from env500.encodings.roles import OTHER_HANDS_BY_ROLE, read_hidden
-from env500.encodings.slots import all_by_role, by_role, lane, suits_by_place
+from env500.encodings.slots import all_in, by_role, lane, suits_by_place
 from env500.engine.actions import CALLS, FIRST_BID, FIRST_CARD, PASS
 from env500.engine.bits import bar
 from env500.engine.cards import BEATEN_BY, BY_DEPTH, CARDS, NO_TRUMP, SUITS, holds, suit_cards
@@ -138,7 +138,7 @@ _OUTPUTS = _JOKER_OUTPUTS + _PER_PLACE
 @inline
 def _write_card(seen: ViewReading, card: int, place: int, winners: int, terms: Array) -> None:
     rank = first_bit(lane(by_role(seen.roles, 1 << card), place))
-    still_out, own = lane(all_by_role(seen.roles), place), lane(seen.hand, place)
+    still_out, own = all_in(seen.roles, place), lane(seen.hand, place)
     lower, winning = (1 << rank) - 1, lane(winners, place)
     wins = holds(winning, rank)
     nearest = first_bit(winning) if wins else last_bit(own & ~winning)

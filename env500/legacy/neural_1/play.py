@@ -125,8 +125,7 @@ def _others(view: State, me: int) -> int:
 
 @pasted
 def read_view(view: State, me: int, roles: Roles) -> ViewReading:
-    hand = by_role(roles, view.hands[me])
-    return ViewReading(view, me, roles, hand, _others(view, me), _shown(view))
+    return ViewReading(view, me, roles, roles.hand, _others(view, me), _shown(view))
 
 
 @inline
