@@ -1,4 +1,4 @@
-"""The cache, tried on tiny kernels in a package that holds only a copy of `jit.py`."""
+"""The compiler and its cache, tried on tiny kernels in a package that holds nothing else."""
 
 import shutil
 import subprocess
@@ -7,7 +7,7 @@ import sys
 import numba
 import pytest
 
-from env500.engine import jit
+from env500.engine import compiler, jit, kernel_cache
 from tests.helpers import variables_for
 
 SOURCES = {
@@ -33,7 +33,8 @@ def package(tmp_path):
     (root / "engine").mkdir(parents=True)
     for name, text in SOURCES.items():
         (root / name).write_text(text)
-    shutil.copy(jit.__file__, root / "engine")
+    for module in (compiler, jit, kernel_cache):
+        shutil.copy(module.__file__, root / "engine")
     return root
 
 
