@@ -13,7 +13,7 @@ from env500.encodings.feature import Bar, Feature, Lanes, computed, slices_of
 from env500.encodings.slots import PLAIN_SLOTS, Slots
 from env500.encodings.spreading import ROOM_AFTER, Test, put, spreader
 from env500.engine.actions import CALLS, FIRST_CARD
-from env500.engine.cards import holds
+from env500.engine.cards import NO_CARD, holds
 from env500.engine.jit import batch_kernel, fragment, inline, kernel, pasted, unchecked, variant
 from env500.engine.moves import legal_set, make_move
 from env500.engine.native import (
@@ -29,15 +29,15 @@ from env500.engine.seats import NOBODY
 from env500.engine.state import BID, State, empty_states, one_state
 from env500.engine.views import look, look_as_each
 from env500.game.view import views_of
-from env500.support.threads import in_chunks
 
 NO_ACTION = -1
-_CHUNK = 2048
+UNKNOWN_ORDER = 0
 _PHASE_TESTS = {None: "True", "bidding": f"state.phase == {BID}", "play": f"state.phase != {BID}"}
 
 # The parts that each encoding puts in.
 _arrange: Any = None
 _slots_of: Any = None
+_order_of: Any = None
 _play_of: Any = None
 _read: Any = None
 _write: Any = None
@@ -47,7 +47,8 @@ _CARD_SLOTS: Any = None
 
 
 @inline
-def _observe_state(state: State, seat: int, observation: Array, mask: Array) -> None:
+def _observe_state(state: State, seat: int, observation: Array, mask: Array) -> int:
+    """Returns the order of the slots, which makes the seat's choice among them quick to read."""
     arranged = _arrange(state, seat)
     first, legal = legal_set(state)
     legal = either(seat == state.seat, legal, 0)
@@ -55,14 +56,15 @@ def _observe_state(state: State, seat: int, observation: Array, mask: Array) -> 
     write_bits(mask, 0, either(first == FIRST_CARD, 0, legal), CALLS)
     write_bits(mask, CALLS, cards, _CARD_SLOTS)
     _write(state, _read(state, seat, arranged), observation)
+    return int(_order_of(arranged))
 
 
 @inline
-def _observe_view(state: State, seat: int, observation: Array, mask: Array) -> None:
+def _observe_view(state: State, seat: int, observation: Array, mask: Array) -> int:
     """With the hidden cards erased first, so that no feature can read them."""
     view = local_copy(state)
     look(state, seat, view)
-    _observe(view, seat, observation, mask)
+    return int(_observe(view, seat, observation, mask))
 
 
 @kernel
@@ -71,9 +73,11 @@ def _observe_one(states: Array, seat: int, observation: Array, mask: Array) -> N
 
 
 @batch_kernel
-def _observe_rows(states: Array, seats: Array, observations: Array, masks: Array) -> None:
+def _observe_rows(
+    states: Array, seats: Array, observations: Array, masks: Array, orders: Array
+) -> None:
     for row in range(len(states)):
-        _observe(states[row], seats[row], observations[row], masks[row])
+        orders[row] = _observe(states[row], seats[row], observations[row], masks[row])
 
 
 @batch_kernel
@@ -84,22 +88,22 @@ def _write_rows(states: Array, seats: Array, out: Array) -> None:
 
 
 @inline
-def _action_in_slot(state: State, slot: int) -> int:
+def _action_in_slot(state: State, slot: int, order: int) -> int:
     """Safe for any integer. NO_ACTION, unless the slot is legal for the seat to act."""
     first, legal = legal_set(state)
     if first != FIRST_CARD:
         return slot if 0 <= slot < CALLS and holds(legal, slot) else NO_ACTION
     if not (legal and CALLS <= slot < CALLS + _CARD_SLOTS):
         return NO_ACTION
-    arranged = _arrange(state, state.seat)
-    if not holds(_slots_of(state, arranged, legal), slot - CALLS):
-        return NO_ACTION
-    return int(FIRST_CARD + _play_of(state, arranged, slot - CALLS))
+    if order == UNKNOWN_ORDER:
+        order = _order_of(_arrange(state, state.seat))
+    play = _play_of(state, order, slot - CALLS)
+    return int(FIRST_CARD + play) if play != NO_CARD and holds(legal, play) else NO_ACTION
 
 
 @kernel
 def _action_of_one(states: Array, slot: int) -> int:
-    return int(_action_in(states[0], slot))
+    return int(_action_in(states[0], slot, UNKNOWN_ORDER))
 
 
 @kernel
@@ -108,7 +112,7 @@ def _move_within_hand(states: Array, slot: int) -> int:
 
     Returns the next seat, or else NOBODY, with nothing changed.
     """
-    action = _action_in(states[0], slot)
+    action = _action_in(states[0], slot, UNKNOWN_ORDER)
     if action == NO_ACTION:
         return NOBODY
     before = local_copy(states[0])
@@ -120,9 +124,9 @@ def _move_within_hand(states: Array, slot: int) -> int:
 
 
 @batch_kernel
-def _actions_of_rows(states: Array, slots: Array, actions: Array) -> None:
+def _actions_of_rows(states: Array, slots: Array, orders: Array, actions: Array) -> None:
     for row in range(len(states)):
-        actions[row] = _action_in(states[row], slots[row])
+        actions[row] = _action_in(states[row], slots[row], orders[row])
 
 
 @batch_kernel
@@ -133,8 +137,8 @@ def _slots_of_rows(states: Array, actions: Array, slots: Array) -> None:
         first, legal = legal_set(state)
         if first == FIRST_CARD:
             arranged = _arrange(state, state.seat)
-            cards = _slots_of(state, arranged, legal)
-            while cards and first + _play_of(state, arranged, first_bit(cards)) != actions[row]:
+            cards, order = _slots_of(state, arranged, legal), _order_of(arranged)
+            while cards and first + _play_of(state, order, first_bit(cards)) != actions[row]:
                 cards &= cards - 1
             slots[row] = CALLS + first_bit(cards)
 
@@ -151,7 +155,7 @@ def _list_actions(views: Array, actions: Array) -> None:
         slots = _slots_of(view, arranged, legal) if first == FIRST_CARD else legal
         while slots:
             slot = first_bit(slots)
-            move = _play_of(view, arranged, slot) if first == FIRST_CARD else slot
+            move = _play_of(view, _order_of(arranged), slot) if first == FIRST_CARD else slot
             actions[row, first + slot] = first + move
             slots &= slots - 1
 
@@ -249,11 +253,15 @@ class Kernels:
         self.observe_into(states, seats.astype(np.int64), observations, masks)
         return observations, masks
 
-    def observe_into(self, states: Array, seats: Array, out: Array, masks: Array) -> None:
+    def observe_into(
+        self, states: Array, seats: Array, out: Array, masks: Array, orders: Array | None = None
+    ) -> None:
+        """`orders` gets a byte for each row, with which `actions_in` need not arrange it again."""
+        orders = np.empty(len(states), np.uint8) if orders is None else orders
         one_byte = self.dtype.itemsize == 1  # kernels write bytes
         written = out.view(np.int8) if one_byte else np.empty(out.shape, np.int8)
         try:
-            self._observe_rows(states, seats, written, masks)
+            self._observe_rows(states, seats, written, masks, orders)
         except (KeyError, NumbaError) as error:
             cause = f"a view has no field {error}" if isinstance(error, KeyError) else error
             raise ValueError(f"a feature of the encoding does not compile: {cause}") from None
@@ -266,19 +274,13 @@ class Kernels:
             for feature in self._computed:
                 out[:, slices[feature.name]] = computed(feature, views_of(views), self.dtype)
 
-    def actions_in(self, states: Array, slots: Array, threads: int = 1) -> Array:
+    def actions_in(self, states: Array, slots: Array, orders: Array | None = None) -> Array:
         """Each slot's action for the seat to act. One that is not legal stays so."""
         if self.slots is PLAIN_SLOTS:
             return slots
+        orders = np.full(len(states), UNKNOWN_ORDER, np.uint8) if orders is None else orders
         actions = np.empty(len(states), np.int64)
-
-        def work(start: int, stop: int) -> None:
-            self._actions_of_rows(states[start:stop], slots[start:stop], actions[start:stop])
-
-        if threads == 1:
-            self._actions_of_rows(states, slots, actions)
-        else:
-            in_chunks(work, len(states), threads, _CHUNK)
+        self._actions_of_rows(states, slots, orders, actions)
         return actions
 
     def slots_of(self, states: Array, actions: Array) -> Array:
@@ -296,7 +298,8 @@ class Kernels:
     def _made(self, template: Any, **parts: Any) -> Any:
         slots = self.slots
         parts |= {"_arrange": slots.arrange, "_slots_of": slots.slots_of}
-        parts |= {"_play_of": slots.play_of, "_CARD_SLOTS": len(slots.card_names)}
+        parts |= {"_order_of": slots.order_of, "_play_of": slots.play_of}
+        parts |= {"_CARD_SLOTS": len(slots.card_names)}
         return variant(template, self._name, self._source, _read=self._read, **parts)
 
     @functools.cached_property

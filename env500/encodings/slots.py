@@ -41,8 +41,10 @@ class Slots(NamedTuple):
     """Of a state and a seat: whatever the next two need, which features may use as well."""
     slots_of: Callable[[State, Any, int], int]
     """A set of plays as a set of card slots."""
-    play_of: Callable[[State, Any, int], int]
-    """The play in a card slot that is legal."""
+    order_of: Callable[[Any], int]
+    """All that `play_of` needs of an arrangement, as a byte that is not 0."""
+    play_of: Callable[[State, int, int], int]
+    """For the seat to act: the play in a card slot, legal or not, or else NO_CARD."""
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -59,7 +61,12 @@ def _unchanged(state: State, seat: int, plays: int) -> int:
     return plays
 
 
-PLAIN_SLOTS = Slots(ACTIONS[CALLS:], _by_card, _unchanged, _unchanged)
+@inline
+def no_order(arranged: Any) -> int:
+    return 1
+
+
+PLAIN_SLOTS = Slots(ACTIONS[CALLS:], _by_card, _unchanged, no_order, _unchanged)
 
 
 PLACES = ("first", "second", "third", "last")
@@ -190,14 +197,18 @@ def _ordered(first: int, second: int) -> tuple[int, int]:
 
 
 @inline
-def arrange(state: State, seat: int) -> Roles:
-    trump = state.trump & 7  # known not to be negative, it is a quicker index
+def _still_out(state: State, seat: int) -> int:
     gone = either(seat == state.bidder, state.discards, 0)
     for player in range(SEATS):
         gone |= state.played[player]
     winning = int(state.trick_size > 0) << (state.winning_card & 63)
-    still_out = (pack_of(state.rules) & ~gone) | winning
+    return (pack_of(state.rules) & ~gone) | winning
 
+
+@inline
+def arrange(state: State, seat: int) -> Roles:
+    trump = state.trump & 7  # known not to be negative, it is a quicker index
+    still_out = _still_out(state, seat)
     own, out = _by_suit(trump, state.hands[seat & 3]), _by_suit(trump, still_out)
     standings = _STANDINGS[either(state.phase == BID, _IN_THE_AUCTION, trump), state.led_suit & 7]
     # A sorting network, since the processor could not predict a sort's branches.
@@ -229,23 +240,26 @@ def _slots_of(state: State, roles: Roles, plays: int) -> int:
 
 
 @inline
-def _suit_at(roles: Roles, place: int) -> int:
-    """Indexing the tuple would be a branch."""
+def _order_of(roles: Roles) -> int:
     first, second, third, last = roles.suits
-    return ((first | (second << 2) | (third << 4) | (last << 6)) >> (2 * place)) & 3
+    return first | (second << 2) | (third << 4) | (last << 6)
 
 
 @inline
-def _play_of(state: State, roles: Roles, slot: int) -> int:
-    if slot >= _JOKER_SLOT:
-        return JOKER if slot == _JOKER_SLOT else CARDS + _suit_at(roles, slot - _JOKER_SLOT - 1)
+def _play_of(state: State, order: int, slot: int) -> int:
+    trump = state.trump & 7
+    if slot == _JOKER_SLOT:
+        return JOKER if trump == NO_TRUMP else NO_CARD
+    if slot > _JOKER_SLOT:
+        return CARDS + ((order >> (2 * (slot - _JOKER_SLOT - 1))) & 3)
     place, rank = divmod(slot & 63, RANKS)
-    suit, depth = _suit_at(roles, place), RANKS - 1 - rank
-    still_out = lane(_by_suit(roles.trump, roles.still_out), suit)
+    suit, depth = (order >> (2 * place)) & 3, RANKS - 1 - rank
+    still_out = lane(_by_suit(trump, _still_out(state, state.seat)), suit)
     high, low = (still_out >> _HALF) & _LOW_HALF, still_out & _LOW_HALF
     in_high = _HALF + _FROM_THE_TOP[high, depth & 7]
     in_low = _FROM_THE_TOP[low, (depth - count(high)) & 7]
-    return int(_CARD_AT[roles.trump, LANE * suit + either(depth < count(high), in_high, in_low)])
+    card = _CARD_AT[trump, LANE * suit + either(depth < count(high), in_high, in_low)]
+    return either(depth < count(still_out), card, NO_CARD)
 
 
 _NAMES = (
@@ -253,4 +267,4 @@ _NAMES = (
     "JOKER",
     *(f"JOKER:{place}" for place in PLACES),
 )
-ROLE_SLOTS = Slots(_NAMES, arrange, _slots_of, _play_of)
+ROLE_SLOTS = Slots(_NAMES, arrange, _slots_of, _order_of, _play_of)

@@ -105,8 +105,9 @@ class Games:
             progress=np.zeros(size, PROGRESS),
             unpaid=np.zeros((size, settings.rules.players), np.float32),
             reports=np.zeros(size, REPORT),
-            seats=np.zeros(size, np.int64),
-            allowed=np.zeros((size, 2), np.int64),
+            seats=np.zeros(size, np.int8),
+            allowed=np.zeros(size, np.int64),
+            orders=np.zeros(size, np.uint8),
         )
         self._report_bytes = self._arrays.reports.view(np.uint8)  # far quicker to copy
         self._ended: list[bytes] = []
@@ -180,10 +181,20 @@ class Games:
         """
         self.require_waiting()
         encoding, states, allowed = self.settings.encoding, self.states, self._arrays.allowed
-        chosen = action_array(slots, self.size)
+        chosen, orders = action_array(slots, self.size), self._arrays.orders
         if rows is not None:
-            chosen, states, allowed = chosen[rows], take(states, rows), allowed[rows]
-        actions = encoding.kernels.actions_in(states, chosen, threads)
+            states = take(states, rows)
+            chosen, allowed, orders = chosen[rows], allowed[rows], orders[rows]
+        actions = np.empty(len(chosen), np.int64)
+
+        def read(start: int, stop: int) -> None:
+            part = slice(start, stop)
+            actions[part] = encoding.kernels.actions_in(states[part], chosen[part], orders[part])
+
+        if threads > 1:
+            in_chunks(read, len(chosen), threads, 2 * _CHUNK)
+        else:
+            actions = encoding.kernels.actions_in(states, chosen, orders)
         index = first_refused(allowed, actions)
         if index < 0:
             return actions
@@ -253,7 +264,7 @@ class Games:
             )
             step.seat[part] = self._arrays.seats[part]
             seen = step.seat[part], step.observation[part], step.action_mask[part]
-            self.settings.observe_into(self.states[part], *seen)
+            self.settings.observe_into(self.states[part], *seen, self._arrays.orders[part])
 
         in_chunks(work, self.size, threads, _CHUNK)
         self._ended = [reports[start] for start in sorted(reports)]
@@ -263,7 +274,8 @@ class Games:
         """Fill in what the seat to act sees in every game."""
         with self.lock:
             step.seat[:] = self._arrays.seats
-            self.settings.observe_into(self.states, step.seat, step.observation, step.action_mask)
+            seen = step.seat, step.observation, step.action_mask
+            self.settings.observe_into(self.states, *seen, self._arrays.orders)
         return step
 
     def new_step(self) -> Step:

@@ -211,8 +211,15 @@ class Settings:
         self.observe_into(states, seats.astype(np.int64), observations, masks)
         return observations, masks
 
-    def observe_into(self, states: Array, seats: Array, observations: Array, masks: Array) -> None:
-        self.encoding.kernels.observe_into(states, seats, observations, masks)
+    def observe_into(
+        self,
+        states: Array,
+        seats: Array,
+        observations: Array,
+        masks: Array,
+        orders: Array | None = None,
+    ) -> None:
+        self.encoding.kernels.observe_into(states, seats, observations, masks, orders)
         if self.must_bid:
             forbid_throw_ins(states, masks)
 

@@ -4,6 +4,7 @@ from typing import Annotated, NamedTuple
 
 import numpy as np
 
+from env500.encodings.kernels import UNKNOWN_ORDER
 from env500.engine.chance import draw, stream_key
 from env500.engine.jit import batch_kernel, inline
 from env500.engine.moves import in_set
@@ -59,7 +60,10 @@ class GameArrays(NamedTuple):
     unpaid: Array  # what each seat earned before the learner's first decision
     reports: Array  # room for the hands that one kernel ends
     seats: Array  # to act
-    allowed: Array  # as a set, so that checking actions need not bring every state from memory
+    allowed: (
+        Array  # the first action and the set above it, so that a check need not read the states
+    )
+    orders: Array  # of the slots, if the seat to act has observed them
 
 
 @batch_kernel
@@ -131,7 +135,9 @@ def _restart(games: GameArrays, row: int) -> None:
 def _note_turn(games: GameArrays, row: int) -> None:
     state = games.states[row]
     games.seats[row] = state.seat
-    games.allowed[row, 0], games.allowed[row, 1] = allowed_set(games.setup[0], state)
+    games.orders[row] = UNKNOWN_ORDER
+    first, bits = allowed_set(games.setup[0], state)
+    games.allowed[row] = (bits << 8) | first
 
 
 @batch_kernel
@@ -157,6 +163,6 @@ def open_streams(progress: Array, seed: int, rows: Array) -> None:
 @batch_kernel
 def first_refused(allowed: Array, actions: Array) -> int:
     for row in range(len(actions)):
-        if not in_set(allowed[row, 0], allowed[row, 1], actions[row]):
+        if not in_set(allowed[row] & 0xFF, allowed[row] >> 8, actions[row]):
             return row
     return -1

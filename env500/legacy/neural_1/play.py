@@ -18,6 +18,7 @@ from env500.encodings.slots import (
     by_role,
     from_bottom,
     lane,
+    no_order,
     suits_by_place,
 )
 from env500.engine.actions import (
@@ -39,6 +40,7 @@ from env500.engine.cards import (
     HIGHER,
     JOKER,
     KITTY_SIZE,
+    NO_CARD,
     NO_TRUMP,
     PACK,
     SUITS,
@@ -134,12 +136,15 @@ def _slots_of(state: State, roles: Roles, plays: int) -> int:
 
 
 @inline
-def _play_of(state: State, roles: Roles, slot: int) -> int:
-    return nth_bit(legal_set(state)[1], slot)
+def _play_of(state: State, order: int, slot: int) -> int:
+    _, legal = legal_set(state)
+    return nth_bit(legal, slot) if slot < count(legal) else NO_CARD
 
 
 # A card slot is a place in the list of legal plays.
-NTH_LEGAL = Slots(tuple(f"legal:{n}" for n in range(MOST_PLAYS)), arrange, _slots_of, _play_of)
+NTH_LEGAL = Slots(
+    tuple(f"legal:{n}" for n in range(MOST_PLAYS)), arrange, _slots_of, no_order, _play_of
+)
 
 
 _feature = functools.partial(Feature, phase="play")
