@@ -123,6 +123,11 @@ class Agent:
         """Whether its `strategy` may say more than its `act`, which is quicker to ask."""
         return self._defines("strategy", "probabilities")
 
+    @property
+    def states_strategy(self) -> bool:
+        """Whether its maker has said how it really plays, so that nobody need find out."""
+        return self._defines("strategy") or self._gives_only_chances()
+
     def tempered(self, temperature: float) -> "Agent":
         """A copy whose networks play at this temperature, or itself if it has none."""
         return self

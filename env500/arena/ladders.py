@@ -139,7 +139,7 @@ def ladder(
 
 def _presets(agent: Agent, rules: str | Sequence[str] | None) -> list[str]:
     if rules is None:
-        return [name for name in _PRESETS if _can_sit(agent, PRESETS[name])]
+        rules = [name for name in _PRESETS if _can_sit(agent, PRESETS[name])] or "australian"
     named = [rules] if isinstance(rules, str) else each(rules, "rules names presets")
     given = list(itertools.islice(named, _MOST_NAMES + 1))
     if not 0 < len(given) <= _MOST_NAMES:

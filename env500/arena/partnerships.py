@@ -6,7 +6,7 @@ import html
 import itertools
 import os
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, NamedTuple, Unpack
+from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
 
@@ -18,7 +18,7 @@ from env500.arena.hands_file import PairHands
 from env500.arena.report import TextTable
 from env500.arena.results import JSON_VERSION, Result, figure_text, plain, size_text, warning_lines
 from env500.arena.running import ArenaOptions, Field, Run, by_name, checked_field, rules_for
-from env500.arena.stats import LARGE_SWING, Interval, Sums, lead_interval
+from env500.arena.stats import LARGE_SWING, Estimate, Sums, lead_interval
 from env500.arena.tally import Score, scores
 from env500.engine.native import Array
 from env500.engine.seats import SEATS, TEAMS
@@ -30,11 +30,6 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _MOST_AGENTS = 32
-
-
-class Estimate(NamedTuple):
-    mean: float
-    ci95: Interval
 
 
 @dataclasses.dataclass(frozen=True, repr=False)

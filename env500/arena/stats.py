@@ -2,7 +2,7 @@
 
 import dataclasses
 import math
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -140,3 +140,19 @@ def decide(
     if not len(settled := np.flatnonzero(better | no_better)):
         return len(samples), None
     return int(settled[0]) + 1, "better" if better[settled[0]] else "not better"
+
+
+class Estimate(NamedTuple):
+    """A mean, or a difference between two, with its interval."""
+
+    mean: float
+    ci95: Interval
+
+    @property
+    def decimals(self) -> int:
+        """Enough for two figures of the interval's reach."""
+        reach = self.ci95[1] - self.mean
+        return int(np.clip(1 - np.floor(np.log10(reach)), 1, 8)) if reach > 1e-12 else 3
+
+    def __str__(self) -> str:
+        return "{:+z.{p}f} [{:+z.{p}f}, {:+z.{p}f}]".format(self.mean, *self.ci95, p=self.decimals)

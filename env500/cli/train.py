@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from env500.training import Study
 
 _SB3, _DEALS = "sb3", 5000
+_EXPLOIT_DEALS = 20_000
 _LABELS = {"whole": "whole agent", "bidding": "bidding alone", "cards": "card play alone"}
 
 Out = Annotated[Path | None, Option(help="A new folder; by default runs/1, runs/2 and so on.")]
@@ -203,7 +204,7 @@ def exploit(
     out: Out = None,
     seed: Annotated[int, Option(min=0, max=2**32 - 1)] = 0,
     device: Device = "cpu",
-    deals: Annotated[int, Option(min=2, help="Deals for measuring the gain.")] = 20_000,
+    deals: Annotated[int, Option(min=2, help="Deals for measuring the gain.")] = _EXPLOIT_DEALS,
 ) -> None:
     """Find a best response to an agent, and report what it gains.
 
@@ -212,8 +213,11 @@ def exploit(
     with load(agent) as target:
         played = rules_met(target) if rules is None else as_rules(rules)
         if played.is_small and (iterations, minutes) == (None, None):
-            if out is not None:
-                raise ValueError("--out is for a response that is learned: give --iterations too")
+            if (out, start_from, seed, device, deals) != (None, None, 0, "cpu", _EXPLOIT_DEALS):
+                raise ValueError(
+                    "--out, --start-from, --seed, --device and --deals are for a response that is "
+                    "learned: give --iterations too"
+                )
             _print_exact_gain(target, played)
             return
     with _stopping_politely(), _watching() as progress:

@@ -87,18 +87,18 @@ def paired(
     return [Lineup(own, other, settings.fixed, settings.learn, share) for own, other, share in rows]
 
 
-def checked_weights(weights: object, count: int) -> Array:
-    """A weight for each of so many line-ups, as shares that sum to 1."""
+def checked_weights(weights: object, count: int, what: str = "line-up") -> Array:
+    """A weight for each of so many things, as shares that sum to 1."""
     if not isinstance(weights, list | tuple | np.ndarray) or getattr(weights, "ndim", 1) != 1:
         raise TypeError(f"weights must be a list of numbers, not {shown(weights)}")
     if len(weights) != count:
-        raise ValueError(f"give a weight for each of the {count} line-ups, not {len(weights)}")
+        raise ValueError(f"give a weight for each of the {count} {what}s, not {len(weights)}")
     shares = np.array([real("a weight", weight) for weight in weights])
     for index, weight in enumerate(shares.tolist()):
         if not 0 <= weight < math.inf:
             fault = "negative" if weight < 0 else "infinite" if weight > 0 else "NaN"
             raise ValueError(
-                f"the weight of line-up {index} is {fault}: "
+                f"the weight of {what} {index} is {fault}: "
                 f"it must be a finite number from 0 up, not {weight}"
             )
     if not shares.any():

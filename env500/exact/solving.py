@@ -21,7 +21,7 @@ _NO_GAIN = 1e-9
 def value(
     agent: AgentLike, opponent: AgentLike, rules: RulesLike = "tiny", *, cards: AgentLike = "rules"
 ) -> float:
-    """What `arena.compare` estimates: an agent's points per hand against another, over both sides.
+    """An agent's points per hand against another, over both sides. For teams, by calls alone.
 
     Args:
         agent, opponent: any agents.
@@ -125,7 +125,9 @@ def mixture(
     """
     if not isinstance(agents, list | tuple) or not agents:
         raise TypeError(f"agents must be a list of at least one agent, not {shown(agents)}")
-    shares = checked_weights([1] * len(agents) if weights is None else weights, len(agents))
+    shares = checked_weights(
+        [1] * len(agents) if weights is None else weights, len(agents), "agent"
+    )
     tree = tree_of(rules, cards)
     total = np.zeros(tree.legal.shape)
     for agent, share in zip(agents, shares, strict=True):

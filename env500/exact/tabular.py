@@ -2,17 +2,17 @@
 
 import numpy as np
 
-from env500.agents.asking import ask_strategy
+from env500.agents.asking import ask, ask_probabilities, ask_strategy
 from env500.agents.base import Agent, AgentError, turns_of, warn_of_unmet_rules
 from env500.agents.chances import one_hot
-from env500.engine.actions import ACTION_COUNT
 from env500.engine.native import Array
-from env500.engine.state import BID
+from env500.engine.state import BID, OVER
 from env500.exact.tree import Tree, names_of
 from env500.game.rules import Rules, rules_in, rules_text
-from env500.game.view import Views, clone, views_of
+from env500.game.view import Views, clone
 
-_TELLING = 20  # If an agent that mixes should differ in this many views, it will in one.
+_TRIES = 4000  # for one seat and phase
+_TELLING = 20  # An agent that should have departed from its usual move so often will have once.
 
 
 class TabularAgent(Agent):
@@ -36,12 +36,14 @@ class TabularAgent(Agent):
         states = turns_of(views)
         for rules in rules_in(states):
             self.check_rules(rules)
-        chances = np.zeros((len(views), ACTION_COUNT))
-        in_table = np.full(len(views), True) if self._cards is None else states["phase"] == BID
-        rows = self._decisions.searchsorted(names_of(views[in_table]))
-        chances[np.ix_(in_table, self._actions)] = self._policy[rows]
-        if self._cards is not None and not in_table.all():
-            chances[~in_table] = ask_strategy(self._cards, views[~in_table])
+        names, mask = names_of(views), views.action_mask
+        rows = self._decisions.searchsorted(names) % len(self._decisions)
+        in_table = self._decisions[rows] == names
+        # An outcome table also asks about contracts that cannot be bid.
+        chances: Array = mask / mask.sum(axis=1, keepdims=True)
+        chances[np.ix_(in_table, self._actions)] = self._policy[rows[in_table]]
+        if self._cards is not None and (in_play := states["phase"] != BID).any():
+            chances[in_play] = ask_strategy(self._cards, views[in_play])
         return chances
 
     def check_rules(self, rules: Rules) -> None:
@@ -63,28 +65,39 @@ def agent_of(tree: Tree, policy: Array, name: str) -> TabularAgent:
 
 
 def policy_of(tree: Tree, agent: Agent) -> Array:
-    """The strategy that it really plays. It is asked under two seeds, to see that it has one."""
+    """The strategy that it really plays."""
     warn_of_unmet_rules([agent], tree.rules)
-    first, second = (_reseeded(tree.views, seed) for seed in range(2))
-    chances = ask_strategy(agent, first)
-    differs = ~np.isclose(chances, ask_strategy(agent, second), atol=1e-5).all(axis=1)
-    if differs.any():
-        view = first[int(differs.argmax())]
-        raise AgentError(
-            f"agent {agent.name} moves at random without saying its chances, so no figure for it "
-            f"can be exact: define its strategy(views). It did so here:\n{view}",
-            view,
-        )
-    # Its `probabilities` may say only what it favours, while it always makes the same move.
-    if not agent.built_in and (1 - np.square(chances).sum(axis=1)).sum() > _TELLING:
-        moves = agent.act(first)
-        if np.array_equal(moves, agent.act(second)):
-            chances = one_hot(moves)
-    policy: Array = chances[:, tree.actions]
+    states, policy = tree.views.states, tree.normalised(tree.legal)
+    has_choice = tree.legal.sum(axis=1) > 1
+    for seat, phase in np.ndindex(tree.rules.players, OVER):
+        rows = has_choice & (states["viewer"] == seat) & (states["phase"] == phase)
+        if rows.any():
+            member = agent.agent_for(seat, phase)
+            find = ask_strategy if member.states_strategy else _tried_strategy
+            policy[rows] = find(member, tree.views[rows])[:, tree.actions]
     return policy
 
 
-def _reseeded(views: Views, seed: int) -> Views:
+def _tried_strategy(agent: Agent, views: Views) -> Array:
+    """Of an agent that does not state one: it is asked under several seeds, to see if it draws."""
+    seeds = np.clip(_TRIES // len(views), 2, 32)
+    moves = np.array([_moves(agent, views, seed) for seed in range(seeds)])
+    varies = (moves != moves[0]).any(axis=0)
+    favoured = ask_probabilities(agent, views) if agent.draws_moves else one_hot(moves[0])
+    departures = (seeds - 1) * (1 - favoured.max(axis=1)).sum()  # at the least, if it drew by them
+    if varies.any() and departures:
+        return favoured
+    if not varies.any() and not 0 < departures < _TELLING:
+        return one_hot(moves[0])
+    view = views[int((varies if varies.any() else favoured.max(axis=1) < 1).argmax())]
+    raise AgentError(
+        f"agent {agent.name} may move at random, and does not say by what chances, so no figure "
+        f"for it can be exact: define its strategy(views). This is one such position:\n{view}",
+        view,
+    )
+
+
+def _moves(agent: Agent, views: Views, seed: int) -> Array:
     states = clone(views.states)
     states["key"] = np.random.default_rng(seed).integers(2**32, size=len(views))
-    return views_of(states)
+    return ask(agent, states, np.arange(len(states)), None)

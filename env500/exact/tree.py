@@ -13,6 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from env500.agents.base import Agent
+from env500.agents.players.rules.player import plays_as_rules
 from env500.engine.actions import CALLS
 from env500.engine.chance import draw
 from env500.engine.contracts import column_of, settle
@@ -241,10 +242,22 @@ def _auction_endings(
     states = take(states, rows[:, 0])
     contracts = states["bidder"].astype(int) * CALLS + states["contract"]
     _, firsts, kinds = np.unique(contracts, return_index=True, return_inverse=True)
-    tricks = outcomes_of(_dealt(rules, deals)[-len(deals) :], np.arange(len(deals)), cards)
+    tricks = _outcome_table(_dealt(rules, deals)[-len(deals) :], cards)
     payoffs = _payoffs(take(states, firsts), tricks) / (len(deals) * SEATS)
     by_hand = np.ascontiguousarray(moves[rows].transpose(0, 2, 1))
     return Endings(by_hand, held.reshape(-1, SEATS), kinds, payoffs)
+
+
+def _outcome_table(dealt: Array, cards: Agent) -> Array:
+    numbers = np.arange(len(dealt))
+    tricks = outcomes_of(dealt, numbers, cards)
+    dealt["key"] = numbers  # other seeds for the agent
+    if not (plays_as_rules(cards) or np.array_equal(tricks, outcomes_of(dealt, numbers, cards))):
+        raise ValueError(
+            f"{cards.name} draws its cards at random, so no outcome table of its play is exact: "
+            "as cards, give an agent that does not, such as a network at temperature 0"
+        )
+    return tricks
 
 
 def _payoffs(states: Array, tricks: Array) -> Array:

@@ -6,6 +6,7 @@ from env500.support.checks import require_extra
 _LIBRARIES = ("torch", "stable_baselines3", "sb3_contrib", "tensorboard", "matplotlib")
 require_extra("training", "train", *_LIBRARIES, "onnxscript", "tomli_w")
 
+from env500.arena.stats import Estimate
 from env500.envs.sb3 import SB3VecEnv  # noqa: TID251 (this is its public name)
 from env500.training.best_response import Exploit, exploit
 from env500.training.budget import Budget
@@ -17,7 +18,7 @@ from env500.training.modules import export
 from env500.training.networks import CALL_PRIOR
 from env500.training.optimisers import Muon
 from env500.training.seeds import resume_seeds, train_seeds
-from env500.training.studies import Comparison, Estimate, Study, compare_studies
+from env500.training.studies import Comparison, Study, compare_studies
 from env500.training.trainer import resume, train
 
 __all__ = [

@@ -12,13 +12,13 @@ from env500.agents import Agent, by_seat, mix
 from env500.agents.players.neural.shapes import LOGITS_PER_REWARD
 from env500.encodings import CALL_SLOTS
 from env500.engine.native import Array
+from env500.engine.scoring import TARGET
 from env500.training.iteration import Iteration, with_own_cards
 from env500.training.methods import TRICK_BONUS, Loss, Method, label_loss
 from env500.training.networks import Batch, Columns, joined
 from env500.training.settings import SELF, ImproveStage
 
-_REWARD = 500  # points
-_LOGIT = _REWARD / LOGITS_PER_REWARD  # points
+_LOGIT = TARGET / LOGITS_PER_REWARD  # points
 _LINEUPS = 3  # line-ups in an iteration under each set of rules: more would make the batches small
 _CARD_TEMPERATURE = 3.0  # points
 _CALL_DOUBT, _CARD_DOUBT = (15.0, 200.0), (3.0, 30.0)  # points of noise in choosing what to try
@@ -121,12 +121,12 @@ class _Labeller:
         players = by_seat(*map(self._agent, iteration.by_seat(self._partner, self._rival)))
         hands = rollout.positions[rows].finish(slots, players, iteration.encoding)
         own = np.arange(len(rows)), rollout.seat[rows] % hands.points.shape[1]
-        rewards: Array = hands.margins[own] / _REWARD
+        rewards: Array = hands.margins[own] / TARGET
         if stage.reward == "match":
             began_at_zero = (hands.scores == hands.points).all(axis=1)
             share = np.where(began_at_zero & stage.margin_at_zero, 0, stage.match_share)
             rewards += share * (odds.gains(hands)[own] - rewards)
-        rewards += ~rollout.bidding[rows] * _tricks(hands, own[1]) * TRICK_BONUS / _REWARD
+        rewards += ~rollout.bidding[rows] * _tricks(hands, own[1]) * TRICK_BONUS / TARGET
         return rewards
 
     def _anchoring(self, positions: Positions) -> Array:
@@ -134,7 +134,7 @@ class _Labeller:
         stage = self._stage
         chances = self._iteration.agent(stage.anchor).probabilities(positions.views())
         costs: Array = np.log(np.maximum(chances[:, :CALL_SLOTS], _LEAST_CHANCE))
-        return costs * stage.anchor_weight / _REWARD
+        return costs * stage.anchor_weight / TARGET
 
 
 def _candidates(

@@ -15,6 +15,7 @@ from env500.agents import by_seat, mix
 from env500.agents.players.neural.shapes import LOGITS_PER_REWARD
 from env500.encodings import Encoding
 from env500.engine.native import Array
+from env500.engine.scoring import TARGET
 from env500.training.iteration import Iteration
 from env500.training.networks import ILLEGAL, Batch, Columns, joined
 from env500.training.settings import SELF, ImitateStage, LabelsStage, PPOStage
@@ -22,7 +23,6 @@ from env500.training.settings import SELF, ImitateStage, LabelsStage, PPOStage
 Loss = Tensor | tuple[Tensor, dict[str, Tensor]]
 
 TRICK_BONUS = 15  # points: a trick that changes no score here would have on a similar deal
-_REWARD = 500  # points
 _SPREAD = 0.3  # of the attention goes to all moves alike, the rest to the likely ones
 _USUAL_STAKE = 0.5  # of 500 points, between a decision's best card and its worst
 
@@ -88,7 +88,7 @@ class PPO(Method):
             points = iteration.scheduled(stage.to_magnet) * from_magnet
             points += iteration.scheduled(stage.to_last) * from_last
             # Scaled as the advantages are, or the fixed point would move with their spread.
-            loss += (points / _REWARD / batch["spread"]).mean()
+            loss += (points / TARGET / batch["spread"]).mean()
             figures["magnet_kl"] = from_magnet.mean()
         return loss, figures
 

@@ -40,6 +40,8 @@ def as_text(recipe: Mapping[str, Any]) -> tuple[str, Objects]:
             return ",".join(f"{name}={option}" for name, option in value.items()) or "australian"
         if isinstance(value, Mapping):
             return {str(name): plain(name, entry) for name, entry in value.items()}
+        if isinstance(value, np.ndarray):
+            return value.tolist()
         if isinstance(value, list | tuple):
             return [plain(key, entry) for entry in value]
         if isinstance(value, Scenario):

@@ -58,6 +58,8 @@ def parse_recipe(text: str, source: object = "the recipe", begun: bool = False) 
         tables = table.pop("stage", [])
         recipe = _convert(Recipe, respelt(table))
         _check_recipe(recipe, tables)
+        if "temperature" not in table and (start := starting_point(recipe)[1]):
+            recipe = structs.replace(recipe, temperature=start.temperature)
         stages: list[Stage] = []
         try_agent = functools.cache(_try_agent)
         for number, own in enumerate(tables, 1):

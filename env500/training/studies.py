@@ -12,14 +12,13 @@ import os
 import warnings
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter
 from scipy.special import stdtrit
 
-from env500.arena.stats import ALPHA, Interval, mean_interval
+from env500.arena.stats import ALPHA, Estimate, Interval, mean_interval
 from env500.engine.native import Array
 from env500.game.rules import as_rules, rules_text
 from env500.support.checks import as_path, integer, real, shown, suggestion
@@ -36,17 +35,6 @@ _PLACE = ("stage", "iteration", "done", "seconds", "rows")
 _DETAILS = ("bid/", "cards/", "table/")
 _COLOURS = ("#2166ac", "#e08214")
 _COLUMNS = 3  # of plots
-
-
-class Estimate(NamedTuple):
-    """A mean over seeds, or a difference between two such means."""
-
-    mean: float
-    ci95: Interval
-
-    def __str__(self) -> str:
-        places = _decimals(self)
-        return "{:+z.{p}f} [{:+z.{p}f}, {:+z.{p}f}]".format(self.mean, *self.ci95, p=places)
 
 
 class Study:
@@ -76,6 +64,13 @@ class Study:
             integer("a seed", seed, 0, 2**64 - 1): _checked(seed, lines)
             for seed, lines in runs.items()
         }
+        lengths = [lines[-1]["rows"] for lines in self.runs.values()]
+        if max(lengths) > 2 * min(lengths):
+            warnings.warn(
+                f"the runs of {name} end after {min(lengths):,.0f} to {max(lengths):,.0f} "
+                "decisions, so their last figures may not compare",
+                stacklevel=2,
+            )
         self._points = _side_by_side(list(self.runs.values()))
         names = dict.fromkeys(name for point in self._points for name in point[0])
         self.metrics = tuple(n for n in names if n not in _PLACE and len(self._curves(n)[0]))
@@ -124,7 +119,7 @@ class Study:
         rows = [["", "mean [95% interval]", "sd", *(f"seed {seed}" for seed in self.runs)]]
         for metric in _chosen(metrics, self.metrics):
             estimate, values = self.estimate(metric), self.values(metric)
-            places = _decimals(estimate)
+            places = estimate.decimals
             each = (f"{value:+z.{places}f}" for value in values)
             rows.append([metric, str(estimate), f"{values.std(ddof=1):.{places}f}", *each])
         return _as_text(f"{self.name}: the last measurement, over {len(self.runs)} seeds", rows)
@@ -139,12 +134,12 @@ class Study:
 
     def _curves(self, metric: str) -> tuple[Array, Array]:
         """Decisions and figures, by measurement and seed, wherever every seed has a figure."""
+        points = [point for point in self._points if all(metric in line for line in point)]
         rows, values = (
-            np.array([[line.get(key, math.nan) for line in point] for point in self._points])
+            np.array([[line[key] for line in point] for point in points])
             for key in ("rows", metric)
         )
-        whole = np.isfinite(values).all(axis=-1)
-        return rows[whole], values[whole]
+        return rows, values
 
     def __str__(self) -> str:
         return self.table()
@@ -278,6 +273,8 @@ def _side_by_side(runs: list[_Lines]) -> list[tuple[dict[str, float], ...]]:
 def _interval(values: Array) -> Interval:
     """About the mean, since a sum of squares of floats would lose a small spread."""
     mean = float(values.mean())
+    if not math.isfinite(mean):  # a seed that diverged must show
+        return math.nan, math.nan
     low, high = mean_interval(values - mean)
     return mean + low, mean + high
 
@@ -294,12 +291,6 @@ def _chosen(metrics: Metrics, known: tuple[str, ...]) -> list[str]:
         return main or list(known)
     names = metrics if isinstance(metrics, list | tuple) and metrics else [metrics]
     return [_known(name, known) for name in names]
-
-
-def _decimals(estimate: Estimate) -> int:
-    """Enough for two figures of the interval's reach."""
-    reach = estimate.ci95[1] - estimate.mean
-    return int(np.clip(1 - np.floor(np.log10(reach)), 1, 8)) if reach > 1e-12 else 3
 
 
 def _as_text(title: str, rows: list[list[str]]) -> str:

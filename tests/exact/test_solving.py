@@ -70,6 +70,33 @@ def test_an_agent_that_favours_many_moves_but_makes_one_is_judged_by_that_one():
             return network(1).probabilities(views)
 
     assert exact.best_response(Greedy()).gain == exact.best_response(network(0)).gain
+    in_part, truly = mix(bid=Greedy(), play="random"), mix(bid=network(0), play="random")
+    assert exact.value(in_part, "rules") == exact.value(truly, "rules")
+
+
+def test_an_agent_that_mixes_with_only_one_hand_is_noticed():
+    def rarely(view):
+        bluffs = view.hand == ("SA", "SJ") and not view.history and view.seed % 4 == 0
+        return "10H" if bluffs else view.legal_actions()[0]
+
+    with pytest.raises(AgentError, match="may move at random"):
+        exact.value(rarely, "rules")
+
+
+def test_a_table_plays_contracts_that_cannot_be_bid(equilibrium):
+    table = env500.OutcomeTable.compute(20, equilibrium, rules="tiny", workers=1)
+    assert set(table.tricks.flat) == {0, 1, 2}
+
+
+def test_the_ladder_refuses_an_agent_for_a_small_game(equilibrium):
+    with pytest.raises(ValueError, match="it is a table for 'tiny'"):
+        env500.arena.ladder(equilibrium)
+
+
+@pytest.mark.soak
+def test_cards_that_are_drawn_at_random_make_no_exact_table():
+    with pytest.raises(ValueError, match="random draws its cards at random"):
+        exact.value("rules", "rules", "tiny_teams", cards="random")
 
 
 @pytest.mark.soak
@@ -163,7 +190,7 @@ def test_an_agent_that_hides_its_chances_is_refused():
     def hasty(view):
         return view.legal_actions()[view.seed % len(view.legal_actions())]
 
-    with pytest.raises(AgentError, match="hasty moves at random without saying its chances"):
+    with pytest.raises(AgentError, match="hasty may move at random"):
         exact.best_response(hasty)
 
 

@@ -80,6 +80,13 @@ def test_the_temperature_reaches_the_file_the_measurements_and_the_pool(temperat
         assert (agent.strategy(views).max(axis=1) == 1).all() == (temperature == 0)
 
 
+def test_a_run_keeps_the_temperature_that_it_starts_from(tmp_path):
+    first = train(tomllib.loads("temperature = 1\n" + ONE_STAGE), tmp_path / "first")
+    going_on = tomllib.loads(ONE_STAGE) | {"start_from": first}
+    assert load(train(going_on, tmp_path / "second")).temperature == 1
+    assert load(train(going_on | {"temperature": 0}, tmp_path / "third")).temperature == 0
+
+
 WEIGHTED = """opponents = ["self", "rules", "random"]
 opponent_weights = [6, 3, 0]
 partners = ["rules"]

@@ -155,3 +155,12 @@ def test_the_commands_run_a_study_and_compare_it(unbroken, tmp_path, cli, monkey
     assert str(compare_studies("runs/1", unbroken).difference("bid/loss")) in out
     assert (tmp_path / "both.png").read_bytes().startswith(b"\x89PNG")
     assert "pass --force" in cli(*command)[2]
+
+
+def test_a_seed_that_diverged_is_not_hidden_by_an_earlier_measurement():
+    runs = {seed: [{"rows": 1, "loss": 50.0}] for seed in (0, 1)}
+    runs[0].append({"rows": 2, "loss": 3.0})
+    runs[1].append({"rows": 2, "loss": float("nan")})
+    study = Study("diverged", runs)
+    assert np.isnan(study.estimate("loss").mean)
+    assert "+3.0" in study.table()

@@ -58,6 +58,10 @@ class _InFolder(Agent):
     def draws_moves(self) -> bool:
         return self.inner.draws_moves
 
+    @property
+    def states_strategy(self) -> bool:
+        return self.inner.states_strategy
+
     def close(self) -> None:
         with self.folder.visit():
             self.inner.close()
