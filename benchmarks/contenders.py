@@ -22,6 +22,7 @@ from env500.support.threads import in_chunks
 _CALLS_PER_BURST = 50
 _EPISODES_PER_BURST = 10
 _HANDS_PER_BURST = 10_000
+_SUMS_PER_BURST = 2**25
 
 
 def _aec(name: str, env: Any) -> Contender:
@@ -166,6 +167,24 @@ def filling(games: int, threads: int = 1) -> Contender:
         return _CALLS_PER_BURST * games
 
     return Contender(f"Filling the arrays, threads={threads}", arrays.observation.shape[1], burst)
+
+
+@batch_kernel
+def _mix_numbers(first: int, last: int) -> int:
+    total = 0
+    for number in range(first, last):
+        total ^= draw(draw(number, 0), 0)
+    return total
+
+
+def arithmetic(threads: int) -> Contender:
+    """The most that threads can gain: sums that touch no memory."""
+
+    def burst(clock: Clock) -> int:
+        in_chunks(_mix_numbers, _SUMS_PER_BURST, threads, _SUMS_PER_BURST // 32)
+        return _SUMS_PER_BURST
+
+    return Contender(f"Plain arithmetic, threads={threads}", 0, burst)
 
 
 def pgx(name: str, games: int, time_choice: bool) -> Contender:

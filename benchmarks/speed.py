@@ -66,7 +66,8 @@ def main(
         title = f"{LARGE_BATCH:,} games a call, per second on the clock"
         stepping = [contenders.env500_batch(LARGE_BATCH, False, threads=n) for n in (2, 1)]
         filling = [contenders.filling(LARGE_BATCH, threads) for threads in (2, 1)]
-        for field in (stepping, filling):
+        sums = [contenders.arithmetic(threads) for threads in (2, 1)]
+        for field in (stepping, filling, sums):
             compare(title, field, seconds, rounds, time.perf_counter)
 
 

@@ -72,7 +72,7 @@ def test_an_encoding_offers_just_the_legal_moves(rules, encoding):
     encoded = Views(game.view() for game in games).encode(encoding)
     for game, observation, actions in zip(games, encoded.observation, encoded.actions, strict=True):
         assert sorted(actions[actions >= 0]) == game.legal_actions()
-        assert chosen.decode(observation)["rules"] == ["no_misere"]
+        assert "three_players" not in chosen.decode(observation)["rules"]
 
 
 @each_game

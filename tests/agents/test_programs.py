@@ -78,6 +78,7 @@ def plain_request(view, number):
     for field in ("history", "trick"):
         described[field] = [move._asdict() for move in getattr(view, field)]
     request = {"protocol": 1, "id": number, "rules": dataclasses.asdict(view.rules)}
+    del request["rules"]["pack"]  # only a small game names it
     request |= {"view": described, "legal": [ACTIONS[action] for action in view.legal_actions()]}
     return json.dumps(request).encode() + b"\n"
 
