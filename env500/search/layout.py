@@ -2,6 +2,9 @@
 
 Without trumps the joker has a bit outside every suit, and acts as the only trump but for its
 lead. A move is a card's bit, or a lane's spare bit for the joker led as that suit.
+
+The cards still in play are packed at the top of each lane, so a bit says how a card ranks among
+them. Positions that differ only in which cards have gone are then the same numbers.
 """
 
 import numpy as np
@@ -10,7 +13,7 @@ from env500.engine import cards
 from env500.engine.actions import PLAYS
 from env500.engine.cards import CARDS, NO_TRUMP, STRAINS, SUITS
 from env500.engine.jit import inline, kernel
-from env500.engine.native import first_bit, last_bit
+from env500.engine.native import count, first_bit, last_bit
 
 LANE = 16
 RANKS = (1 << 13) - 1
@@ -19,6 +22,8 @@ JOKER = 15
 JOKER_BIT = 1 << JOKER
 _JOKER_LEAD = 14
 JOKER_LEADS = sum(1 << (LANE * lane + _JOKER_LEAD) for lane in range(SUITS))
+_TOP = 12
+_TOPS = sum(1 << (LANE * lane + _TOP) for lane in range(SUITS))
 _ALL_RANKS = sum(RANKS << (LANE * lane) for lane in range(SUITS))
 
 MOVE_OF = np.zeros((STRAINS, PLAYS), np.int8)  # by trump strain and the engine's play
@@ -26,12 +31,14 @@ for _trump in range(STRAINS):
     _lanes = [(_suit + SUITS - 1 - _trump) % SUITS for _suit in range(SUITS)]
     for _card in range(CARDS):
         _suit, _depth = int(cards.SUIT_OF[_trump, _card]), int(cards.DEPTH[_trump, _card])
-        MOVE_OF[_trump, _card] = JOKER if _suit == SUITS else LANE * _lanes[_suit] + 12 - _depth
+        MOVE_OF[_trump, _card] = JOKER if _suit == SUITS else LANE * _lanes[_suit] + _TOP - _depth
     MOVE_OF[_trump, CARDS:] = [LANE * _lane + _JOKER_LEAD for _lane in _lanes]
 
 # A card and all above it in its suit.
 _UPWARDS = np.array([(RANKS << (bit & -LANE)) & -(1 << bit) for bit in range(4 * LANE - 1)])
 _UPWARDS[JOKER] = JOKER_BIT
+_BELOW = np.array([(RANKS << (bit & -LANE)) & ((1 << bit) - 1) for bit in range(4 * LANE - 1)])
+_BELOW[JOKER] = 0
 
 
 @kernel
@@ -42,6 +49,41 @@ def relabelled(trump: int, held: int) -> int:
         bits |= 1 << MOVE_OF[trump, first_bit(held)]
         held &= held - 1
     return bits
+
+
+@inline
+def place_of(move: int, live: int) -> int:
+    """Where a move's bit goes when the live cards are packed."""
+    return move + count(upwards(move) & ~live)
+
+
+@kernel
+def packed(held: int, live: int) -> int:
+    bits = 0
+    while held:
+        bits |= 1 << place_of(first_bit(held), live)
+        held &= held - 1
+    return bits
+
+
+@inline
+def without(hand: int, trick: int, size: int) -> int:
+    """A hand after a trick of `size` cards, packed again."""
+    hand &= ~trick
+    for _ in range(size):
+        hand += hand & _BELOW[first_bit(trick) & 63]  # doubling moves them up one place
+        trick &= trick - 1
+    return hand
+
+
+@inline
+def before(cards: int, trick: int, size: int) -> int:
+    """Where cards lay before `without` packed them."""
+    for _ in range(size):
+        card = last_bit(trick)
+        cards -= (cards >> 1) & _BELOW[card & 63]
+        trick ^= 1 << card
+    return cards
 
 
 @inline
@@ -72,21 +114,25 @@ def beating(card: int, ruffs: int) -> int:
 
 
 @inline
+def suits_headed_by(hand: int) -> int:
+    """The lanes whose top card it holds, and the joker's bit."""
+    return (((hand & _TOPS) >> _TOP) * RANKS) | JOKER_BIT
+
+
+@inline
 def leads(hand: int) -> int:
     return (hand ^ JOKER_BIT) | JOKER_LEADS if hand & JOKER_BIT else hand
 
 
 @inline
-def equals(move: int, hand: int, live: int) -> int:
-    """The move, with the hand's cards that touch it among the live ones."""
+def equals(move: int, hand: int) -> int:
+    """The move, with the hand's cards that touch it."""
     bit = 1 << move
     if not bit & lane_of(move):
         return bit
-    others = live & ~hand
-    over, under = others & -bit, (others & (bit - 1)) | 1
-    below_next_over = (over & -over) - 1
-    from_next_under = -(1 << last_bit(under))
-    return hand & lane_of(move) & below_next_over & from_next_under
+    below_next_gap = ~(hand + bit)  # the carry clears the run from here up
+    downwards = bit - (1 << (last_bit(~hand & (bit - 1)) + 1))
+    return (hand & below_next_gap) | downwards
 
 
 @inline

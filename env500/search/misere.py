@@ -9,14 +9,15 @@ from env500.search.layout import (
     LANE,
     RANKS,
     beating,
+    before,
     card_of,
     lane_of,
     leads,
     ranks_that_won,
     upwards,
-    with_higher,
+    without,
 )
-from env500.search.transpositions import UNKNOWN, WON, Table, lengths_of, recall, remember, slot_for
+from env500.search.transpositions import UNKNOWN, WON, Table, lengths_of, recall, remember
 from env500.search.tricks import FREE, allowed, rule_out
 
 
@@ -82,7 +83,7 @@ def can_be_set(table: Table, first: int, second: int, third: int, bidder: int, f
         known = _untouchable(own, live ^ own)
         if known == UNKNOWN:
             lengths = lengths_of(first, second, third, 0) | (bidder << 12)
-            known = recall(slot_for(table, lengths, live), live, second, third, 1)
+            known = recall(table, lengths, second, third, 1)
         if known != UNKNOWN:
             return known
 
@@ -109,30 +110,30 @@ def can_be_set(table: Table, first: int, second: int, third: int, bidder: int, f
                 trick = (1 << card_1) | (1 << card_2) | (1 << card_3)
                 proof = WON
                 if not (own >> best) & 1:
-                    a = first & ~trick
-                    b = second & ~trick
-                    c = third & ~trick
+                    a = without(first, trick, 3)
+                    b = without(second, trick, 3)
+                    c = without(third, trick, 3)
                     place = bidder
                     for _ in range(((second >> best) & 1) + 2 * ((third >> best) & 1)):
                         a, b, c, place = b, c, a, (place + 2) % 3
-                    proof = can_be_set(table, a, b, c, place, forced | FREE)
+                    proof = before(can_be_set(table, a, b, c, place, forced | FREE), trick, 3)
                 proof |= ranks_that_won(best, trick)
                 if (proof & WON) != fails_3:
                     break
-                moves_3, ranks = rule_out(moves_3, card_3, third, live, proof)
+                moves_3, ranks = rule_out(moves_3, card_3, third, proof)
                 ranks_3 |= ranks
                 proof = ranks_3 | fails_3
             if (proof & WON) != fails_2:
                 break
-            moves_2, ranks = rule_out(moves_2, card_2, second, live, proof)
+            moves_2, ranks = rule_out(moves_2, card_2, second, proof)
             ranks_2 |= ranks
             proof = ranks_2 | fails_2
         if (proof & WON) != fails_1:
             break
-        moves_1, ranks = rule_out(moves_1, lead, first, live, proof)
+        moves_1, ranks = rule_out(moves_1, lead, first, proof)
         ranks_1 |= ranks
         proof = ranks_1 | fails_1
 
     if lengths:
-        remember(slot_for(table, lengths, live), live, second, third, 1, with_higher(proof))
+        remember(table, lengths, live, second, third, 1, proof)
     return proof

@@ -22,11 +22,12 @@ def next_lead(
             continue
         move, merit = _suit_lead(moves & suit, suit, hand, left, partner, right, ruffs)
         # The fewer answers the opponents have, the smaller the proof.
-        merit -= 9 * (count(left & suit) or 5) + 7 * (count(right & suit) or 11)
-        merit += 15 * (lane_of(killer) == suit) - 2 * count(hand & suit)
-        if suit != ruffs:  # making a void to ruff
-            merit += 10 * (count(hand & suit) == 1 and (hand & ruffs) != 0)
-            merit += 10 * (count(partner & suit) == 1 and (partner & ruffs) != 0)
+        lefts, rights = count(left & suit), count(right & suit)
+        merit -= 8 * (lefts or 10) + 9 * (rights or 11)
+        merit += 11 * (lane_of(killer) == suit) - 2 * count(hand & suit)
+        if suit == ruffs:  # drawing two trumps with one, and from the longer hand
+            longest = max(count(hand & suit), count(partner & suit))
+            merit += 38 * (lefts * rights > 0) + 4 * (longest - max(lefts, rights))
         if merit > best_merit:
             best, best_merit = move, merit
     return first_bit(moves & JOKER_LEADS) if moves & JOKER_LEADS and best_merit < 0 else best
@@ -45,25 +46,26 @@ def _suit_lead(
     theirs = (left | right) & suit
     their_ruffs = (0 if left & suit else left & ruffs) | (0 if right & suit else right & ruffs)
     if not partners and (partner & ruffs) > their_ruffs:
-        return low, 46 - 10 * (mine > theirs)
+        return low, 48
     if their_ruffs:
-        return low, -19 - 10 * (mine > (theirs | partners))
+        return low, 0
     if (1 << high) > (theirs | partners):  # cash a master
-        unblocks = 19 + 46 * (count(partners) > count(mine)) if partners > theirs else 0
-        return high, 29 - 32 * is_trumps - 34 * (theirs == 0) + unblocks
+        unblocks = 12 + 60 * (count(partners) > count(mine)) if partners > theirs else 0
+        may_be_ruffed_later = not is_trumps and ((left | right) & ruffs) != 0
+        return high, 44 - 40 * is_trumps - 13 * (theirs == 0) + 19 * may_be_ruffed_later + unblocks
     if partners > theirs:  # lead to partner's master
         unblocks = (1 << high) > theirs and count(mine) <= count(partners)
-        return high if unblocks else low, 45 - 9 * is_trumps
+        return high if unblocks else low, 68 - 32 * is_trumps
 
-    merit = 24 if partners > (right & suit) else 4 if (right & suit) > (left & suit) else -7
-    merit -= 12 * is_trumps
+    merit = 0 if partners > (right & suit) else -20 if (right & suit) > (left & suit) else -10
+    merit -= 37 * is_trumps
     their_second, my_second = theirs & ~(1 << last_bit(theirs | 1)), cards ^ (1 << high)
     if (1 << high) > (their_second | partners):
         bare_master = count(max(left & suit, right & suit)) == 1
         if my_second > their_second or partners > their_second or bare_master:  # force it out
-            return high if my_second > (their_second | partners) else low, merit + 15
-        return low, merit - 20
-    return low, merit + 33 * (partners > their_second)
+            return high if my_second > (their_second | partners) else low, merit + 22
+        return low, merit - 17
+    return low, merit + 25 * (partners > their_second)
 
 
 @inline
@@ -83,12 +85,11 @@ def _discard(moves: int, hand: int, live: int, ruffs: int) -> int:
             low = first_bit(moves & suit)
             mine = hand & suit
             others = live & ~hand & suit
-            is_master, is_guard = (
-                (others >> low) == 0,
-                count(others >> last_bit(mine)) + 1 == count(mine),
-            )
-            merit = 4 * count(mine) - 30 * ((moves & suit) != mine) - 17 * is_master - 12 * is_guard
-            merit += 13 * (count(mine) == 1 and (hand & ruffs) != 0)
+            is_master = (others >> low) == 0
+            is_guard = count(others >> last_bit(mine)) + 1 == count(mine)
+            merit = 9 * count(mine) - 2 * count(others) + 19 * (mine > others) + 18 * (others == 0)
+            merit -= 48 * ((moves & suit) != mine) + 30 * is_master + 24 * is_guard
+            merit += 11 * (count(mine) == 1 and (hand & ruffs) != 0)
             if merit > best_merit:
                 best, best_merit = low, merit
     return best

@@ -22,19 +22,13 @@ from env500.engine.play import (
 )
 from env500.engine.seats import SEATS, TEAMS
 from env500.engine.state import DISCARD, State
-from env500.search.layout import MOVE_OF, equals, relabelled, ruffs_in
+from env500.search.layout import MOVE_OF, equals, packed, place_of, relabelled, ruffs_in
 from env500.search.misere import can_be_set
-from env500.search.transpositions import Table, thread_table
+from env500.search.transpositions import Table, forget, thread_table
 from env500.search.tricks import FREE, can_take, can_take_alone, force
 
 NOT_LEGAL = -1
 ANY_PLAY = -1
-
-
-@inline
-def forget(table: Table) -> None:
-    """Empty the table. Do this between contracts of different kinds; within one it is optional."""
-    table.stamp += 1
 
 
 @inline
@@ -44,26 +38,35 @@ def _bystander(trump: int, size: int) -> int:
     return relabelled(trump, bar(size) << lowest)
 
 
+@inline
+def _played(state: State, place: int) -> int:
+    """A play of the current trick."""
+    return int(state.moves[state.move_count - state.trick_size + place] - FIRST_CARD)
+
+
 @kernel
 def reaches(table: Table, state: State, play: int, tricks: int) -> bool:
     """Whether the result is at least `tricks`, after `play` or with ANY_PLAY after the best."""
     hands = local_array(SEATS, np.int64)
+    hands[SEATS - 1] = hands[SEATS - 2] = 0  # for a trick of fewer cards
     seat = state.leader
-    forced = FREE
     bidders_place = 0
     for place in range(cards_per_trick(state)):
         held = state.hands[seat]
         if place < state.trick_size:  # take the trick's cards back, and have them played again
-            made = state.moves[state.move_count - state.trick_size + place] - FIRST_CARD
-            held |= 1 << card_of(made)
-            forced = force(forced, place, MOVE_OF[state.trump, made])
+            held |= 1 << card_of(_played(state, place))
         hands[place] = relabelled(state.trump, held)
         bidders_place = place if seat == state.bidder else bidders_place
         seat = next_player(state, seat)
     if state.rules.players == TEAMS:
         hands[2] = _bystander(state.trump, count(hands[0]))
-    if play != ANY_PLAY:
-        forced = force(forced, state.trick_size, MOVE_OF[state.trump, play])
+    live = hands[0] | hands[1] | hands[2] | hands[3]
+    for place in range(SEATS):
+        hands[place] = packed(hands[place], live)
+    forced = FREE
+    for place in range(state.trick_size + (play != ANY_PLAY)):
+        made = _played(state, place) if place < state.trick_size else play
+        forced = force(forced, place, place_of(MOVE_OF[state.trump, made], live))
 
     if is_misere(state.contract):
         if tricks != 1:
@@ -108,15 +111,16 @@ def solve_plays(table: Table, state: State, guess: int, results: Array) -> None:
         live |= state.hands[seat]
     for place in range(state.trick_size):
         live |= 1 << state.trick[place]
-    live, hand = relabelled(trump, live), relabelled(trump, state.hands[state.seat])
+    live = relabelled(trump, live)
+    hand = packed(relabelled(trump, state.hands[state.seat]), live)
     plays = legal_plays(state)
     while plays:
         guess = result_of(table, state, first_bit(plays), guess)
-        same, rest = equals(MOVE_OF[trump, first_bit(plays)], hand, live), plays
+        same, rest = equals(place_of(MOVE_OF[trump, first_bit(plays)], live), hand), plays
         while rest:
             play = first_bit(rest)
             rest &= rest - 1
-            if holds(same, MOVE_OF[trump, play]):
+            if holds(same, place_of(MOVE_OF[trump, play], live)):
                 results[FIRST_CARD + play] = guess
                 plays ^= 1 << play
 

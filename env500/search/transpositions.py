@@ -3,6 +3,9 @@
 A search returns a proof: the cards whose ranks it relied on, with WON set if it succeeded. The
 result holds for every position with the same suit lengths and the same owners of those cards,
 counted from the top of each suit.
+
+Entries are numbered as they are made, and lie side by side in a ring, so that a short search stays
+within the processor's cache. Those whose lengths hash alike form a chain, from the newest back.
 """
 
 import threading
@@ -11,33 +14,34 @@ from typing import Annotated
 import numpy as np
 
 from env500.engine.jit import inline
-from env500.engine.native import Array, gather, record_dtype, scatter
-from env500.search.layout import JOKER_BIT
+from env500.engine.native import Array, record_dtype
+from env500.search.layout import JOKER_BIT, with_higher
 
 WON = -(1 << 63)
 UNKNOWN = -1  # no proof has every bit set
-_SLOT_BITS = 14
-_ENTRIES = 40
-_WORDS = 3  # an entry: the cards that mattered, then two bits of owner for each, and its bound
-_BOUND_SHIFT = 48
+_CHAIN_BITS = 14
+_ENTRIES = 1 << 17
+_MOST_TRIED = 64  # beyond these, it is quicker to search again
 
 
-class Slot:
-    """What is known about the positions with one set of suit lengths."""
-
+class Entry:
     lengths: Annotated[int, np.int64]
-    stamp: Annotated[int, np.int64]
-    stored: Annotated[int, np.int64]
-    entries: Annotated[Array, np.int64, _ENTRIES * _WORDS]
+    mattered: Annotated[int, np.int64]
+    odd: Annotated[int, np.int64]  # with `far`, two bits of owner for each card
+    far: Annotated[int, np.int64]
+    bound: Annotated[int, np.int64]  # n: n tricks can be won; -n: n cannot
+    older: Annotated[int, np.int64]
 
 
-SLOT = record_dtype(Slot)
+ENTRY = record_dtype(Entry)
 
 
 class Table:
-    stamp: Annotated[int, np.int64]  # changing it empties the table
+    newest: Annotated[int, np.int64]
+    forgotten: Annotated[int, np.int64]  # the entries up to this one do not count
     killers: Annotated[Array, np.int64, 16]  # by tricks left, the last lead that succeeded
-    slots: Annotated[Array, SLOT, 1 << _SLOT_BITS]
+    chains: Annotated[Array, np.int64, 1 << _CHAIN_BITS]
+    entries: Annotated[Array, ENTRY, _ENTRIES]
 
 
 TABLE = record_dtype(Table)
@@ -45,7 +49,7 @@ _PER_THREAD = threading.local()
 
 
 def new_table() -> Array:
-    """16 MB, of which a search touches only what it uses. One thread may use it at a time."""
+    """6 MB, of which a search touches only what it uses. One thread may use it at a time."""
     return np.zeros(1, TABLE)
 
 
@@ -54,6 +58,13 @@ def thread_table() -> Array:
         _PER_THREAD.table = new_table()
     table: Array = _PER_THREAD.table
     return table
+
+
+@inline
+def forget(table: Table) -> None:
+    """Empty the table. Do this between contracts of different kinds; within one it is optional."""
+    table.newest |= _ENTRIES - 1  # so that the next is at the ring's start
+    table.forgotten = table.newest
 
 
 @inline
@@ -67,41 +78,42 @@ def _suit_lengths(hand: int) -> int:
 @inline
 def lengths_of(first: int, second: int, third: int, fourth: int) -> int:
     lengths = _suit_lengths(first) | (_suit_lengths(second) << 4)
-    return lengths | (_suit_lengths(third) << 8) | (_suit_lengths(fourth) << 12)
+    lengths |= (_suit_lengths(third) << 8) | (_suit_lengths(fourth) << 12)
+    # The joker without trumps was counted with a suit. One card too many marks that.
+    return lengths + (((first | second | third | fourth) & JOKER_BIT) != 0)
 
 
 @inline
-def slot_for(table: Table, lengths: int, live: int) -> Slot:
-    """The slot for these lengths, emptied if it held others."""
-    stamp = 2 * table.stamp + ((live & JOKER_BIT) != 0)
+def _chain_of(lengths: int) -> int:
     mixed = (lengths ^ (lengths >> 29)) * 0x2545F4914F6CDD1D
-    slot: Slot = table.slots[(mixed >> (64 - _SLOT_BITS)) & ((1 << _SLOT_BITS) - 1)]
-    if slot.lengths != lengths or slot.stamp != stamp:
-        slot.lengths, slot.stamp, slot.stored = lengths, stamp, 0
-    return slot
+    return (mixed >> (64 - _CHAIN_BITS)) & ((1 << _CHAIN_BITS) - 1)
 
 
 @inline
-def recall(slot: Slot, live: int, odd: int, far: int, need: int) -> int:
+def recall(table: Table, lengths: int, odd: int, far: int, need: int) -> int:
     """A proof for or against `need`, or UNKNOWN. `odd` and `far` tell the four owners apart."""
-    odd, far = gather(odd, live), gather(far, live)
-    for entry in range(min(slot.stored, _ENTRIES) - 1, -1, -1):
-        at = np.uint64(entry * _WORDS)
-        mattered, first = slot.entries[at], slot.entries[at + np.uint64(1)]
-        second = slot.entries[at + np.uint64(2)]
-        if (((odd ^ first) | (far ^ second)) & mattered) == 0:
-            bound = second >> _BOUND_SHIFT  # n: n can be won; -n: n cannot
-            if bound >= need:
-                return int(scatter(mattered, live) | WON)
-            if bound < 0 and -bound <= need:
-                return int(scatter(mattered, live))
+    gone = max(table.forgotten, table.newest - _ENTRIES)
+    number, tried = table.chains[_chain_of(lengths)], 0
+    while number > gone and tried < _MOST_TRIED:
+        entry = table.entries[number & (_ENTRIES - 1)]
+        moved = ((odd ^ entry.odd) | (far ^ entry.far)) & entry.mattered
+        if not moved | (lengths ^ entry.lengths):
+            if entry.bound >= need:
+                return int(entry.mattered | WON)
+            if -need <= entry.bound < 0:
+                return int(entry.mattered)
+        number, tried = entry.older, tried + 1
     return UNKNOWN
 
 
 @inline
-def remember(slot: Slot, live: int, odd: int, far: int, need: int, proof: int) -> None:
-    at = slot.stored % _ENTRIES * _WORDS
-    slot.entries[at] = gather(proof | JOKER_BIT, live)
-    slot.entries[at + 1] = gather(odd, live)
-    slot.entries[at + 2] = gather(far, live) | ((need if proof < 0 else -need) << _BOUND_SHIFT)
-    slot.stored += 1
+def remember(
+    table: Table, lengths: int, live: int, odd: int, far: int, need: int, proof: int
+) -> None:
+    table.newest += 1
+    entry = table.entries[table.newest & (_ENTRIES - 1)]
+    entry.lengths, entry.odd, entry.far = lengths, odd, far
+    entry.mattered = (with_higher(proof) | JOKER_BIT) & live
+    entry.bound = need if proof < 0 else -need
+    entry.older = table.chains[_chain_of(lengths)]
+    table.chains[_chain_of(lengths)] = table.newest

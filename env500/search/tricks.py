@@ -6,21 +6,23 @@ search for two teams, and for a lone bidder against two defenders.
 
 from env500.engine.cards import SUITS
 from env500.engine.jit import inline, kernel
-from env500.engine.native import count, last_bit, scatter
+from env500.engine.native import count, last_bit
 from env500.search.layout import (
     LANE,
     RANKS,
     beating,
+    before,
     card_of,
     equals,
     lane_of,
     leads,
     ranks_that_won,
+    suits_headed_by,
     upwards,
-    with_higher,
+    without,
 )
 from env500.search.ordering import next_card, next_lead, wanted_fourth, wanted_second, wanted_third
-from env500.search.transpositions import UNKNOWN, WON, Table, lengths_of, recall, remember, slot_for
+from env500.search.transpositions import UNKNOWN, WON, Table, lengths_of, recall, remember
 
 
 @inline
@@ -28,6 +30,8 @@ def sure_trumps(hand: int, against: int, need: int) -> int:
     """One hand's trumps each win a trick, unless a higher trump of the opponents is spent on it."""
     if count(hand) - count(against) >= need:
         return 0
+    if count(hand) < need:
+        return UNKNOWN
     left, won = hand, 0
     while left:
         card = last_bit(left)
@@ -39,9 +43,9 @@ def sure_trumps(hand: int, against: int, need: int) -> int:
 
 
 @inline
-def _top(cards: int, number: int) -> int:
-    """The highest `number` of one suit's cards."""
-    return int(scatter(-1 << (count(cards) - number), cards))
+def _top(suit: int, number: int) -> int:
+    """The highest `number` of a suit's live cards."""
+    return suit & ~(suit >> number)
 
 
 @inline
@@ -55,8 +59,10 @@ def _runs(cards: int, left: int, partner: int, right: int) -> tuple[int, int]:
 @inline
 def quick_tricks(hand: int, left: int, partner: int, right: int, ruffs: int, need: int) -> int:
     """The hand on lead cashes its top trumps, then the winners that nobody can ruff."""
+    if count(hand & suits_headed_by(hand)) < need:
+        return UNKNOWN
     won, rounds = _runs(hand & ruffs, left & ruffs, partner & ruffs, right & ruffs)
-    proof = _top(hand & ruffs, min(won, rounds, need))
+    proof = _top(ruffs, min(won, rounds, need))
     if won >= need:
         return proof
     left_ruffs, right_ruffs = count(left & ruffs) > won, count(right & ruffs) > won
@@ -68,27 +74,10 @@ def quick_tricks(hand: int, left: int, partner: int, right: int, ruffs: int, nee
         tricks, rounds = _runs(hand & suit, left & suit, partner & suit, right & suit)
         tricks = min(tricks, count(left & suit)) if left_ruffs else tricks
         tricks = min(tricks, count(right & suit)) if right_ruffs else tricks
-        proof |= _top(hand & suit, min(tricks, rounds, need - won))
+        proof |= _top(suit, min(tricks, rounds, need - won))
         won += tricks
         if won >= need:
             return proof
-    return UNKNOWN
-
-
-@inline
-def partners_quick_tricks(
-    hand: int, left: int, partner: int, right: int, ruffs: int, need: int
-) -> int:
-    """The same for partner, given a safe lead to one of partner's masters."""
-    for lane in range(SUITS - 1, -1, -1):
-        suit = RANKS << (LANE * lane)
-        if not hand & suit or (partner & suit) <= ((hand | left | right) & suit):
-            continue
-        if suit == ruffs or (
-            (left & suit or not left & ruffs) and (right & suit or not right & ruffs)
-        ):
-            proof = quick_tricks(partner, right, hand, left, ruffs, need)
-            return proof if proof == UNKNOWN else proof | (1 << last_bit(partner & suit))
     return UNKNOWN
 
 
@@ -109,12 +98,12 @@ def allowed(moves: int, forced: int, place: int) -> int:
 
 
 @inline
-def rule_out(moves: int, move: int, hand: int, live: int, proof: int) -> tuple[int, int]:
+def rule_out(moves: int, move: int, hand: int, proof: int) -> tuple[int, int]:
     """After a move has failed: the moves still worth trying, and the ranks that this relies on.
 
     Touching cards fail alike. So do all of a suit's cards below the ranks that mattered.
     """
-    same, ranks = equals(move, hand, live) & moves, proof & ~WON
+    same, ranks = equals(move, hand) & moves, proof & ~WON
     lane = lane_of(move)
     if not same & lane:
         return moves ^ same, ranks
@@ -140,8 +129,6 @@ def _certain(first: int, second: int, third: int, fourth: int, ruffs: int, need:
     if proof != UNKNOWN:
         return proof
     proof = quick_tricks(first, second, third, fourth, ruffs, need)
-    if proof == UNKNOWN:
-        proof = partners_quick_tricks(first, second, third, fourth, ruffs, need)
     return proof if proof == UNKNOWN else proof | WON
 
 
@@ -170,7 +157,7 @@ def can_take(
         known = _certain(first, second, third, fourth, ruffs, need)
         if known == UNKNOWN and left > 1:
             lengths = lengths_of(first, second, third, fourth)
-            known = recall(slot_for(table, lengths, live), live, odd, far, need)
+            known = recall(table, lengths, odd, far, need)
         if known != UNKNOWN:
             return known
 
@@ -197,10 +184,10 @@ def can_take(
                     card_4 = next_card(moves_4, fourth, live, suit, ruffs, wanted_4)
                     best = card_4 if (beating(best_3, ruffs) >> card_4) & 1 else best_3
                     trick = (1 << card_1) | (1 << card_2) | (1 << card_3) | (1 << card_4)
-                    a = first & ~trick
-                    b = second & ~trick
-                    c = third & ~trick
-                    d = fourth & ~trick
+                    a = without(first, trick, 4)
+                    b = without(second, trick, 4)
+                    c = without(third, trick, 4)
+                    d = without(fourth, trick, 4)
                     if (far >> best) & 1:
                         a, b, c, d = c, d, a, b
                     lost = (odd >> best) & 1
@@ -209,31 +196,31 @@ def can_take(
                     target = left - need if lost else need - 1
                     proof = can_take(table, a, b, c, d, ruffs, target, forced | FREE)
                     for_this_side = proof ^ (WON * lost)  # the next leader may be an opponent
-                    proof = for_this_side | ranks_that_won(best, trick)
+                    proof = before(for_this_side, trick, 4) | ranks_that_won(best, trick)
                     if proof >= 0:
                         break
-                    moves_4, ranks = rule_out(moves_4, card_4, fourth, live, proof)
+                    moves_4, ranks = rule_out(moves_4, card_4, fourth, proof)
                     ranks_4 |= ranks
                     proof = ranks_4 | WON
                 if proof < 0:
                     break
-                moves_3, ranks = rule_out(moves_3, card_3, third, live, proof)
+                moves_3, ranks = rule_out(moves_3, card_3, third, proof)
                 ranks_3 |= ranks
                 proof = ranks_3
             if proof >= 0:
                 break
-            moves_2, ranks = rule_out(moves_2, card_2, second, live, proof)
+            moves_2, ranks = rule_out(moves_2, card_2, second, proof)
             ranks_2 |= ranks
             proof = ranks_2 | WON
         if proof < 0:
             table.killers[left] = lead
             break
-        moves_1, ranks = rule_out(moves_1, lead, first, live, proof)
+        moves_1, ranks = rule_out(moves_1, lead, first, proof)
         ranks_1 |= ranks
         proof = ranks_1
 
     if lengths:
-        remember(slot_for(table, lengths, live), live, odd, far, need, with_higher(proof))
+        remember(table, lengths, live, odd, far, need, proof)
     return proof
 
 
@@ -290,7 +277,7 @@ def can_take_alone(
         known = _certain_alone(first, second, third, bidder, ruffs, need)
         if known == UNKNOWN and left > 1:
             lengths = lengths_of(first, second, third, 0) | (bidder << 12)
-            known = recall(slot_for(table, lengths, live), live, second, third, need)
+            known = recall(table, lengths, second, third, need)
         if known != UNKNOWN:
             return known
 
@@ -321,32 +308,32 @@ def can_take_alone(
                 card_3 = next_card(moves_3, third, live, suit, ruffs, wanted_3)
                 best = card_3 if (beating(best_2, ruffs) >> card_3) & 1 else best_2
                 trick = (1 << card_1) | (1 << card_2) | (1 << card_3)
-                a = first & ~trick
-                b = second & ~trick
-                c = third & ~trick
+                a = without(first, trick, 3)
+                b = without(second, trick, 3)
+                c = without(third, trick, 3)
                 place = bidder
                 for _ in range(((second >> best) & 1) + 2 * ((third >> best) & 1)):
                     a, b, c, place = b, c, a, (place + 2) % 3
                 target = need - ((own >> best) & 1)
                 proof = can_take_alone(table, a, b, c, place, ruffs, target, forced | FREE)
-                proof |= ranks_that_won(best, trick)
+                proof = before(proof, trick, 3) | ranks_that_won(best, trick)
                 if (proof & WON) != fails_3:
                     break
-                moves_3, ranks = rule_out(moves_3, card_3, third, live, proof)
+                moves_3, ranks = rule_out(moves_3, card_3, third, proof)
                 ranks_3 |= ranks
                 proof = ranks_3 | fails_3
             if (proof & WON) != fails_2:
                 break
-            moves_2, ranks = rule_out(moves_2, card_2, second, live, proof)
+            moves_2, ranks = rule_out(moves_2, card_2, second, proof)
             ranks_2 |= ranks
             proof = ranks_2 | fails_2
         if (proof & WON) != fails_1:
             table.killers[left] = lead
             break
-        moves_1, ranks = rule_out(moves_1, lead, first, live, proof)
+        moves_1, ranks = rule_out(moves_1, lead, first, proof)
         ranks_1 |= ranks
         proof = ranks_1 | fails_1
 
     if lengths:
-        remember(slot_for(table, lengths, live), live, second, third, need, with_higher(proof))
+        remember(table, lengths, live, second, third, need, proof)
     return proof

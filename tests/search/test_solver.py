@@ -1,8 +1,5 @@
 import itertools
-import os
 import random
-import subprocess
-import sys
 
 import numpy as np
 import pytest
@@ -153,22 +150,6 @@ def test_a_batch_agrees_with_single_positions():
     for game, row in zip(games, solve_many(games, threads=2), strict=True):
         assert solve(game) == {action: row[action] for action in np.flatnonzero(row >= 0)}
     assert solve_many([]).shape == (0, 75)
-
-
-@pytest.mark.soak
-def test_without_bmi2_the_bit_shuffles_give_the_same_answers(tmp_path):
-    script = """
-import numba, random
-from env500.engine.native import gather, scatter
-both = numba.njit(lambda bits, mask: (gather(bits, mask), scatter(bits, mask)))
-rng = random.Random(0)
-print([both(rng.getrandbits(63), rng.getrandbits(63)) for _ in range(50)])
-"""
-    native, generic = (
-        subprocess.check_output([sys.executable, "-c", script], env=os.environ | extra)
-        for extra in ({}, {"NUMBA_CPU_NAME": "generic", "NUMBA_CPU_FEATURES": ""})
-    )
-    assert native == generic
 
 
 def test_there_is_nothing_to_solve_in_the_auction_or_after_the_end():
