@@ -6,7 +6,7 @@ import numpy as np
 
 from env500.agents.loading import AgentLike, load
 from env500.agents.players.rules.player import plays_as_rules, rules_player
-from env500.agents.seating import Seating
+from env500.agents.seating import Seating, finish
 from env500.encodings import Encoding
 from env500.encodings.encoding import EncodingLike, for_rules, hidden_cards
 from env500.engine.actions import ACTION_COUNT, PASS, is_misere
@@ -17,7 +17,7 @@ from env500.engine.native import Array
 from env500.engine.play import bidders_tricks, is_attacking
 from env500.engine.scoring import TARGET, margin, margin_from, zero_sum
 from env500.engine.seats import side_of
-from env500.engine.state import PLAY, STATE, State, empty_states
+from env500.engine.state import DISCARD, PLAY, STATE, State, empty_states
 from env500.engine.views import look_to_act
 from env500.game.game import Game, game_of
 from env500.game.hands import REPORT, Hands, hands_from, write_report
@@ -25,8 +25,9 @@ from env500.game.notation import action_array
 from env500.game.rules import Rules, rules_of
 from env500.game.view import Views, take, views_of
 from env500.legacy.layouts import current, renamed
+from env500.lookahead.endings import finish_by_rules
 from env500.lookahead.outcomes import OutcomeTable, look_up, outcomes_of
-from env500.lookahead.plans import lowest_touching, try_plans, with_solver
+from env500.lookahead.plans import after_plans, lowest_touching, try_plans, with_solver
 from env500.search.solver import solve_each
 from env500.support.checks import integer, real, shown
 from env500.support.threads import in_chunks
@@ -103,17 +104,19 @@ class Positions:
         labels = np.zeros((len(self), len(chosen.slots)), np.float32)
 
         def work(start: int, stop: int) -> None:
-            part = self[start:stop]
+            part = self[order[start:stop]]
             actions = chosen.kernels.list_actions(part.views().states)
             rows, slots = np.divmod(np.flatnonzero(actions >= 0), actions.shape[1])
             moves = actions[rows, slots]
             margins = _margins(part.states, rows, moves[:, None], seating, bonus)
             if tricks:
                 _blend_endings(part.states, rows, moves, tricks, bonus, margins)
-            labels[start + rows, slots] = margins
+            labels[order[start + rows], slots] = margins
 
-        if not all(map(plays_as_rules, seating.agents)):
-            threads = 1
+        if all(map(plays_as_rules, seating.agents)):
+            order = np.argsort(_deal_numbers(self.states), kind="stable")  # to share endings
+        else:
+            order, threads = np.arange(len(self)), 1
         in_chunks(work, len(self), threads, _AT_ONCE >> tricks)  # each solved trick costs more
         return labels
 
@@ -226,8 +229,14 @@ def _deal_numbers(states: Array) -> Array:
 
 def _margins(states: Array, rows: Array, plans: Array, seating: Seating, bonus: float) -> Array:
     """What each plan leads to for the side that makes it, over 500."""
+    hands = after_plans(states, rows, plans)
+    if all(map(plays_as_rules, seating.agents)):
+        finish(hands, seating, until=DISCARD)
+        finish_by_rules(hands)
+    else:
+        finish(hands, seating)
     margins = np.empty(len(rows), np.float32)
-    _write_margins(states, rows, try_plans(states, rows, plans, seating), bonus, margins)
+    _write_margins(states, rows, hands, bonus, margins)
     return margins
 
 
