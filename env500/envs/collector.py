@@ -11,6 +11,7 @@ from env500.agents.asking import ask
 from env500.agents.base import Agent
 from env500.agents.loading import AgentLike
 from env500.agents.policy import Policy, consult, diverged
+from env500.agents.seating import Seating
 from env500.engine.chance import draw
 from env500.engine.jit import batch_kernel
 from env500.engine.native import Array
@@ -117,21 +118,22 @@ class Collector(OnGames):
             self._started = False  # stays so after a failure, which loses the steps made so far
             parts = self._held
             reports: list[Array] = []
+            player = Seating.of(policy, self.rules) if isinstance(policy, Agent) else policy
             rows, made = self._games.rows, 0
             while len(rows) and made != steps:
-                parts.append(self._step(policy, rows, sum(map(len, reports))))
+                parts.append(self._step(player, rows, sum(map(len, reports))))
                 reports.append(self._games.reports)
                 rows = rows[~parts[-1]["ended"]] if steps is None else rows
                 made += 1
             self._started = True
             return self._rollout(parts, hands_from(reports, self.rules))
 
-    def _step(self, policy: Policy | Agent, rows: Array, hands_so_far: int) -> _Columns:
+    def _step(self, policy: Policy | Seating, rows: Array, hands_so_far: int) -> _Columns:
         games, settings = self._games, self._games.settings
         states = take(games.states, rows)
         observation, mask = settings.observe(states, states["seat"])
-        if isinstance(policy, Agent):
-            chosen = _ask_agent(policy, settings, states)
+        if isinstance(policy, Seating):
+            chosen = _ask_agents(policy, settings, states)
         elif settings.relative_state:
             critics = settings.critic_states(states, states["seat"])
             chosen = _draw(policy, states, observation, mask, critics)
@@ -222,11 +224,14 @@ class _Chosen(NamedTuple):
     value: Array
 
 
-def _ask_agent(agent: Agent, settings: Settings, states: Array) -> _Chosen:
-    rows = np.arange(len(states))
-    actions = ask(agent, states, rows, None).copy()
+def _ask_agents(seating: Seating, settings: Settings, states: Array) -> _Chosen:
+    actions = np.empty(len(states), np.int64)
+    asked = seating.chart[0, states["seat"], states["phase"]]
+    for index, agent in enumerate(seating.agents):
+        if len(rows := np.flatnonzero(asked == index)):
+            actions[rows] = ask(agent, states, rows, None)
     if settings.must_bid:
-        replace_throw_ins(states, rows, actions)
+        replace_throw_ins(states, np.arange(len(states)), actions)
     nothing = np.zeros(len(states), np.float32)
     return _Chosen(settings.encoding.kernels.slots_of(states, actions), nothing, nothing)
 

@@ -73,15 +73,15 @@ def judge(
     for skill, rows in skills_of(rollout.action_mask).items():
         if skill not in skills or not len(rows):
             continue
-        positions = rollout.positions[rows]
+        own = slice(None) if len(rows) == len(rollout) else rows  # a slice copies nothing
+        positions, observation = rollout.positions[own], rollout.observation[own]
         span = encoding.span(PHASE_OF[skill], hidden=True)
         cards = positions.hidden(encoding)[
             :, span.start - encoding.size : span.stop - encoding.size
         ]
         seen = np.hstack([cards, _hints(skill, positions, table)]) if hints else cards
-        hidden[rows, : seen.shape[1]] = seen
-        for start in range(0, len(rows), _ROWS_AT_ONCE):
-            part = rows[start : start + _ROWS_AT_ONCE]
-            inputs = (torch.from_numpy(a.take(part, axis=0)) for a in (rollout.observation, hidden))
-            values[part] = critics[skill](*(tensor.to(device) for tensor in inputs)).cpu().numpy()
+        hidden[own, : seen.shape[1]] = seen
+        inputs = (torch.from_numpy(a).split(_ROWS_AT_ONCE) for a in (observation, hidden[own]))
+        parts = [critics[skill](a.to(device), b.to(device)) for a, b in zip(*inputs, strict=True)]
+        values[own] = torch.cat(parts).cpu().numpy()
     return hidden, values

@@ -7,7 +7,7 @@ from typing import cast
 import numpy as np
 from msgspec import structs
 
-from env500 import Hands, MatchOdds, Positions, Rollout, encodings
+from env500 import Hands, MatchOdds, Positions, Rollout
 from env500.agents import Agent, by_seat, mix
 from env500.agents.players.neural.shapes import LOGITS_PER_REWARD
 from env500.encodings import CALL_SLOTS
@@ -154,9 +154,7 @@ def _candidates(
 
 
 def _tricks_left(positions: Positions) -> Array:
-    roles = encodings.get("roles")
-    bars = positions.views().encode(roles).observation[:, roles.slices["tricks_left"]]
-    tricks: Array = bars.sum(axis=1)
+    tricks: Array = positions.rules.hand_size - positions.states["tricks"].sum(axis=1)
     return tricks
 
 

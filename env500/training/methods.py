@@ -168,23 +168,26 @@ class Labels(Method):
             solver_tricks=stage.solver_tricks,
             threads=torch.get_num_threads(),
         )
+        if stage.even_stakes:
+            matters, labels = _with_even_stakes(labels, rollout.action_mask[cards])
+            cards = cards[matters]
         seen = {name: getattr(rollout, name)[cards] for name in ("observation", "action_mask")}
-        columns = seen | {"labels": labels}
-        return _with_even_stakes(columns) if stage.even_stakes else columns
+        return seen | {"labels": labels}
 
     def loss(self, batch: Batch, iteration: Iteration) -> Loss:
         return label_loss(batch, batch["action_mask"])
 
 
-def _with_even_stakes(columns: Columns) -> Columns:
-    """Most decisions change nothing, and the few that swing a big contract drown out the rest."""
-    labels, legal = columns["labels"], columns["action_mask"] != 0
-    best = labels.max(axis=1, where=legal, initial=-np.inf)
-    worst = labels.min(axis=1, where=legal, initial=np.inf)
+def _with_even_stakes(labels: Array, action_mask: Array) -> tuple[Array, Array]:
+    """Which decisions matter, and their labels scaled.
+
+    Most decisions change nothing, and the few that swing a big contract drown out the rest.
+    """
+    legal = action_mask != 0
+    best = np.where(legal, labels, -np.inf).max(axis=1)
+    worst = np.where(legal, labels, np.inf).min(axis=1)
     matters = best > worst
-    kept = {name: column[matters] for name, column in columns.items()}
-    kept["labels"] *= np.sqrt(_USUAL_STAKE / (best - worst)[matters, None])
-    return kept
+    return matters, labels[matters] * np.sqrt(_USUAL_STAKE / (best - worst)[matters, None])
 
 
 def label_loss(batch: Batch, labelled: Tensor, focus: float = 1.0, spread: float = _SPREAD) -> Loss:
