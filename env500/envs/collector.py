@@ -112,13 +112,13 @@ class Collector(OnGames):
             raise TypeError(f"a policy is a function of arrays or an Agent, not {shown(policy)}")
         if steps is not None:
             integer("steps", steps, 1, _MOST_STEPS)
+        player = Seating.of(policy, self.rules) if isinstance(policy, Agent) else policy
         with self._games.lock:
             if not self._started:
                 self.reset()
             self._started = False  # stays so after a failure, which loses the steps made so far
             parts = self._held
             reports: list[Array] = []
-            player = Seating.of(policy, self.rules) if isinstance(policy, Agent) else policy
             rows, made = self._games.rows, 0
             while len(rows) and made != steps:
                 parts.append(self._step(player, rows, sum(map(len, reports))))

@@ -81,7 +81,8 @@ def judge(
         ]
         seen = np.hstack([cards, _hints(skill, positions, table)]) if hints else cards
         hidden[own, : seen.shape[1]] = seen
-        inputs = (torch.from_numpy(a).split(_ROWS_AT_ONCE) for a in (observation, hidden[own]))
+        tensors = map(torch.from_numpy, (observation, hidden[own]))
+        inputs = (torch.split(tensor, _ROWS_AT_ONCE) for tensor in tensors)
         parts = [critics[skill](a.to(device), b.to(device)) for a, b in zip(*inputs, strict=True)]
         values[own] = torch.cat(parts).cpu().numpy()
     return hidden, values
