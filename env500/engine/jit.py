@@ -1,8 +1,9 @@
 """The decorators that make kernels. Each is compiled on first use, and cached."""
 
+import contextlib
 import functools
 import gc
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from types import FunctionType
 from typing import Any, TypeVar, cast
@@ -105,21 +106,31 @@ class _Kernel(CPUDispatcher):  # type: ignore[misc]
         return str(self.py_func.__qualname__)  # by name, so another process uses its own cache
 
     def compile(self, signature: Any) -> Any:
-        with global_compiler_lock:
-            collecting = gc.isenabled()
-            gc.disable()  # the compiler makes millions of objects, and few are garbage yet
+        with global_compiler_lock, _collector_paused(), self._turn(signature):
             try:
                 return super().compile(signature)
             except AttributeError:
                 if not config.DISABLE_JIT:
                     raise
-            finally:
-                if collecting:
-                    gc.enable()
         raise ValueError(
             "NUMBA_DISABLE_JIT is set, but env500's kernels use machine operations that have "
             "no Python form: unset it. To debug a kernel, set NUMBA_BOUNDSCHECK=1"
         )
+
+    def _turn(self, signature: Any) -> Any:
+        if self._source is None or signature in self.overloads:
+            return contextlib.nullcontext()
+        return self._cache.turn(signature, self.targetctx)
+
+
+@contextlib.contextmanager
+def _collector_paused() -> Iterator[None]:
+    """The compiler makes millions of objects, and few are garbage until it is done."""
+    with contextlib.ExitStack() as paused:
+        if gc.isenabled():
+            paused.callback(gc.enable)
+            gc.disable()
+        yield
 
 
 class _Part(CPUDispatcher):  # type: ignore[misc]

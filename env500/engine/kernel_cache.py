@@ -12,9 +12,10 @@ import os
 import pickle
 import re
 import sys
+import time
 import uuid
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -27,6 +28,7 @@ from env500.engine.compiler import PartLibrary
 
 _ROOT = Path(__file__).parents[2]
 _IMPORT = re.compile(r"^from (env500[\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
+_PAUSE, _MOST_TRIES = 0.02, 3000  # a minute in all: the lock's holder may have been suspended
 
 
 class _PartFormat(CompileResultCacheImpl):  # type: ignore[misc]
@@ -73,6 +75,14 @@ class KernelCache(NullCache):  # type: ignore[misc]
         cache._cache_file = _CacheFiles(Path(cache.cache_path) / name, self._digest)
         return cache
 
+    def turn(self, signature: Any, context: Any) -> contextlib.AbstractContextManager[None]:
+        """Processes that lack a kernel take turns: the first compiles it, and the rest load it."""
+        disk = self._disk
+        if isinstance(disk, NullCache):
+            return contextlib.nullcontext()
+        is_saved = disk._cache_file.read(disk._index_key(signature, context.codegen()))
+        return contextlib.nullcontext() if is_saved else _locked(disk.cache_path)
+
     def load_overload(self, signature: Any, context: Any) -> Any:
         compiled = self._disk.load_overload(signature, context)
         if compiled is None:
@@ -100,12 +110,16 @@ class _CacheFiles:
         """With a checksum, since damaged machine code would load and then crash."""
         return f"{self._stamp} {zlib.crc32(content)}".encode()
 
-    def load(self, key: Any) -> Any:
+    def read(self, key: Any) -> bytes | None:
         try:
             heading, _, content = self._path(key).read_bytes().partition(b"\n")
         except OSError:
             return None
-        return pickle.loads(content) if heading == self._heading(content) else None
+        return content if heading == self._heading(content) else None
+
+    def load(self, key: Any) -> Any:
+        content = self.read(key)
+        return None if content is None else pickle.loads(content)
 
     def save(self, key: Any, compiled: Any) -> None:
         path, content = self._path(key), numba.core.serialize.dumps(compiled)
@@ -115,6 +129,27 @@ class _CacheFiles:
             partial.replace(path)
         finally:
             partial.unlink(missing_ok=True)
+
+
+@contextlib.contextmanager
+def _locked(folder: str) -> Iterator[None]:
+    """Where a folder cannot be locked, as on Windows, each process just compiles for itself.
+
+    Not by `filelock`, whose import adds an audit hook that slows the rest of the process.
+    """
+    with contextlib.ExitStack() as held:
+        with contextlib.suppress(ImportError, OSError):
+            import fcntl
+
+            descriptor = os.open(folder, os.O_RDONLY)
+            held.callback(os.close, descriptor)
+            for _ in range(_MOST_TRIES):
+                with contextlib.suppress(BlockingIOError):
+                    fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                    held.callback(fcntl.flock, descriptor, fcntl.LOCK_UN)  # a fork may hold a copy
+                    break
+                time.sleep(_PAUSE)
+        yield
 
 
 @functools.cache

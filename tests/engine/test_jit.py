@@ -1,11 +1,14 @@
-"""The compiler and its cache, tried on tiny kernels in a package that holds nothing else."""
+"""The compiler on tiny kernels, and its cache in a package that holds nothing else."""
 
+import gc
 import shutil
 import subprocess
 import sys
 
 import numba
+import numpy as np
 import pytest
+from numba.core.errors import TypingError
 
 from env500.engine import compiler, jit, kernel_cache
 from tests.helpers import variables_for
@@ -38,18 +41,106 @@ def package(tmp_path):
     return root
 
 
-def run(package, after_import="", **variables):
-    """The kernel's answer in a new process, and what that process announced."""
+def start(package, after_import="", **variables):
     script = f"from env500.engine.caller import answer\n{after_import}\nprint(answer(1))"
-    done = subprocess.run(
+    return subprocess.Popen(
         [sys.executable, "-c", script],
         cwd=package.parent,
         env=variables_for(package.parent, **variables),
-        capture_output=True,
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
         text=True,
     )
-    assert done.returncode == 0, done.stderr
-    return int(done.stdout), done.stderr
+
+
+def finish(process):
+    """The kernel's answer, and what its process announced."""
+    printed, said = process.communicate()
+    assert process.returncode == 0, said
+    return int(printed), said
+
+
+def run(package, after_import="", **variables):
+    return finish(start(package, after_import, **variables))
+
+
+def uncached(function):
+    return jit.variant(jit.kernel(function), "uncached", None)
+
+
+def test_a_kernel_gets_machine_code_only_when_python_calls_it():
+    double = uncached(lambda n: 2 * n)
+    quadruple = uncached(lambda n: double(double(np.int8(n))))
+    assert quadruple(3) == 12
+    assert double.signatures == []
+    assert double(5) == 10
+    assert gc.isenabled()
+
+
+def test_a_plain_numba_function_can_call_a_kernel():
+    double = uncached(lambda n: 2 * n)
+    assert numba.njit(lambda n: np.arange(double(n)).sum())(2) == 6
+
+
+def test_a_part_can_print_raise_and_define_functions(capsys):
+    def checked(n):
+        def square():
+            return n * n
+
+        print(square())
+        if n < 0:
+            raise ValueError("negative")
+        return n
+
+    part = jit.fragment(checked, "checked")
+    entry = uncached(lambda n: part(n) + 1)
+    assert entry(3) == 4
+    with pytest.raises(ValueError, match="negative"):
+        entry(-2)
+    assert capsys.readouterr().out == "9\n4\n"
+
+
+def test_a_part_that_allocates_is_refused():
+    part = jit.fragment(lambda numbers: (numbers + 1)[0], "allocating")
+    with pytest.raises(TypingError, match="NRT"):
+        uncached(lambda numbers: part(numbers))(np.arange(3))
+    assert gc.isenabled()
+
+
+def test_a_new_kernel_takes_its_parts_from_the_cache(package):
+    run(package)
+    caller = package / "engine/caller.py"
+    caller.write_text(caller.read_text().replace("10 *", "30 *"))
+    (part,) = package.rglob("callee.bump.*.nbc")
+    saved = part.stat().st_ino  # saving it again would make a new file
+    assert run(package)[0] == 60
+    assert part.stat().st_ino == saved
+
+
+@pytest.mark.soak
+@pytest.mark.skipif(sys.platform == "win32", reason="it cannot lock a folder")
+def test_of_processes_that_start_together_only_one_compiles(package):
+    pair = [start(package, "print(flush=True); input()") for _ in range(2)]
+    for process in pair:
+        process.stdout.readline()
+    for process in pair:
+        print(file=process.stdin, flush=True)
+    ends = [finish(process) for process in pair]
+    assert sorted((answer, "compiling" in said) for answer, said in ends) == [
+        (20, False),
+        (20, True),
+    ]
+
+
+@pytest.mark.soak
+def test_a_bad_index_in_a_part_is_caught_on_request(package):
+    (package / "engine/constants.py").write_text("import numpy as np\nSTEP = np.arange(3)\n")
+    callee = package / "engine/callee.py"
+    callee.write_text(callee.read_text().replace("n + STEP", "STEP[:1][n]"))
+    assert run(package)[0] == 10
+    with pytest.raises(AssertionError, match="IndexError"):
+        run(package, NUMBA_BOUNDSCHECK="1")
 
 
 def test_only_the_first_run_compiles_until_a_source_in_another_file_changes(package):
