@@ -16,6 +16,7 @@ from multiprocessing.connection import Connection, wait
 from typing import Any, NamedTuple, TypeVar
 
 import cloudpickle
+from numba.core.event import install_timer
 
 from env500.support.checks import has_method, integer, shown
 from env500.support.process import families, kill, start_warden
@@ -87,8 +88,12 @@ def spread(
         if workers is None:  # begin here, in case that is all it takes
             for piece in pieces:
                 began = time.monotonic()
-                yield here(piece)
-                if (time.monotonic() - began) * (span[1] - piece[1]) / size > _WORTH_A_POOL:
+                compiling: list[float] = []  # or loading kernels, which later pieces are spared
+                with install_timer("numba:compiler_lock", compiling.append):
+                    result = here(piece)
+                yield result
+                seconds = time.monotonic() - began - sum(compiling)
+                if seconds * (span[1] - piece[1]) / size > _WORTH_A_POOL:
                     break
             else:
                 return

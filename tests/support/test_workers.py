@@ -10,11 +10,13 @@ import threading
 import time
 import uuid
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from types import SimpleNamespace
 
 import loky.backend.context
 import numpy as np
 import psutil
 import pytest
+from numba.core import event
 
 from env500.agents import Agent, mix
 from env500.arena import compare
@@ -97,6 +99,22 @@ class Weighing(ThreadPoolExecutor):
     def submit(self, *call):
         self.sent += len(pickle.dumps(call))
         return super().submit(*call)
+
+
+@pytest.mark.parametrize(("busy_with", "pools"), [("numba:compiler_lock", 0), ("playing", 1)])
+def test_time_spent_compiling_is_no_reason_to_start_workers(busy_with, pools, monkeypatch):
+    clock, started = [0.0], []
+
+    def task(start, stop):
+        with event.trigger_event(busy_with):
+            clock[0] += 60 * (start == 0)
+        return start
+
+    monkeypatch.setattr(event, "timer", lambda: clock[0])
+    monkeypatch.setattr("env500.support.workers.time", SimpleNamespace(monotonic=lambda: clock[0]))
+    monkeypatch.setattr("env500.support.workers.cores", lambda: started.append("pool") or 1)
+    assert list(spread(task, (0, 3), 1)) == [0, 1, 2]
+    assert len(started) == pools
 
 
 def test_a_task_carries_only_its_own_deals():
