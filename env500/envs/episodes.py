@@ -44,6 +44,14 @@ def advance(
     if setup.trick_reward:
         pay_tricks(setup, state, lead, rewards)
     settle_from_table(state, outcomes)
+    return end_step(setup, outcomes, staging, state, rewards, finished)
+
+
+@inline
+def end_step(
+    setup: Setup, outcomes: Array, staging: Staging, state: State, rewards: Array, finished: State
+) -> int:
+    """The rest of `advance`, once the moves are made."""
     if state.phase != OVER:
         return SAME_HAND
     overwrite(finished, state)

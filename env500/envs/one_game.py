@@ -8,6 +8,7 @@ import numpy as np
 
 from env500.engine.chance import match_key
 from env500.engine.jit import kernel, unchecked
+from env500.engine.moves import make_move
 from env500.engine.native import Array
 from env500.engine.seats import NOBODY
 from env500.engine.state import one_state
@@ -16,6 +17,7 @@ from env500.envs.episodes import (
     MOST_EMPTY_HANDS,
     SAME_HAND,
     advance,
+    end_step,
     fix_first_hands,
     is_allowed,
     no_decision,
@@ -121,7 +123,9 @@ class OneGame:
 
     @functools.cached_property
     def _advance(self) -> Callable[..., tuple[int, int]]:
-        return unchecked(_advance, *self._given, self.states, 0, self._unpaid, self.states)
+        is_plain = self.settings.moves_are_plain and not self.settings.forfeits
+        chosen = _advance_plainly if is_plain else _advance
+        return unchecked(chosen, *self._given, self.states, 0, self._unpaid, self.states)
 
     def saved(self) -> dict[str, Any]:
         """As plain data, for a pickle."""
@@ -165,4 +169,20 @@ def _advance(
     finished: Array,
 ) -> tuple[int, int]:
     result = advance(setups[0], outcomes, staging, states[0], action, rewards, finished[0])
+    return result, int(states[0].seat)
+
+
+@kernel
+def _advance_plainly(
+    setups: Array,
+    outcomes: Array,
+    staging: Staging,
+    states: Array,
+    action: int,
+    rewards: Array,
+    finished: Array,
+) -> tuple[int, int]:
+    """As `_advance` under the usual settings, which are spared compiling all the others."""
+    make_move(states[0], action)
+    result = end_step(setups[0], outcomes, staging, states[0], rewards, finished[0])
     return result, int(states[0].seat)
