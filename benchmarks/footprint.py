@@ -1,22 +1,27 @@
 """Start-up time and a batch's memory, beside Pgx's Leduc hold'em. Each runs in a new process.
 
+Times are CPU seconds, workers included.
+
 python benchmarks/footprint.py
 """
 
 import os
+import re
+import resource
 import statistics
 import subprocess
 import sys
 import tempfile
-import time
+from pathlib import Path
 
 from timing import machine
 
-ONE_GAME = """
-import env500
-env = env500.env()
-env.reset()
-env.step(env.last()[0]["action_mask"].argmax())
+README = Path(__file__).parents[1] / "README.md"
+ARENA = """
+import sys
+from env500.cli import main
+sys.argv = "env500 arena neural rules".split()
+main()
 """
 OURS = """
 import env500
@@ -50,20 +55,32 @@ print(peak() - before)
 """
 
 
+def childrens_seconds() -> float:
+    used = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return used.ru_utime + used.ru_stime
+
+
 def run(code: str, cache: str) -> tuple[float, str]:
     settings = {"NUMBA_CACHE_DIR": cache, "ENV500_QUIET": "1", "JAX_PLATFORMS": "cpu"}
     settings["JAX_COMPILATION_CACHE_DIR"] = cache
     settings["JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS"] = "0"
-    began = time.perf_counter()
+    began = childrens_seconds()
     printed = subprocess.check_output(
         [sys.executable, "-c", code], env=os.environ | settings, text=True
     )
-    return time.perf_counter() - began, printed
+    return childrens_seconds() - began, printed
 
 
 def main() -> None:
-    print(f"{machine()}\n\n| Import and first step | First time | Afterwards |\n|---|--:|--:|")
-    starts = {"AEC": ONE_GAME, "BatchEnv": OURS + FIRST_STEP, "Pgx Leduc": PGX + FIRST_STEP}
+    print(f"{machine()}\n\n| CPU time | First time | Afterwards |\n|---|--:|--:|")
+    starts = {
+        "The README's example": re.findall(r"```python\n(.*?)```", README.read_text("utf-8"), re.S)[
+            0
+        ],
+        "`env500 arena neural rules`": ARENA,
+        "`BatchEnv`, to its first step": OURS + FIRST_STEP,
+        "Pgx Leduc, to its first step": PGX + FIRST_STEP,
+    }
     for name, code in starts.items():
         with tempfile.TemporaryDirectory() as cache:
             first, *later = (run(code, cache)[0] for _ in range(4))
