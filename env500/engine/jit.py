@@ -9,6 +9,7 @@ from types import FunctionType
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 from numba import types
 from numba.core import config
 from numba.core.compiler_lock import global_compiler_lock
@@ -19,6 +20,7 @@ from env500.engine.kernel_cache import KernelCache
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
+_ARRAY_TYPES: dict[tuple[Any, ...], Any] = {}
 _SETTINGS = {"nopython": True, "_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 
@@ -74,7 +76,20 @@ def unchecked(function: Function, *example: Any) -> Function:
     Arguments of any other type than the example's would corrupt memory.
     """
     dispatcher: Any = function
-    return cast(Function, dispatcher.compile(tuple(map(numba.typeof, example))))
+    return cast(Function, dispatcher.compile(tuple(map(_type_of, example))))
+
+
+def _type_of(value: Any) -> Any:
+    """As `numba.typeof`, which spends milliseconds on each array of records."""
+    if isinstance(value, tuple):
+        return types.BaseTuple.from_types([_type_of(part) for part in value], type(value))
+    if not isinstance(value, np.ndarray):
+        return numba.typeof(value)
+    flags = value.flags
+    kind = value.dtype, value.ndim, flags.c_contiguous, flags.f_contiguous, flags.writeable
+    if kind not in _ARRAY_TYPES:
+        _ARRAY_TYPES[kind] = numba.typeof(value)
+    return _ARRAY_TYPES[kind]
 
 
 def _compiled(function: Function, **options: bool | str) -> Function:

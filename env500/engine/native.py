@@ -54,46 +54,6 @@ def last_bit(bits: int) -> int:
     raise NotImplementedError
 
 
-def _bmi2(instruction: str, portable: Callable[[int, int], int]) -> Callable[..., Any]:
-    """An x86 BMI2 instruction where the processor has it, and a loop elsewhere."""
-
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        if "+bmi2" not in context.codegen().magic_tuple()[2].split(","):
-            return context.compile_internal(builder, portable, signature, args)
-        kind = ir.FunctionType(_WORD, [_WORD, _WORD])
-        return builder.call(cgutils.get_or_insert_function(builder.module, kind, instruction), args)
-
-    return lambda context, bits, mask: (types.int64(types.int64, types.int64), emit)
-
-
-def _gather(bits: int, mask: int) -> int:
-    packed, place = 0, 0
-    while mask:
-        packed |= ((bits & mask & -mask) != 0) << place
-        mask, place = mask & (mask - 1), place + 1
-    return packed
-
-
-@native(_bmi2("llvm.x86.bmi.pext.64", _gather))
-def gather(bits: int, mask: int) -> int:
-    """The bits under a mask, packed together."""
-    raise NotImplementedError
-
-
-def _scatter(bits: int, mask: int) -> int:
-    spread = 0
-    while mask:
-        spread |= mask & -mask & -(bits & 1)
-        mask, bits = mask & (mask - 1), bits >> 1
-    return spread
-
-
-@native(_bmi2("llvm.x86.bmi.pdep.64", _scatter))
-def scatter(bits: int, mask: int) -> int:
-    """The reverse of `gather`."""
-    raise NotImplementedError
-
-
 def _either(context: Any, condition: Any, if_true: Any, if_false: Any) -> Any:
     def emit(_: Any, builder: Any, __: Any, args: Any) -> Any:
         chosen = builder.select(*args)
