@@ -118,7 +118,7 @@ class _Kernel(CPUDispatcher):  # type: ignore[misc]
         )
 
     def _turn(self, signature: Any) -> Any:
-        if self._source is None or signature in self.overloads:
+        if signature in self.overloads or not isinstance(self._cache, KernelCache):
             return contextlib.nullcontext()
         return self._cache.turn(signature, self.targetctx)
 
