@@ -59,6 +59,9 @@ def _add_rows(
             _data(context, builder, signature.args[index], args[index]) for index in (0, 2, 3, 6)
         )
         packed = builder.gep(packed, [args[1]])
+        # Sums that lack a register go on the stack, where one across two pages halves the speed.
+        builder.function.attributes.alignstack = 64
+        builder.function.attributes.add("nounwind")  # llvmlite omits an alignment that is alone
         kind = ir.FunctionType(_FLOATS, [_FLOATS] * 3)
         name = f"llvm.fmuladd.v{_FLOATS.count}f32"
         multiply_add = cgutils.get_or_insert_function(builder.module, kind, name)
