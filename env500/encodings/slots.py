@@ -82,7 +82,9 @@ _FIRST_HONOUR = 11
 _HALF = 7  # of a lane's 14 cards
 _LOW_HALF = (1 << _HALF) - 1
 _PRINTED = tuple(int(cards) for cards in SUIT_CARDS[NO_TRUMP, :SUITS])
-_TO_LANE = tuple(LANE * suit - int(BY_DEPTH[NO_TRUMP, suit, 0]) + 10 for suit in range(SUITS))
+_TO_LANE = tuple(
+    LANE * suit + _FIRST_HONOUR - cards.bit_length() for suit, cards in enumerate(_PRINTED)
+)
 _HONOURS = np.zeros((STRAINS, 4), np.int64)  # from the left bower up, as sets
 _HONOURS[:SUITS, :3] = [1 << BY_DEPTH[suit, suit, 2::-1].astype(int) for suit in range(SUITS)]
 _CARD_AT = np.full((STRAINS, SUITS * LANE), NO_CARD, np.int8)
@@ -94,12 +96,11 @@ for _trump in range(SUITS):
 # By half a lane's cards that are still out: their places from the top, and any subset closed up.
 _FROM_THE_TOP = np.zeros((1 << _HALF, 8), np.uint8)
 _CLOSED_UP = np.zeros((1 << _HALF, 1 << _HALF), np.uint8)
+_SUBSETS = np.arange(1 << _HALF, dtype=np.uint8)
 for _out in range(1 << _HALF):
     for _depth, _bit in enumerate(reversed(members(_out))):
         _FROM_THE_TOP[_out, _depth] = _bit
-        _CLOSED_UP[_out] |= ((np.arange(1 << _HALF, dtype=np.uint8) >> _bit) & 1) << (
-            _HALF - 1 - _depth
-        )
+        _CLOSED_UP[_out] |= ((_SUBSETS >> _bit) & 1) << (_HALF - 1 - _depth)
 
 
 class Roles(NamedTuple):

@@ -64,9 +64,8 @@ class Tree:
             walk = _walk(_dealt(rules, hands.repeat(SEATS + 1).reshape(-1, SEATS + 1)), DISCARD)
 
         self.views = views_of(walk.views)
-        self.histories = (
-            walk.histories if self.cards is None else walk.histories // len(hands) * len(deals)
-        )
+        self.histories = walk.histories
+        """How many positions it holds."""
         self.actions = np.flatnonzero(self.views.action_mask.any(axis=0))
         self.legal = self.views.action_mask[:, self.actions] != 0
         self.seats = walk.views["viewer"]
@@ -80,9 +79,8 @@ class Tree:
 
     def _numbered(self, moves: Array) -> Array:
         """From (decision, action) in the last axis."""
-        numbers: Array = moves[..., 0] * len(self.actions) + self.actions.searchsorted(
-            moves[..., 1]
-        )
+        columns = self.actions.searchsorted(moves[..., 1])
+        numbers: Array = moves[..., 0] * len(self.actions) + columns
         return numbers
 
     def normalised(self, weights: Array) -> Array:
