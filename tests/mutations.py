@@ -3,7 +3,8 @@
     python -m tests.mutations [NAME...]
 
 The referee and the pinned digests are left out: they would catch nearly everything, without
-saying which rule broke.
+saying which rule broke. The mutants named `apart_` must be noticed by the comparison of the Numba
+engine with the JAX one.
 """
 
 import argparse
@@ -12,6 +13,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -27,8 +29,9 @@ RULE_TESTS = [
     "tests/engine/test_small_games.py",
     "tests/game/test_view.py",
 ]
+AGREEMENT_TESTS = ["tests/jax/test_agreement.py"]
 WITHOUT_THE_REFEREE = "not test_redealing_unseen_cards"
-PATIENCE = 180  # seconds, since a broken rule can make a hand endless
+PATIENCE = 300  # seconds, since a broken rule can make a hand endless
 # What a test raises when the mutant is not a working program, rather than a different game.
 NOT_A_RULE = re.compile(
     r"^E +(numba\.[\w.]+|(Name|UnboundLocal|Import|ModuleNotFound|Syntax)Error):", re.MULTILINE
@@ -39,9 +42,11 @@ class Mutation(NamedTuple):
     module: str
     old: str
     new: str
+    package: str = "engine"
+    tests: Sequence[str] = tuple(RULE_TESTS)
 
     def path(self, root):
-        return root / "env500/engine" / f"{self.module}.py"
+        return root / "env500" / self.package / f"{self.module}.py"
 
     def applied(self, root=ROOT):
         source = self.path(root).read_text()
@@ -203,11 +208,22 @@ MUTATIONS = {
     for module, changes in _BY_MODULE.items()
     for name, change in changes.items()
 }
+_APART = {
+    "jax_forgets_first_throws": ("jax/rules", "fails & (match.first_throw == 0)", "fails"),
+    "jax_breaks_ties_by_suit": ("jax/roles", "(count(still_out), 4), ", ""),
+    "jax_lets_the_later_defender_win": ("jax/rules", " & (match.first_home == NOBODY)", ""),
+    "jax_keeps_the_dealer": ("jax/env", "book.clockwise(self.rules, match.dealer)", "match.dealer"),
+    "numba_pays_for_misere_tricks": ("envs/rewards", "not is_misere(state.contract)", "True"),
+    "numba_plays_on_after_a_lost_misere": ("engine/play", "if misere_lost or ", "if "),
+}
+for _name, (_path, _old, _new) in _APART.items():
+    _package, _module = _path.split("/")
+    MUTATIONS[f"apart_{_name}"] = Mutation(_module, _old, _new, _package, AGREEMENT_TESTS)
 
 
-def run_tests(folder, first=""):
+def run_tests(folder, tests, first=""):
     """Pytest's exit status and output. The tests named like the module `first` run first."""
-    files = sorted(RULE_TESTS, key=lambda file: first.rstrip("s") not in file)
+    files = sorted(tests, key=lambda file: first.rstrip("s") not in file)
     options = ["-x", "-q", "-rf", "--tb=short", "--noconftest", "--import-mode=importlib"]
     # The tests make few moves, so optimising the kernels would take longer than it saves.
     variables = variables_for(folder, NUMBA_OPT="0", PYTEST_DISABLE_PLUGIN_AUTOLOAD="1")
@@ -240,7 +256,7 @@ def try_mutant(sound, mutation):
     folder = shutil.copytree(sound, sound.with_name("mutant"))
     try:
         mutation.path(folder).write_text(mutation.applied(folder))
-        return verdict(*run_tests(folder, mutation.module))
+        return verdict(*run_tests(folder, mutation.tests, mutation.module))
     finally:
         shutil.rmtree(folder)
 
@@ -262,7 +278,8 @@ def main():
     with tempfile.TemporaryDirectory() as temporary:
         sound = Path(temporary) / "sound"
         copy_sources(sound, "env500", "tests")
-        status, output = run_tests(sound)
+        tests = dict.fromkeys(test for name in names for test in MUTATIONS[name].tests)
+        status, output = run_tests(sound, tests)
         if status != 0:
             raise SystemExit(f"{output}\nThe tests fail before anything is broken.")
         for name in names:
