@@ -128,7 +128,7 @@ def play_phase(
     def in_phase(states: State) -> Array:
         return states.legal_action_mask[:, SLOTS[phase]].any(1) & ~states.terminated
 
-    def step_if(is_moving: Array, state: State, slot: Array) -> State:
+    def step_if(is_moving: Array, state: State, slot: Array) -> Any:
         return jax.lax.cond(is_moving, env.step, lambda state, _: state, state, slot)
 
     def turn(states: State, noise: Array) -> tuple[State, Moves]:
@@ -291,13 +291,14 @@ def self_play(
     @functools.partial(jax.jit, static_argnums=0)
     def train(env: Env, learners: dict[str, Learner], done: Array, call: Array) -> Any:
         def once(carry: Any, key: Array) -> Any:
-            learners, made = iterate(env, hands // mesh.size, *carry, key)
-            return (learners, carry[1] + made / float(steps)), made
+            learners, done = carry
+            learners, made = iterate(env, hands // mesh.size, learners, done, key)
+            return (learners, done + made / float(steps)), made
 
-        @jax.shard_map(mesh=mesh, in_specs=everywhere, out_specs=everywhere, check_vma=False)
-        def on_each_device(carry: Any, keys: Array) -> Any:
-            return jax.lax.scan(once, carry, keys)
-
+        loop = functools.partial(jax.lax.scan, once)
+        on_each_device = jax.shard_map(
+            loop, mesh=mesh, in_specs=everywhere, out_specs=everywhere, check_vma=False
+        )
         keys = jax.random.split(jax.random.fold_in(jax.random.key(seed), call), ITERATIONS)
         (learners, _), made = on_each_device((learners, done), keys)
         return learners, made.sum()

@@ -94,7 +94,8 @@ class Env(pgx.Env):  # type: ignore[misc]
         Args:
             key: decides all its deals, whatever moves are made.
         """
-        return self._init(jax.random.bits(key, (2,), jnp.uint32))
+        state: State = self._init(jax.random.bits(key, (2,), jnp.uint32))
+        return state
 
     def step(self, state: State, action: Array, key: Array | None = None) -> State:
         """Make a move. An illegal one ends the episode with Pgx's penalty.
@@ -110,7 +111,8 @@ class Env(pgx.Env):  # type: ignore[misc]
                 f"an action is one integer, not {slot.dtype} of shape {slot.shape}: "
                 "for a batch, use jax.vmap(env.step)"
             )
-        return self._step(state, slot.astype(jnp.int32))
+        after: State = self._step(state, slot.astype(jnp.int32))
+        return after
 
     def observe(self, state: State, player_id: Array | None = None) -> Array:
         """What a seat sees.
@@ -254,7 +256,7 @@ def make(
     for name in settings:
         raise TypeError(
             f"env500.jax has no setting {shown(name)}: it takes rules, episode, reward, max_hands, "
-            "must_bid, trick_reward, contracts and auto_reset. env500.BatchEnv has them all"
+            "must_bid, trick_reward, contracts and auto_reset. env500.BatchEnv has more"
         )
     for name, value in as_rules(rules).changes().items():
         if name not in _OPTIONS:

@@ -1,5 +1,6 @@
 """The two networks of a weights file, to play inside `jit` or to save for the arena."""
 
+import itertools
 import os
 from pathlib import Path
 from typing import NamedTuple
@@ -71,6 +72,11 @@ class Networks(NamedTuple):
         if path.suffix != ".safetensors":
             raise ValueError(f"a weights file ends in .safetensors, and {path} does not")
         networks = jax.device_get({"bid": self.bid, "cards": self.cards})
+        for skill, shape in _SHAPES.items():
+            sizes = [shape.width, *(len(bias) for _, bias in networks[skill][:-1]), shape.outputs]
+            given = [(np.shape(weight), np.shape(bias)) for weight, bias in networks[skill]]
+            if given != (wanted := [((m, n), (m,)) for n, m in itertools.pairwise(sizes)]):
+                raise ValueError(f"the layers of {skill} have the shapes {given}, not {wanted}")
         if not all(np.abs(array).max() <= _LARGEST for array in jax.tree.leaves(networks)):
             raise ValueError("a weight is not finite in 16 bits: the network may have diverged")
         trained_on = (rules_text(as_rules(rules)),)

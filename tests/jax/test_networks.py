@@ -57,8 +57,10 @@ def test_a_temperature_is_saved_and_draws_as_numba_does(tmp_path):
     assert shares == pytest.approx(chances, abs=0.02)
 
 
-def test_a_network_that_has_diverged_is_not_saved(tmp_path):
+def test_a_network_that_could_not_be_loaded_is_not_saved(tmp_path):
     networks = small_networks()
+    with pytest.raises(ValueError, match="layers of cards have the shapes"):
+        networks._replace(cards=networks.bid).save(tmp_path / "mine.safetensors")
     networks.bid[0][1][0] = np.nan
     with pytest.raises(ValueError, match="diverged"):
         networks.save(tmp_path / "mine.safetensors")
