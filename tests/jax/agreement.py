@@ -3,7 +3,6 @@
 import collections
 
 import jax
-import jax.numpy as jnp
 import numpy as np
 
 import env500
@@ -13,16 +12,16 @@ from env500.engine.cards import CARDS
 from env500.engine.state import BID
 from env500.envs.curriculum import KINDS
 from env500.envs.settings import Settings
-from env500.jax.cards import pick
 from env500.jax.deal import Draw
 
 ROLES = env500.encodings.get("roles")
 JOKER_LEADS = ROLES.slots.index("JOKER") + 1
+DEALT_AT_ONCE = 32
 QUICK_TO_COMPILE = {"xla_backend_optimization_level": 0}
 
 
 class Following(env500.jax.Env):
-    """Its key is the deal that the Numba engine has just made. Nothing else is taken from there."""
+    """Its key is the deal that the Numba engine has just made."""
 
     def _draw(self, key):
         return Draw(key[:CARDS], key[CARDS], key[CARDS + 1], key)
@@ -76,42 +75,59 @@ def play_both(hands, games, seed=0, compiler_options=QUICK_TO_COMPILE, **setting
     def compiled(function):
         return jax.jit(jax.vmap(function), compiler_options=compiler_options)
 
-    init, restart = compiled(env._init), compiled(pick)
-    step = compiled(lambda state, slot, draw: env.step(state.replace(_key=draw), slot))
+    init = compiled(env._init)
+    step = compiled(env.step)
     observe_all = compiled(lambda state: jax.vmap(env.observe, (None, 0))(state, seats))
 
     def seen_by_all(states):
         seen, _ = numba.settings.observe(states.repeat(len(seats)), np.tile(seats, len(states)))
         return seen.reshape(len(states), len(seats), ROLES.size)
 
+    def restarted(state, ended):
+        """A few rows at a time, so that most games are not dealt in vain."""
+        state, rows = jax.tree.map(np.array, state), np.flatnonzero(ended)
+        for start in range(0, len(rows), DEALT_AT_ONCE):
+            some = np.resize(rows[start : start + DEALT_AT_ONCE], DEALT_AT_ONCE)
+            fresh = init(draws_of(numba.states[some]))
+            for field, values in zip(*map(jax.tree.leaves, (state, fresh)), strict=True):
+                field[some] = values
+        return state
+
     # The first matches start near their ends, where lone defenders can race each other home.
     scores = rng.choice([-440, 400, 470, 480, 480, 490], (games, env.rules.sides))
     shown = batch.reset(options={"scores": scores})
-    state = init(draws_of(numba.states))
-    state = state.replace(_match=state._match._replace(scores=jnp.array(scores)))
-    state = state.replace(observation=np.asarray(observe_all(state))[np.arange(games), shown.seat])
+    state = init(draws_of(numba.states[:DEALT_AT_ONCE]))
+    state = restarted(
+        jax.tree.map(lambda x: np.resize(x, (games, *x.shape[1:])), state), [1] * games
+    )
+    state._match.scores[:] = scores
+    assert_same("first observations", seen := observe_all(state), seen_by_all(numba.states))
+    state.observation[:] = np.asarray(seen)[np.arange(games), shown.seat]
     while met["hands"] < hands:
         assert_same("seats", state.current_player, shown.seat)
         assert_same("masks", state.legal_action_mask, shown.action_mask)
         assert_same("observations", state.observation, shown.observation)
-        assert_same("other seats' observations", observe_all(state), seen_by_all(numba.states))
 
-        slots, before = choose(shown.action_mask), numba.states.copy()
+        slots = choose(shown.action_mask)
+        hand_numbers, contracts = (
+            numba.states["hand_number"].copy(),
+            numba.states["contract"].copy(),
+        )
         shown = batch.step(slots)
-        draws, ended = draws_of(numba.states), shown.terminated | shown.truncated
-        state = step(state, slots, draws)
+        ended = shown.terminated | shown.truncated
+        is_over = ended | (numba.states["hand_number"] != hand_numbers)
+        state._key[is_over] = draws_of(numba.states[is_over])
+        state = step(state, slots)
         assert_same("terminations", state.terminated, shown.terminated)
         assert_same("truncations", state.truncated, shown.truncated)
         np.testing.assert_allclose(state.rewards, shown.rewards, rtol=1e-6, atol=1e-7)
-        if ended.any():
-            last = np.asarray(observe_all(state))[ended]
-            assert_same("last observations", last, seen_by_all(numba.finals[ended]))
-            state = restart(ended, init(draws), state)
+        seen = seen_by_all(numba.states)
+        seen[ended] = seen_by_all(numba.finals[ended])
+        assert_same("all seats' observations", observe_all(state), seen)
+        state = restarted(state, ended)
 
-        is_over = ended | (numba.states["hand_number"] != before["hand_number"])
-        contracts = before["contract"][is_over]
-        met.update(np.array(env500.ACTIONS)[contracts].tolist())
-        met["hands"] += len(contracts)
+        met.update(env500.ACTIONS[contract] for contract in contracts[is_over])
+        met["hands"] += int(is_over.sum())
         met["joker leads"] += int((slots >= JOKER_LEADS).sum())
         met["dealt contracts"] += int((is_over & (numba.states["phase"] != BID)).sum())
         met["truncated"] += int(shown.truncated.sum())
