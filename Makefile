@@ -23,6 +23,7 @@ lint: .venv/with-dev
 
 bench: .venv/with-bench
 	$(BIN)/python benchmarks/speed.py
+	$(BIN)/python benchmarks/jax_speed.py
 	$(BIN)/python benchmarks/sb3.py
 	$(BIN)/python benchmarks/footprint.py
 	$(BIN)/python benchmarks/solver.py

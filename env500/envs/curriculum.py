@@ -34,14 +34,14 @@ _BIDS_IN = np.array([(1 << np.flatnonzero(suit == STRAIN)).sum() for suit in ran
 
 # What each card adds to a hand's fitness: for each suit as trumps, for no-trump and for misère.
 _FOR_MISERE = NO_TRUMP + 1
-_FITNESS = np.zeros((_FOR_MISERE + 1, CARDS), np.int64)
+FITNESS = np.zeros((_FOR_MISERE + 1, CARDS), np.int64)
 for _suit in range(SUITS):
     _as_trump = 6 + np.maximum(0, 5 - DEPTH[_suit])
-    _FITNESS[_suit] = np.where(
+    FITNESS[_suit] = np.where(
         SUIT_OF[_suit] == _suit, _as_trump, np.maximum(0, 6 - 4 * DEPTH[_suit])
     )
-_FITNESS[NO_TRUMP] = [*(max(0, 4 - (ACE - rank)) for _, rank in FACES), 6]
-_FITNESS[_FOR_MISERE] = [*(-((rank - 4) ** 2) for _, rank in FACES), -200]
+FITNESS[NO_TRUMP] = [*(max(0, 4 - (ACE - rank)) for _, rank in FACES), 6]
+FITNESS[_FOR_MISERE] = [*(-((rank - 4) ** 2) for _, rank in FACES), -200]
 
 
 def contract_limits(shares: Mapping[str, float] | None, rules: Rules) -> Array:
@@ -119,7 +119,7 @@ def _fittest(state: State, first_use: int, last_use: int, first_turn: int) -> tu
         for use in range(first_use, last_use + 1):
             fitness, cards = 0, int(state.hands[seat])
             while cards:
-                fitness += _FITNESS[use, first_bit(cards)]
+                fitness += FITNESS[use, first_bit(cards)]
                 cards &= cards - 1
             if fitness > best:
                 best = fitness

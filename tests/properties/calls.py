@@ -9,6 +9,7 @@ import numpy as np
 import torch
 
 import env500
+import env500.jax
 from env500 import (
     BatchEnv,
     Deal,
@@ -434,6 +435,16 @@ CALLS = {
         training.export,
         {"module": torch.nn.Linear(ROLES.size, 85), "path": "net.onnx", "encoding": "roles"}
         | {"rules": "basic", "temperature": 1.0},
+    ),
+    "make": lambda: (
+        env500.jax.make,
+        {"rules": "club", "episode": "match", "reward": "win", "max_hands": 2, "must_bid": True}
+        | {"trick_reward": 20, "contracts": {"ten": 0.1}, "auto_reset": True},
+    ),
+    "load networks": lambda: (env500.jax.load, {"agent": "natural"}),
+    "Networks.save": lambda: (
+        env500.jax.load("natural").save,
+        {"path": "net.safetensors", "rules": "basic"},
     ),
     "SB3VecEnv.seed": lambda: (sb3().seed, {"seed": 0}),
     "SB3VecEnv.set_options": lambda: (sb3().set_options, {"options": OPTIONS}),

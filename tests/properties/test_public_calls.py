@@ -35,6 +35,10 @@ HOOKS |= {f"Iteration.{name}" for name in ("by_seat", "collector", "scheduled")}
 METHODS = ("Method", "Imitate", "Labels", "Improve")
 HOOKS |= {f"{kind}.{name}" for kind in METHODS for name in ("collect", "loss")}
 HOOKS |= {"PPO.loss"}
+# These take JAX's arrays, or are Pgx's. tests/jax has their refusals.
+HOLDERS |= {"Env", "State"}
+HOOKS |= {"Env.init", "Env.step", "Env.observe", "Env.game", "State.save_svg"}
+HOOKS |= {"Networks", "Networks.logits", "Networks.act"}
 # The package calls these on agents, with what it has already checked.
 INTERNAL = {"act_stepwise", "agent_for", "check_rules", "names_part", "warnings_for"}
 INTERNAL |= {"tempered"}

@@ -80,6 +80,24 @@ def _in_one_page(words: Array) -> Array:
     return room[start : start + len(words)]
 
 
+def rounded(encoding: Encoding, networks: dict[str, Layers]) -> dict[str, Layers]:
+    """Plain layers that give the logits that the kernel does, for another engine to run."""
+    unpacked = {}
+    for skill, shape in Shape.of_both(encoding).items():
+        joined = _bars(encoding, shape.inputs)
+        words, _, widths, _ = _Packed.of(networks[skill], joined)
+        matrices = np.split(words, np.cumsum(widths[:-1] * widths[1:] // 2)[:-1])
+        layers = []
+        for matrix, inputs, (weight, bias) in zip(matrices, widths, networks[skill], strict=False):
+            pairs = matrix.reshape(-1, inputs, _HALF).transpose(0, 2, 1)
+            whole = np.stack([pairs << 16, pairs], axis=1).reshape(-1, inputs).view(np.float32)
+            layers.append((whole[: len(weight), : weight.shape[1]], bias))
+        sums = layers[0][0]
+        sums[:, 1:] -= sums[:, :-1] * joined[:-1]
+        unpacked[skill] = layers
+    return unpacked
+
+
 class Perceptrons:
     """The bidding network and the card network as one policy."""
 
