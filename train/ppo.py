@@ -3,7 +3,7 @@
 python train/ppo.py                                # the whole game
 env500 arena ppo.onnx rules
 python train/ppo.py --steps 4000000 --learn play   # discards and card play, while `rules` bids
-python train/ppo.py --steps 4000000 --rules tiny --width 32 --no-aids --mmd   # an agent that mixes
+python train/ppo.py --steps 6000000 --rules tiny --width 32 --no-aids --mmd   # an agent that mixes
 
 On one machine, the same steps and seed give the same agent.
 """

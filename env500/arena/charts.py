@@ -155,7 +155,7 @@ def crossplay(names: Sequence[str], results: Sequence[Sequence[Result]], summary
         corner = place - 0.5, place - 0.5
         axes.add_patch(Rectangle(corner, 1, 1, fill=False, ec=ORANGE, lw=2, clip_on=False))
     axes.set_xticks(places, [str(place + 1) for place in places])
-    axes.set_yticks(places, [f"{label(name)}  {place}" for place, name in enumerate(names, 1)])
+    axes.set_yticks(places, [f"{place}: {label(name)}" for place, name in enumerate(names, 1)])
     axes.set_xlabel("its partner")
     axes.tick_params(length=0, labelsize=9)
     axes.spines[:].set_visible(False)
