@@ -40,7 +40,6 @@ from env500.engine.cards import (
     KITTY_SIZE,
     NO_TRUMP,
     STRAINS,
-    SUIT_CARDS,
     SUITS,
     holds,
     suit_cards,
@@ -268,10 +267,11 @@ _KINDS = ("suit", "NT", "MISERE", "OPEN_MISERE")
 # fmt: off
 _FEATURES = (
     _bidding_bar("trump_length", 7, "how many trumps the hand would hold in each suit, as a bar",
-                 lambda seen, suit: count(_own_cards(seen) & SUIT_CARDS[suit, suit]),
+                 lambda seen, suit: count(_own_cards(seen) & suit_cards(suit, suit)),
                  rows=SUIT_WORDS),
     _bidding_bar("trump_honours", 4, "how many of those would be among the top five, as a bar",
-                 lambda seen, suit: count(_own_cards(seen) & _TOP_TRUMPS[suit]), rows=SUIT_WORDS),
+                 lambda seen, suit: count(_own_cards(seen) & int(_TOP_TRUMPS[suit])),
+                 rows=SUIT_WORDS),
     _bidding_bar("aces", SUITS, "own aces, as a bar", lambda seen: count(_own_cards(seen) & _ACES)),
     _bidding_bar("standing_value", 26, "the standing bid's value in twenties, as a bar",
                  lambda seen: value_of(seen.state.rules, seen.state.contract) // _VALUE_STEP),

@@ -22,7 +22,7 @@ def current(pickled: Array, dtype: np.dtype[np.void]) -> Array:
         return np.frombuffer(bytearray(pickled.tobytes()), dtype)
     records = np.zeros(len(pickled), dtype)
     _copy_fields(pickled, records)
-    if dtype == STATE and "shown" not in pickled.dtype.names:
+    if dtype == STATE and "shown" not in (pickled.dtype.names or ()):
         _recall_shown(records)
     return records
 

@@ -28,7 +28,7 @@ if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_pool.cache_clear)  # the threads stay behind
 
 
-def in_chunks(work: Callable[[int, int], None], size: int, threads: int, chunk: int) -> None:
+def in_chunks(work: Callable[[int, int], object], size: int, threads: int, chunk: int) -> None:
     """`work(start, stop)` over `range(size)`. Threads help themselves, so a slow one does less."""
     starts = iter(range(0, size, chunk))
 
