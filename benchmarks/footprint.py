@@ -73,10 +73,9 @@ def run(code: str, cache: str) -> tuple[float, str]:
 
 def main() -> None:
     print(f"{machine()}\n\n| CPU time | First time | Afterwards |\n|---|--:|--:|")
+    example, *_ = re.findall(r"```python\n(.*?)```", README.read_text("utf-8"), re.S)
     starts = {
-        "The README's example": re.findall(r"```python\n(.*?)```", README.read_text("utf-8"), re.S)[
-            0
-        ],
+        "The README's example": example,
         "`env500 arena neural rules`": ARENA,
         "`BatchEnv`, to its first step": OURS + FIRST_STEP,
         "Pgx Leduc, to its first step": PGX + FIRST_STEP,

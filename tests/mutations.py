@@ -104,7 +104,7 @@ _BY_MODULE = {
         "shuffle_is_biased": ("draw(key, left), left)", "draw(key, left), left - 1)"),
         "one_hand_too_many": ("+ 1 < max_hands", "< max_hands"),
         "play_goes_on_after_a_win": ("state.match_winner == NOBODY and ", ""),
-        "voids_outlast_the_hand": (" = state.voids[seat]", ""),
+        "voids_outlast_the_hand": ("state.voids[seat] = ", ""),
         "points_outlast_the_hand": (" = state.points[side]", ""),
     },
     "packs": {
@@ -118,8 +118,11 @@ _BY_MODULE = {
             "hand & suit_cards(trump, led_suit) * (led_suit == NO_SUIT)",
         ),
         "joker_led_without_a_suit": ("(hand ^ JOKER_BIT) | JOKER_LEADS", "hand | JOKER_LEADS"),
-        "joker_always_names_spades": ("play - CARDS if", "0 if"),
-        "left_bower_leads_its_printed_suit": ("suit_of(trump, play)", "suit_of(4, play) % 4"),
+        "joker_always_names_spades": ("play - CARDS, suit_of", "0, suit_of"),
+        "left_bower_leads_its_printed_suit": (
+            "suit_of(trump, card_of(play))",
+            "suit_of(4, card_of(play)) % 4",
+        ),
         "defender_sits_out_misere": (
             "partner_of(state.rules, state.bidder)",
             "clockwise(state.rules, state.bidder, 1)",
