@@ -224,7 +224,7 @@ for _name, (_path, _old, _new) in _APART.items():
     MUTATIONS[f"apart_{_name}"] = Mutation(_module, _old, _new, _package, AGREEMENT_TESTS)
 
 
-def run_tests(folder, tests, first=""):
+def run_tests(folder, tests, first="", patience=PATIENCE):
     """Pytest's exit status and output. The tests named like the module `first` run first."""
     files = sorted(tests, key=lambda file: first.rstrip("s") not in file)
     options = ["-x", "-q", "-rf", "--tb=short", "--noconftest", "--import-mode=importlib"]
@@ -237,10 +237,10 @@ def run_tests(folder, tests, first=""):
             env=variables,
             capture_output=True,
             text=True,
-            timeout=PATIENCE,
+            timeout=patience,
         )
     except subprocess.TimeoutExpired:
-        return None, f"no result in {PATIENCE} s"
+        return None, f"no result in {patience} s"
     return done.returncode, done.stdout + done.stderr
 
 
@@ -282,7 +282,7 @@ def main():
         sound = Path(temporary) / "sound"
         copy_sources(sound, "env500", "tests")
         tests = dict.fromkeys(test for name in names for test in MUTATIONS[name].tests)
-        status, output = run_tests(sound, tests)
+        status, output = run_tests(sound, tests, patience=None)  # it compiles for them all
         if status != 0:
             raise SystemExit(f"{output}\nThe tests fail before anything is broken.")
         for name in names:
