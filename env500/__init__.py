@@ -17,6 +17,7 @@ from env500.envs.rollout import Rollout
 from env500.game.deal import Deal
 from env500.game.game import Game, HandResult
 from env500.game.hands import Hands
+from env500.game.holding import Holding
 from env500.game.notation import ACTIONS, IllegalActionError, NotationError
 from env500.game.position import Move, Trick
 from env500.game.rules import Rules
@@ -45,6 +46,7 @@ __all__ = [
     "Game",
     "HandResult",
     "Hands",
+    "Holding",
     "IllegalActionError",
     "MatchOdds",
     "Move",

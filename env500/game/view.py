@@ -12,6 +12,7 @@ from env500.engine.native import Array
 from env500.engine.seats import SEATS, TEAMS
 from env500.engine.state import STATE
 from env500.game.encoders import Encoded, Encoder, encoder
+from env500.game.holding import Holding, holding_of
 from env500.game.notation import card_names
 from env500.game.position import Position, legal_in, seat_or_none
 from env500.legacy.layouts import current, renamed
@@ -62,6 +63,11 @@ class View(Position):
     def hand(self) -> tuple[str, ...]:
         """The seat's cards: trumps first, each suit from the top down."""
         return card_names(self.state["hands"][self.seat], self.state["trump"])
+
+    @property
+    def holding(self) -> Holding:
+        """The hand and the auction, as a bidder counts them."""
+        return holding_of(self.states, 0)
 
     @property
     def kitty(self) -> tuple[str, ...]:
@@ -153,6 +159,11 @@ class Views:
         masks = np.empty((len(self), ACTION_COUNT), np.int8)
         write_masks(self.states, masks)
         return masks
+
+    @property
+    def holding(self) -> Holding:
+        """Each view's `holding`, as arrays with a row for each."""
+        return holding_of(self.states, slice(None))
 
     @property
     def seed(self) -> Array:
