@@ -9,7 +9,7 @@ from env500.agents.base import Agent, checked_chances, turns_of
 from env500.engine.actions import ACTION_COUNT
 from env500.engine.native import Array
 from env500.engine.seats import SEATS, TEAMS
-from env500.engine.state import PLAY
+from env500.engine.state import BID, PLAY
 from env500.game.notation import action_array
 from env500.game.rules import Rules, rules_in
 from env500.game.view import Views
@@ -95,6 +95,14 @@ class Parts(_Composite):
 
     def _member_for(self, seat: int, phase: int) -> Agent:
         return self._members[phase]
+
+
+class SharedCards(_Composite):
+    """An agent, and the table's card player, who takes over unless the agent names its own."""
+
+    def _member_for(self, seat: int, phase: int) -> Agent:
+        agent, cards = self._members
+        return agent if phase == BID or agent.names_part(seat, phase) else cards
 
 
 class Seats(_Composite):

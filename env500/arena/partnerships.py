@@ -73,7 +73,12 @@ class CrossPlay:
         """What `--json` prints."""
         first = self.results[0][0]
         run = {"version": JSON_VERSION, "rules": first.rules, "scenario": first.scenario}
-        run |= {"seed": first.seed, "deals": first.deals, "opponents": first.b}
+        run |= {
+            "seed": first.seed,
+            "deals": first.deals,
+            "opponents": first.b,
+            "cards": first.cards,
+        }
         means = {name: getattr(self, name)._asdict() for name in ("home", "crossed", "gap")}
         found: dict[str, Any] = plain(
             run | means | {"teams": self._teams(), "warnings": self.warnings}

@@ -16,6 +16,7 @@ from env500.arena.results import (
     size_text,
     warning_lines,
 )
+from env500.arena.split import Part
 from env500.arena.stats import FEW_DEALS
 from env500.engine.actions import CALLS, HIGHEST_LEVEL, LOWEST_LEVEL, MISERE
 from env500.engine.seats import SEATS, TEAMS
@@ -30,6 +31,7 @@ Spelling = Callable[[str], str]
 """How cards and calls are shown. The terminal leaves them as commands take them."""
 
 _SWINGS_SHOWN = 10
+_CALLS_SHOWN = 3
 _MARK = b'<meta name="generator" content="env500 arena report'
 
 
@@ -179,6 +181,26 @@ def contracts(profiles: Sequence[Profile], spell: Spelling = str) -> TextTable:
     return TextTable(title, ["", *(escaped(profile.name) for profile in profiles)], rows)
 
 
+def _gain_text(result: Result, part: Part) -> str:
+    scale = 100 if result.in_matches else 1
+    return figure_text(scale * part.gain, (scale * part.ci95[0], scale * part.ci95[1]))
+
+
+def split(result: Result, spell: Spelling = str) -> TextTable:
+    """Each kind of difference, with its largest calls."""
+
+    def row(part: Part, indent: str = "") -> list[str]:
+        figures = f"{part.deals:,}", _gain_text(result, part), str(part.examples[0].deal)
+        return [indent + spell(part.what), *figures]
+
+    rows = []
+    for kind in result.split:
+        rows += [row(kind), *(row(part, "  ") for part in kind.parts[:_CALLS_SHOWN])]
+    unit = "% of matches" if result.in_matches else "a hand"
+    title = f"Where A ({result.a}) gains on B ({result.b})"
+    return TextTable(escaped(title), ["A first...", "deals", f"{unit} [95%]", "e.g."], rows)
+
+
 def swings(result: Result) -> TextTable:
     sides = range(result.rules.sides)
 
@@ -224,6 +246,8 @@ def save(outcome: ArenaOutcome, path: Path) -> None:
         first=outcome.results[0],
         headline=headline(outcome),
         standings=standings(outcome) if isinstance(outcome, Tournament) else None,
+        split=split(outcome.results[0], _in_symbols) if outcome.results[0].split else None,
+        calls_shown=_CALLS_SHOWN,
         regrets=regrets(outcome, _in_symbols),
         habits=habits(outcome.profiles),
         contracts=contracts(outcome.profiles, _in_symbols),
@@ -233,7 +257,7 @@ def save(outcome: ArenaOutcome, path: Path) -> None:
 
 
 def _in_symbols(codes: str) -> str:
-    """Cards, calls or strains, as players write them."""
+    """Cards, calls or strains, as players write them. Other words stay as they are."""
     words = (spelt(code) if code in ACTIONS else SYMBOLS.get(code, code) for code in codes.split())
     return " ".join(words)
 

@@ -9,20 +9,24 @@ from env500.arena.hands_file import HandsFile, PairHands, columns, frame
 from env500.arena.profiles import Contracts, Profile
 from env500.arena.regret import Cost
 from env500.arena.schedule import Played
-from env500.arena.stats import Interval
+from env500.arena.split import Example, Part
+from env500.arena.stats import USUAL_MARGIN, Interval, samples_to_settle
 from env500.engine.seats import TEAMS
 from env500.engine.state import STATE
 from env500.game.game import HandResult
 from env500.game.rules import Rules, rules_text
 from env500.legacy.layouts import current
 from env500.render.text import escaped
-from env500.support.checks import as_path, require_extra
+from env500.support.checks import as_path, real, require_extra, shown
 
 if TYPE_CHECKING:
     import pandas
     from matplotlib.figure import Figure
 
 JSON_VERSION = 1
+_NOT_IN_JSON = ("kept", "seconds")  # so that a seed gives the same line
+_LEAST_MARGIN = 1e-6
+_UNITS_OF_TIME = (("days", 86_400), ("hours", 3600), ("minutes", 60))
 
 
 class CurvePoint(NamedTuple):
@@ -52,6 +56,33 @@ class Rating(NamedTuple):
     name: str
     rating: float
     ci95: Interval
+
+
+class Needed(NamedTuple):
+    """What it would take to settle a difference."""
+
+    margin: float
+    more: int
+    """Deals, or sequences of deals, beyond those played. It is 0 if there were enough."""
+    seconds: float
+    """For those, at the run's own pace."""
+    in_matches: bool
+
+    def __repr__(self) -> str:
+        size = (
+            f"{100 * self.margin:g}% of matches" if self.in_matches else f"{self.margin:g} a hand"
+        )
+        if not self.more:
+            return f"These were enough to settle a difference of {size}"
+        more = f"{self.more:,} more {'matches from every side' if self.in_matches else 'deals'}"
+        return f"To settle a difference of {size} would take {more}, in {_time_text(self.seconds)}"
+
+
+def _time_text(seconds: float) -> str:
+    for unit, size in _UNITS_OF_TIME:
+        if seconds >= 2 * size:
+            return f"about {seconds / size:,.0f} {unit}"
+    return f"about {seconds:.0f} seconds" if seconds >= 2 else "a second or two"
 
 
 class ArenaOutcome:
@@ -141,6 +172,29 @@ class Result(ArenaOutcome):
     scenario: str | None = None
     warnings: tuple[str, ...] = ()
     """A sentence for each agent that hardly ever bid, or threw in most of its hands."""
+    cards: str | None = None
+    """The card player that both were given, if any."""
+    split: tuple[Part, ...] = ()
+    """Its gain, by the first move at which the tables parted. A round robin's pairs have none."""
+    deviation: float | None = None
+    """The standard deviation of one deal's result."""
+    seconds: float = dataclasses.field(default=0.0, compare=False)
+    """How long the run's deals took to play."""
+
+    def needed(self, margin: float | None = None) -> Needed:
+        """How many more deals would settle a difference of some size, and how long they would take.
+
+        With that many in all, a true difference of that size gives an interval that excludes par
+        four times in five.
+
+        Args:
+            margin: in points per hand (2 by default) or, for matches, in win rate (0.02).
+        """
+        size = checked_margin(margin, self.in_matches)
+        if self.deviation is None:
+            raise ValueError("an earlier release made this result, and kept no deviation")
+        more = max(0, samples_to_settle(self.deviation, size) - self.deals)
+        return Needed(size, more, self.seconds * more / self.deals, self.in_matches)
 
     @property
     def results(self) -> tuple["Result", ...]:  # type: ignore[override]
@@ -207,6 +261,14 @@ class Tournament(ArenaOutcome):
         return "\n".join([escaped(summary), *warning_lines(self.warnings)])
 
 
+def checked_margin(margin: float | None, matches: bool) -> float:
+    size = USUAL_MARGIN[matches] if margin is None else real("margin", margin)
+    if not _LEAST_MARGIN <= size < (1 if matches else math.inf):
+        unit = "a share of matches, such as 0.02" if matches else "in points per hand"
+        raise ValueError(f"margin must be above 0, and {unit}, not {shown(margin)}")
+    return size
+
+
 def warning_lines(warnings: tuple[str, ...]) -> list[str]:
     return [f"Warning: {warning}" for warning in warnings]
 
@@ -223,7 +285,8 @@ def size_text(result: Result) -> str:
     group = "pair" if result.rules.sides == TEAMS else "trio"
     unit = f"{group}{{}} of matches" if result.in_matches else "duplicate deal{}"
     plural = "" if result.deals == 1 else "s"
-    return f"{result.deals:,} {unit.format(plural)} under {rules_text(result.rules)}"
+    cards = f", with the cards played by {escaped(result.cards)}" if result.cards else ""
+    return f"{result.deals:,} {unit.format(plural)} under {rules_text(result.rules)}{cards}"
 
 
 def plain(value: Any) -> Any:
@@ -232,8 +295,8 @@ def plain(value: Any) -> Any:
         return value.as_stored()
     if dataclasses.is_dataclass(value):
         names = (field.name for field in dataclasses.fields(value))
-        return {name: plain(getattr(value, name)) for name in names if name != "kept"}
-    if isinstance(value, Contracts | Cost | CurvePoint | Rating):
+        return {name: plain(getattr(value, name)) for name in names if name not in _NOT_IN_JSON}
+    if isinstance(value, Contracts | Cost | CurvePoint | Example | Rating):
         return plain(value._asdict())
     if isinstance(value, dict):
         return {key: plain(item) for key, item in value.items()}

@@ -5,14 +5,17 @@ import dataclasses
 import functools
 import itertools
 import os
-from collections.abc import Callable, Generator, Mapping, Sequence
+import time
+from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from concurrent.futures import BrokenExecutor, Executor
 from typing import Any, TypedDict, TypeVar, Unpack
 
 import numpy as np
+from numba.core.event import install_timer
 
 from env500.agents.asking import DEFAULT_TIME_LIMIT, checked_time_limit
 from env500.agents.base import Agent, AgentError, warn_of_unmet_rules
+from env500.agents.composite import SharedCards
 from env500.agents.loading import AgentLike, load
 from env500.arena.deal_file import SavedDeals, packed, read_deals
 from env500.arena.hands_file import PairHands
@@ -21,7 +24,7 @@ from env500.arena.profiles import new_counts, profile
 from env500.arena.regret import regret_of, review
 from env500.arena.results import Rating, Result, Tournament
 from env500.arena.schedule import Failure, Played, Schedule
-from env500.arena.stats import LARGE_SWING, SequentialTest, decide
+from env500.arena.stats import LARGE_SWING, USUAL_MARGIN, SequentialTest, decide
 from env500.arena.tally import Score, Tally, over_par, scores
 from env500.engine.seats import TEAMS
 from env500.envs.settings import DEFAULT_MAX_HANDS, MOST_HANDS
@@ -44,10 +47,6 @@ _MOST_DEALS = 10**12
 _MOST_AGENTS = 64
 _MOST_REVIEWED = 100_000
 
-# A sequential test's default margin and imagined sample, by whether matches are played. They are
-# in points per hand, or in win rate above par.
-_TEST_SCALES = {False: (2.0, LARGE_SWING), True: (0.02, 1.0)}
-
 
 class ArenaOptions(TypedDict, total=False):
     """`compare` describes them."""
@@ -59,6 +58,7 @@ class ArenaOptions(TypedDict, total=False):
     rules: RulesLike | None
     max_hands: int
     scenario: ScenarioLike
+    cards: AgentLike | None
     regret: int
     judge: AgentLike | None
     keep_hands: bool
@@ -112,8 +112,10 @@ def compare(
             `deals`, or else those that the agents were trained on, or else the Australian.
         max_hands: where a match is truncated.
         scenario: a `Scenario` for every deal, or for the first hand of every match.
+        cards: discards and plays for every agent that does not name its own card play, so that
+            only the bidding differs.
         regret: review every call of this many deals or matches, for each profile's `regret`.
-        judge: the card player for `regret`, by default `rules`.
+        judge: the card player for `regret`: by default `cards`, or else `rules`.
         keep_hands: keep every hand, for `hands()`.
         time_limit: seconds that your own agents get for one view, or for one batch.
         workers: processes; by default all cores, once a run is long enough to gain by them.
@@ -180,9 +182,9 @@ class Run:
             one_of("setting", name, ArenaOptions.__annotations__)
         self._settings, self._test, self._record = settings, test, record
         named = by_name(agents)
-        self._names, loaded = list(named), list(named.values())
-        self._schedule, self._span, self._given = _plan(loaded, settings, test)
-        rules = self._schedule.rules
+        self._names = list(named)
+        self._schedule, self._span, self._given = _plan(list(named.values()), settings, test)
+        rules, loaded = self._schedule.rules, self._schedule.agents
         if round_robin and rules.sides > TEAMS:
             self._schedule = dataclasses.replace(self._schedule, both_ways=True)
         warn_of_unmet_rules([*loaded, self._schedule.judge], rules)
@@ -190,18 +192,20 @@ class Run:
         keep = flag("keep_hands", settings.get("keep_hands", False))
         function_or_none("progress", settings.get("progress"))
         self.tallies = [
-            Tally(self._schedule, pair, self._names, keep) for pair in self._schedule.pairs
+            Tally(self._schedule, pair, self._names, keep, split=not round_robin)
+            for pair in self._schedule.pairs
         ]
         self._ratings = [Score(self._matches, rules.sides * (len(loaded) - 1)) for _ in loaded]
         self._verdict = None if test is None else "undecided"
-        self._done, self._complete = 0, False
+        self._done, self._seconds, self._complete = 0, 0.0, False
         self._to_review = integer("regret", settings.get("regret", 0), 0, _MOST_REVIEWED)
         self._reviewable: list[list[Played]] = []  # by deal and pair
 
     def finish(self, report: Callable[[], Found]) -> Found:
         stop: ArenaError | Interrupted
         try:
-            self._play()
+            with self._timed():
+                self._play()
             if self._to_review:
                 self._review()
             self._complete = True
@@ -220,6 +224,16 @@ class Run:
             stop.__cause__ = error
         stop.result = report() if self._done else None
         raise stop
+
+    @contextlib.contextmanager
+    def _timed(self) -> Iterator[None]:
+        began = time.monotonic()
+        compiling: list[float] = []  # or loading kernels, which a longer run would do no more of
+        try:
+            with install_timer("numba:compiler_lock", compiling.append):
+                yield
+        finally:
+            self._seconds = max(0.0, time.monotonic() - began - sum(compiling))
 
     def _spread(
         self, task: Callable[..., Done], span: tuple[int, int], size: int, **how: Any
@@ -261,7 +275,7 @@ class Run:
     def _until_settled(self, played: list[Played]) -> list[Played]:
         if self._test is None:
             return played
-        margin, largest = _TEST_SCALES[self._matches]
+        margin, largest = USUAL_MARGIN[self._matches], 1.0 if self._matches else LARGE_SWING
         unit = self._schedule.rules.sides**2  # of a sample, for each point or share over par
         samples, margin = over_par(played[0], self._matches), self._test.margin or margin
         before = self.tallies[0].lead
@@ -290,8 +304,8 @@ class Run:
         return self._results()[0]
 
     def _results(self) -> tuple[Result, ...]:
-        pairs = len(self.tallies)
-        return tuple(tally.result(pairs, self._verdict, self._complete) for tally in self.tallies)
+        run = len(self.tallies), self._verdict, self._complete, self._seconds
+        return tuple(tally.result(*run) for tally in self.tallies)
 
     def tournament(self) -> Tournament:
         size = len(self._names)
@@ -338,6 +352,8 @@ class Run:
             again["deals"] = 1
         if schedule.scenario is not None:
             again["scenario"] = str(schedule.scenario)
+        if schedule.cards is not None:
+            again["cards"] = schedule.cards
         if schedule.time_limit != DEFAULT_TIME_LIMIT:
             again["time_limit"] = schedule.time_limit
         return again
@@ -353,7 +369,8 @@ def _plan(
     max_hands = integer("max_hands", settings.get("max_hands", DEFAULT_MAX_HANDS), 1, MOST_HANDS)
     if isinstance(deals, str | os.PathLike):
         deals = read_deals(deals)
-    rules = rules_for(agents, settings.get("rules"), deals)
+    cards = None if settings.get("cards") is None else load(settings["cards"])
+    rules = rules_for([*agents, cards] if cards else agents, settings.get("rules"), deals)
     given: list[Any] | None = None
     if matches is not None:
         stop = first + integer("matches", matches, 1, _MOST_DEALS)
@@ -371,13 +388,14 @@ def _plan(
         raise ValueError("the deals are given, so a scenario can set only the scores")
     conditions_of(scenario, rules)
     schedule = Schedule(
-        agents=tuple(agents),
+        agents=tuple(SharedCards(one.name, one, cards) if cards else one for one in agents),
         rules=rules,
         seed=seed_or_random(settings.get("seed", 0)),
         max_hands=None if matches is None else max_hands,
-        judge=None if judge is None else load_player(judge),
+        judge=cards if judge is None else load_player(judge),
         time_limit=checked_time_limit(settings.get("time_limit", DEFAULT_TIME_LIMIT)),
         scenario=scenario,
+        cards=cards.name if cards else None,
     )
     return schedule, (first, stop), given
 

@@ -93,6 +93,8 @@ class Schedule:
     both_ways: bool = False
     """Whether B plays alone against two of A as well. With teams, that tells nothing new."""
     scenario: Scenario | None = None
+    cards: str | None = None
+    """The name of the card player that the agents have been given."""
 
     @property
     def pairs(self) -> list[tuple[int, int]]:

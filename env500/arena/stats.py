@@ -15,6 +15,9 @@ ALPHA = 0.05
 _MIXTURE_SAMPLES = 1000  # an interval that allows for stopping is tightest at eight times this
 FEW_DEALS, _SOME_TIES = 20, 5
 LARGE_SWING = 500.0  # points per hand
+USUAL_MARGIN = {False: 2.0, True: 0.02}
+"""The least gain worth finding, by whether matches are played: in points per hand, or win rate."""
+_TO_SETTLE = 1.96 + 0.84  # standard errors, for a 95% interval to exclude 0 four times in five
 
 
 @dataclasses.dataclass
@@ -62,6 +65,10 @@ class Sums:
             errors = float(stdtrit(max(1, self.count - 1), 1 - alpha / 2))
         reach = errors * math.sqrt(self.variance / self.count)
         return (self.mean - reach) / scale, (self.mean + reach) / scale
+
+
+def samples_to_settle(deviation: float, difference: float) -> int:
+    return math.ceil((_TO_SETTLE * deviation / difference) ** 2)
 
 
 def mean_interval(samples: Array) -> Interval:

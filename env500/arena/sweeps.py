@@ -73,6 +73,7 @@ def sweep(
     grid: Mapping[str, Sequence[Any]] | None = None,
     scenarios: Sequence[ScenarioLike] | None = None,
     rules: RulesLike | Sequence[RulesLike] | None = None,
+    cards: AgentLike | None = None,
     deals: int | None = None,
     matches: int | None = None,
     seed: int = 0,
@@ -91,7 +92,7 @@ def sweep(
         grid: by parameter, the values to try.
         scenarios: a list of them, in which None stands for ordinary deals.
         rules: one rule set, or a list of them. The default is as for `compare`.
-        deals, matches, seed, workers, executor: as for `compare`, for each run.
+        cards, deals, matches, seed, workers, executor: as for `compare`, for each run.
         progress: is told the share done.
     """
     require_extra("a sweep", "analysis", "pandas")
@@ -103,15 +104,16 @@ def sweep(
     points = _points({} if grid is None else grid)
     make: Any = bidder
     agents = [load(make if grid is None else _made(make, point)) for point in points]
-    against = load(against)
+    against, players = load(against), [] if cards is None else [load(cards)]
     if not isinstance(rules, list | tuple):
-        rules = [rules_for([*agents, against], cast("RulesLike | None", rules))]
+        rules = [rules_for([*agents, against, *players], cast("RulesLike | None", rules))]
     conditions = _conditions(rules, scenarios, len(points))
     given = "deals" if matches is None else "matches", deals if matches is None else matches
     count = integer(given[0], DEFAULT_DEALS if given[1] is None else given[1], 1, _MOST_DEALS)
     shared = ArenaOptions(
         deals=deals, matches=matches, seed=seed, workers=workers, executor=executor
     )
+    shared["cards"] = next(iter(players), None)
 
     runs = [(condition, index) for condition in conditions for index in range(len(points))]
     rivals = len(runs) if grid is None else len(points)

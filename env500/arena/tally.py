@@ -10,6 +10,7 @@ from env500.arena.profiles import count_hands, new_counts, profile
 from env500.arena.regret import Charge, regret_of
 from env500.arena.results import CurvePoint, Result, Swing
 from env500.arena.schedule import Played, Schedule
+from env500.arena.split import Split
 from env500.arena.stats import LARGE_SWING, Interval, Sums, lead_interval, share_interval
 from env500.engine.native import Array
 from env500.engine.seats import NOBODY
@@ -54,6 +55,13 @@ class Score:
     def mean(self) -> float:
         return self.own.mean / self._plays
 
+    @property
+    def deviation(self) -> float:
+        """Of one deal's result. Two large swings are imagined, or ties would pass for certainty."""
+        swing = self._plays * LARGE_SWING
+        imagined = [0, self._plays] if self.matches else [-swing, swing]
+        return math.sqrt(self.own.with_samples(imagined).variance) / self._plays
+
     def interval(self, comparisons: int = 1, any_time: bool = False) -> Interval:
         if self.matches:
             return share_interval(self.own, self.not_lost, self._plays, comparisons, any_time)
@@ -62,7 +70,12 @@ class Score:
 
 class Tally:
     def __init__(
-        self, schedule: Schedule, pair: tuple[int, int], names: list[str], keep_hands: bool
+        self,
+        schedule: Schedule,
+        pair: tuple[int, int],
+        names: list[str],
+        keep_hands: bool,
+        split: bool,
     ) -> None:
         self._schedule, self._pair = schedule, pair
         self._names = [names[agent] for agent in pair]
@@ -72,6 +85,7 @@ class Tally:
         self.lead = Sums()  # over par
         self._single_hands = Sums()
         self._swings: list[Swing] = []
+        self._split = Split(schedule.rules.sides, self.matches) if split else None
         self._curve: list[CurvePoint] = []
         self._next_point = _FIRST_CURVE_POINT
         self._kept: list[Played] | None = [] if keep_hands else None
@@ -80,6 +94,8 @@ class Tally:
     def add(self, played: Played) -> None:
         own, theirs = scores(played, self.matches)
         self.lead.add(over_par(played, self.matches))
+        if self._split is not None:
+            self._split.add(played, own - self.matches)  # par is one match of each deal's
         while len(own):
             step = self._next_point - self.score.own.count
             self.score.add(own[:step], theirs[:step])
@@ -127,7 +143,9 @@ class Tally:
                 self._swings.append(Swing(int(played.deal[row]), number, int(points[index]), hands))
         self._swings = sorted(self._swings, key=lambda swing: -abs(swing.points))[:_SWINGS_KEPT]
 
-    def result(self, comparisons: int, verdict: str | None, complete: bool) -> Result:
+    def result(
+        self, comparisons: int, verdict: str | None, complete: bool, seconds: float
+    ) -> Result:
         schedule, score, names = self._schedule, self.score, self._names
         first, second = (
             profile(name, counts, regret_of(agent, self.charges))
@@ -162,4 +180,8 @@ class Tally:
             kept=self._kept,
             scenario=None if schedule.scenario is None else str(schedule.scenario),
             warnings=self._warnings(),
+            cards=schedule.cards,
+            split=self._split.parts() if self._split else (),
+            deviation=score.deviation,
+            seconds=seconds,
         )

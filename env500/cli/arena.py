@@ -6,7 +6,7 @@ import json
 import os
 import re
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, NoReturn
 
@@ -18,13 +18,29 @@ from env500.arena import ArenaError, Interrupted, Result, Tournament, partnershi
 from env500.arena.deal_file import read_deals
 from env500.arena.hands_file import HandsFile, check_destination, is_hands_file
 from env500.arena.ladders import DEALS, MATCHES, Climbed, climb, ladder_of
-from env500.arena.report import contracts, habits, headline, is_report, regrets, standings, swings
-from env500.arena.results import ArenaOutcome, figure_text, warning_lines
+from env500.arena.report import (
+    contracts,
+    habits,
+    headline,
+    is_report,
+    regrets,
+    split,
+    standings,
+    swings,
+)
+from env500.arena.results import ArenaOutcome, checked_margin, figure_text, warning_lines
 from env500.arena.running import DEFAULT_DEALS, ArenaOptions, Run
 from env500.arena.schedule import HANDS_IN_A_MATCH
 from env500.arena.stats import SequentialTest
-from env500.cli.options import JsonOption, RulesOption, SeedOption, TimeLimitOption, WorkersOption
-from env500.cli.output import complain, print_table, printable, progress_bar
+from env500.cli.options import (
+    CardsOption,
+    JsonOption,
+    RulesOption,
+    SeedOption,
+    TimeLimitOption,
+    WorkersOption,
+)
+from env500.cli.output import complain, print_table, printable, working
 from env500.envs.settings import DEFAULT_MAX_HANDS
 from env500.game.deal import Deal
 from env500.support.checks import integer, require_extra
@@ -38,6 +54,8 @@ _AGENTS_HELP = (
 )
 _FORCE_HELP = "Let --report and --hands replace files that the arena did not write."
 _SCENARIO_HELP = 'Conditions, as in "scores=450,300; holds 0=JOKER HJ; lengths 0=H5+; calls=6S".'
+_MARGIN_HELP = "The gain worth finding. It says how many deals that takes, unless --sequential."
+_WHY_HELP = "Print where the gain comes from, regret, habits and swings."
 _REGRET_HELP = "Review the calls of this many deals; with --why or --report, about 200 hands'."
 _REVIEWED_DEALS, _ONE_IN = 100, 20
 
@@ -52,13 +70,14 @@ def arena(
     rules: RulesOption = None,
     max_hands: Annotated[int, Option(help="Where a match is truncated.")] = DEFAULT_MAX_HANDS,
     sequential: Annotated[bool, Option("--sequential", help="Stop once it is settled.")] = False,
-    margin: Annotated[float | None, Option(help="The gain that --sequential must find.")] = None,
+    margin: Annotated[float | None, Option(help=_MARGIN_HELP)] = None,
+    cards: CardsOption = None,
     scenario: Annotated[str | None, Option(help=_SCENARIO_HELP)] = None,
-    why: Annotated[bool, Option("--why", help="Print regret, habits and swings.")] = False,
+    why: Annotated[bool, Option("--why", help=_WHY_HELP)] = False,
     regret: Annotated[int | None, Option(help=_REGRET_HELP)] = None,
     report: Annotated[Path | None, Option(help="Write an HTML page with charts.")] = None,
     hands: Annotated[Path | None, Option(help="Write every hand, as .csv or .parquet.")] = None,
-    judge: Annotated[str, Option(help="Card player for regret.")] = "rules",
+    judge: Annotated[str | None, Option(help="Card player for regret, if not --cards.")] = None,
     time_limit: TimeLimitOption = DEFAULT_TIME_LIMIT,
     workers: WorkersOption = None,
     as_json: JsonOption = False,
@@ -69,18 +88,19 @@ def arena(
         raise ValueError("name two agents or more, as in: env500 arena cautious rules")
     if matches is not None and (deals is not None or deal_file):
         raise ValueError("--matches goes with neither --deals nor --deal-file")
-    if judge != "rules" and not (why or report or regret):
+    if judge not in (None, "rules") and not (why or report or regret):
         raise ValueError("--judge belongs with --why or --report")
-    if len(agents) > 2 and sequential:
-        raise ValueError("--sequential compares two agents, not more")
-    if margin is not None and not sequential:
-        raise ValueError("--margin belongs with --sequential")
+    if len(agents) > 2 and (sequential or margin is not None):
+        raise ValueError("--sequential and --margin compare two agents, not more")
+    if margin is not None:
+        checked_margin(margin, matches is not None)
     test = SequentialTest(margin) if sequential else None
-    _check_outputs(report, hands, deal_file, [*agents, judge])
+    _check_outputs(report, hands, deal_file, [*agents, *filter(None, (judge, cards))])
     if regret is None:
         regret = _usual_review(len(agents), deals, matches) if why or report else 0
     settings = ArenaOptions(
         scenario=scenario,
+        cards=cards,
         regret=regret,
         rules=rules,
         deals=_given_deals(deal_file, first, deals) if deal_file else deals,
@@ -99,7 +119,7 @@ def arena(
                 claims.enter_context(claim(path, force, is_own))
         outcome, stop, unsaved = _play(agents, settings, test, hands)
         if outcome is not None:
-            _print_outcome(outcome, why, as_json)
+            _print_outcome(outcome, why, as_json, margin)
         if unsaved is not None:
             complain(str(unsaved))
         if outcome is not None and report:
@@ -130,13 +150,6 @@ def _usual_review(agents: int, deals: int | None, matches: int | None) -> int:
     return max(2, min(enough, (deals or matches or DEFAULT_DEALS) // _ONE_IN))
 
 
-@contextlib.contextmanager
-def _working(label: str) -> Iterator[Callable[[float], None]]:
-    """A progress bar. What an agent prints meanwhile goes to stderr, clear of the results."""
-    with progress_bar(label) as progress, contextlib.redirect_stdout(sys.stderr):
-        yield progress
-
-
 def _play(
     agents: list[str], settings: ArenaOptions, test: SequentialTest | None, hands: Path | None
 ) -> tuple[ArenaOutcome | None, BaseException | None, OSError | None]:
@@ -147,7 +160,7 @@ def _play(
     try:
         with HandsFile(hands) if hands else contextlib.nullcontext() as rows:
             try:
-                with _working("Playing") as settings["progress"]:
+                with working("Playing") as settings["progress"]:
                     run = Run(agents, settings, test, many, record=rows.add if rows else None)
                     outcome = run.finish(run.tournament) if many else run.finish(run.result)
             except (ArenaError, Interrupted) as error:
@@ -189,13 +202,19 @@ def _check_outputs(
             raise ValueError(f"the agent {agent} reads {path}: name another file to write")
 
 
-def _print_outcome(outcome: ArenaOutcome, why: bool, as_json: bool) -> None:
+def _print_outcome(outcome: ArenaOutcome, why: bool, as_json: bool, margin: float | None) -> None:
     if as_json:
         print(json.dumps(outcome.to_dict()))
         return
     print(printable("\n".join(headline(outcome))))
     if isinstance(outcome, Tournament):
         print_table(*standings(outcome))
+    elif isinstance(outcome, Result):
+        low, high = outcome.ci95
+        if not outcome.verdict and (margin is not None or low <= outcome.par <= high):
+            print(outcome.needed(margin))
+        if why:
+            print_table(*split(outcome))
     for table in regrets(outcome):
         print_table(*table)
     if why:
@@ -212,14 +231,15 @@ def crossplay(
     matches: Annotated[int | None, Option(help="Play this many matches from every side.")] = None,
     seed: SeedOption = 0,
     rules: RulesOption = None,
+    cards: CardsOption = None,
     time_limit: TimeLimitOption = DEFAULT_TIME_LIMIT,
     workers: WorkersOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Measure each agent as the partner of each."""
     settings = ArenaOptions(deals=deals, matches=matches, seed=seed, rules=rules)
-    settings |= ArenaOptions(time_limit=time_limit, workers=workers)
-    with _working("Playing") as settings["progress"]:
+    settings |= ArenaOptions(cards=cards, time_limit=time_limit, workers=workers)
+    with working("Playing") as settings["progress"]:
         found = partnerships.crossplay(agents, opponents, **settings)
     print(json.dumps(found.to_dict()) if as_json else printable(str(found)))
 
@@ -237,7 +257,7 @@ def ladder(
 ) -> None:
     """Rate an agent against a fixed set of opponents, under each preset."""
     rungs: list[Climbed] = []
-    with _working("Climbing") as progress, load(agent) as climber:
+    with working("Climbing") as progress, load(agent) as climber:
         try:
             rungs += climb(climber, rules or None, deals, matches, time_limit, workers, progress)
         except BaseException as error:

@@ -58,6 +58,13 @@ def progress_bar(label: str) -> Iterator[Callable[..., None]]:
         yield update
 
 
+@contextlib.contextmanager
+def working(label: str) -> Iterator[Callable[[float], None]]:
+    """A progress bar. What an agent prints meanwhile goes to stderr, clear of the results."""
+    with progress_bar(label) as progress, contextlib.redirect_stdout(sys.stderr):
+        yield progress
+
+
 def complain(message: str) -> None:
     print(printable(f"env500: {message}"), file=sys.stderr)
 

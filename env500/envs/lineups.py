@@ -9,14 +9,13 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from env500.agents.base import Agent
-from env500.agents.composite import Parts, no_partners
+from env500.agents.composite import SharedCards, no_partners
 from env500.agents.loading import AgentLike, load, loader
 from env500.agents.seating import VACANT, Seating
 from env500.engine.chance import draw, fraction
 from env500.engine.jit import batch_kernel
 from env500.engine.native import Array
 from env500.engine.seats import SEATS, TEAMS
-from env500.engine.state import DISCARD, PLAY
 from env500.envs.curriculum import replace_throw_ins
 from env500.envs.settings import LEARNED_PHASES, Settings
 from env500.game.rules import Rules
@@ -58,8 +57,7 @@ class Lineup(NamedTuple):
         if self.fixed is None or self.learn != "bidding":
             return agent
         # Bidders can be compared only if every seat's cards are played alike.
-        cards = [agent if agent.names_part(seat, p) else load(self.fixed) for p in (DISCARD, PLAY)]
-        return Parts(agent.name, agent, *cards)
+        return SharedCards(agent.name, agent, load(self.fixed))
 
 
 def self_play(settings: Settings) -> Lineup:

@@ -9,9 +9,8 @@ import scipy.stats
 
 from env500.agents import load
 from env500.arena import SequentialTest
-from env500.arena.running import _TEST_SCALES
 from env500.arena.schedule import Schedule
-from env500.arena.stats import Sums, decide
+from env500.arena.stats import LARGE_SWING, Sums, decide
 from env500.arena.tally import Score, scores
 from env500.game.rules import Rules
 
@@ -137,7 +136,7 @@ def called_better(sizes, mean, in_matches, margin, runs, test=SequentialTest()):
         sums, verdict = Sums(), None
         while verdict is None:
             samples = rng.choice(sizes, 1000) * np.where(rng.random(1000) < ahead, 1, -1)
-            _, verdict = decide(test, sums, samples, margin, _TEST_SCALES[in_matches][1])
+            _, verdict = decide(test, sums, samples, margin, 1.0 if in_matches else LARGE_SWING)
             sums.add(samples)
         better += verdict == "better"
     return better / runs

@@ -90,7 +90,7 @@ def test_a_name_cannot_steer_the_terminal(cli, tmp_path):
     script.write_text("def choose(view): return view.legal_actions()[0]")
     _, out, _ = cli("arena", script, "rules", "--deals", 5, "--why")
     assert "\x1b" not in out
-    assert out.count(r"[red]\x1b[2J.py") == 7
+    assert out.count(r"[red]\x1b[2J.py") == 8
 
 
 @pytest.mark.parametrize("source", ["deals", "matches", "file"])
@@ -123,7 +123,7 @@ def test_the_printed_command_repeats_a_failure(cli, source, tmp_path):
         ("rules rules --deals 0", "deals must be from 1"),
         ("rules rules --deals 5 --matches 5", "--matches goes with neither"),
         ("rules rules rules --sequential", "two agents, not more"),
-        ("rules rules --margin 3", "belongs with --sequential"),
+        ("rules rules --margin 0", "margin must be above 0"),
         ("rules rules --judge random", "belongs with --why"),
         ("rules rules --rules slam=maybe", "slam must be True or False"),
         ("rules rules --deal-file absent.csv", "cannot read absent.csv"),
@@ -229,7 +229,7 @@ def test_ctrl_c_keeps_the_finished_rows_and_says_where(cli, stage, name, tmp_pat
         yield press
         monkeypatch.setattr(os, "fsync", lambda _: signal.raise_signal(signal.SIGTERM))
 
-    monkeypatch.setattr(sys.modules["env500.cli.arena"], "progress_bar", progress_bar)
+    monkeypatch.setattr(sys.modules["env500.cli.output"], "progress_bar", progress_bar)
     options = "--deals", 3000, "--workers", 1, "--json", "--hands", tmp_path / name
     status, out, err = cli("arena", *FIELD, *options)
     rows, deals = read_rows(tmp_path / name), 2048 if stage == "Playing" else 3000
