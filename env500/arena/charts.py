@@ -14,6 +14,7 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 from matplotlib.ticker import LogLocator, MaxNLocator, PercentFormatter, StrMethodFormatter
 
+from env500.arena.inferences import TRUMPS, UNSAFE, Meaning, fact_text
 from env500.arena.profiles import Profile
 from env500.arena.results import ArenaOutcome, Result, Tournament, figure_text
 from env500.engine.actions import CALLS
@@ -21,7 +22,7 @@ from env500.engine.seats import TEAMS
 from env500.game.notation import ACTIONS
 from env500.game.rules import Rules, rules_text
 from env500.render.charts import BLUE, GREY, ORANGE, label, new_figure
-from env500.render.text import spelt
+from env500.render.text import SYMBOLS, spelt
 
 _MOST_WRITTEN = 8  # agents. With more, a cell has no room for its figures.
 
@@ -162,6 +163,47 @@ def crossplay(names: Sequence[str], results: Sequence[Sequence[Result]], summary
     title = f"Against {label(first.b)}, under {rules_text(first.rules)}\n{summary}"
     figure.suptitle(title, fontsize=10, wrap=True)
     return figure
+
+
+def meanings(
+    cards: Sequence[tuple[str, dict[str, float], dict[str, Meaning]]], title: str
+) -> Figure:
+    """A panel for each agent, with any hand's figures and then each call's. Signals are framed."""
+    read = [{call: m for call, m in calls.items() if m.holds} for _, _, calls in cards]
+    heights = [len(calls) + 1 for calls in read]
+    figure, _ = new_figure(0.5 + 0.75 * len(cards) + 0.24 * sum(heights))
+    figure.clear()
+    panels = figure.subplots(len(cards), squeeze=False, height_ratios=heights)[:, 0]
+    for axes, (agent, usual, _), calls in zip(panels, cards, read, strict=True):
+        facts = list(usual)
+        rows = [usual, *(meaning.holds for meaning in calls.values())]
+        grid = np.array([[row[fact] for fact in facts] for row in rows])
+        reach = [2.5 if fact in (*TRUMPS, UNSAFE) else 0.6 for fact in facts]
+        shade = (grid - grid[0]) / reach
+        axes.imshow(shade, cmap="RdBu_r", vmin=-1.2, vmax=1.2, aspect="auto")
+        for (row, column), value in np.ndenumerate(grid):
+            ink = "white" if abs(shade[row, column]) > 0.75 else "black"
+            text = fact_text(facts[column], value)
+            axes.text(column, row, text, ha="center", va="center", c=ink, size=8)
+        for row, meaning in enumerate(calls.values(), 1):
+            for card in meaning.signals.keys() & facts:
+                corner = facts.index(card) - 0.5, row - 0.5
+                axes.add_patch(Rectangle(corner, 1, 1, fill=False, lw=1.8, clip_on=False))
+        names = [f"{spelt(call)}  {meaning.share:.1%}" for call, meaning in calls.items()]
+        axes.set_yticks(range(len(rows)), ["any hand", *names])
+        axes.set_xticks(range(len(facts)), map(_fact_heading, facts))
+        axes.tick_params(length=0, labelsize=8.5)
+        axes.spines[:].set_visible(False)
+        axes.set_title(label(agent), loc="left", fontsize=10)
+    legend = "Trumps, and % holding each card. Red is more than any hand, and a frame is a signal"
+    figure.suptitle(f"{title}\n{legend}", fontsize=10, wrap=True)
+    return figure
+
+
+def _fact_heading(fact: str) -> str:
+    if fact in TRUMPS:
+        return f"{SYMBOLS[fact]}\ntrumps"
+    return "unsafe\ncards" if fact == UNSAFE else spelt(fact)
 
 
 def as_uri(figure: Figure) -> str:

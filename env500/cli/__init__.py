@@ -9,6 +9,7 @@ import typer
 from env500 import __version__
 from env500.agents import AgentError
 from env500.cli.arena import arena, crossplay, ladder
+from env500.cli.meanings import meanings
 from env500.cli.output import complain, printable, spell_out_unprintable
 from env500.cli.play import play
 from env500.cli.study import advise, replay, solve
@@ -23,7 +24,7 @@ app = typer.Typer(
     no_args_is_help=True,
     pretty_exceptions_enable=False,
 )
-_COMMANDS = advise, arena, crossplay, ladder, play, replay, solve, table, tables
+_COMMANDS = advise, arena, crossplay, ladder, meanings, play, replay, solve, table, tables
 for _command in (*_COMMANDS, train, studies, exploit):
     app.command()(_command)
 

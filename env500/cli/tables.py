@@ -6,6 +6,7 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from env500.agents.asking import DEFAULT_TIME_LIMIT
+from env500.arena import departure
 from env500.arena.running import rules_for
 from env500.cli.options import ForceOption, RulesOption, SeedOption, TimeLimitOption, WorkersOption
 from env500.cli.output import complain, printable, progress_bar
@@ -42,6 +43,8 @@ def tables(
         with uninterrupted():
             table.save(out)
             print(printable(f"Saved {len(table):,} deals to {out}, under {rules_text(house)}"))
+        if player not in ("rules", "solver"):  # for one it is exact, and the other cannot play
+            print(departure(table, agent))
 
 
 def _check_memory(deals: int) -> None:

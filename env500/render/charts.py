@@ -22,12 +22,16 @@ def label(name: str, longest: int = _LONGEST_LABEL) -> str:
     return "".join(c if c.isprintable() else " " for c in short).replace("$", r"\$")
 
 
+def as_png(figure: Figure) -> bytes:
+    picture = io.BytesIO()
+    figure.savefig(picture, format="png")
+    return picture.getvalue()
+
+
 class _Chart(Figure):
     def _repr_png_(self) -> bytes:
         """So that a notebook shows it, even if pyplot has not been used."""
-        picture = io.BytesIO()
-        self.savefig(picture, format="png")
-        return picture.getvalue()
+        return as_png(self)
 
 
 def new_figure(height: float, rows: int = 1) -> tuple[Figure, list[Axes]]:

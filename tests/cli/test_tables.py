@@ -12,10 +12,9 @@ from env500 import OutcomeTable, Rules
 def test_a_table_is_saved_and_replaced_only_by_force(cli, tmp_path):
     path = tmp_path / "table.safetensors"
     options = ["--deals", 30, "--seed", 2, "--player", "random", "--rules", "slam=no"]
-    assert cli("tables", path, *options)[:2] == (
-        0,
-        f"Saved 30 deals to {path}, under australian, slam=no\n",
-    )
+    status, out, _ = cli("tables", path, *options)
+    assert status == 0
+    assert out.startswith(f"Saved 30 deals to {path}, under australian, slam=no\nBeside real play")
     status, _, err = cli("tables", path, "--deals", 5)
     assert status == 1
     assert "pass --force" in err

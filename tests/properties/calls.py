@@ -65,6 +65,7 @@ class Here(Executor):
 POOL = {"time_limit": 5.0, "workers": 1, "executor": Here(), "progress": stop}
 ARENA = {"deals": 2, "matches": None, "seed": 1, "first": 0, "rules": "basic", "max_hands": 2}
 ARENA |= {"judge": None, "keep_hands": False, "scenario": "dealer=1", "regret": 0, **POOL}
+ARENA |= {"cards": None}
 
 
 def first_legal(view):
@@ -306,7 +307,14 @@ CALLS = {
     "sweep": lambda: (
         env500.arena.sweep,
         {"bidder": env500.agents.optimist, "against": "rules", "grid": {"tricks": [0]}}
-        | {"scenarios": [None], "rules": "basic", "deals": 2, "matches": None, "seed": 0}
+        | {
+            "cards": None,
+            "scenarios": [None],
+            "rules": "basic",
+            "deals": 2,
+            "matches": None,
+            "seed": 0,
+        }
         | {"workers": 1, "executor": Here(), "progress": stop},
     ),
     "crossplay": lambda: (
@@ -314,6 +322,17 @@ CALLS = {
         {"agents": ["rules", "cautious"], "opponents": "rules", "deals": 2, "rules": "basic"}
         | {"workers": 1, "progress": stop},
     ),
+    "meanings": lambda: (
+        env500.arena.meanings,
+        {"agent": "rules", "beside": None, "after": "6S", "seat": 1, "scores": (0, 10), "seed": 0}
+        | {"opponents": None, "rules": "basic", "deals": 200, "time_limit": 5.0, "progress": stop},
+    ),
+    "departure": lambda: (
+        env500.arena.departure,
+        {"table": table(), "player": "rules", "bidder": "rules", "deals": 2},
+    ),
+    "Result.needed": lambda: (result().needed, {"margin": 1.0}),
+    "Holding.bid": lambda: (views().holding.bid, {"tricks": np.full((2, 5), 7.0), "jump": False}),
     "load warm": lambda: (load, {"agent": PolicyAgent(uniform), "temperature": 1.0}),
     "ladder": lambda: (
         env500.arena.ladder,

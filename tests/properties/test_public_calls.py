@@ -22,7 +22,7 @@ from tests.properties.values import ODD, bad
 
 # The package returns these, and they only hold what they are given.
 HOLDERS = {"Move", "Trick", "Step", "HandResult", "Verdict", "Exploit"}
-HOLDERS |= {"Comparison", "Estimate"}
+HOLDERS |= {"Comparison", "Estimate", "ConventionCard", "Departure", "Meanings", "Part"}
 HOLDERS |= {"Profile", "Result", "Swing", "Tournament", "Encoded", "Hands", "Rollout", "Iteration"}
 HOLDERS |= {"CrossPlay", "Ladder", "Advice.table", "Advice.verdict"}
 HOLDERS |= {"Advice", "Advice.__getitem__", "Choice", "Beliefs", "Samples", "Regret", "Sweep"}
