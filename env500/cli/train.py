@@ -101,7 +101,9 @@ def train(
         measure = command_line("env500", "arena", saved, "rules", "--rules", played)
         print(printable(f"Saved {saved}. To measure it: {measure}"))
         print(printable(f"For the curves: {command_line('tensorboard', '--logdir', saved.parent)}"))
-        _print_results(before, load(saved), deals or _DEALS, played)
+        _print_results(
+            before, load(saved), deals or _DEALS, played, trainer.card_player(saved.parent)
+        )
 
 
 def _resume(
@@ -171,15 +173,19 @@ def _watching() -> contextlib.AbstractContextManager[Callable[..., None] | None]
     return progress_bar("Training") if _is_first_rank() else contextlib.nullcontext()
 
 
-def _print_results(before: Agent, after: Agent, deals: int, rules: str) -> None:
+def _print_results(
+    before: Agent, after: Agent, deals: int, rules: str, cards: Agent | None
+) -> None:
     from env500.training.metrics import strengths, table_metrics
 
-    both = [strengths(agent, deals, 0, rules) for agent in (before, after)]
+    both = [strengths(agent, deals, 0, rules, cards) for agent in (before, after)]
     rows = [
         [label, *(figure_text(results[part].mean, results[part].ci95) for results in both)]
         for part, label in _LABELS.items()
     ]
     title = f"Points per hand against rules, playing {rules} [95% interval]"
+    if cards is not None:
+        title += f"\nThe bidding alone is measured with everyone's cards played by {cards.name}"
     print_table(title, ["", "before", "after"], rows)
     own = table_metrics(after, deals, 0, rules)
     if own["throw_in_rate"] == 1:

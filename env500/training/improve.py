@@ -8,12 +8,12 @@ import numpy as np
 from msgspec import structs
 
 from env500 import Hands, MatchOdds, Positions, Rollout
-from env500.agents import Agent, by_seat, mix
+from env500.agents import Agent, by_seat
 from env500.agents.players.neural.shapes import LOGITS_PER_REWARD
 from env500.encodings import CALL_SLOTS
 from env500.engine.native import Array
 from env500.engine.scoring import TARGET
-from env500.training.iteration import Iteration, with_own_cards
+from env500.training.iteration import Iteration, with_cards
 from env500.training.methods import TRICK_BONUS, Loss, Method, label_loss
 from env500.training.networks import Batch, Columns, joined
 from env500.training.settings import SELF, ImproveStage
@@ -70,15 +70,14 @@ class _Labeller:
         self.side = 0 if iteration.players == 4 and (partner, rival) != (SELF, SELF) else None
 
     def _seated(self, name: str) -> Agent:
-        agent = self._iteration.agent(name)
-        return mix(bid=agent) if self._stage.outcome_tables else agent
+        agent, cards = self._iteration.agent(name), self._iteration.cards
+        if cards is None and self._stage.outcome_tables:
+            cards = self._iteration.agent("rules")
+        return with_cards(agent, cards)
 
     def play(self, dealing: Iteration, hands: int) -> Rollout:
         names = {"partner": self._partner, "opponents": self._rival}
-        seats = {
-            seat: SELF if name == SELF else with_own_cards(self._agent(name))
-            for seat, name in names.items()
-        }
+        seats = {seat: SELF if name == SELF else self._agent(name) for seat, name in names.items()}
         learn = "bidding" if self._stage.learn == "bidding" else "all"
         collector = dealing.collector(hands, learn=learn, fixed=self._agent(SELF), **seats)
         return collector.collect(self._exploring)

@@ -45,6 +45,8 @@ class Iteration:
     """Gives the run's odds, which it estimates afresh from the rollout now and then."""
     magnet: Callable[[Array, Array], tuple[Array, Array]] | None = None
     """The slowly moving copy of the network, if the stage has a `magnet_rate`."""
+    cards: Agent | None = None
+    """The recipe's card player for every seat, if it names one and only bidding is learned."""
 
     @property
     def players(self) -> int:
@@ -111,7 +113,8 @@ class Iteration:
         stage, table = cast(PPOStage, self.stage), None
         if stage.outcome_tables:
             deals, seed = -(-stage.hands // _HANDS_PER_TABLE), int(self.random.integers(2**63))
-            table = OutcomeTable.compute(deals, seed=seed, rules=self.rules, workers=1)
+            player = self.cards or "rules"
+            table = OutcomeTable.compute(deals, player, seed=seed, rules=self.rules, workers=1)
         rollout = self.collector(outcomes=table, **self._seats(stage)).collect(self.policy)
         names = ("observation", "action_mask", "action", "log_prob")
         columns, value = {name: getattr(rollout, name) for name in names}, rollout.value
@@ -138,8 +141,8 @@ class Iteration:
         agents: dict[str, Any] = {name: self.agent(name) for pair in lineups for name in pair}
         seats: dict[str, Any] = {}
         if stage.learn == "bidding":
-            seats = {"learn": "bidding", "fixed": self.agent(SELF)}
-            agents = {name: with_own_cards(agent) for name, agent in agents.items()}
+            seats = {"learn": "bidding", "fixed": self.cards or self.agent(SELF)}
+            agents = {name: with_cards(agent, self.cards) for name, agent in agents.items()}
         elif stage.learn == "play" and stage.bidder != SELF:
             seats = {"learn": "play", "fixed": self.agent(stage.bidder)}
             agents = {name: mix(seats["fixed"], agent, agent) for name, agent in agents.items()}
@@ -172,6 +175,6 @@ def _listed_lineups(stage: LeagueStage) -> list[tuple[str, str]]:
     return against + [(name, "rules") for name in stage.partners]
 
 
-def with_own_cards(agent: Agent) -> Agent:
-    """Names the agent for every part, so that a collector's `fixed` plays only for the learner."""
-    return mix(agent, agent, agent)
+def with_cards(agent: Agent, cards: Agent | None) -> Agent:
+    """Its own, by default. Every part is named, so a collector's `fixed` is only the learner's."""
+    return mix(agent, cards or agent, cards or agent)

@@ -119,7 +119,7 @@ class Learner:
         self._odds = MatchOdds()
         _, start = starting_point(recipe)
         self._rules_met_before = start.rules if start else ()
-        names = {name for stage in recipe.stage for _, name in stage.agents if is_given(name)}
+        names = filter(is_given, recipe.agents)
         self._named = {name: load(resolve(name, self._objects)) for name in names}
         pool = nn.ModuleList(self._pool)
         self._saved = nn.ModuleDict({"policies": policies, "critics": self.critics, "pool": pool})
@@ -143,6 +143,15 @@ class Learner:
             return ArrayPolicy(policies)
         compiled = Perceptrons(self.encoding, _exported(policies))
         return lambda seen, mask: (compiled(seen, mask), np.zeros(len(seen), np.float32))
+
+    def card_player(self) -> Agent | None:
+        """The recipe's `cards`, if it names one."""
+        return self._loaded(self.recipe.cards) if self.recipe.cards else None
+
+    def _loaded(self, name: str) -> Agent:
+        if name not in self._named:
+            self._named[name] = load(name)
+        return self._named[name]
 
     def save_agent(self, folder: Path, stages_run: Sequence[Stage]) -> None:
         names = [name for stage in stages_run for name in stage.rule_sets or [self.recipe.rules]]
@@ -204,10 +213,9 @@ class Learner:
                 return self._agent_for(policy if name == SELF else self._snapshot(past))
             if parts := learners_parts(name):
                 return mix(**{part: agent(member) for part, member in parts.items()})
-            if name not in self._named:
-                self._named[name] = load(name)
-            return self._named[name]
+            return self._loaded(name)
 
+        is_bidding_only = recipe.stage[stage_number].learn == "bidding"
         iteration = Iteration(
             stage=neural_1_training.stage_for(self.encoding, recipe.stage[stage_number]),
             number=number,
@@ -220,6 +228,7 @@ class Learner:
             critics=self.critics,
             match_odds=functools.partial(self._match_odds, number),
             magnet=self._moved_magnet(recipe.stage[stage_number], number),
+            cards=self.card_player() if is_bidding_only else None,
         )
         with seeded(int(random.integers(2**63)), self._ranks.device):
             parts = map(method.collect, _under_each_set_of_rules(iteration))

@@ -4,6 +4,7 @@ import itertools
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
@@ -28,11 +29,17 @@ _LINES = {"whole": "#1d2329", "bidding": "#2166ac", "cards": "#e08214"}
 _FLOOR = -100
 
 
-def strengths(agent: Agent, deals: int, seed: int, rules: RulesLike) -> dict[str, Result]:
-    """Against `rules`: the whole agent, its bidding alone, and its discards and play alone."""
+def strengths(
+    agent: Agent, deals: int, seed: int, rules: RulesLike, cards: Agent | None = None
+) -> dict[str, Result]:
+    """Against `rules`: the whole agent, its bidding alone, and its discards and play alone.
+
+    Its bidding is measured with everyone's cards played by `cards`, or else by `rules`.
+    """
+    run: Any = {"deals": deals, "seed": seed, "rules": rules, "workers": 1}
     parts = {"whole": agent, "bidding": mix(bid=agent), "cards": mix(discard=agent, play=agent)}
     return {
-        name: compare(part, "rules", deals=deals, seed=seed, rules=rules, workers=1)
+        name: compare(part, "rules", cards=cards if name == "bidding" else None, **run)
         for name, part in parts.items()
     }
 

@@ -18,7 +18,7 @@ Objects = dict[str, Any]
 """By the name that stands for each in the recipe's text."""
 
 _GIVEN = "python:"
-_MAY_BE_OBJECTS = {"network", "optimiser", "method", *AGENT_KEYS}
+_MAY_BE_OBJECTS = {"network", "optimiser", "method", "cards", *AGENT_KEYS}
 
 
 def is_given(name: str) -> bool:

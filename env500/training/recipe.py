@@ -68,6 +68,8 @@ def parse_recipe(text: str, source: object = "the recipe", begun: bool = False) 
                 _check_stage(stages[-1], recipe.rules, try_agent)
             except ValueError as error:
                 raise ValueError(f"stage {number}: {error}") from None
+        if recipe.cards:
+            _check_cards(recipe, stages)
     except (ValueError, RecursionError) as error:
         raise ValueError(f"{source}: {error}") from None
     return structs.replace(recipe, stage=tuple(stages))
@@ -240,6 +242,17 @@ def _check_stage(stage: Stage, rules: str, try_agent: Callable[[str, Rules], Non
                 try_agent(_loadable(name), each)
             except (AgentError, OSError, ValueError) as error:
                 raise ValueError(f'{key} takes "{SELF}", "{POOL}" and agents: {error}') from None
+
+
+def _check_cards(recipe: Recipe, stages: list[Stage]) -> None:
+    bidding = [stage for stage in stages if stage.learn == "bidding"]
+    if not bidding:
+        raise ValueError('cards has no effect until a stage has learn = "bidding"')
+    for rules in {name for stage in bidding for name in stage.rule_sets} | {recipe.rules}:
+        try:
+            _try_agent("rules" if is_given(recipe.cards) else recipe.cards, as_rules(rules))
+        except (AgentError, OSError, ValueError) as error:
+            raise ValueError(f"cards takes an agent: {error}") from None
 
 
 def _check_weights(stage: settings.LeagueStage) -> None:

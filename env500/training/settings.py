@@ -160,6 +160,7 @@ class Recipe(msgspec.Struct, frozen=True, kw_only=True):
     temperature: Annotated[float, Meta(ge=0, le=1000)] = 0.0
     rules: str = "australian"
     start_from: str = ""
+    cards: str = ""
     bidding_layers: _Widths = (256, 256, 256)
     play_layers: _Widths = (384, 256, 256)
     critic_layers: _Widths = (128, 128)
@@ -171,6 +172,11 @@ class Recipe(msgspec.Struct, frozen=True, kw_only=True):
     network: str = ""
     optimiser: str = ""
     stage: tuple[Stage, ...] = ()
+
+    @property
+    def agents(self) -> set[str]:
+        """The name of each agent that it asks for."""
+        return {self.cards, *(name for stage in self.stage for _, name in stage.agents)} - {""}
 
 
 _RECIPE_DEFAULTS, _STAGE_DEFAULTS = structs.asdict(Recipe()), structs.asdict(OwnStage())

@@ -14,7 +14,7 @@ import torch
 from msgspec.structs import replace
 
 from env500 import exact
-from env500.agents import Agent, PolicyAgent
+from env500.agents import Agent, PolicyAgent, load
 from env500.game.rules import RulesLike, as_rules, rules_text
 from env500.legacy.recipes import old_digest
 from env500.support.checks import as_path, function_or_none, integer, real, shown
@@ -212,6 +212,17 @@ def untrained(folder: Path) -> tuple[Agent, str]:
     return agent, rules_text(as_rules(recipe.rules))
 
 
+def card_player(folder: Path) -> Agent | None:
+    """The `cards` of a run's recipe, if it names one."""
+    launch = run_folder.read_launch(folder)
+    if launch.sb3 is not None:
+        return None
+    text = recipe_text(folder / RECIPE_FILE)
+    with run_folder.where_it_began(launch):
+        name = _saved_recipe(text, folder).cards
+        return load(name) if name else None
+
+
 def _adjusted(recipe: Recipe, seed: int | None, minutes: float | None) -> Recipe:
     if seed is not None:
         recipe = replace(recipe, seed=integer("seed", seed, 0, 2**32 - 1))
@@ -275,7 +286,7 @@ class _Run:
     def finish(self) -> Path:
         recipe = self._learner.recipe
         names = [recipe.network, recipe.optimiser, *(stage.method for stage in self._stages)]
-        names += [name for stage in self._stages for _, name in stage.agents]
+        names += recipe.agents
         resumable = self._checkpointer.resumable(from_python=any(map(is_given, names)))
         with contextlib.closing(self._learner), resumable:
             while self._at.stage < len(self._stages):
@@ -333,7 +344,8 @@ class _Run:
         seed = WATCH_SEED + recipe.seed  # so an interval over seeds covers the luck of the deals
         table = metrics.table_metrics(agent, deals, seed, recipe.rules)
         curves = figures | {f"table/{name}": value for name, value in table.items()}
-        results = metrics.strengths(agent, recipe.measure_deals, seed, recipe.rules)
+        cards = self._learner.card_player()
+        results = metrics.strengths(agent, recipe.measure_deals, seed, recipe.rules, cards)
         for part, result in results.items():
             curves[f"arena/{part}"] = result.mean
             curves[f"arena/{part}_ci"] = result.ci95[1] - result.mean

@@ -1,3 +1,5 @@
+import tomllib
+
 import numpy as np
 import pytest
 import torch
@@ -8,7 +10,11 @@ from env500.agents.players.neural.weights import load_weights, save_weights
 from env500.arena import compare
 from env500.game.view import Views
 from env500.training import PPO, Iteration, Labels
+from env500.training.learner import Learner
+from env500.training.objects import as_text
 from env500.training.optimisers import _orthogonal
+from env500.training.ranks import Ranks
+from env500.training.recipe import parse_recipe
 from tests.helpers import steered_positions
 from tests.training.tiny import ONE_STAGE, SMALL, learner_for
 
@@ -188,3 +194,31 @@ def test_torch_and_numpy_score_every_choice_alike(dtype, error, encoding, tmp_pa
     for skill, layers in weights.networks.items():  # as `start_from` does
         learner.policies[skill].adopt(layers)
     np.testing.assert_allclose(learner.agent().probabilities(views), expected, atol=error)
+
+
+@pytest.mark.parametrize("method", ["ppo", "improve"])
+@pytest.mark.parametrize("tables", [False, True])
+def test_a_recipes_card_player_plays_every_seats_cards_while_bidding_is_learned(method, tables):
+    seats = set()
+
+    def cards(view):
+        seats.add(view.seat)
+        return view.legal_actions()[0]
+
+    stage = {"method": method, "learn": "bidding", "opponents": ["rules"], "outcome_tables": tables}
+    stages = [stage | {"iterations": 1, "hands": 8}, {"iterations": 1, "hands": 8}]
+    text, objects = as_text(tomllib.loads(SMALL) | {"cards": cards, "stage": stages})
+    learner = Learner(parse_recipe(text), Ranks(), objects)
+    learner.iterate(1, 0, 0.0)
+    assert not seats
+    learner.iterate(0, 0, 0.0)
+    assert seats == {0, 1, 2, 3}
+
+
+@pytest.mark.parametrize(
+    ("cards", "learn", "cause"),
+    [("neural", "all", "has no effect until"), ("nueral", "bidding", "did you mean 'neural'")],
+)
+def test_a_card_player_that_cannot_serve_is_refused(cards, learn, cause):
+    with pytest.raises(ValueError, match=cause):
+        parse_recipe(f'cards = "{cards}"\n[[stage]]\nlearn = "{learn}"\niterations = 1')
