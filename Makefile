@@ -28,6 +28,7 @@ bench: .venv/with-bench
 	$(BIN)/python benchmarks/footprint.py
 	$(BIN)/python benchmarks/solver.py
 	$(BIN)/python benchmarks/arena.py
+	$(BIN)/python benchmarks/bidding.py
 	$(BIN)/python benchmarks/advice.py
 	$(BIN)/python benchmarks/table.py
 	OMP_NUM_THREADS=1 $(BIN)/python benchmarks/trainer.py
