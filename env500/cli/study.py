@@ -61,13 +61,16 @@ def advise(
 
 
 def solve(
-    file: Annotated[Path, Argument(help="A record of hands or matches.")],
+    file: Annotated[Path, Argument(help="A record, or a hand shared from Trickster.")],
     mistakes: Annotated[bool, Option("--mistakes", help="Only moves that lost tricks.")] = False,
 ) -> None:
     """Review played hands with every card in sight: what each legal card would have led to."""
     number = 0
     for number, game in enumerate(records.read(file), 1):
         print(f"Game {number} is under {rules_text(game.rules)}.")
+        if game.names:
+            seats = (f"seat {seat} is {name}" for seat, name in enumerate(game.names))
+            print(printable(f"Players: {', '.join(seats)}."))
         for count, result in enumerate(game.results, 1):
             _print_hand(f"Game {number}, hand {count}: {result_text(result)}", result, mistakes)
         if game.phase in ("discard", "play"):
@@ -110,7 +113,7 @@ def _options(results: dict[str, int]) -> str:
 
 
 def replay(
-    file: Annotated[Path, Argument(help="A record.")],
+    file: Annotated[Path, Argument(help="A record, or a hand shared from Trickster.")],
     out: Annotated[Path | None, Option(help="The page to write; by default FILE.html.")] = None,
     agent: Annotated[str, Option(help="Whose probabilities to show.")] = "neural",
     game: Annotated[int, Option(min=1, max=10**9, help="Which of the file's games.")] = 1,

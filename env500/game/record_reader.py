@@ -2,12 +2,14 @@
 
 import contextlib
 import hashlib
+import itertools
 import json
 import re
 from collections.abc import Collection, Iterable, Iterator
 
 from env500.engine.deal import place_deals
 from env500.engine.seats import SEATS
+from env500.game import trickster
 from env500.game.deal import Deal, deal_of, pack_deals, read_pile
 from env500.game.game import NO_LIMIT, Game
 from env500.game.notation import IllegalActionError, card_names, plain
@@ -54,22 +56,27 @@ def checked_name(name: object) -> str:
 
 
 def read_games(lines: Iterable[str], source: str = "", only_one: bool = False) -> Iterator[Game]:
-    """The games of any number of records. `source` starts each error's message."""
+    """The games of any number of records and shared hands. `source` starts each error's message."""
     reader, is_first = _Reader(lines), True
     try:
         while line := reader.next_line():
-            if not (heading := _HEADING.fullmatch(line)):
-                after = "" if is_first else "after End, only a new record can follow: "
-                raise ValueError(f"{after}a record starts '{HEADING}', not {shown(line)}")
-            check_version("the record", int(heading[1]), VERSION)
+            if heading := _HEADING.fullmatch(line):
+                check_version("the record", int(heading[1]), VERSION)
+            elif not (shared := reader.shared_hand(is_first)):
+                continue
             if only_one and not is_first:
                 raise ValueError("a second record starts here: use records.read for many")
-            yield reader.record()
+            yield reader.record() if heading else reader.game_of(shared)
             is_first = False
         if only_one and is_first:
             raise ValueError(f"there is no record: one starts '{HEADING}'")
     except ValueError as error:
         raise RecordError(f"{source}line {reader.line_number}: {error}") from None
+
+
+def is_shared_hand(lines: Iterable[str]) -> bool:
+    """Whether the sound text of one game is in Trickster's layout."""
+    return not any(_HEADING.fullmatch(_bare(line)) for line in lines)
 
 
 def label_of(line: str) -> tuple[str, int | None, str]:
@@ -89,12 +96,13 @@ class _Reader:
     def __init__(self, lines: Iterable[str]) -> None:
         self.line_number, self._line = 1, ""
         self._lines = enumerate(lines, 1)
+        self._put_back: list[tuple[int, str]] = []
         self._lines_used = self._characters = 0
 
     def next_line(self) -> str:
         """The next that is more than a comment, or else nothing."""
-        for number, line in self._lines:
-            self.line_number, self._line = number, line
+        for number, line in itertools.chain(self._put_back, self._lines):
+            self.line_number, self._line, self._put_back = number, line, []
             self._lines_used += 1
             self._characters += len(line)
             if len(line.rstrip("\r\n")) > LONGEST_LINE:
@@ -107,6 +115,39 @@ class _Reader:
             if bare := _bare(line):
                 return bare
         return ""
+
+    def shared_hand(self, is_first: bool) -> trickster.SharedHand | None:
+        """From this line up to the next heading. None if it only introduces a shared hand."""
+        first, opening = self.line_number, _bare(self._line)
+        lines, size = {first: self._line}, len(self._line)
+        while size <= trickster.MOST_CHARACTERS and (line := self.next_line()):
+            if _HEADING.fullmatch(line) or trickster.HEADING.match(line):
+                self._put_back = [(self.line_number, self._line)]
+                break
+            lines[self.line_number] = self._line
+            size += len(self._line)
+        self.line_number, self._lines_used, self._characters = first, 0, 0
+        hand = trickster.SharedHand(lines)
+        if hand.tags or trickster.HEADING.match(opening):
+            if size > trickster.MOST_CHARACTERS:
+                limit = f"{trickster.MOST_CHARACTERS:,} characters"
+                raise ValueError(f"the hand and the text after it are over the limit of {limit}")
+            return hand
+        if self._put_back and trickster.HEADING.match(line):
+            return None
+        after = "" if is_first else "after End, only a new record can follow: "
+        raise ValueError(
+            f"{after}a record starts '{HEADING}', not {shown(trickster.without_accounts(opening))}"
+            ". A hand from Trickster starts '% PTN'"
+        )
+
+    def game_of(self, hand: trickster.SharedHand) -> Game:
+        try:
+            game = hand.game()
+        finally:
+            self.line_number = hand.line_number
+        game.names = tuple(map(checked_name, game.names or ()))
+        return game
 
     def record(self) -> Game:
         """From after its heading to its `End`."""

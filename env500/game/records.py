@@ -20,6 +20,7 @@ from env500.game.record_reader import (
     SMALL_HEADING,
     RecordError,
     checked_name,
+    is_shared_hand,
     label_of,
     read_games,
 )
@@ -51,7 +52,7 @@ def loads(text: str) -> Game:
     """The game in some text. Any fault in it raises `RecordError`.
 
     Args:
-        text: exactly one record.
+        text: exactly one record, or one hand as Trickster exports it.
     """
     if not isinstance(text, str):
         raise TypeError(f"loads takes a record's text (for a file, call load), not {shown(text)}")
@@ -82,7 +83,7 @@ def load(path: PathLike) -> Game:
     """The game in a file.
 
     Args:
-        path: it must hold exactly one record.
+        path: it must hold exactly one record, or one hand as Trickster exports it.
     """
     (game,) = read_games(_lines(as_path("path", path)), f"{path}, ", only_one=True)
     return game
@@ -92,7 +93,7 @@ def read(path: PathLike) -> Iterator[Game]:
     """The games in a file, each read only when it is asked for.
 
     Args:
-        path: a file of any number of records.
+        path: a file of any number of records, or of hands as Trickster exports them.
     """
     return read_games(_lines(as_path("path", path)), f"{path}, ")
 
@@ -239,7 +240,10 @@ def _outcome(hand: Game) -> str:
 
 @dataclasses.dataclass(frozen=True)
 class TypedRecord:
-    """A file of one record: its bytes, and the game that they hold."""
+    """A file of one record: its bytes, and the game that they hold.
+
+    For a shared hand, the bytes are those of the record that we would write.
+    """
 
     path: Path
     content: bytes
@@ -253,7 +257,11 @@ class TypedRecord:
         text = open_text(io.BytesIO(content), path)
         lines = text.readlines()
         (game,) = read_games(lines, f"{path}, ", only_one=True)
-        return cls(path, content, game, text.encoding, [label_of(line) for line in lines])
+        encoding = text.encoding
+        if is_shared_hand(lines):
+            content, encoding = dumps(game).encode(), "utf-8"
+            lines = content.decode().split("\n")
+        return cls(path, content, game, encoding, [label_of(line) for line in lines])
 
     def extended(self, later: Game, names: Sequence[str] | None) -> bytes:
         """The file with the further moves of `later`, and with any of `names` that are new."""
