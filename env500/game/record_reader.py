@@ -60,13 +60,14 @@ def read_games(lines: Iterable[str], source: str = "", only_one: bool = False) -
     reader, is_first = _Reader(lines), True
     try:
         while line := reader.next_line():
+            shared = None
             if heading := _HEADING.fullmatch(line):
                 check_version("the record", int(heading[1]), VERSION)
             elif not (shared := reader.shared_hand(is_first)):
-                continue
+                continue  # it only introduced one
             if only_one and not is_first:
                 raise ValueError("a second record starts here: use records.read for many")
-            yield reader.record() if heading else reader.game_of(shared)
+            yield reader.game_of(shared) if shared else reader.record()
             is_first = False
         if only_one and is_first:
             raise ValueError(f"there is no record: one starts '{HEADING}'")

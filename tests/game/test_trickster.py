@@ -119,6 +119,12 @@ def test_pasting_changes_nothing(paste):
         assert [name.lower() for name in pasted.names] == [name.lower() for name in game.names]
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_a_file_is_read_as_an_editor_saved_it(tmp_path, encoding):
+    (tmp_path / "hand.txt").write_text(HAND, encoding, newline="\r\n")
+    assert records.dumps(records.load(tmp_path / "hand.txt")) == records.dumps(records.loads(HAND))
+
+
 def test_text_may_follow_a_hand_only_if_it_is_finished():
     signature = "\nWhy not SA?\n-- \nAnn\n"
     assert records.loads(PLAYED_OUT + signature).state == records.loads(PLAYED_OUT).state
