@@ -205,7 +205,7 @@ def _auction(calls: tuple[str, ...], seat: int | None, rules: Rules) -> tuple[tu
         padded = ("PASS",) * passes + calls
         with contextlib.suppress(ValueError):  # the passes have ended the auction too soon
             game = auction_of(Scenario(calls=padded), rules)
-            caller = (game.seat - game.dealer - 1) % rules.players
+            caller = (game.view().seat - game.dealer - 1) % rules.players
             if game.phase == "bid" and seat in (None, caller):
                 return padded, caller
     raise ValueError(f"seat {seat} never has the turn after {' '.join(calls)}")

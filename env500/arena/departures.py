@@ -8,6 +8,7 @@ from env500.agents.base import warn_of_unmet_rules
 from env500.agents.composite import Parts
 from env500.agents.loading import AgentLike, opened
 from env500.agents.seating import Seating, finish
+from env500.arena.results import figure_text
 from env500.arena.stats import Estimate, Sums, mean_interval, share_interval
 from env500.engine.deal import TABLE_STREAM, start_numbered
 from env500.engine.jit import batch_kernel
@@ -39,7 +40,7 @@ class Departure:
         tricks, made = (
             "{:.0%} [{:.0%}, {:.0%}]".format(mean, *ci95) for mean, ci95 in (self.tricks, self.made)
         )
-        bias = "{:+z.1f} [{:+z.1f}, {:+z.1f}]".format(self.bias.mean, *self.bias.ci95)
+        bias = figure_text(*self.bias)
         return (
             f"Beside real play of {self.contracts:,} contracts, the table's tricks differ in "
             f"{tricks}, and whether the contract is made in {made}.\n"

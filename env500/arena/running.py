@@ -369,7 +369,7 @@ def _plan(
     max_hands = integer("max_hands", settings.get("max_hands", DEFAULT_MAX_HANDS), 1, MOST_HANDS)
     if isinstance(deals, str | os.PathLike):
         deals = read_deals(deals)
-    cards = None if settings.get("cards") is None else load(settings["cards"])
+    cards = None if (player := settings.get("cards")) is None else load(player)
     rules = rules_for([*agents, cards] if cards else agents, settings.get("rules"), deals)
     given: list[Any] | None = None
     if matches is not None:
