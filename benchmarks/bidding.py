@@ -20,7 +20,7 @@ MANUAL = Path(__file__).parents[1] / "docs" / "bidding.md"
 def manuals_bidder() -> dict[str, Any]:
     """What the page's first example defines."""
     names: dict[str, Any] = {}
-    exec(re.split(r"```python|\nfor bidder", MANUAL.read_text("utf-8"))[1], names)
+    exec(re.split("```(?:python)?", MANUAL.read_text("utf-8"))[1], names)
     return names
 
 
@@ -35,7 +35,7 @@ def main(
     print(machine())
     bidder = manuals_bidder()
     field = [
-        in_the_arena("the manual's, in batches", mix(bid=bidder["InBatches"]()), 50_000),
+        in_the_arena("the manual's, in batches", mix(bid=bidder["agent"]), 50_000),
         in_the_arena("cautious", load("cautious"), 50_000),
         in_the_arena("the manual's, a view at a time", mix(bid=bidder["choose"]), 2000),
     ]

@@ -104,6 +104,9 @@ class SharedCards(_Composite):
         agent, cards = self._members
         return agent if phase == BID or agent.names_part(seat, phase) else cards
 
+    def names_part(self, seat: int, phase: int) -> bool:
+        return self._members[0].names_part(seat, phase)
+
 
 class Seats(_Composite):
     """A member for each seat."""

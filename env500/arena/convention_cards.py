@@ -128,7 +128,7 @@ class Meanings:
             for card in found.signals:
                 signals.append(
                     f"Signal: {call}{whose} holds {card} in {found.holds[card]:.0%}, against "
-                    f"{found.signals[card]:.0%} of hands that are as good in that strain"
+                    f"{found.signals[card]:.0%} for comparable hands"
                 )
         none = "No signal: no bid holds a card much more often than its strength explains"
         unread = [f"Made too seldom to read: {', '.join(rare)}"] * bool(rare)

@@ -4,6 +4,7 @@ import dataclasses
 
 import numpy as np
 
+from env500.agents.asking import DEFAULT_TIME_LIMIT, checked_time_limit
 from env500.agents.base import warn_of_unmet_rules
 from env500.agents.composite import Parts
 from env500.agents.loading import AgentLike, opened
@@ -42,14 +43,18 @@ class Departure:
         )
         bias = figure_text(*self.bias)
         return (
-            f"Beside real play of {self.contracts:,} contracts, the table's tricks differ in "
-            f"{tricks}, and whether the contract is made in {made}.\n"
+            f"Beside real play of {self.contracts:,} of its deals, the table's tricks differ in "
+            f"{tricks},\nand whether the contract is made in {made}.\n"
             f"It is out by {bias} points a hand in the bidder's favour."
         )
 
 
 def departure(
-    table: OutcomeTable, player: AgentLike, bidder: AgentLike = "rules", deals: int = 4000
+    table: OutcomeTable,
+    player: AgentLike,
+    bidder: AgentLike = "rules",
+    deals: int = 4000,
+    time_limit: float | None = DEFAULT_TIME_LIMIT,
 ) -> Departure:
     """Bid some of a table's deals, and score each contract both by the table and by playing it.
 
@@ -61,6 +66,7 @@ def departure(
         player: really plays the cards, at every seat. It is usually the one that made the table.
         bidder: makes every seat's calls.
         deals: the most to use.
+        time_limit: as for `compare`.
     """
     if not isinstance(table, OutcomeTable):
         raise TypeError(f"table must be an OutcomeTable, not {shown(table)}")
@@ -71,7 +77,9 @@ def departure(
     _deal_all(hands, rows)
     with opened(player) as cards, opened(bidder) as calls:
         warn_of_unmet_rules([cards, calls], rules)
-        seating = Seating.of(Parts(calls.name, calls, cards, cards), rules)
+        seating = Seating.of(
+            Parts(calls.name, calls, cards, cards), rules, checked_time_limit(time_limit)
+        )
         finish(hands, seating, until=DISCARD)
         is_bid = hands["phase"] == DISCARD
         if not is_bid.any():

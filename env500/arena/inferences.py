@@ -10,7 +10,7 @@ import numpy as np
 
 from env500.agents.players.rules.bidding import hand_tricks
 from env500.agents.players.rules.judgement import TUNED
-from env500.engine.actions import MISERE, PASS, STRAIN
+from env500.engine.actions import LEVEL, MISERE, PASS, STRAIN
 from env500.engine.cards import NO_TRUMP, STRAINS, SUIT_OF, SUITS
 from env500.engine.jit import batch_kernel
 from env500.engine.native import Array
@@ -24,8 +24,10 @@ _KEY_CARDS = ("JOKER", *(suit + rank for rank in "JA" for suit in TRUMPS))
 _SURE = 4.0  # standard errors, since hundreds of things are looked at
 _MORE_OFTEN, _LESS_OFTEN = 0.2, 0.25  # than any hand: by this much more, or this share as much
 _SIGNAL, _PROMISE = 0.15, 0.9  # the least excess for a signal, and the share that is a promise
+_IN_ONE_SUIT = 0.25
 _LONGER, _SAFER = 0.6, 1.0  # cards
 _STEPS_IN_A_TRICK = 4
+_SMALL_RANKS = "456789T"
 
 
 @dataclasses.dataclass(frozen=True)
@@ -39,7 +41,7 @@ class Meaning:
     shows: tuple[str, ...] = ()
     """In a few words, how that differs from any hand."""
     signals: dict[str, float] = dataclasses.field(default_factory=dict)
-    """The cards that strength does not explain, each with its share among equally good hands."""
+    """The cards that strength does not explain, each with its share in comparable hands."""
 
 
 def fact_text(fact: str, value: float) -> str:
@@ -50,10 +52,11 @@ def read_calls(views: Views, made: Array) -> tuple[dict[str, float], dict[str, M
     """What any of these hands holds, and what each call means."""
     states, holding = views.states, views.holding
     hands = states["hands"][np.arange(len(states)), states["viewer"]]
-    pack = members(pack_for(rules_of(states["rules"][0])).cards)
+    rules = rules_of(states["rules"][0])
     facts = dict(zip(TRUMPS, holding.length.T, strict=False))
-    facts |= {CARD_NAMES[card]: (hands >> card) & 1 for card in pack}
-    facts[UNSAFE] = holding.unsafe.sum(axis=1)
+    facts |= {CARD_NAMES[card]: (hands >> card) & 1 for card in members(pack_for(rules).cards)}
+    if rules.misere:
+        facts[UNSAFE] = holding.unsafe.sum(axis=1)
     tricks = np.empty((len(hands), STRAINS))
     _count_tricks(TUNED.packed(), hands, tricks)
 
@@ -67,6 +70,7 @@ def read_calls(views: Views, made: Array) -> tuple[dict[str, float], dict[str, M
             if PASS < call < MISERE:
                 strain = STRAIN[call]
                 signals = _signals(facts, rows, _alike(tricks, holding.length, strain), strain)
+                signals = _joker_in_one_suit(facts["JOKER"], made, call) | signals
             holds = _means(facts, rows, [*signals])
             meaning = Meaning(count, meaning.share, holds, _shows(facts, rows), signals)
         meanings[ACTIONS[call]] = meaning
@@ -83,7 +87,8 @@ def _is_sure(gap: float, values: Array, count: int) -> bool:
 
 
 def _shows(facts: dict[str, Array], rows: Array) -> tuple[str, ...]:
-    lengths, held, lacked = [], [], []
+    lengths: dict[str, str] = {}
+    held, lacked = [], []
     for name, values in facts.items():
         own, usual = values[rows], values.mean()
         gap = own.mean() - usual
@@ -91,15 +96,17 @@ def _shows(facts: dict[str, Array], rows: Array) -> tuple[str, ...]:
             continue
         if name in TRUMPS and gap > _LONGER:
             least = int(np.quantile(own, 0.1, method="lower"))  # as nine in ten have
-            lengths += [f"{least}+ {SUIT_WORDS[TRUMPS.index(name)]}"] * (least >= round(usual))
-        elif name == UNSAFE and gap < -_SAFER:
-            lengths.append("low cards")
+            if least >= round(usual):
+                lengths[name] = f"{least}+ {SUIT_WORDS[TRUMPS.index(name)]}"
+        elif name == UNSAFE and gap < -_SAFER and not lengths:
+            lengths[name] = "low cards"
         elif name in CARD_NAMES and gap > _MORE_OFTEN:
-            held.append((-gap, f"{name} {own.mean():.0%} (any hand {usual:.0%})"))
+            if not (name[0] in lengths and name[1] in _SMALL_RANKS):  # the length says as much
+                held.append((-gap, f"{name} {own.mean():.0%} (any hand {usual:.0%})"))
         elif name in _KEY_CARDS and own.mean() < _LESS_OFTEN * usual:
             lacked.append(name)
     seldom = [f"seldom {' '.join(lacked)}"] * bool(lacked)
-    return (*lengths, *(words for _, words in sorted(held)[:3]), *seldom)
+    return (*lengths.values(), *(words for _, words in sorted(held)[:3]), *seldom)
 
 
 def _alike(tricks: Array, length: Array, strain: int) -> Array:
@@ -122,6 +129,17 @@ def _signals(facts: dict[str, Array], rows: Array, kinds: Array, strain: int) ->
         if share - expected > _SIGNAL and _is_sure(share - expected, held, int(rows.sum())):
             found[card] = expected
     return found
+
+
+def _joker_in_one_suit(held: Array, made: Array, call: int) -> dict[str, float]:
+    """The joker is as good in any suit, so a natural bidder shows it in all alike."""
+    others = (LEVEL[made] == LEVEL[call]) & (STRAIN[made] != NO_TRUMP) & (made != call)
+    if STRAIN[call] == NO_TRUMP or others.sum() < FEWEST_FOR_A_CALL:
+        return {}
+    own, usual = held[made == call], float(held[others].mean())
+    gap, fewest = own.mean() - usual, min(len(own), others.sum())
+    is_signal = gap > _IN_ONE_SUIT and _is_sure(gap, held[others | (made == call)], fewest // 2)
+    return {"JOKER": usual} if is_signal else {}
 
 
 def _is_natural(card: str, strain: int) -> bool:

@@ -31,7 +31,7 @@ Spelling = Callable[[str], str]
 """How cards and calls are shown. The terminal leaves them as commands take them."""
 
 _SWINGS_SHOWN = 10
-_CALLS_SHOWN = 3
+_CALLS_SHOWN, _FEWEST_SHOWN = 3, 5
 _MARK = b'<meta name="generator" content="env500 arena report'
 
 
@@ -186,6 +186,10 @@ def _gain_text(result: Result, part: Part) -> str:
     return figure_text(scale * part.gain, (scale * part.ci95[0], scale * part.ci95[1]))
 
 
+def _largest(kind: Part) -> list[Part]:
+    return [part for part in kind.parts if part.deals >= _FEWEST_SHOWN][:_CALLS_SHOWN]
+
+
 def split(result: Result, spell: Spelling = str) -> TextTable:
     """Each kind of difference, with its largest calls."""
 
@@ -195,10 +199,16 @@ def split(result: Result, spell: Spelling = str) -> TextTable:
 
     rows = []
     for kind in result.split:
-        rows += [row(kind), *(row(part, "  ") for part in kind.parts[:_CALLS_SHOWN])]
+        rows += [row(kind), *(row(part, "  ") for part in _largest(kind))]
     unit = "% of matches" if result.in_matches else "a hand"
     title = f"Where A ({result.a}) gains on B ({result.b})"
-    return TextTable(escaped(title), ["A first...", "deals", f"{unit} [95%]", "e.g."], rows)
+    headings = [
+        "A first...",
+        "matches" if result.in_matches else "deals",
+        f"{unit} [95%]",
+        "example",
+    ]
+    return TextTable(f"{escaped(title)}\nPlay an example again with --first", headings, rows)
 
 
 def swings(result: Result) -> TextTable:
@@ -239,6 +249,7 @@ def save(outcome: ArenaOutcome, path: Path) -> None:
 
     pages = jinja2.Environment(loader=jinja2.PackageLoader("env500.arena"), autoescape=True)
     pages.filters |= {"symbols": _in_symbols, "story": _story, "escaped": escaped}
+    pages.filters["largest"] = _largest
     found = [(result, swing) for result in outcome.results for swing in result.swings]
     page = pages.get_template("report.html").render(
         charts=charts,
@@ -247,7 +258,6 @@ def save(outcome: ArenaOutcome, path: Path) -> None:
         headline=headline(outcome),
         standings=standings(outcome) if isinstance(outcome, Tournament) else None,
         split=split(outcome.results[0], _in_symbols) if outcome.results[0].split else None,
-        calls_shown=_CALLS_SHOWN,
         regrets=regrets(outcome, _in_symbols),
         habits=habits(outcome.profiles),
         contracts=contracts(outcome.profiles, _in_symbols),

@@ -10,7 +10,7 @@ from env500.arena.profiles import Contracts, Profile
 from env500.arena.regret import Cost
 from env500.arena.schedule import Played
 from env500.arena.split import Example, Part
-from env500.arena.stats import USUAL_MARGIN, Interval, samples_to_settle
+from env500.arena.stats import FEW_DEALS, USUAL_MARGIN, Interval, samples_to_settle
 from env500.engine.seats import TEAMS
 from env500.engine.state import STATE
 from env500.game.game import HandResult
@@ -74,15 +74,16 @@ class Needed(NamedTuple):
         )
         if not self.more:
             return f"These were enough to settle a difference of {size}"
-        more = f"{self.more:,} more {'matches from every side' if self.in_matches else 'deals'}"
-        return f"To settle a difference of {size} would take {more}, in {_time_text(self.seconds)}"
+        rounded = int(float(f"{self.more:.2g}"))
+        more = f"{rounded:,} more {'matches from every side' if self.in_matches else 'deals'}"
+        return f"To settle a difference of {size}: about {more}, in {_time_text(self.seconds)}"
 
 
 def _time_text(seconds: float) -> str:
     for unit, size in _UNITS_OF_TIME:
         if seconds >= 2 * size:
-            return f"about {seconds / size:,.0f} {unit}"
-    return f"about {seconds:.0f} seconds" if seconds >= 2 else "a second or two"
+            return f"{seconds / size:,.0f} {unit}"
+    return f"{seconds:.0f} seconds" if seconds >= 2 else "a second or two"
 
 
 class ArenaOutcome:
@@ -177,7 +178,9 @@ class Result(ArenaOutcome):
     split: tuple[Part, ...] = ()
     """Its gain, by the first move at which the tables parted. A round robin's pairs have none."""
     deviation: float | None = None
-    """The standard deviation of one deal's result."""
+    """Of one deal's result, with two large swings imagined. `needed` goes by it."""
+    comparisons: int = 1
+    """How many pairs share the 5% that their intervals may miss."""
     seconds: float = dataclasses.field(default=0.0, compare=False)
     """How long the run's deals took to play."""
 
@@ -185,7 +188,7 @@ class Result(ArenaOutcome):
         """How many more deals would settle a difference of some size, and how long they would take.
 
         With that many in all, a true difference of that size gives an interval that excludes par
-        four times in five.
+        four times in five. It errs high where few deals differ.
 
         Args:
             margin: in points per hand (2 by default) or, for matches, in win rate (0.02).
@@ -193,7 +196,9 @@ class Result(ArenaOutcome):
         size = checked_margin(margin, self.in_matches)
         if self.deviation is None:
             raise ValueError("an earlier release made this result, and kept no deviation")
-        more = max(0, samples_to_settle(self.deviation, size) - self.deals)
+        if self.deals < FEW_DEALS:
+            raise ValueError(f"it takes {FEW_DEALS} deals to tell how many more are needed")
+        more = max(0, samples_to_settle(self.deviation, size, self.comparisons) - self.deals)
         return Needed(size, more, self.seconds * more / self.deals, self.in_matches)
 
     @property

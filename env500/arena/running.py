@@ -320,6 +320,7 @@ class Run:
             ratings.append(Rating(name, score.mean, score.interval(size)))
             profiles.append(profile(name, counts[agent], regret_of(agent, charges)))
             warnings += passivity(name, self._schedule.agents[agent], counts[agent], dealt, players)
+            warnings += self._schedule.keeps_its_cards(name, agent)
         return Tournament(tuple(ratings), self._results(), tuple(profiles), tuple(warnings))
 
     def _error(self, cause: str, view: View | None = None) -> ArenaError:
@@ -353,7 +354,7 @@ class Run:
         if schedule.scenario is not None:
             again["scenario"] = str(schedule.scenario)
         if schedule.cards is not None:
-            again["cards"] = schedule.cards
+            again["cards"] = self._settings["cards"]
         if schedule.time_limit != DEFAULT_TIME_LIMIT:
             again["time_limit"] = schedule.time_limit
         return again

@@ -22,11 +22,12 @@ from env500.engine.deal import (
 )
 from env500.engine.jit import batch_kernel
 from env500.engine.native import Array
-from env500.engine.state import STATE
+from env500.engine.state import DISCARD, PLAY, STATE
 from env500.game.deal import dealt
 from env500.game.rules import Rules, rules_of
 from env500.game.scenario import Scenario, conditions_of
 from env500.game.view import View, clone, join, take
+from env500.render.text import escaped
 
 HANDS_IN_A_MATCH = 4  # roughly
 
@@ -112,6 +113,13 @@ class Schedule:
         """The agents that make moves here and are not ours."""
         seated = self._seated([agent for agent in (*self.agents, self.judge) if agent])
         return [agent for agent in seated.agents if not agent.built_in]
+
+    def keeps_its_cards(self, name: str, agent: int) -> list[str]:
+        """A warning, if an agent names card play of its own and so was not given `cards`."""
+        parts = itertools.product(range(self.rules.players), (DISCARD, PLAY))
+        if self.cards and any(self.agents[agent].names_part(*part) for part in parts):
+            return [escaped(f"{name} names its own discards or play, and keeps them")]
+        return []
 
     def _seated(self, agents: list[Agent]) -> Seating:
         return Seating([[agent] * self.rules.players for agent in agents], self.rules)

@@ -2,6 +2,7 @@
 
 import dataclasses
 import math
+import statistics
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -17,7 +18,7 @@ FEW_DEALS, _SOME_TIES = 20, 5
 LARGE_SWING = 500.0  # points per hand
 USUAL_MARGIN = {False: 2.0, True: 0.02}
 """The least gain worth finding, by whether matches are played: in points per hand, or win rate."""
-_TO_SETTLE = 1.96 + 0.84  # standard errors, for a 95% interval to exclude 0 four times in five
+_POWER = 0.8
 
 
 @dataclasses.dataclass
@@ -67,8 +68,11 @@ class Sums:
         return (self.mean - reach) / scale, (self.mean + reach) / scale
 
 
-def samples_to_settle(deviation: float, difference: float) -> int:
-    return math.ceil((_TO_SETTLE * deviation / difference) ** 2)
+def samples_to_settle(deviation: float, difference: float, comparisons: int) -> int:
+    """So that a true difference of this size gives an interval that excludes 0, usually."""
+    quantile = statistics.NormalDist().inv_cdf
+    errors = quantile(1 - ALPHA / comparisons / 2) + quantile(_POWER)
+    return math.ceil((errors * deviation / difference) ** 2)
 
 
 def mean_interval(samples: Array) -> Interval:

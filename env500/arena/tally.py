@@ -118,11 +118,11 @@ class Tally:
 
     def _warnings(self) -> tuple[str, ...]:
         agents, players = self._schedule.agents, self._schedule.rules.players
-        return tuple(
-            warning
-            for name, agent, counts in zip(self._names, self._pair, self.counts, strict=True)
-            for warning in passivity(name, agents[agent], counts, self.dealt, players)
-        )
+        warnings = []
+        for name, agent, counts in zip(self._names, self._pair, self.counts, strict=True):
+            warnings += passivity(name, agents[agent], counts, self.dealt, players)
+            warnings += self._schedule.keeps_its_cards(name, agent)
+        return tuple(warnings)
 
     def _point(self) -> CurvePoint:
         return CurvePoint(self.score.own.count, self.score.mean, *self.score.interval())
@@ -183,5 +183,6 @@ class Tally:
             cards=schedule.cards,
             split=self._split.parts() if self._split else (),
             deviation=score.deviation,
+            comparisons=comparisons,
             seconds=seconds,
         )

@@ -31,7 +31,7 @@ from env500.arena.report import (
 from env500.arena.results import ArenaOutcome, checked_margin, figure_text, warning_lines
 from env500.arena.running import DEFAULT_DEALS, ArenaOptions, Run
 from env500.arena.schedule import HANDS_IN_A_MATCH
-from env500.arena.stats import SequentialTest
+from env500.arena.stats import FEW_DEALS, SequentialTest
 from env500.cli.options import (
     CardsOption,
     JsonOption,
@@ -57,7 +57,7 @@ _SCENARIO_HELP = 'Conditions, as in "scores=450,300; holds 0=JOKER HJ; lengths 0
 _MARGIN_HELP = "The gain worth finding. It says how many deals that takes, unless --sequential."
 _WHY_HELP = "Print where the gain comes from, regret, habits and swings."
 _REGRET_HELP = "Review the calls of this many deals; with --why or --report, about 200 hands'."
-_REVIEWED_DEALS, _ONE_IN = 100, 20
+_REVIEWED_DEALS, _ONE_IN, _SLOWER_JUDGE = 100, 20, 5
 
 
 def arena(
@@ -94,10 +94,14 @@ def arena(
         raise ValueError("--sequential and --margin compare two agents, not more")
     if margin is not None:
         checked_margin(margin, matches is not None)
+        if as_json and not sequential:
+            raise ValueError("with --json, --margin belongs with --sequential")
     test = SequentialTest(margin) if sequential else None
     _check_outputs(report, hands, deal_file, [*agents, *filter(None, (judge, cards))])
     if regret is None:
         regret = _usual_review(len(agents), deals, matches) if why or report else 0
+        if (judge or cards or "rules") != "rules":
+            regret = -(-regret // _SLOWER_JUDGE)
     settings = ArenaOptions(
         scenario=scenario,
         cards=cards,
@@ -210,8 +214,8 @@ def _print_outcome(outcome: ArenaOutcome, why: bool, as_json: bool, margin: floa
     if isinstance(outcome, Tournament):
         print_table(*standings(outcome))
     elif isinstance(outcome, Result):
-        low, high = outcome.ci95
-        if not outcome.verdict and (margin is not None or low <= outcome.par <= high):
+        is_open = outcome.ci95[0] <= outcome.par <= outcome.ci95[1]
+        if (is_open or margin) and not outcome.verdict and outcome.deals >= FEW_DEALS:
             print(outcome.needed(margin))
         if why:
             print_table(*split(outcome))

@@ -13,7 +13,7 @@ RULES_HELP = (
 )
 _USUAL_RULES = "By default, those that the agents were trained on, or australian."
 RulesOption = Annotated[str | None, Option(help=f"{RULES_HELP}. {_USUAL_RULES}")]
-_CARDS_HELP = "Discards and plays for everyone, such as neural, so that only the bidding differs."
+_CARDS_HELP = "Discards and plays for each agent that names no card play of its own."
 CardsOption = Annotated[str | None, Option(help=_CARDS_HELP)]
 JsonOption = Annotated[bool, Option("--json", help="Print JSON.")]
 ForceOption = Annotated[bool, Option("--force", help="Replace the file, whatever it holds.")]

@@ -16,6 +16,7 @@ from env500.support.files import claim, first_free
 from env500.support.process import spare_memory
 from env500.support.stopping import uninterrupted
 
+_CHECKED = 2000  # deals that are played in earnest too, which costs a 28th of the table's
 _BYTES_PER_DEAL = 330  # the table, the three copies that saving makes, and a little over
 
 
@@ -44,7 +45,7 @@ def tables(
             table.save(out)
             print(printable(f"Saved {len(table):,} deals to {out}, under {rules_text(house)}"))
         if player not in ("rules", "solver"):  # for one it is exact, and the other cannot play
-            print(departure(table, agent))
+            print(departure(table, agent, deals=min(deals, _CHECKED), time_limit=time_limit))
 
 
 def _check_memory(deals: int) -> None:

@@ -1,5 +1,6 @@
 """A hand in a bidder's words: for one view, or as arrays for a batch."""
 
+import contextlib
 from typing import Annotated, Any
 
 import numpy as np
@@ -88,19 +89,20 @@ class Holding:
         It is an index into `ACTIONS`, or for a batch an array of them.
 
         Args:
-            tricks: what its side should take in each strain. Fractions count for nothing more.
+            tricks: what its side should take in each strain. 7.9 reaches only a seven.
             jump: bid all those tricks. Otherwise it bids as cheaply as it can.
         """
         shape = self.cheapest.shape
-        try:
-            given = np.broadcast_to(np.asarray(tricks, float), shape)
-        except (OverflowError, TypeError, ValueError):
+        given = np.array(np.nan)
+        with contextlib.suppress(OverflowError, TypeError, ValueError):
+            given = np.array(tricks, float, order="C")
+        if given.shape != shape or np.isnan(given).any():
             raise ValueError(
                 f"tricks must be numbers for the five strains, shape {shape}, not {shown(tricks)}"
-            ) from None
+            )
         calls = np.empty(np.size(self.legal), np.int64)
         legal = np.array(self.legal).reshape(-1)
-        _bid_all(given.reshape(-1, STRAINS).copy(), legal, flag("jump", jump), calls)
+        _bid_all(given.reshape(-1, STRAINS), legal, flag("jump", jump), calls)
         return calls if len(shape) > 1 else int(calls[0])
 
     def __repr__(self) -> str:
@@ -151,7 +153,8 @@ def _count_cards(view: State, found: Holding) -> None:
         found.side_aces[strain] = count(side & _ACES)
         found.side_kings[strain] = count(side & _KINGS)
         for suit in range(SUITS):
-            found.voids[strain] += suit != strain and not hand & suit_cards(strain, suit)
+            in_pack = suit_cards(strain, suit) & pack_of(view.rules)
+            found.voids[strain] += suit != strain and in_pack != 0 and not hand & in_pack
     for suit in range(SUITS):
         cards = hand & suit_cards(NO_TRUMP, suit)
         found.suit_length[suit] = count(cards)

@@ -109,7 +109,7 @@ def test_ties_do_not_pass_for_enough_deals():
 def test_the_command_says_how_many_more(cli):
     arguments = "arena", "cautious", "rules", "--workers", 1
     assert "more deals" not in cli(*arguments, "--deals", 2000)[1]
-    assert "of 1 a hand would take" in cli(*arguments, "--deals", 2000, "--margin", 1)[1]
+    assert "of 1 a hand: about" in cli(*arguments, "--deals", 2000, "--margin", 1)[1]
     assert "share of matches" in cli(*arguments, "--matches", 10, "--margin", 2)[2]
 
 
@@ -131,6 +131,7 @@ def test_one_setting_gives_everyone_the_card_player():
 
 def test_an_agent_that_names_its_own_card_play_keeps_it():
     result = compare(mix(play="random"), "rules", cards="neural", deals=60, workers=1)
+    assert result.warnings == ("play=random names its own discards or play, and keeps them",)
     assert (
         result.mean == compare(mix("rules", "neural", "random"), with_cards("rules"), deals=60).mean
     )

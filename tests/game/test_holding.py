@@ -51,7 +51,7 @@ def test_it_hears_each_sides_calls():
         ([7.9, 7.5, 7.2, 0, 0], "7D", "7D"),  # the better strains are outbid already
         ([8, 8, 0, 0, 0], "8C", "8C"),
         ([0, 0, 0, 0, 99], "10NT", "7NT"),
-        ([7, 7, 6, 6, np.nan], "PASS", "PASS"),
+        ([7, 7, 6, 6, -np.inf], "PASS", "PASS"),
     ],
 )
 def test_tricks_become_a_legal_bid(tricks, jumping, cheaply):
@@ -75,15 +75,20 @@ def test_it_tells_nothing_of_the_unseen_cards():
         assert listed(other.view().holding) == listed(game.view().holding)
 
 
-def test_tricks_of_the_wrong_shape_are_refused():
+def test_a_suit_that_the_pack_lacks_is_no_void():
+    assert position("SA CA", rules="tiny").holding.voids.tolist() == [0] * 5
+
+
+@pytest.mark.parametrize("tricks", [[6, 6, 6, 6], 7, None, [np.nan] * 5, "seven"])
+def test_anything_but_five_numbers_is_refused(tricks):
     with pytest.raises(ValueError, match=r"five strains, shape \(5,\)"):
-        Game(seed=0).view().holding.bid([6, 6, 6, 6])
+        Game(seed=0).view().holding.bid(tricks)
 
 
 def test_the_manuals_bidder_is_sound_and_the_same_in_batches():
     page = (ROOT / "docs/bidding.md").read_text("utf-8")
     names = {}
-    exec(re.search(r"```python\n(.*?)\nfor bidder", page, re.DOTALL)[1], names)
-    batched = mix(bid=names["InBatches"]())
+    exec(re.search(r"```python\n(.*?)```", page, re.DOTALL)[1], names)
+    batched = mix(bid=names["agent"])
     assert compare(batched, mix(bid=names["choose"]), deals=200, workers=1).ties == 200
     assert compare(batched, "point_count", deals=4000, workers=1).ci95[0] > 0

@@ -329,9 +329,9 @@ CALLS = {
     ),
     "departure": lambda: (
         env500.arena.departure,
-        {"table": table(), "player": "rules", "bidder": "rules", "deals": 2},
+        {"table": table(), "player": "rules", "bidder": "rules", "deals": 2, "time_limit": 5.0},
     ),
-    "Result.needed": lambda: (result().needed, {"margin": 1.0}),
+    "Result.needed": lambda: (compare("rules", "cautious", deals=20).needed, {"margin": 1.0}),
     "Holding.bid": lambda: (views().holding.bid, {"tricks": np.full((2, 5), 7.0), "jump": False}),
     "load warm": lambda: (load, {"agent": PolicyAgent(uniform), "temperature": 1.0}),
     "ladder": lambda: (
