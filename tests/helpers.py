@@ -41,6 +41,7 @@ def random_rules(rng, players=4, pack="full"):
     options |= dict.fromkeys(["misere", "open_misere"] * (rng.random() < 0.4), True)
     if pack == "tiny":
         options["discard_tricks"] //= 3  # with one discard, a nine cannot fail
+        options["inkles"] = False
     return Rules(**options | {"players": players, "pack": pack})
 
 
@@ -175,6 +176,8 @@ class Steering:
             return self.rng.choice(["PASS", *bids[:3]])
         if self.plan in choices:
             return self.plan
+        if referee.extra_call and self.rng.random() < 0.5:
+            return self.rng.choice(bids[:5])
         if referee.contract or self.rng.random() < 0.3:
             return "PASS"
         if referee.hand_size < 10:
@@ -183,7 +186,8 @@ class Steering:
             return "7" + self.rng.choice(STRAINS)
         printed = [card[0] for card in referee.hands[referee.seat]]
         strain = "NT" if self.rng.random() < 0.2 else max(SUITS, key=printed.count)
-        return self.rng.choice("6678") + strain
+        bid = self.rng.choice("6678") + strain
+        return bid if bid in choices else "7" + strain
 
     def card(self, referee, choices, wants_tricks):
         def height(play):
@@ -244,7 +248,10 @@ def redeal_unseen(game, seat, rng):
     referee = referee_for(game)
     bidder = None if referee.phase == "bid" else referee.bidder
     seen = {seat, bidder} if referee.open_hand() is not None else {seat}
-    piles = [(referee.hands[s], referee.voids[s]) for s in range(referee.players) if s not in seen]
+    # A void of no suit, None, bars the joker.
+    lacks_joker = referee.options["strict_joker"] and referee.contract in MISERES
+    lacks = [voids | {None} if voids and lacks_joker else voids for voids in referee.voids]
+    piles = [(referee.hands[s], lacks[s]) for s in range(referee.players) if s not in seen]
     if bidder != seat:
         piles.append((referee.kitty if bidder is None else referee.discards, set()))
     slots = [(cards, place, voids) for cards, voids in piles for place in range(len(cards))]

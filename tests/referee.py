@@ -43,6 +43,9 @@ DEFAULT_OPTIONS = {
     "open_misere_value": 520,
     "defenders_cap": 0,
     "pack": "full",
+    "inkles": False,
+    "winner_may_raise": False,
+    "strict_joker": False,
 }
 
 
@@ -102,9 +105,11 @@ class Referee:
         self.calls = []  # (seat, call)
         self.contract = None  # the standing bid, while the auction lasts
         self.bidder = None
+        self.extra_call = False  # the auction is won, and the winner may raise
         self.discards = []
         self.trick = []  # (seat, play)
         self.plays = []  # (seat, play), for the whole hand
+        self.suits_led = set()
         self.voids = [set() for _ in range(self.players)]
         self.tricks = [0] * self.players
         self.takers = []  # of each trick
@@ -149,6 +154,8 @@ class Referee:
             seven_bid = self.contract is not None and not self.contract.startswith("6")
             if not excused and not seven_bid:
                 return False
+        if self.options["inkles"] and bid.startswith("6") and len(self.calls) >= 2:
+            return False
         return self.standing(bid) > self.standing(self.contract)
 
     def passed(self):
@@ -162,14 +169,28 @@ class Referee:
             won = len(self.calls) == self.players
         else:
             won = len(self.passed()) == self.players - 1
-        if len(self.passed()) == self.players:
-            self.points = (0,) * self.sides
-            self.phase = "deal"
-        elif won and self.contract:
+        if self.extra_call:
+            self.end_auction()
+        elif len(self.passed()) == self.players:
+            self.throw_in()
+        elif not (won and self.contract):
+            self.move_on(skip=self.passed())
+        elif self.options["winner_may_raise"] and any(map(self.may_bid, self.bids)):
+            self.extra_call, self.seat = True, self.bidder
+        else:
+            self.end_auction()
+
+    def end_auction(self):
+        if self.options["inkles"] and self.contract.startswith("6"):
+            self.throw_in()
+        else:
             self.hands[self.bidder] += self.kitty
             self.phase, self.seat = "discard", self.bidder
-        else:
-            self.move_on(skip=self.passed())
+
+    def throw_in(self):
+        self.contract = self.bidder = None
+        self.points = (0,) * self.sides
+        self.phase = "deal"
 
     def move_on(self, skip):
         self.seat = (self.seat + 1) % self.players
@@ -200,11 +221,16 @@ class Referee:
 
     def legal_plays(self):
         hand = self.hands[self.seat]
+        strict = self.options["strict_joker"]
         if self.trick:
             suits, led = suits_in(self.contract), self.suit_led()
-            return [card for card in hand if suits[card] == led] or list(hand)
+            forced = strict and self.contract in MISERES and "JOKER" in hand
+            when_void = ["JOKER"] if forced else list(hand)
+            return [card for card in hand if suits[card] == led] or when_void
         if "JOKER" in hand and not self.trumps():
-            return [card for card in hand if card != "JOKER"] + [f"JOKER:{s}" for s in SUITS]
+            last_trick = sum(self.tricks) == self.hand_size - 1
+            named = [s for s in SUITS if not strict or last_trick or s not in self.suits_led]
+            return [card for card in hand if card != "JOKER"] + [f"JOKER:{s}" for s in named]
         return list(hand)
 
     def power(self, play):
@@ -224,6 +250,7 @@ class Referee:
         self.hands[self.seat].remove(card_of(play))
         self.trick.append((self.seat, play))
         self.plays.append((self.seat, play))
+        self.suits_led.add(self.suit_led())
         if len(self.trick) < self.players - len(self.sitting_out()):
             self.move_on(skip=self.sitting_out())
             return

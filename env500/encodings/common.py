@@ -63,10 +63,10 @@ _DEPARTURES = (
     "no_open_misere",
     "open_misere_is_500",
     "defenders_cap",
+    "inkles",
+    "winner_may_raise",
 )
-_ROOM = 16
 _CAP_BITS = 6
-_NAMES = (*_DEPARTURES, *(f"unused_{bit}" for bit in range(len(_DEPARTURES), _ROOM)))
 
 
 @inline
@@ -87,6 +87,8 @@ def _departures(rules: RuleSet) -> int:
         | (not rules.open_misere) << 11
         | (rules.open_misere_value == 500) << 12
         | (rules.defenders_cap != 0) << 13
+        | rules.inkles << 14
+        | rules.winner_may_raise << 15
     )
 
 
@@ -96,8 +98,8 @@ def _read_cap(bits: Array) -> int:
 
 # fmt: off
 RULES_IN_FORCE = (
-    Feature("rules", _ROOM, "a bit for each option that is not at its default, with room for more",
-            lambda seen: _departures(seen.state.rules), read=some_of(_NAMES)),
+    Feature("rules", len(_DEPARTURES), "a bit for each option that is not at its default",
+            lambda seen: _departures(seen.state.rules), read=some_of(_DEPARTURES)),
     Bar("discard_tricks", KITTY_SIZE, "that option, as a bar",
         lambda seen: seen.state.rules.discard_tricks),
     Feature("defenders_cap", _CAP_BITS, "that option, as a binary number of tens",

@@ -6,6 +6,7 @@ from env500.engine.cards import (
     JOKER_BIT,
     NO_CARD,
     NO_SUIT,
+    NO_TRUMP,
     SUITS,
     beats,
     suit_cards,
@@ -30,8 +31,28 @@ def playable(hand: int, trump: int, led_suit: int) -> int:
 
 
 @inline
+def suits_led(state: State) -> int:
+    """So far in this hand, as a set."""
+    shown = state.shown[0] | state.shown[1] | state.shown[2] | state.shown[3]
+    return int(shown >> LEADS) & _ANY_SUIT
+
+
+@inline
+def must_throw_joker(state: State) -> bool:
+    """Whether a seat that cannot follow suit has to play the joker, if it holds it."""
+    return state.rules.strict_joker and is_misere(state.contract)
+
+
+@inline
 def legal_plays(state: State) -> int:
-    return playable(state.hands[state.seat & 3], state.trump & 7, state.led_suit & 7)
+    hand = state.hands[state.seat & 3]
+    plays = playable(hand, state.trump & 7, state.led_suit & 7)
+    if state.rules.strict_joker and state.trump == NO_TRUMP:
+        if hand != JOKER_BIT:  # it is not the last trick
+            plays &= ~(suits_led(state) << CARDS)
+        if plays & JOKER_BIT and must_throw_joker(state):
+            plays = JOKER_BIT
+    return plays
 
 
 @inline

@@ -33,6 +33,9 @@ class RuleSet:
     open_misere_value: int = _option(520, (520, 500))
     defenders_cap: int = _option(0, range(0, 500, 10))
     pack: str = _option("full", ("full", "tiny"))
+    inkles: bool = _option(False)
+    winner_may_raise: bool = _option(False)
+    strict_joker: bool = _option(False)
 
 
 OPTIONS: dict[str, Sequence[Any]] = {

@@ -17,7 +17,7 @@ HIDDEN = -1  # in a view's moves, somebody else's discard
 # when it first could not follow. Each is a set of four bits, at these places.
 LEADS, FIRST_LEAD, FIRST_THROW = 0, 4, 8
 
-# Every bid is made, and three seats pass.
+# Every bid is made, and three seats pass. The winner calls again only if some bid was not made.
 MAX_MOVES = (CALLS - 1) + (SEATS - 1) + KITTY_SIZE + SEATS * HAND_SIZE
 
 Flag = Annotated[bool, np.bool_]
@@ -45,7 +45,7 @@ class State:
     viewer: Small  # NOBODY in the all-seeing state
     dealer: Small
     match_winner: Small
-    passes: Small  # once the auction is won, every other seat counts
+    passes: Small  # once the auction is won every seat counts, less whoever has taken the kitty
     contract: Small  # the standing bid during the auction; PASS while there is none
     bidder: Small
     trump: Small  # NO_TRUMP until the auction ends

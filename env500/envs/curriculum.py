@@ -5,6 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from env500.engine.actions import MISERE, OPEN_MISERE, PASS, STRAIN, bid_of, is_misere
+from env500.engine.auction import legal_calls, pass_throws_in
 from env500.engine.cards import (
     ACE,
     CARDS,
@@ -74,7 +75,7 @@ def contract_limits(shares: Mapping[str, float] | None, rules: Rules) -> Array:
 @inline
 def is_last_chance(state: State) -> bool:
     """Whether a pass would throw the hand in."""
-    return (state.phase == BID) & (state.passes == state.rules.players - 1)
+    return (state.phase == BID) & pass_throws_in(state)
 
 
 @inline
@@ -102,7 +103,7 @@ def replace_throw_ins(states: Array, rows: Array, actions: Array) -> None:
     for index in range(len(rows)):
         state = states[rows[index]]
         if actions[index] == PASS and is_last_chance(state):
-            actions[index] = first_bit(calls_of(state.rules) & _BIDS_IN[_longest_suit(state)])
+            actions[index] = first_bit(legal_calls(state) & _BIDS_IN[_longest_suit(state)])
 
 
 @kernel
@@ -140,7 +141,7 @@ def _bid_up_to(state: State, bidder: int, contract: int) -> None:
     rival = clockwise(state.rules, bidder, -1)  # a misère may need somebody's seven bid first
     while state.phase == BID:
         call, suit = PASS, _longest_suit(state)
-        if state.seat == bidder:
+        if state.seat == bidder and state.contract != contract:
             call = contract if is_legal(state, contract) else bid_of(6, suit)
         elif state.seat == rival and _must_wait(state, contract):
             call = bid_of(7, suit if is_legal(state, bid_of(7, suit)) else HEARTS)

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 from env500.engine.actions import FIRST_CARD, FIRST_JOKER_LEAD, MISERE, OPEN_MISERE
+from env500.engine.auction import SIXES
 from env500.engine.cards import JOKER, NO_SUIT, NO_TRUMP, SUIT_CARDS
 from env500.engine.native import Array
 from env500.engine.state import BID, DISCARD, OVER
@@ -63,6 +64,8 @@ def _why_not_call(position: Position, action: int) -> str:
         return f"these rules have no open misère; {instead}"
     standing = int(position.state["contract"])
     if (outranking(position.state["rules"], standing) >> action) & 1:
+        if (SIXES >> action) & 1:
+            return f"a six is an inkle, which must be one of the first two calls; {instead}"
         if rules.is_small:
             return f"these rules do not let it open the auction; {instead}"
         seven = "7S or higher" if rules.chart == "avondale" else "seven tricks or more"
@@ -99,6 +102,18 @@ def _why_not_card(position: Position, action: int) -> str:
     if action >= FIRST_JOKER_LEAD and not (on_lead and trump == NO_TRUMP):
         return "a suit is named only when the joker is led without trumps; the card is JOKER"
     if on_lead:
-        return f"name a suit to lead the joker: {_listed(range(FIRST_JOKER_LEAD, len(ACTIONS)))}"
+        return _why_not_joker_lead(position, action)
     following = ", ".join(card_names(hand & int(SUIT_CARDS[trump, led]), trump))
+    if not following:
+        return f"you cannot follow {SUIT_WORDS[led]}, so in a misère you must play the JOKER"
     return f"{SUIT_WORDS[led]} were led and you hold {following}"
+
+
+def _why_not_joker_lead(position: Position, action: int) -> str:
+    leads = _listed(lead for lead in legal_in(position.states) if lead >= FIRST_JOKER_LEAD)
+    if not leads:
+        return "every suit has been led, so the joker can be led only to the last trick"
+    if action < FIRST_JOKER_LEAD:
+        return f"name a suit to lead the joker: {leads}"
+    suit = SUIT_WORDS[action - FIRST_JOKER_LEAD]
+    return f"{suit} have been led before, so lead the joker as another suit: {leads}"

@@ -20,6 +20,7 @@ from env500.support.checks import flag, integer, is_integer, one_of, shown, sugg
 
 _LARGEST_STARTING_SCORE = 100_000
 _RULE_BYTES = np.dtype((np.void, RULE_SET.itemsize))
+_NEWER_OPTIONS = {"pack", "inkles", "winner_may_raise", "strict_joker"}
 _FLAGS = {"yes": True, "true": True, "on": True, "no": False, "false": False, "off": False}
 
 
@@ -45,6 +46,12 @@ class Rules(RuleSet):
         open_misere_value: 520, or 500, which ranks between 10D and 10H.
         defenders_cap: if not 0, trick points never lift a score above this. 490 is usual.
         pack: `"full"`, or `"tiny"` for the small games of two or four players.
+        inkles: a six is only a signal. It must be one of the first two calls, and a hand whose
+            last bid is a six is thrown in.
+        winner_may_raise: the winner of the auction calls once more before taking the kitty, if
+            any higher bid is open.
+        strict_joker: without trumps, the joker may be led only as a suit that has not been led,
+            or to the last trick. In a misère, a holder who cannot follow suit must play it.
     """
 
     def __post_init__(self) -> None:
@@ -61,6 +68,8 @@ class Rules(RuleSet):
                 f"discard_tricks must be at most {self.kitty_size} with the {self.pack} pack, "
                 f"as its kitty is, not {self.discard_tricks}"
             )
+        if self.inkles and self.is_small:
+            raise ValueError(f"inkles are bids of six, and the {self.pack} pack has none")
 
     @property
     def is_small(self) -> bool:
@@ -98,10 +107,9 @@ class Rules(RuleSet):
         return {name: getattr(self, name) for name in OPTIONS}
 
     def as_stored(self) -> dict[str, Any]:
-        """For files and programs. The full game's are as they were before there was a `pack`."""
-        return {
-            name: own for name, own in self.as_dict().items() if (name, own) != ("pack", "full")
-        }
+        """For files and programs. Options that release 0.2.0 lacks are named only if used."""
+        unused = _NEWER_OPTIONS - set(self.changes())
+        return {name: own for name, own in self.as_dict().items() if name not in unused}
 
     def packed(self) -> Array:
         """As a state holds them."""
