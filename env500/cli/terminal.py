@@ -16,7 +16,7 @@ from env500.game.view import View
 from env500.render.text import spelt
 from env500.support.stopping import interruptible
 from env500.table import coach
-from env500.table.match import Match, agents_move, moves_due, spelt_row
+from env500.table.match import Match, agents_move, moves_due, spelt_row, winners_choice
 
 _COLOURS = {"♠": "bold", "♣": "bold green", "♦": "bold yellow", "♥": "bold red"}
 _VERDICTS = {"Us": "Your team has won.", "Them": "Your team has lost.", "You": "You have won."}
@@ -80,6 +80,8 @@ class Terminal:
         if view.phase == "bid":
             self._say(f"\nScore: {self._sides(view.scores)}. {self._who(view.dealer)} dealt.")
             self._say(f"Calls:  {self._moves(view.calls) or 'none yet'}")
+            if choice := winners_choice(view):
+                self._say(choice)
         elif view.bidder is not None:
             contract = f"{spelt(str(view.contract))} by {self._who(view.bidder).lower()}"
             self._say(f"\n{contract}. Tricks: {self._sides(view.tricks_won)}.")

@@ -229,7 +229,10 @@ def arrange(state: State, seat: int) -> Roles:
 
 @inline
 def _slots_of(state: State, roles: Roles, plays: int) -> int:
-    """Legal plays are every card of the hand that has a suit, or else those of the suit led."""
+    """The joker aside, legal plays are the whole hand, or else its cards of the suit led.
+
+    Where a misère forces the joker the hand has none of that suit, so this still holds.
+    """
     suitless = suit_cards(roles.trump, NO_SUIT)
     is_free = (state.hands[state.seat & 3] & ~suitless & ~plays) == 0
     led = either(state.led_suit == roles.trump, _ALL_RANKS << (LANE * LAST), _ALL_RANKS)

@@ -45,10 +45,9 @@ def must_throw_joker(state: State) -> bool:
 
 @inline
 def legal_plays(state: State) -> int:
-    hand = state.hands[state.seat & 3]
-    plays = playable(hand, state.trump & 7, state.led_suit & 7)
+    plays = playable(state.hands[state.seat & 3], state.trump & 7, state.led_suit & 7)
     if state.rules.strict_joker and state.trump == NO_TRUMP:
-        if hand != JOKER_BIT:  # it is not the last trick
+        if tricks_played(state) < hand_size(state.rules) - 1:
             plays &= ~(suits_led(state) << CARDS)
         if plays & JOKER_BIT and must_throw_joker(state):
             plays = JOKER_BIT

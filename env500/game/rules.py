@@ -129,6 +129,11 @@ def pack_for(rules: Rules) -> Pack:
     return PACKS[rules.pack, rules.players]
 
 
+def has_newer_options(rules: Rules) -> bool:
+    """Whether release 0.2.0 cannot play them, so that a file needs a version that it refuses."""
+    return not _NEWER_OPTIONS.isdisjoint(rules.changes())
+
+
 def rules_of(record: np.void) -> Rules:
     """The reverse of `Rules.packed`."""
     return rules_from_numbers(record.item())

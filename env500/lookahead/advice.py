@@ -7,6 +7,7 @@ import numpy as np
 from env500.agents.base import Agent, warn_of_unmet_rules
 from env500.agents.loading import AgentLike, opened
 from env500.engine.actions import PASS
+from env500.engine.auction import is_inkle
 from env500.engine.native import Array
 from env500.game.game import game_of
 from env500.game.notation import ACTIONS
@@ -106,7 +107,7 @@ def advice_on(
 
 def _make_chance(view: View, deals: Array, race: Race, plan: int, agent: Agent) -> float:
     moves = race.plans[plan]
-    if view.phase != "bid" or moves == (PASS,):
+    if view.phase != "bid" or moves == (PASS,) or is_inkle(view.rules.record(), moves[0]):
         return float(np.nanmean(race.results[MADE, plan]))
     game = game_of(clone(deals[:1]))
     game.play(moves[0])

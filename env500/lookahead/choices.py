@@ -29,7 +29,8 @@ class Choice:
     """The expected margin of the seat's side on this hand."""
     ci95: tuple[float, float]
     make_chance: float
-    """That the contract is made: a bid's own if all then pass, else the one that is played."""
+    """That the contract is made: a bid's own if all then pass. After an inkle or any other move,
+    it is the one that is played."""
     win_chance: float
     """That the seat's side wins the match."""
     behind: float

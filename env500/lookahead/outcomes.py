@@ -26,7 +26,7 @@ from env500.engine.seats import MOST_SIDES, SEATS, clockwise, side_after
 from env500.engine.state import DISCARD, STATE, Small, State
 from env500.game.deal import Deal, deal_of
 from env500.game.notation import STRAIN_NAMES, members
-from env500.game.rules import Rules, RulesLike, as_rules, pack_for, rules_of
+from env500.game.rules import Rules, RulesLike, as_rules, has_newer_options, pack_for, rules_of
 from env500.game.view import take
 from env500.legacy.layouts import current
 from env500.lookahead.plans import after_plans, try_plans
@@ -38,7 +38,7 @@ from env500.support.workers import spread
 
 _FORMAT = "env500 outcome table"
 _VERSION = 3  # version 1 has neither three players nor their options
-_FULL_VERSION = 2  # it has no small games, and the full game is still written in it
+_FULL_VERSION = 2  # it lacks the newer options, and rules without them are still written in it
 _MOST_DEALS = 100_000_000  # 10 GB
 _DEALS_AT_ONCE = 512  # Ctrl-C waits for a kernel to return
 
@@ -168,7 +168,7 @@ class OutcomeTable:
             path: a file that is there is replaced.
         """
         arrays = {name: np.ascontiguousarray(self.rows[name]) for name in _stored(self.rules)}
-        version = _VERSION if self.rules.is_small else _FULL_VERSION
+        version = _VERSION if has_newer_options(self.rules) else _FULL_VERSION
         about = {"format": _FORMAT, "version": str(version), "player": self.player}
         about["rules"] = json.dumps(self.rules.as_stored())
         write_tensors(as_path("path", path), arrays, about)
@@ -287,11 +287,15 @@ def _contracts(rules: Rules) -> Array:
 
 
 def _unopposed_auctions(openers: Array, rules: Rules) -> Array:
-    """A row of calls for each deal, bidder and column: its bid, legal or not, and passes."""
+    """A row of calls for each deal, bidder and column: its bid, legal or not, and passes.
+
+    The last pass is the winner's, where the rules give one more call.
+    """
     players, contracts = rules.players, _contracts(rules)
     turns = np.arange(players)
     is_bidders_turn = (openers[:, None, None] + turns) % players == turns[:, None]
-    return np.where(is_bidders_turn[:, :, None], contracts[:, None], PASS).reshape(-1, players)
+    calls = np.where(is_bidders_turn[:, :, None], contracts[:, None], PASS).reshape(-1, players)
+    return np.pad(calls, ((0, 0), (0, 1)), constant_values=PASS)
 
 
 @batch_kernel
@@ -377,5 +381,10 @@ def table_rows(outcomes: OutcomesLike, rules: Rules) -> Array:
         raise ValueError(
             f"the outcome table has deals from the {outcomes.rules.pack} pack, "
             f"but the rules use the {rules.pack} one"
+        )
+    if outcomes.rules.strict_joker != rules.strict_joker:
+        raise ValueError(
+            f"the outcome table was played with strict_joker={outcomes.rules.strict_joker}, "
+            f"but the rules have strict_joker={rules.strict_joker}: compute one under these rules"
         )
     return outcomes.rows

@@ -12,7 +12,7 @@ from env500.agents.asking import ask
 from env500.agents.base import Agent
 from env500.agents.players.rules.tricks import still_out
 from env500.agents.seating import Seating, finish
-from env500.engine.actions import ACTION_COUNT, CALLS, FIRST_CARD, MISERE, STRAIN
+from env500.engine.actions import ACTION_COUNT, CALLS, FIRST_CARD, MISERE, PASS, STRAIN
 from env500.engine.cards import BY_DEPTH, NO_CARD, STRAINS, SUITS, holds
 from env500.engine.contracts import settle
 from env500.engine.jit import batch_kernel
@@ -129,7 +129,7 @@ def try_on_each(deals: Array, plans: Sequence[Plan], seating: Seating) -> Array:
 
 
 def after_plans(states: Array, rows: Array, plans: Array) -> Array:
-    """A copy of each row, with its plan made."""
+    """A copy of each row, with its plan made. A pass that comes after the auction is left out."""
     hands = empty_states(len(rows))
     _make_plans(states, rows, plans, hands)
     return hands
@@ -150,7 +150,8 @@ def _make_plans(states: Array, rows: Array, plans: Array, hands: Array) -> None:
     for index in range(len(rows)):
         overwrite(hands[index], states[rows[index]])
         for action in plans[index]:
-            make_move(hands[index], action)
+            if action != PASS or hands[index].phase == BID:
+                make_move(hands[index], action)
 
 
 def _finish_sharing(hands: Array, seating: Seating, sharing: Array, deals: Array) -> None:

@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from env500.engine.actions import FIRST_CARD
-from env500.engine.cards import CARDS, holds, suit_of
+from env500.engine.cards import CARDS, holds
 from env500.engine.chance import below, draw, fraction
 from env500.engine.jit import batch_kernel, inline, kernel
 from env500.engine.native import Array, count, first_bit, overwrite
@@ -22,7 +22,15 @@ from env500.engine.state import State, empty_states
 from env500.engine.views import call_count
 from env500.game.view import join, take
 from env500.search.models import EVERY_SEAT, Evidence, Model
-from env500.search.sampler import any_of, count_ways, kitty_is_taken, new_ways, sample, unseen_cards
+from env500.search.sampler import (
+    any_of,
+    count_ways,
+    kitty_is_taken,
+    may_hold,
+    new_ways,
+    sample,
+    unseen_cards,
+)
 
 PILE = SEATS  # the kitty during the auction, and afterwards another seat's discards
 PLACES = PILE + 1
@@ -39,7 +47,7 @@ def cards_in(state: State, place: int) -> int:
 
 @inline
 def _may_hold(view: State, place: int, card: int) -> bool:
-    return place == PILE or not holds(view.voids[place], suit_of(view.trump, card))
+    return place == PILE or may_hold(view, place, card)
 
 
 @inline

@@ -5,6 +5,9 @@ lead. A move is a card's bit, or a lane's spare bit for the joker led as that su
 
 The cards still in play are packed at the top of each lane, so a bit says how a card ranks among
 them. Positions that differ only in which cards have gone are then the same numbers.
+
+The joker's `limits` are 0 unless `strict_joker` binds a joker that is still in play. They are then
+STRICT, with the spare bit of each lane that has been led.
 """
 
 import numpy as np
@@ -22,6 +25,8 @@ JOKER = 15
 JOKER_BIT = 1 << JOKER
 _JOKER_LEAD = 14
 JOKER_LEADS = sum(1 << (LANE * lane + _JOKER_LEAD) for lane in range(SUITS))
+STRICT = 1 << 13
+ANY_LIMITS = STRICT | JOKER_LEADS
 _TOP = 12
 _TOPS = sum(1 << (LANE * lane + _TOP) for lane in range(SUITS))
 _ALL_RANKS = sum(RANKS << (LANE * lane) for lane in range(SUITS))
@@ -120,8 +125,17 @@ def suits_headed_by(hand: int) -> int:
 
 
 @inline
-def leads(hand: int) -> int:
-    return (hand ^ JOKER_BIT) | JOKER_LEADS if hand & JOKER_BIT else hand
+def leads(hand: int, limits: int) -> int:
+    if hand == JOKER_BIT:
+        return JOKER_LEADS
+    return (hand ^ JOKER_BIT) | (JOKER_LEADS & ~limits) if hand & JOKER_BIT else hand
+
+
+@inline
+def limits_after(limits: int, lead: int, trick: int) -> int:
+    if not limits or trick & JOKER_BIT:
+        return 0
+    return limits | (1 << ((lead & -LANE) + _JOKER_LEAD))
 
 
 @inline

@@ -13,6 +13,7 @@ from env500.search.layout import (
     card_of,
     lane_of,
     leads,
+    limits_after,
     ranks_that_won,
     upwards,
     without,
@@ -71,8 +72,16 @@ def _next_card(moves: int, suit: int, winner: int, ceiling: int, live: int) -> i
     return best
 
 
+@inline
+def _answers(hand: int, suit: int, limits: int) -> int:
+    """The cards that may go on another's lead. A strict joker must, when the hand is void."""
+    return hand & suit or (hand & JOKER_BIT if limits else 0) or hand
+
+
 @kernel
-def can_be_set(table: Table, first: int, second: int, third: int, bidder: int, forced: int) -> int:
+def can_be_set(
+    table: Table, first: int, second: int, third: int, bidder: int, limits: int, forced: int
+) -> int:
     """A proof of whether the bidder, in place 0, 1 or 2 from the leader, must take a trick."""
     live = first | second | third
     own = first if bidder == 0 else second if bidder == 1 else third
@@ -83,7 +92,7 @@ def can_be_set(table: Table, first: int, second: int, third: int, bidder: int, f
         known = _untouchable(own, live ^ own)
         if known == UNKNOWN:
             lengths = lengths_of(first, second, third, 0) | (bidder << 12)
-            known = recall(table, lengths, second, third, 1)
+            known = recall(table, lengths, second | limits, third, 1)
         if known != UNKNOWN:
             return known
 
@@ -92,17 +101,17 @@ def can_be_set(table: Table, first: int, second: int, third: int, bidder: int, f
     fails_2 = WON * (bidder == 1)
     fails_3 = WON * (bidder == 2)
     proof = 0
-    moves_1 = allowed(leads(first), forced, 0)
+    moves_1 = allowed(leads(first, limits), forced, 0)
     ranks_1 = 0
     while moves_1:
         lead = _next_lead(moves_1, own, live & ~own & ~first, bidder == 0)
         suit, card_1 = lane_of(lead), card_of(lead)
-        moves_2, ranks_2 = allowed(second & suit or second, forced, 1), 0
+        moves_2, ranks_2 = allowed(_answers(second, suit, limits), forced, 1), 0
         ceiling = upwards(first_bit(own & suit)) if bidder == 2 and own & suit else -1
         while moves_2:
             card_2 = _next_card(moves_2, suit, card_1, ceiling, live)
             best_2 = card_2 if (beating(card_1, JOKER_BIT) >> card_2) & 1 else card_1
-            moves_3, ranks_3 = allowed(third & suit or third, forced, 2), 0
+            moves_3, ranks_3 = allowed(_answers(third, suit, limits), forced, 2), 0
             must_duck = bidder == 2 or ((own >> best_2) & 1) == 1
             while moves_3:
                 card_3 = _next_card(moves_3, suit, best_2, -int(must_duck), live)
@@ -116,7 +125,9 @@ def can_be_set(table: Table, first: int, second: int, third: int, bidder: int, f
                     place = bidder
                     for _ in range(((second >> best) & 1) + 2 * ((third >> best) & 1)):
                         a, b, c, place = b, c, a, (place + 2) % 3
-                    proof = before(can_be_set(table, a, b, c, place, forced | FREE), trick, 3)
+                    later = limits_after(limits, lead, trick)
+                    proof = can_be_set(table, a, b, c, place, later, forced | FREE)
+                    proof = before(proof, trick, 3)
                 proof |= ranks_that_won(best, trick)
                 if (proof & WON) != fails_3:
                     break
@@ -135,5 +146,5 @@ def can_be_set(table: Table, first: int, second: int, third: int, bidder: int, f
         proof = ranks_1 | fails_1
 
     if lengths:
-        remember(table, lengths, live, second, third, 1, proof)
+        remember(table, lengths, live, second | limits, third, 1, proof)
     return proof

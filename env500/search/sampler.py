@@ -8,11 +8,12 @@ deal is ever rejected.
 import numpy as np
 
 from env500.engine.actions import FIRST_CARD
-from env500.engine.cards import CARDS, HAND_SIZE, KITTY_SIZE, holds, suit_of
+from env500.engine.cards import CARDS, HAND_SIZE, JOKER, KITTY_SIZE, holds, suit_of
 from env500.engine.chance import below, draw, fraction, nth_bit
 from env500.engine.jit import inline, kernel
 from env500.engine.native import Array, count, first_bit, local_array, overwrite
 from env500.engine.packs import hand_size, kitty_size, pack_of
+from env500.engine.play import must_throw_joker
 from env500.engine.seats import NOBODY, SEATS, seat_at
 from env500.engine.state import State
 from env500.engine.views import call_count, discard_count, took_kitty
@@ -62,8 +63,16 @@ def _room(view: State, place: int) -> int:
 
 
 @inline
+def may_hold(view: State, seat: int, card: int) -> bool:
+    """Whether an unplayed card could be in a hand, given the suits that it failed to follow."""
+    if card == JOKER and must_throw_joker(view):
+        return bool(view.voids[seat] == 0)
+    return not holds(view.voids[seat], suit_of(view.trump, card))
+
+
+@inline
 def _fits(view: State, place: int, card: int) -> bool:
-    return not holds(view.voids[_seat_at(view, place)], suit_of(view.trump, card))
+    return may_hold(view, _seat_at(view, place), card)
 
 
 @kernel

@@ -18,11 +18,21 @@ from env500.engine.play import (
     is_attacking,
     legal_plays,
     next_player,
+    suits_led,
     tricks_played,
 )
 from env500.engine.seats import SEATS, TEAMS
 from env500.engine.state import DISCARD, State
-from env500.search.layout import MOVE_OF, equals, packed, place_of, relabelled, ruffs_in
+from env500.search.layout import (
+    JOKER_BIT,
+    MOVE_OF,
+    STRICT,
+    equals,
+    packed,
+    place_of,
+    relabelled,
+    ruffs_in,
+)
 from env500.search.misere import can_be_set
 from env500.search.transpositions import Table, forget, thread_table
 from env500.search.tricks import FREE, can_take, can_take_alone, force
@@ -67,19 +77,25 @@ def reaches(table: Table, state: State, play: int, tricks: int) -> bool:
     for place in range(state.trick_size + (play != ANY_PLAY)):
         made = _played(state, place) if place < state.trick_size else play
         forced = force(forced, place, place_of(MOVE_OF[state.trump, made], live))
+    limits = 0
+    if state.rules.strict_joker and live & JOKER_BIT:
+        limits = STRICT | relabelled(state.trump, suits_led(state) << CARDS)
 
+    first, second, third, fourth = hands[0], hands[1], hands[2], hands[3]
     if is_misere(state.contract):
         if tricks != 1:
             return tricks < 1
-        return can_be_set(table, hands[0], hands[1], hands[2], bidders_place, forced) < 0
+        return can_be_set(table, first, second, third, bidders_place, limits, forced) < 0
     need, ruffs = tricks - bidders_tricks(state), ruffs_in(state.trump)
     if state.rules.players < SEATS:
-        first, second, third = hands[0], hands[1], hands[2]
-        return can_take_alone(table, first, second, third, bidders_place, ruffs, need, forced) < 0
+        proof = can_take_alone(
+            table, first, second, third, bidders_place, ruffs, limits, need, forced
+        )
+        return proof < 0
     bidders_lead = is_attacking(state, state.leader)
     if not bidders_lead:
-        need = count(hands[0]) - need + 1
-    taken = can_take(table, hands[0], hands[1], hands[2], hands[3], ruffs, need, forced) < 0
+        need = count(first) - need + 1
+    taken = can_take(table, first, second, third, fourth, ruffs, limits, need, forced) < 0
     return taken == bidders_lead
 
 

@@ -15,7 +15,7 @@ import numpy as np
 
 from env500.engine.jit import inline
 from env500.engine.native import Array, record_dtype
-from env500.search.layout import JOKER_BIT, with_higher
+from env500.search.layout import ANY_LIMITS, JOKER_BIT, with_higher
 
 WON = -(1 << 63)
 UNKNOWN = -1  # no proof has every bit set
@@ -27,7 +27,7 @@ _MOST_TRIED = 64  # beyond these, it is quicker to search again
 class Entry:
     lengths: Annotated[int, np.int64]
     mattered: Annotated[int, np.int64]
-    odd: Annotated[int, np.int64]  # with `far`, two bits of owner for each card
+    odd: Annotated[int, np.int64]  # with `far`, two bits of owner for each card; and any limits
     far: Annotated[int, np.int64]
     bound: Annotated[int, np.int64]  # n: n tricks can be won; -n: n cannot
     older: Annotated[int, np.int64]
@@ -91,12 +91,15 @@ def _chain_of(lengths: int) -> int:
 
 @inline
 def recall(table: Table, lengths: int, odd: int, far: int, need: int) -> int:
-    """A proof for or against `need`, or UNKNOWN. `odd` and `far` tell the four owners apart."""
+    """A proof for or against `need`, or UNKNOWN.
+
+    `odd` and `far` tell the four owners apart. The joker's limits go in `odd`, and always matter.
+    """
     gone = max(table.forgotten, table.newest - _ENTRIES)
     number, tried = table.chains[_chain_of(lengths)], 0
     while number > gone and tried < _MOST_TRIED:
         entry = table.entries[number & (_ENTRIES - 1)]
-        moved = ((odd ^ entry.odd) | (far ^ entry.far)) & entry.mattered
+        moved = ((odd ^ entry.odd) | (far ^ entry.far)) & (entry.mattered | ANY_LIMITS)
         if not moved | (lengths ^ entry.lengths):
             if entry.bound >= need:
                 return int(entry.mattered | WON)

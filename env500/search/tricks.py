@@ -16,6 +16,7 @@ from env500.search.layout import (
     equals,
     lane_of,
     leads,
+    limits_after,
     ranks_that_won,
     suits_headed_by,
     upwards,
@@ -58,7 +59,10 @@ def _runs(cards: int, left: int, partner: int, right: int) -> tuple[int, int]:
 
 @inline
 def quick_tricks(hand: int, left: int, partner: int, right: int, ruffs: int, need: int) -> int:
-    """The hand on lead cashes its top trumps, then the winners that nobody can ruff."""
+    """The hand on lead cashes its top trumps, then the winners that nobody can ruff.
+
+    A joker that may not be led yet still counts, since it takes a trick whenever it is played.
+    """
     if count(hand & suits_headed_by(hand)) < need:
         return UNKNOWN
     won, rounds = _runs(hand & ruffs, left & ruffs, partner & ruffs, right & ruffs)
@@ -140,6 +144,7 @@ def can_take(
     third: int,
     fourth: int,
     ruffs: int,
+    limits: int,
     need: int,
     forced: int,
 ) -> int:
@@ -157,13 +162,13 @@ def can_take(
         known = _certain(first, second, third, fourth, ruffs, need)
         if known == UNKNOWN and left > 1:
             lengths = lengths_of(first, second, third, fourth)
-            known = recall(table, lengths, odd, far, need)
+            known = recall(table, lengths, odd | limits, far, need)
         if known != UNKNOWN:
             return known
 
     # Each seat's loop ends on a move that succeeds for it, or with the ranks that refute them all.
     proof = 0
-    moves_1 = allowed(leads(first), forced, 0)
+    moves_1 = allowed(leads(first, limits), forced, 0)
     ranks_1 = 0
     while moves_1:
         lead = next_lead(moves_1, first, second, third, fourth, ruffs, table.killers[left])
@@ -194,7 +199,8 @@ def can_take(
                     if lost:
                         a, b, c, d = b, c, d, a
                     target = left - need if lost else need - 1
-                    proof = can_take(table, a, b, c, d, ruffs, target, forced | FREE)
+                    later = limits_after(limits, lead, trick)
+                    proof = can_take(table, a, b, c, d, ruffs, later, target, forced | FREE)
                     for_this_side = proof ^ (WON * lost)  # the next leader may be an opponent
                     proof = before(for_this_side, trick, 4) | ranks_that_won(best, trick)
                     if proof >= 0:
@@ -220,7 +226,7 @@ def can_take(
         proof = ranks_1
 
     if lengths:
-        remember(table, lengths, live, odd, far, need, proof)
+        remember(table, lengths, live, odd | limits, far, need, proof)
     return proof
 
 
@@ -261,6 +267,7 @@ def can_take_alone(
     third: int,
     bidder: int,
     ruffs: int,
+    limits: int,
     need: int,
     forced: int,
 ) -> int:
@@ -277,7 +284,7 @@ def can_take_alone(
         known = _certain_alone(first, second, third, bidder, ruffs, need)
         if known == UNKNOWN and left > 1:
             lengths = lengths_of(first, second, third, 0) | (bidder << 12)
-            known = recall(table, lengths, second, third, need)
+            known = recall(table, lengths, second | limits, third, need)
         if known != UNKNOWN:
             return known
 
@@ -286,7 +293,7 @@ def can_take_alone(
     fails_2 = WON * (bidder != 1)
     fails_3 = WON * (bidder != 2)
     proof = 0
-    moves_1 = allowed(leads(first), forced, 0)
+    moves_1 = allowed(leads(first, limits), forced, 0)
     ranks_1 = 0
     while moves_1:
         lead = _next_lead_of_three(
@@ -315,7 +322,8 @@ def can_take_alone(
                 for _ in range(((second >> best) & 1) + 2 * ((third >> best) & 1)):
                     a, b, c, place = b, c, a, (place + 2) % 3
                 target = need - ((own >> best) & 1)
-                proof = can_take_alone(table, a, b, c, place, ruffs, target, forced | FREE)
+                later = limits_after(limits, lead, trick)
+                proof = can_take_alone(table, a, b, c, place, ruffs, later, target, forced | FREE)
                 proof = before(proof, trick, 3) | ranks_that_won(best, trick)
                 if (proof & WON) != fails_3:
                     break
@@ -335,5 +343,5 @@ def can_take_alone(
         proof = ranks_1 | fails_1
 
     if lengths:
-        remember(table, lengths, live, second, third, need, proof)
+        remember(table, lengths, live, second | limits, third, need, proof)
     return proof

@@ -3,8 +3,8 @@
 import copy
 from collections.abc import Sequence
 
-from env500.engine.actions import FIRST_CARD
-from env500.engine.cards import JOKER, SUIT_CARDS, SUITS
+from env500.engine.actions import FIRST_CARD, MISERE
+from env500.engine.cards import JOKER, JOKER_BIT, SUIT_CARDS, SUITS
 from env500.engine.jit import kernel
 from env500.engine.moves import ILLEGAL, try_move
 from env500.engine.native import Array
@@ -151,6 +151,9 @@ class _Replay:
             lacks = (self._state["voids"][seat] >> suit) & 1
             if lacks and cards & int(SUIT_CARDS[self._state["trump"], suit]):
                 return f"it failed to follow {SUIT_WORDS[suit]}"
+        must_throw_joker = self._game.rules.strict_joker and self._state["contract"] >= MISERE
+        if must_throw_joker and cards & JOKER_BIT and self._state["voids"][seat]:
+            return "it would have had to play the joker when it failed to follow suit"
         return pack_fault(cards, self._game.rules)
 
     def _seen(self) -> View:

@@ -8,9 +8,11 @@ import numpy as np
 
 from env500.agents import Agent, AgentError
 from env500.agents.asking import SeatFailure, ask
+from env500.engine.actions import PASS
 from env500.engine.cards import KITTY_SIZE
 from env500.game import records
 from env500.game.game import Game, HandResult, game_of
+from env500.game.notation import ACTIONS
 from env500.game.record_reader import LONGEST_NAME
 from env500.game.records import TypedRecord
 from env500.game.view import View, clone
@@ -43,6 +45,16 @@ def spelt_row(actions: Iterable[str]) -> str:
 def moves_due(view: View) -> int:
     """How many moves make up a turn."""
     return KITTY_SIZE - len(view.discards) if view.phase == "discard" else 1
+
+
+def winners_choice(view: View) -> str | None:
+    """What to tell a seat that has won the auction and may still raise."""
+    if not (view.bidding and view.to_act == view.bidder == view.seat):
+        return None
+    bid = spelt(str(view.contract))
+    is_thrown_in = view.rules.inkles and bid.startswith("6")
+    after_a_pass = "throw the hand in" if is_thrown_in else "play it"
+    return f"You have won the auction with {bid}. Raise it, or pass to {after_a_pass}."
 
 
 def agents_move(game: Game, time_limit: float | None, agents: Sequence[Agent]) -> int:
@@ -113,7 +125,9 @@ class Match:
 
     def outcome(self, hand: HandResult | RivalsHand) -> str:
         if hand.contract is None or hand.bidder is None:
-            return "Thrown in"
+            calls = hand.history if isinstance(hand, HandResult) else ()
+            sixes = [str(call.action) for call in calls if call.action != ACTIONS[PASS]]
+            return f"Thrown in, as {spelt(sixes[-1])} is only an inkle" if sixes else "Thrown in"
         return f"{self.place(hand.bidder)} {'made' if hand.made else 'lost'} {spelt(hand.contract)}"
 
     def finished_hand(self, number: int) -> Game:

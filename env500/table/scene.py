@@ -17,7 +17,7 @@ from env500.game.refusals import refusal
 from env500.game.view import View
 from env500.render.text import spelt
 from env500.table.duplicate import Duplicate
-from env500.table.match import Match, moves_due, name_of
+from env500.table.match import Match, moves_due, name_of, winners_choice
 
 Json = dict[str, Any]
 _ACTION = re.compile(rf"\b({'|'.join(sorted(ACTIONS, key=len, reverse=True))})\b")
@@ -45,6 +45,7 @@ def scene(match: Match, shows_result: bool) -> Json:
         "hand": _hand(view),
         "orders": _orders(view),
         "bids": _bids(view),
+        "winners_choice": winners_choice(view),
         "to_discard": moves_due(view) if view.phase == "discard" else 0,
         "discards": cards(view.discards, view),
         "calls": _moves(match, view.calls),

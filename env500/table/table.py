@@ -5,18 +5,19 @@ The match changes only on the event loop, and all thinking is done off it.
 
 import asyncio
 import contextlib
+import dataclasses
 import sys
 import time
 from collections.abc import Sequence
 from functools import partial
-from typing import Annotated, TypeVar
+from typing import Annotated, Any, TypeVar
 
 from msgspec import Meta, Struct
 
 from env500.agents import Agent, AgentError
 from env500.game.game import Game
 from env500.game.notation import IllegalActionError, NotationError, read_action
-from env500.game.rules import PRESETS, rules_text
+from env500.game.rules import PRESETS, Rules, rules_text
 from env500.render.text import escaped
 from env500.support.stopping import Background, TooSlow
 from env500.table import coach
@@ -28,6 +29,12 @@ from env500.table.scene import Json, in_words, scene
 Result = TypeVar("Result")
 _MOST_COACHING = 3  # jobs at once
 _COACHING_TIME = 120.0  # seconds, besides the time limit of one move
+# No preset has these, so the page offers them with each.
+_HOUSE_RULES = {
+    "inkles": "Sixes are only inkles",
+    "winner_may_raise": "The auction's winner may raise",
+    "strict_joker": "Strict joker",
+}
 
 
 # The page names agents and rules only by their places in the table's lists.
@@ -49,6 +56,7 @@ class NewMatchRequest(TurnRequest):
     agents: Annotated[list[_Place], Meta(max_length=3)]
     """Clockwise from the person's left."""
     rival: _Place | None = None
+    house_rules: Annotated[tuple[_Place, ...], Meta(max_length=len(_HOUSE_RULES))] = ()
 
 
 class HandRequest(Struct, forbid_unknown_fields=True):
@@ -77,7 +85,7 @@ class BrowserTable:
         self._move_worker = Worker(roster, time_limit)
         self._coach_worker = Worker(roster, self._coaching_time)
         full_size = (rules for rules in PRESETS.values() if not rules.is_small)
-        self._rule_sets = list(dict.fromkeys([*full_size, match.game.rules]))
+        self._rule_sets = list(dict.fromkeys([*full_size, _with_only(match.game.rules, ())]))
         self._shows_result = match.game.phase == "over"
         self._unsaved: str | None = None
         self._thinking, self._comparing = asyncio.Lock(), asyncio.Lock()
@@ -94,8 +102,10 @@ class BrowserTable:
         return {
             "agents": [name_of(agent) for agent in agents],
             "rules": [{"name": rules_text(r), "players": r.players} for r in self._rule_sets],
+            "house_rules": list(_HOUSE_RULES.values()),
             "chosen": {
-                "rules": self._rule_sets.index(rules),
+                "rules": self._rule_sets.index(_with_only(rules, ())),
+                "house_rules": [n for n, name in enumerate(_HOUSE_RULES) if getattr(rules, name)],
                 "seat": match.seat,
                 "agents": [agents.index(match.agents[seat]) for seat in match.seats[1:]],
                 "rival": None if rival is None else agents.index(rival),
@@ -164,6 +174,8 @@ class BrowserTable:
 
     def _match_for(self, request: NewMatchRequest) -> Match:
         old, rules = self.match, _chosen("set of rules", self._rule_sets, request.rules)
+        added = [_chosen("house rule", list(_HOUSE_RULES), place) for place in request.house_rules]
+        rules = _with_only(rules, added)
         seat = _chosen("seat", range(rules.players), request.seat)
         if len(request.agents) != rules.players - 1:
             raise Refused(f"These rules need {rules.players - 1} agents.", 422)
@@ -271,6 +283,11 @@ def _chosen(what: str, choices: Sequence[Result], place: int) -> Result:
     if place >= len(choices):
         raise Refused(f"There is no such {what}.", 422)
     return choices[place]
+
+
+def _with_only(rules: Rules, house_rules: Sequence[str]) -> Rules:
+    options: dict[str, Any] = {name: name in house_rules for name in _HOUSE_RULES}
+    return dataclasses.replace(rules, **options)
 
 
 def _in_time(job: Job[Result], seconds: float, agents: Sequence[Agent]) -> Result:

@@ -25,7 +25,7 @@ function field(label, id, options, chosen) {
 
 // `begin` is given the places of the choices, and may throw a refusal.
 export async function showSetup(begin) {
-  const { agents, rules, chosen, adviser } = await ask("choices");
+  const { agents, rules, house_rules, chosen, adviser } = await ask("choices");
   const seated = { Partner: adviser };
   PLACES[chosen.agents.length + 1].forEach((place, at) => (seated[place] = chosen.agents[at]));
   const value = id => $(id).selectedIndex;
@@ -38,6 +38,8 @@ export async function showSetup(begin) {
   const names = rules.map(each => `${each.name} (${each.players} players)`);
   fill($("fields"),
     field("Rules", "new-rules", names, chosen.rules),
+    house_rules.map((label, at) =>
+      field(label, `new-house-${at}`, ["no", "yes"], Number(chosen.house_rules.includes(at)))),
     seats,
     field("Duplicate", "new-rival", ["off", ...agents], (chosen.rival ?? -1) + 1));
   drawSeats();
@@ -47,6 +49,7 @@ export async function showSetup(begin) {
     event.preventDefault();
     begin({
       rules: value("new-rules"),
+      house_rules: [...house_rules.keys()].filter(at => value(`new-house-${at}`)),
       seat: value("new-seat"),
       agents: places().map(place => value(`new-${place}`)),
       rival: value("new-rival") ? value("new-rival") - 1 : null,

@@ -130,7 +130,7 @@ function prompt({ scene, picked }) {
     const verb = { bid: "call", discard: "discard", play: "play" }[scene.phase];
     return `${scene.seats.find(seat => seat.to_act).place} to ${verb}`;
   }
-  if (scene.phase === "bid") return "Your call: choose a bid, or pass.";
+  if (scene.phase === "bid") return scene.winners_choice ?? "Your call: choose a bid, or pass.";
   if (scene.phase === "discard") {
     return `You take the kitty. Discard ${scene.to_discard} (${picked.length} chosen).`;
   }

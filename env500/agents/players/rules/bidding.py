@@ -18,7 +18,7 @@ from env500.engine.actions import (
     bid_of,
     is_misere,
 )
-from env500.engine.auction import legal_calls, may_call_again
+from env500.engine.auction import SIXES, is_inkle, is_winners_call, legal_calls, may_call_again
 from env500.engine.cards import (
     BY_DEPTH,
     HAND_SIZE,
@@ -203,6 +203,7 @@ def misere_safety(judge: Judgement, hand: int, pack: int) -> float:
 _HUNDRED = 100 / LEAD_SCALE
 _FURTHEST_SACRIFICE = 2.0  # in tricks
 _TYPICAL_TRICKS = 7
+_WITHOUT_SIXES = 0.2  # the share of a pass's prospects that is left. It was fitted in the arena.
 _SIX_SPADES_TO_TEN_SPADES = sum(1 << (1 + STRAINS * step) for step in range(5))
 _TRICK_BIDS = (1 << MISERE) - 2
 
@@ -313,16 +314,66 @@ def _pass_worth(judge: Judgement, view: State) -> float:
     return worth if ours else _HUNDRED * judge.partner_may_compete * partner_is_in + worth
 
 
+@inline
+def _may_yet_contract(view: State, seat: int) -> bool:
+    """With nothing above an inkle bid so far. Its bidder needs a call that is sure to come."""
+    if seat == view.bidder:
+        return view.rules.winner_may_raise
+    return may_call_again(view, seat)
+
+
+@inline
+def _no_contract_worth(judge: Judgement, view: State) -> float:
+    """With inkles: the worth of leaving it to the others to bid seven, or the hand is thrown in."""
+    rules, me = view.rules, view.viewer
+    prospects = judge.wait_for_partner * _may_yet_contract(view, partner_of(rules, me))
+    for steps in (1, -1):
+        prospects += judge.leave_to_opponent * _may_yet_contract(view, clockwise(rules, me, steps))
+    return standing(view, me, me, 0, 0) + _HUNDRED * _WITHOUT_SIXES * prospects
+
+
+@inline
+def _own_tricks(judge: Judgement, view: State, strain: int) -> float:
+    return hand_tricks(judge, view.hands[view.viewer], strain) + _heard(judge, view, strain)
+
+
+@inline
+def _own_misere_worth(judge: Judgement, view: State, bid: int) -> float:
+    safety = misere_safety(judge, view.hands[view.viewer], pack_of(view.rules))
+    return _misere_worth(view, view.viewer, bid, safety - judge.open_misere * (bid == OPEN_MISERE))
+
+
+@inline
+def _own_contract_worth(judge: Judgement, view: State) -> float:
+    bid = view.contract
+    if is_misere(bid):
+        return _own_misere_worth(judge, view, bid)
+    return _contract_worth(judge, view, view.viewer, bid, _own_tricks(judge, view, STRAIN[bid]))
+
+
 @kernel
 def choose_call(judge: Judgement, view: State) -> int:
-    legal = legal_calls(view)
-    hand = view.hands[view.viewer]
+    rules, legal = view.rules, legal_calls(view)
+    to_beat = (
+        _own_contract_worth(judge, view) if is_winners_call(view) else _pass_worth(judge, view)
+    )
+    call = _best_call(judge, view, legal, to_beat)
+    if not (rules.inkles and (view.contract == PASS or is_inkle(rules, view.contract))):
+        return call
+    # A six shows what it always does, but a hand that is worth a contract cannot stop at one.
+    for_a_contract = _best_call(judge, view, legal & ~SIXES, _no_contract_worth(judge, view))
+    can_wait = for_a_contract == PASS or rules.winner_may_raise
+    return call if is_inkle(rules, call) and can_wait else for_a_contract
+
+
+@kernel
+def _best_call(judge: Judgement, view: State, legal: int, pass_worth: float) -> int:
     me = view.viewer
     # A high bid takes up room only while there are others to be shut out.
     shuts_out = _opponents_in(view) > 0 if view.rules.one_round else view.passes < 2
-    best, best_worth = PASS, _pass_worth(judge, view)
+    best, best_worth = PASS, pass_worth
     for strain in range(STRAINS):
-        tricks = hand_tricks(judge, hand, strain) + _heard(judge, view, strain)
+        tricks = _own_tricks(judge, view, strain)
         reach = min(HIGHEST_LEVEL, int(tricks + view.rules.discard_tricks + _FURTHEST_SACRIFICE))
         for level in range(LOWEST_LEVEL, reach + 1):
             bid = bid_of(level, strain)
@@ -333,9 +384,7 @@ def choose_call(judge: Judgement, view: State) -> int:
                     best, best_worth = bid, worth
     for bid in (MISERE, OPEN_MISERE):
         if holds(legal, bid):
-            safety = misere_safety(judge, hand, pack_of(view.rules))
-            safety -= judge.open_misere * (bid == OPEN_MISERE)
-            worth = _misere_worth(view, me, bid, safety)
+            worth = _own_misere_worth(judge, view, bid)
             if worth > best_worth:
                 best, best_worth = bid, worth
     return best

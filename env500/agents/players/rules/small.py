@@ -4,7 +4,7 @@ from env500.agents.players.rules.bidding import bids_in
 from env500.agents.players.rules.judgement import TUNED, Judgement
 from env500.agents.players.rules.tricks import still_out
 from env500.engine.actions import FIRST_BID, FIRST_CARD, MISERE, PASS, STRAIN, card_of, is_misere
-from env500.engine.auction import legal_calls
+from env500.engine.auction import is_winners_call, legal_calls
 from env500.engine.cards import BEATEN_BY, beats, holds
 from env500.engine.jit import inline, kernel
 from env500.engine.moves import legal_set
@@ -14,6 +14,7 @@ from env500.engine.seats import partner_of, side_of
 from env500.engine.state import PLAY, State
 
 _FROM_THE_KITTY, _FROM_PARTNERS_SUIT = 0.4, 0.6  # tricks
+_FOR_A_RAISE = 0.7  # tricks to spare, since it risks a contract that is already won
 _USUAL_BASE = TUNED.suit_base
 
 
@@ -32,7 +33,7 @@ def small_call(judge: Judgement, view: State) -> int:
     hand, partner = view.hands[view.viewer], partner_of(view.rules, view.viewer)
     if view.bidder == partner:
         return PASS
-    best, most_to_spare = PASS, 0.0
+    best, most_to_spare = PASS, _FOR_A_RAISE if is_winners_call(view) else 0.0
     for bid in range(FIRST_BID, MISERE):
         if holds(legal_calls(view), bid):
             tricks = _FROM_THE_KITTY + judge.suit_base - _USUAL_BASE
