@@ -104,7 +104,8 @@ def steered_call(state, calls, plan, noise):
     for suit in range(1, 4):
         if count(hand & SUIT_CARDS[suit, suit]) > count(hand & SUIT_CARDS[strain, strain]):
             strain = suit
-    return 1 + 5 * max(0, below(noise >> 32, 4) - 1) + (4 if noise % 5 == 0 else strain)
+    bid = 1 + 5 * max(0, below(noise >> 32, 4) - 1) + (4 if noise % 5 == 0 else strain)
+    return bid if holds(calls, bid) else bid + 5  # too late for an inkle
 
 
 @inline

@@ -1,21 +1,20 @@
 """Playing out many hands with `rules`, and playing each ending only once.
 
 The playouts of one deal often meet, having played the same cards in another order. Outside misère,
-`rules` goes only by the cards that are left and by who has shown out, and a strict joker by the
-suits led. So two hands that agree in those when a trick begins go the same way from there.
+`rules` goes only by the cards that are left and by who has shown out. So two hands that agree in
+those when a trick begins go the same way from there.
 """
 
 import numpy as np
 
 from env500.agents.players.rules.player import choose_card, play_out
 from env500.engine.actions import is_misere
-from env500.engine.cards import HAND_SIZE, SUITS
+from env500.engine.cards import HAND_SIZE
 from env500.engine.chance import draw
 from env500.engine.jit import batch_kernel, inline, kernel
 from env500.engine.moves import legal_set, make_move
 from env500.engine.native import Array, count, first_bit, local_array, local_copy
 from env500.engine.packs import is_small
-from env500.engine.play import suits_led
 from env500.engine.scoring import score_hand
 from env500.engine.seats import MOST_SIDES, SEATS
 from env500.engine.state import OVER, PLAY, State
@@ -85,7 +84,6 @@ def _next_card(hand: State, view: State) -> int:
 def _key(hand: State) -> int:
     """A 64-bit hash of all that decides the rest of the play."""
     key = (hand.trump * SEATS + hand.bidder) * SEATS + hand.leader
-    key = (key << SUITS) | (suits_led(hand) if hand.rules.strict_joker else 0)
     for seat in range(SEATS):
         key = (key << 8) | hand.voids[seat]
     key = draw(key, hand.discards)

@@ -78,7 +78,8 @@ def plain_request(view, number):
     for field in ("history", "trick"):
         described[field] = [move._asdict() for move in getattr(view, field)]
     request = {"protocol": 1, "id": number, "rules": dataclasses.asdict(view.rules)}
-    del request["rules"]["pack"]  # only a small game names it
+    for newer in {"pack", "inkles", "winner_may_raise", "strict_joker"} - {*view.rules.changes()}:
+        del request["rules"][newer]
     request |= {"view": described, "legal": [ACTIONS[action] for action in view.legal_actions()]}
     return json.dumps(request).encode() + b"\n"
 

@@ -253,3 +253,15 @@ def test_a_disk_that_fills_is_an_error_and_the_record_is_printed(play, monkeypat
     assert (status, "Saved." in out) == (1, False)
     assert records.loads(out.partition("keep the match:")[2]).contract == "10NT"
     assert records.load("match-1.txt").contract != "10NT"
+
+
+def test_the_winner_is_offered_a_raise_and_told_why_a_six_is_thrown_in(play):
+    rules = "inkles=yes, winner_may_raise=yes"
+    seed = next(seed for seed in itertools.count() if Game(rules, seed).seat == 0)
+    others = ("--partner", "always_pass", "--opponents", "always_pass", "--adviser", "rules")
+    _, out, _ = play(
+        ["6h", "pass", "undo", "7h", "pass"], *others, "--rules", rules, "--seed", seed
+    )
+    assert out.count("won the auction with 6♥. Raise it, or pass to throw the hand in.") == 2
+    assert "=== Thrown in, as 6♥ is only an inkle: us +0, them +0." in out
+    assert records.load("match-1.txt").contract == "7H"

@@ -162,6 +162,7 @@ def test_in_play_roles_cannot_tell_hearts_from_diamonds():
 def test_every_rule_in_force_shows(name):
     usual = vars(env500.Rules())
     variants = [{key: value} for key in CHOICES for value in CHOICES[key] if value != usual[key]]
+    variants.remove({"strict_joker": True})  # it shows in the mask
     variants += [{"pack": "tiny"}, {"pack": "tiny", "players": 2}]
     games = [Game(env500.Rules(**changed), seed=0) for changed in [{}, *variants]]
     observations = Views(game.view() for game in games).encode(name).observation

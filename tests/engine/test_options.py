@@ -3,7 +3,7 @@
 import pytest
 
 from env500 import Game, IllegalActionError, Rules
-from tests.helpers import finished_hand, legal, make_deal, play, play_out
+from tests.helpers import finished_hand, in_play, legal, make_deal, play, play_out
 
 ORIGINAL = Rules(chart="original")
 ANY_TIME = Rules(open_misere_any_time=True)
@@ -123,3 +123,118 @@ def test_the_club_preset():
 def test_a_refusal_explains_the_option(rules, calls, call, why):
     with pytest.raises(IllegalActionError, match=why):
         after(calls, rules).play(call)
+
+
+INKLES, RAISE = Rules(inkles=True), Rules(winner_may_raise=True)
+BOTH = Rules(inkles=True, winner_may_raise=True)
+STRICT = Rules(strict_joker=True)
+
+
+def test_an_inkle_must_be_one_of_the_first_two_calls():
+    assert "6H" in legal(after("", INKLES)) & legal(after("6S", INKLES))
+    for calls in ("6S 6C", "PASS PASS"):
+        game = after(calls, INKLES)
+        assert {bid[0] for bid in legal(game)} == set("P7891")
+        with pytest.raises(IllegalActionError, match="first two calls; pass or bid 7S or more"):
+            game.play("6H")
+
+
+@pytest.mark.parametrize(
+    ("rules", "calls"),
+    [
+        (INKLES, "6S 6H PASS PASS PASS"),
+        (BOTH, "6S PASS PASS PASS PASS"),
+        ("inkles=yes, one_round=yes", "6S 6H PASS PASS"),
+        ("inkles=yes, players=3", "PASS 6H PASS"),
+        ("inkles=yes, chart=original", "7S 6NT PASS PASS PASS"),
+    ],
+)
+def test_a_hand_whose_last_bid_is_an_inkle_is_thrown_in(rules, calls):
+    game = play(Game(rules, 0), calls)
+    (result,) = game.results
+    assert (result.contract, result.bidder, any(result.points)) == (None, None, False)
+    assert [move.action for move in result.history] == calls.split()
+    assert (game.phase, game.calls) == ("bid", ())
+
+
+def test_a_seven_over_an_inkle_is_played():
+    game = after("6S PASS 7S PASS PASS", INKLES)
+    assert (game.phase, game.contract, game.bidder) == ("discard", "7S", 2)
+
+
+def test_the_small_games_have_no_sixes_to_inkle():
+    with pytest.raises(ValueError, match="inkles are bids of six, and the tiny pack has none"):
+        Game("tiny, inkles=yes")
+
+
+@pytest.mark.parametrize("rules", [RAISE, "winner_may_raise=yes, one_round=yes"])
+@pytest.mark.parametrize(("call", "contract"), [("PASS", "7H"), ("8S", "8S"), ("MISERE", "MISERE")])
+def test_the_winner_calls_once_more_and_nobody_answers(rules, call, contract):
+    game = after("6S 7H PASS PASS" + " PASS" * (rules is RAISE), rules)
+    assert (game.phase, game.seat) == ("bid", 1)
+    assert "7D" not in legal(game)
+    game.play(call)
+    assert (game.phase, game.seat, game.contract) == ("discard", 1, contract)
+    assert game.calls[-1] == (1, call)
+
+
+def test_the_winner_raises_before_seeing_the_kitty():
+    game = after("7H PASS PASS PASS", RAISE)
+    assert (game.view(0).kitty, len(game.view(0).hand)) == ((), 10)
+    game.play("PASS")
+    assert set(game.view(0).kitty) == set(game.deal.kitty)
+
+
+def test_the_winner_has_no_extra_call_when_no_higher_bid_is_open():
+    assert after("10NT PASS PASS PASS", RAISE).phase == "discard"
+    assert legal(after("10H PASS PASS PASS", RAISE)) == {"PASS", "10NT", "OPEN_MISERE"}
+
+
+def test_the_winner_may_turn_an_inkle_into_a_contract_but_not_into_another_six():
+    game = after("6S PASS PASS PASS", BOTH)
+    assert not {"6H", "MISERE"} & legal(game)
+    assert play(game, "7D").trump == "D"
+
+
+def joker_leads(game):
+    return {play for play in legal(game) if "JOKER" in play}
+
+
+def test_a_strict_joker_is_led_only_as_a_new_suit_or_to_the_last_trick():
+    winners = "SA CA DA HA SK CK DK HK HQ"
+    game = in_play("7NT", make_deal(f"JOKER {winners}"), rules=STRICT)
+    left = []
+    for card in winners.split():
+        left.append("".join(sorted(play[-1] for play in joker_leads(game))))
+        if card == "CA":
+            with pytest.raises(IllegalActionError, match=r"spades have been led .*: JOKER:C, J"):
+                game.play("JOKER:S")
+        if card == "HQ":
+            with pytest.raises(IllegalActionError, match="only to the last trick"):
+                game.play("JOKER")
+        game.play(card)
+        while game.trick:
+            game.play(game.legal_actions()[0])
+    assert left == ["CDHS", "CDH", "DH", "H", "", "", "", "", ""]
+    assert len(joker_leads(game)) == 4
+
+
+def test_a_strict_joker_is_free_as_a_trump():
+    game = in_play("7H", make_deal("JOKER HJ", kitty="S5 S6 S7"), rules=STRICT)
+    game.play("HJ")
+    while game.trick:
+        game.play(game.legal_actions()[0])
+    assert joker_leads(game) == {"JOKER"}
+
+
+@pytest.mark.parametrize("contract", ["MISERE", "OPEN_MISERE", "7NT"])
+def test_a_void_forces_a_strict_joker_only_in_misere(contract):
+    deal = make_deal("S5 C5", "JOKER C6 C7 C8 C9 CT CJ CQ CK CA")
+    assert joker_leads(play(in_play(contract, deal, rules=STRICT), "C5")) == set()
+    game = play(in_play(contract, deal, rules=STRICT), "S5")
+    if contract == "7NT":
+        assert legal(game) == set(deal.hands[1])
+        return
+    assert legal(game) == {"JOKER"}
+    with pytest.raises(IllegalActionError, match="cannot follow spades, so in a misère"):
+        game.play("C6")

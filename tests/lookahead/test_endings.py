@@ -9,7 +9,9 @@ from env500.lookahead.endings import finish_by_rules
 from env500.lookahead.plans import after_plans
 
 
-@pytest.mark.parametrize("rules", [Rules(), Rules(players=3)], ids=["four", "three"])
+@pytest.mark.parametrize(
+    "rules", [Rules(), Rules(players=3), Rules(strict_joker=True)], ids=["four", "three", "strict"]
+)
 def test_shared_endings_score_as_if_each_were_played(rules):
     contracts = {"misere": 0.1, "open_misere": 0.1, "no_trump": 0.3}
     rollout = Collector(100, 0, rules=rules, contracts=contracts).collect(load("rules"))

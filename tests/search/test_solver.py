@@ -11,11 +11,22 @@ from env500.search import best_discard, review, solve_many
 from tests.helpers import auction_for, in_play, make_deal, play
 
 
+def leads(game):
+    """The suits led to the finished tricks, without trumps."""
+    return frozenset(trick.plays[0].action.removeprefix("JOKER:")[0] for trick in game.tricks)
+
+
 def minimax(game, seen):
     """The bidding team's final tricks, by trying everything through `Game`."""
     if game.phase == "over":
         return game.results[-1].tricks
-    key = game.hands, game.trick, game.seat, game.tricks_won
+    key = (
+        game.hands,
+        game.trick,
+        game.seat,
+        game.tricks_won,
+        game.rules.strict_joker and leads(game),
+    )
     if key not in seen:
         wants_more = ((game.seat - game.bidder) % game.rules.sides == 0) != (
             "MISERE" in game.contract
@@ -33,10 +44,10 @@ def outcomes(game, seen):
     return results
 
 
-def contract_won(contract, seed, players):
+def contract_won(contract, seed, players, strict=False):
     if players == 4:
-        return play(Game(seed=seed, max_hands=1), auction_for(contract))
-    rules = "american, open_misere=yes, open_misere_any_time=yes"
+        return play(Game({"strict_joker": strict}, seed, max_hands=1), auction_for(contract))
+    rules = f"american, open_misere=yes, open_misere_any_time=yes, strict_joker={strict}"
     return play(Game(rules, seed, max_hands=1), f"{contract} PASS PASS")
 
 
@@ -102,12 +113,45 @@ def test_it_agrees_with_minimax_on_endings(contract, most, players):
     assert close > 3
 
 
-@pytest.mark.parametrize("contract", ["7NT", "8C", "OPEN_MISERE"])
+def strict_ending(contract, rng, cards_left, seats):
+    """One in which the strict joker changes some result. Suits already led are led again."""
+    agent, size = load("rules"), 3 if "MISERE" in contract else seats
+    while True:
+        game = contract_won(contract, rng.getrandbits(32), seats, strict=True)
+        for _ in range(3 + 10 * size - cards_left):
+            plain = [a for a in game.legal_actions() if "JOKER" not in ACTIONS[a]]
+            if not plain:
+                break
+            again = [a for a in plain if not game.trick and ACTIONS[a][0] in leads(game)]
+            ducking = "MISERE" in contract and game.seat == game.bidder
+            game.play(agent.choose(game.view()) if ducking else rng.choice(again or plain))
+        else:
+            if game.phase == "play":
+                free = game.copy()
+                free.states["rules"]["strict_joker"] = False
+                if not solve(game).items() <= solve(free).items():
+                    return game
+
+
+@pytest.mark.parametrize("contract", ["7NT", "MISERE"])
 @pytest.mark.parametrize("players", [4, 3])
-def test_through_whole_hands_each_result_is_the_best_of_the_next(contract, players):
+@pytest.mark.parametrize("count", [3, pytest.param(30, marks=pytest.mark.soak)])
+def test_it_agrees_with_minimax_where_the_strict_joker_matters(contract, players, count):
+    rng, most = random.Random(count), 15 if players == 4 and contract == "7NT" else 12
+    for number in range(count):
+        game = strict_ending(contract, rng, most - number % 3, players)
+        assert solve(game) == outcomes(game, {}), game
+
+
+@pytest.mark.parametrize(
+    ("contract", "strict"),
+    [("7NT", False), ("8C", False), ("OPEN_MISERE", False), ("7NT", True), ("OPEN_MISERE", True)],
+)
+@pytest.mark.parametrize("players", [4, 3])
+def test_through_whole_hands_each_result_is_the_best_of_the_next(contract, strict, players):
     rng = random.Random(0)
-    for seed in range(10):
-        game = contract_won(contract, seed, players)
+    for seed in range(100 if strict else 10):
+        game = contract_won(contract, seed, players, strict)
         for _ in range(3):
             game.play(load("rules").choose(game.view()))
         promised = None
@@ -117,7 +161,8 @@ def test_through_whole_hands_each_result_is_the_best_of_the_next(contract, playe
                 "MISERE" in contract
             )
             assert promised in (None, (max if wants_more else min)(results.values()))
-            action = rng.choice(list(results))
+            keeping_the_joker = [a for a in results if strict and "JOKER" not in ACTIONS[a]]
+            action = rng.choice(keeping_the_joker or list(results))
             promised = results[action]
             game.play(action)
         assert promised == game.results[-1].tricks

@@ -228,10 +228,13 @@ def test_a_reload_the_rules_and_a_new_match_with_an_awkward_name(serve, sit):
     page.click("#setup .main")
     page.wait_for_selector("#setup-fault:has-text('neural-1')")
     page.select_option("#new-Left", "neural")
+    page.select_option("#new-house-0", "yes")
     moving(page, lambda: page.click("#setup .main"))
     page.click("#show-rules")
     page.wait_for_selector("#rules[open]")
     assert "33 cards" in page.inner_text("#primer")
+    assert "called an inkle" in page.inner_text("#primer")
+    assert "calls once more" not in page.inner_text("#primer")
     assert records.load("match-2.txt").names == ("you", "neural", name)
 
 

@@ -45,6 +45,7 @@ BAD_REQUESTS = [
     ("new", {"rules": 0, "seat": 0, "agents": [0, 0]}, 422, "need 3 agents"),
     ("new", {"rules": 3, "seat": 3, "agents": [0, 0]}, 422, "no such seat"),
     ("new", {"rules": 3, "seat": 0, "agents": [0, 12]}, 422, "neural-1"),
+    ("new", {"rules": 0, "seat": 0, "agents": [0] * 3, "house_rules": [3]}, 422, "no such house"),
     ("new", {"rules": 0, "seat": 0, "agents": [0] * 3, "file": "x"}, 400, "unknown field"),
 ]
 
@@ -64,6 +65,27 @@ def test_a_move_counts_once_and_only_in_turn(serve):
     assert unchanged_by(table, lambda: table.send("/api/move", move))[0] == 409
     for refused in (lambda: table.act("move", actions=["7S"]), lambda: table.act("hint")):
         assert unchanged_by(table, refused) == (409, "It is not your turn.")
+
+
+def test_a_new_match_adds_house_rules_to_any_preset(serve):
+    table = serve(first_to_call("basic, inkles=yes"))
+    chosen = table.send("/api/choices")[1]["chosen"]
+    assert (chosen["rules"], chosen["house_rules"]) == (1, [0])
+    assert table.act("new", rules=2, seat=0, agents=[0] * 3, house_rules=[1, 2])[0] == 200
+    wanted = Game("club, winner_may_raise=yes, strict_joker=yes").rules
+    assert table.served.match.game.rules == wanted
+
+
+def test_the_winner_is_offered_a_raise_and_can_undo_a_throw_in(serve):
+    game = first_to_call("inkles=yes, winner_may_raise=yes")
+    table = serve(with_calls(game, "6H PASS PASS PASS"))
+    offer = "You have won the auction with 6♥. Raise it, or pass to throw the hand in."
+    assert (table.scene["winners_choice"], len(table.scene["hand"])) == (offer, 10)
+    scene = table.act("move", actions=["PASS"])[1]
+    assert scene["sheet"][0]["outcome"] == "Thrown in, as 6♥ is only an inkle"
+    assert (scene["contract"], scene["winners_choice"]) == (None, None)
+    assert table.act("undo")[1]["winners_choice"] == offer
+    assert len(table.act("move", actions=["7H"])[1]["hand"]) == 13
 
 
 def test_discards_are_made_all_or_none(serve):
