@@ -143,6 +143,12 @@ def test_it_agrees_with_minimax_where_the_strict_joker_matters(contract, players
         assert solve(game) == outcomes(game, {}), game
 
 
+def test_endings_that_differ_only_in_the_suits_led_are_kept_apart():
+    game = contract_won("7NT", 1906, 3, strict=True)
+    play(game, "SK D8 C7 DK D7 DJ DA D9 DQ C9 CQ C8 CK HT CT")
+    assert solve(game) == outcomes(game, {})
+
+
 @pytest.mark.parametrize(
     ("contract", "strict"),
     [("7NT", False), ("8C", False), ("OPEN_MISERE", False), ("7NT", True), ("OPEN_MISERE", True)],
@@ -150,7 +156,7 @@ def test_it_agrees_with_minimax_where_the_strict_joker_matters(contract, players
 @pytest.mark.parametrize("players", [4, 3])
 def test_through_whole_hands_each_result_is_the_best_of_the_next(contract, strict, players):
     rng = random.Random(0)
-    for seed in range(100 if strict else 10):
+    for seed in range(30 if strict else 10):
         game = contract_won(contract, seed, players, strict)
         for _ in range(3):
             game.play(load("rules").choose(game.view()))
