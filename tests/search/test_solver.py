@@ -143,10 +143,16 @@ def test_it_agrees_with_minimax_where_the_strict_joker_matters(contract, players
         assert solve(game) == outcomes(game, {}), game
 
 
-def test_endings_that_differ_only_in_the_suits_led_are_kept_apart():
+@pytest.mark.parametrize(
+    "solver",
+    [solve, pytest.param(lambda game: outcomes(game, {}), marks=pytest.mark.soak)],
+    ids=["solver", "minimax"],
+)
+def test_endings_that_differ_only_in_the_suits_led_are_kept_apart(solver):
     game = contract_won("7NT", 1906, 3, strict=True)
     play(game, "SK D8 C7 DK D7 DJ DA D9 DQ C9 CQ C8 CK HT CT")
-    assert solve(game) == outcomes(game, {})
+    results = {ACTIONS[action]: tricks for action, tricks in solver(game).items()}
+    assert results == {"S8": 4, "S9": 4, "SJ": 4, "CJ": 2, "CA": 2, "H7": 4}
 
 
 @pytest.mark.parametrize(
