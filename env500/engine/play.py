@@ -6,13 +6,12 @@ from env500.engine.cards import (
     JOKER_BIT,
     NO_CARD,
     NO_SUIT,
-    NO_TRUMP,
     SUITS,
     beats,
     suit_cards,
     suit_of,
 )
-from env500.engine.jit import inline
+from env500.engine.jit import inline, kernel
 from env500.engine.native import either
 from env500.engine.packs import hand_size
 from env500.engine.scoring import score_hand
@@ -43,15 +42,17 @@ def must_throw_joker(state: State) -> bool:
     return state.rules.strict_joker and is_misere(state.contract)
 
 
+@kernel
+def _with_strict_joker(state: State, plays: int) -> int:
+    if tricks_played(state) < hand_size(state.rules) - 1:
+        plays &= ~(suits_led(state) << CARDS)
+    return JOKER_BIT if plays & JOKER_BIT and must_throw_joker(state) else plays
+
+
 @inline
 def legal_plays(state: State) -> int:
     plays = playable(state.hands[state.seat & 3], state.trump & 7, state.led_suit & 7)
-    if state.rules.strict_joker and state.trump == NO_TRUMP:
-        if tricks_played(state) < hand_size(state.rules) - 1:
-            plays &= ~(suits_led(state) << CARDS)
-        if plays & JOKER_BIT and must_throw_joker(state):
-            plays = JOKER_BIT
-    return plays
+    return _with_strict_joker(state, plays) if state.rules.strict_joker else plays
 
 
 @inline

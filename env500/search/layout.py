@@ -6,8 +6,8 @@ lead. A move is a card's bit, or a lane's spare bit for the joker led as that su
 The cards still in play are packed at the top of each lane, so a bit says how a card ranks among
 them. Positions that differ only in which cards have gone are then the same numbers.
 
-The joker's `limits` are 0 unless `strict_joker` binds a joker that is still in play. They are then
-STRICT, with the spare bit of each lane that has been led.
+The joker's `limits` are 0 unless `strict_joker` binds the joker when the search begins. They are
+then STRICT, with the spare bit of each lane that has been led.
 """
 
 import numpy as np
@@ -132,10 +132,8 @@ def leads(hand: int, limits: int) -> int:
 
 
 @inline
-def limits_after(limits: int, lead: int, trick: int) -> int:
-    if not limits or trick & JOKER_BIT:
-        return 0
-    return limits | (1 << ((lead & -LANE) + _JOKER_LEAD))
+def limits_after(limits: int, lead: int) -> int:
+    return limits | (1 << ((lead & -LANE) + _JOKER_LEAD)) if limits else 0
 
 
 @inline

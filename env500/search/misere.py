@@ -105,7 +105,7 @@ def can_be_set(
     ranks_1 = 0
     while moves_1:
         lead = _next_lead(moves_1, own, live & ~own & ~first, bidder == 0)
-        suit, card_1 = lane_of(lead), card_of(lead)
+        suit, card_1, later = lane_of(lead), card_of(lead), limits_after(limits, lead)
         moves_2, ranks_2 = allowed(_answers(second, suit, limits), forced, 1), 0
         ceiling = upwards(first_bit(own & suit)) if bidder == 2 and own & suit else -1
         while moves_2:
@@ -125,7 +125,6 @@ def can_be_set(
                     place = bidder
                     for _ in range(((second >> best) & 1) + 2 * ((third >> best) & 1)):
                         a, b, c, place = b, c, a, (place + 2) % 3
-                    later = limits_after(limits, lead, trick)
                     proof = can_be_set(table, a, b, c, place, later, forced | FREE)
                     proof = before(proof, trick, 3)
                 proof |= ranks_that_won(best, trick)

@@ -99,12 +99,12 @@ def recall(table: Table, lengths: int, odd: int, far: int, need: int) -> int:
     number, tried = table.chains[_chain_of(lengths)], 0
     while number > gone and tried < _MOST_TRIED:
         entry = table.entries[number & (_ENTRIES - 1)]
-        moved = ((odd ^ entry.odd) | (far ^ entry.far)) & (entry.mattered | ANY_LIMITS)
+        moved = ((odd ^ entry.odd) | (far ^ entry.far)) & entry.mattered
         if not moved | (lengths ^ entry.lengths):
             if entry.bound >= need:
-                return int(entry.mattered | WON)
+                return int(entry.mattered & ~ANY_LIMITS | WON)
             if -need <= entry.bound < 0:
-                return int(entry.mattered)
+                return int(entry.mattered & ~ANY_LIMITS)
         number, tried = entry.older, tried + 1
     return UNKNOWN
 
@@ -116,7 +116,7 @@ def remember(
     table.newest += 1
     entry = table.entries[table.newest & (_ENTRIES - 1)]
     entry.lengths, entry.odd, entry.far = lengths, odd, far
-    entry.mattered = (with_higher(proof) | JOKER_BIT) & live
+    entry.mattered = (with_higher(proof) | JOKER_BIT) & live | ANY_LIMITS
     entry.bound = need if proof < 0 else -need
     entry.older = table.chains[_chain_of(lengths)]
     table.chains[_chain_of(lengths)] = table.newest

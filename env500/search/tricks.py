@@ -172,7 +172,7 @@ def can_take(
     ranks_1 = 0
     while moves_1:
         lead = next_lead(moves_1, first, second, third, fourth, ruffs, table.killers[left])
-        suit, card_1 = lane_of(lead), card_of(lead)
+        suit, card_1, later = lane_of(lead), card_of(lead), limits_after(limits, lead)
         moves_2, ranks_2 = allowed(second & suit or second, forced, 1), 0
         wanted_2 = wanted_second(second, third, fourth, card_1, suit, ruffs)
         while moves_2:
@@ -199,7 +199,6 @@ def can_take(
                     if lost:
                         a, b, c, d = b, c, d, a
                     target = left - need if lost else need - 1
-                    later = limits_after(limits, lead, trick)
                     proof = can_take(table, a, b, c, d, ruffs, later, target, forced | FREE)
                     for_this_side = proof ^ (WON * lost)  # the next leader may be an opponent
                     proof = before(for_this_side, trick, 4) | ranks_that_won(best, trick)
@@ -299,7 +298,7 @@ def can_take_alone(
         lead = _next_lead_of_three(
             moves_1, first, second, third, bidder, ruffs, table.killers[left]
         )
-        suit, card_1 = lane_of(lead), card_of(lead)
+        suit, card_1, later = lane_of(lead), card_of(lead), limits_after(limits, lead)
         moves_2, ranks_2 = allowed(second & suit or second, forced, 1), 0
         if bidder == 0:
             wanted_2 = wanted_second(second, 0, third, card_1, suit, ruffs)
@@ -322,7 +321,6 @@ def can_take_alone(
                 for _ in range(((second >> best) & 1) + 2 * ((third >> best) & 1)):
                     a, b, c, place = b, c, a, (place + 2) % 3
                 target = need - ((own >> best) & 1)
-                later = limits_after(limits, lead, trick)
                 proof = can_take_alone(table, a, b, c, place, ruffs, later, target, forced | FREE)
                 proof = before(proof, trick, 3) | ranks_that_won(best, trick)
                 if (proof & WON) != fails_3:
