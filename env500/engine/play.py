@@ -11,7 +11,7 @@ from env500.engine.cards import (
     suit_cards,
     suit_of,
 )
-from env500.engine.jit import inline
+from env500.engine.jit import inline, kernel
 from env500.engine.native import either
 from env500.engine.packs import hand_size
 from env500.engine.scoring import score_hand
@@ -30,8 +30,29 @@ def playable(hand: int, trump: int, led_suit: int) -> int:
 
 
 @inline
+def suits_led(state: State) -> int:
+    """So far in this hand, as a set."""
+    shown = state.shown[0] | state.shown[1] | state.shown[2] | state.shown[3]
+    return int(shown >> LEADS) & _ANY_SUIT
+
+
+@inline
+def must_throw_joker(state: State) -> bool:
+    """Whether a seat that cannot follow suit has to play the joker, if it holds it."""
+    return state.rules.strict_joker and is_misere(state.contract)
+
+
+@kernel
+def _with_strict_joker(state: State, plays: int) -> int:
+    if tricks_played(state) < hand_size(state.rules) - 1:
+        plays &= ~(suits_led(state) << CARDS)
+    return JOKER_BIT if plays & JOKER_BIT and must_throw_joker(state) else plays
+
+
+@inline
 def legal_plays(state: State) -> int:
-    return playable(state.hands[state.seat & 3], state.trump & 7, state.led_suit & 7)
+    plays = playable(state.hands[state.seat & 3], state.trump & 7, state.led_suit & 7)
+    return _with_strict_joker(state, plays) if state.rules.strict_joker else plays
 
 
 @inline
