@@ -38,6 +38,7 @@ from env500.engine.packs import pack_of
 from env500.engine.seats import SEATS, partner_of
 from env500.engine.state import State
 from env500.engine.values import outranking
+from env500.game.holding import unsafe_cards
 from env500.game.rules import Rules
 from env500.game.view import Views
 
@@ -208,19 +209,10 @@ def _no_trump_surprise(hand: int, call: int, partners_bid: int) -> float:
 
 @kernel
 def _unsafe_cards(hand: int, pack: int, slack: int) -> int:
-    """Those that may have to take a trick, for want of lower ones to duck with."""
+    """In every suit, and the joker."""
     unsafe = int(holds(hand, JOKER))
     for suit in range(SUITS):
-        ours = theirs = 0
-        for card in BY_DEPTH[NO_TRUMP, suit, ::-1]:
-            if card < 0 or not holds(pack, card):
-                continue
-            if not holds(hand, card):
-                theirs += 1
-            elif theirs > 2 * ours + slack:
-                unsafe += 1
-            else:
-                ours += 1
+        unsafe += unsafe_cards(hand, pack, suit, slack)
     return unsafe
 
 
