@@ -151,7 +151,7 @@ _BY_MODULE = {
         "nine_tricks": ("== hand_size(state.rules)", "== hand_size(state.rules) - 1"),
         "new_void_forgets_the_old": ("voids[seat] |=", "voids[seat] ="),
         "strict_joker_is_led_as_any_suit": ("~(suits_led(state) << CARDS)", "-1"),
-        "strict_joker_is_forced_in_no_trump": (
+        "strict_joker_is_forced_outside_misere": (
             "strict_joker and is_misere(state.contract)",
             "strict_joker",
         ),
