@@ -1,5 +1,6 @@
 """Inkles, the winner's raise and the strict joker, through each door beyond the engine."""
 
+import csv
 import dataclasses
 import json
 import pickle
@@ -196,6 +197,11 @@ def test_files_and_programs_hear_of_an_option_only_if_it_is_used(option, tmp_pat
     with safetensors.safe_open(tmp_path / "t.safetensors", "np") as file:
         about = file.metadata()
     assert about["version"] == ("2" if option is None else "3")
+    assert records.dumps(Game(rules, 0)).startswith(f"env500 record {about['version']}")
+    result = compare("rules", "rules", deals=2, rules=rules, workers=1, keep_hands=True)
+    result.save_hands(tmp_path / "hands.csv")
+    row = next(csv.DictReader((tmp_path / "hands.csv").read_text().splitlines()))
+    assert row["format_version"] == about["version"]
     request = json.loads(Requests(Views([Game(rules, 0).view()])).line(0, 1, None))
     for stored in (json.loads(about["rules"]), request["rules"]):
         assert stored.keys() & set(OPTIONS) == {option} - {None}
@@ -265,6 +271,14 @@ def test_advice_weighs_an_inkle_and_the_extra_call():
 def test_the_arena_counts_a_six_as_thrown_in():
     result = compare(Inkler(), Inkler(), deals=10, rules="inkles=yes", workers=1)
     assert [(p.throw_in_rate, p.auction_rate) for p in result.profiles] == [(1, 0)] * 2
+
+
+def test_going_down_over_an_inkle_is_no_sacrifice():
+    scenario = "calls=6S 10NT PASS PASS PASS"
+    for inkles in (False, True):
+        rules = Rules(inkles=inkles)
+        result = compare("rules", "rules", deals=10, rules=rules, scenario=scenario, workers=1)
+        assert result.profiles[0].sacrifice_rate == (0 if inkles else 0.5)
 
 
 def call_by_rules(hand, moves, rules):

@@ -12,6 +12,7 @@ from env500 import ACTIONS, BatchEnv, Collector, Game, OutcomeTable, Rules, View
 from env500.agents import load
 from env500.agents.outside.program import Requests
 from env500.arena import compare, read_deals, round_robin
+from env500.game.rules import has_newer_options
 from tests.helpers import FOR_THREE, deal_for_three, make_deal, steered_moves, steered_positions
 
 BIDDERS = ["rules", "cautious", "aggressive", "point_count", "losing_tricks", "signals"]
@@ -80,7 +81,7 @@ def test_records_and_pickles_come_back_the_same():
     for seed, rules in enumerate([*FOR_THREE[::8], "club"]):
         game = finished(rules, seed)
         text = records.dumps(game)
-        assert text.startswith("env500 record 2")
+        assert text.startswith(f"env500 record {2 + has_newer_options(game.rules)}")
         for twin in (records.loads(text), pickle.loads(pickle.dumps(game))):
             assert (twin.results, twin.winner, twin.rules) == (
                 game.results,

@@ -23,7 +23,7 @@ from env500.support.files import check_version
 from env500.support.text import read_text
 
 FORMAT_VERSION = 3  # a row of version 1 always has four hands
-FULL_VERSION = 2  # it has no small games, and the full game is still written in it
+FULL_VERSION = 2  # it lacks the newer options, and rules without them are still written in it
 SEAT_COLUMNS = tuple(f"seat_{seat}" for seat in range(SEATS))
 
 _COLUMNS = (*SEAT_COLUMNS, "kitty", "dealer")

@@ -20,7 +20,7 @@ from env500.engine.seats import SEATS
 from env500.engine.state import MAX_MOVES
 from env500.engine.views import call_count
 from env500.game.notation import ACTIONS, CARD_NAMES, card_names
-from env500.game.rules import rules_of, rules_text
+from env500.game.rules import has_newer_options, rules_of, rules_text
 from env500.game.view import join
 from env500.support.checks import require_extra
 from env500.support.files import atomic, explained
@@ -101,7 +101,8 @@ def columns(parts: Sequence[PairHands]) -> Columns:
     return {
         **{name: values.tolist() for name, values in figures.items()},
         **{name: cells[place :: len(TEXT_COLUMNS)] for place, name in enumerate(TEXT_COLUMNS)},
-        "format_version": [FORMAT_VERSION if rules.is_small else FULL_VERSION] * len(hands),
+        "format_version": [FORMAT_VERSION if has_newer_options(rules) else FULL_VERSION]
+        * len(hands),
         "rules": [rules_text(rules)] * len(hands),
     }
 

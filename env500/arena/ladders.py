@@ -98,8 +98,8 @@ def ladder_of(agent: Agent, deals: int, matches: int, climbed: Sequence[Climbed]
     rungs, warnings = tuple(rung for rung, _ in climbed), []
     for preset in dict.fromkeys(rung.rules for rung in rungs):
         counts = [counts for rung, counts in climbed if rung.rules == preset]
-        name, players = f"Under {preset}, {agent.name}", PRESETS[preset].players
-        warnings += passivity(name, agent, np.sum(counts, axis=0), deals * len(counts), players)
+        name, rules = f"Under {preset}, {agent.name}", PRESETS[preset]
+        warnings += passivity(name, agent, np.sum(counts, axis=0), deals * len(counts), rules)
     return Ladder(agent.name, VERSION, int(deals), int(matches), rungs, tuple(warnings))
 
 

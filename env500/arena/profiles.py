@@ -17,6 +17,7 @@ from env500.engine.actions import (
     bid_of,
     is_misere,
 )
+from env500.engine.auction import is_inkle
 from env500.engine.cards import holds
 from env500.engine.jit import batch_kernel, inline
 from env500.engine.native import Array
@@ -184,7 +185,7 @@ def count_hands(hands: Array, sides_of_a: Array, forced_calls: int, counts: Arra
                 line[_UNDERBID] += 1
                 line[_FORGONE] += value_of(rules, best) - points
         rival, rival_seat = _rivals_bid(hand, side)
-        if points < 0 and rival != PASS:
+        if points < 0 and rival != PASS and not is_inkle(rules, rival):
             line[_SET_OVER] += 1
             theirs = _score_before(hand, side_of(rules, rival_seat)) + value_of(rules, rival)
             line[_SAVES] += winning_side(rules, theirs, _score_before(hand, side), True) > 0

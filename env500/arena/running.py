@@ -313,13 +313,13 @@ class Run:
         for pair, tally in zip(self._schedule.pairs, self.tallies, strict=True):
             counts[list(pair)] += tally.counts
         charges = [charge for tally in self.tallies for charge in tally.charges]
-        dealt, players = min(tally.dealt for tally in self.tallies), self._schedule.rules.players
+        dealt, rules = min(tally.dealt for tally in self.tallies), self._schedule.rules
         ratings, profiles, warnings = [], [], []
         for agent in sorted(range(size), key=lambda agent: -self._ratings[agent].mean):
             name, score = self._names[agent], self._ratings[agent]
             ratings.append(Rating(name, score.mean, score.interval(size)))
             profiles.append(profile(name, counts[agent], regret_of(agent, charges)))
-            warnings += passivity(name, self._schedule.agents[agent], counts[agent], dealt, players)
+            warnings += passivity(name, self._schedule.agents[agent], counts[agent], dealt, rules)
             warnings += self._schedule.keeps_its_cards(name, agent)
         return Tournament(tuple(ratings), self._results(), tuple(profiles), tuple(warnings))
 

@@ -117,10 +117,10 @@ class Tally:
         return self._single_hands.count // self._schedule.rules.sides
 
     def _warnings(self) -> tuple[str, ...]:
-        agents, players = self._schedule.agents, self._schedule.rules.players
+        agents, rules = self._schedule.agents, self._schedule.rules
         warnings = []
         for name, agent, counts in zip(self._names, self._pair, self.counts, strict=True):
-            warnings += passivity(name, agents[agent], counts, self.dealt, players)
+            warnings += passivity(name, agents[agent], counts, self.dealt, rules)
             warnings += self._schedule.keeps_its_cards(name, agent)
         return tuple(warnings)
 

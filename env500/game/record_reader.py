@@ -18,9 +18,9 @@ from env500.game.typed import moves_on_a_line, read_scores
 from env500.support.checks import integer, shown, suggestion
 from env500.support.files import check_version
 
-VERSION = 3  # version 1 had fewer options in its rules, and version 2 has no small games
+VERSION = 3  # version 1 had fewer options in its rules, and version 2 lacks the newer ones
 HEADING = "env500 record 2"  # the full game is still written so, for earlier releases to read
-SMALL_HEADING = f"env500 record {VERSION}"
+NEWER_HEADING = f"env500 record {VERSION}"
 
 # Limits on one record. A file may hold any number of records.
 MOST_HANDS = 10_000

@@ -17,14 +17,14 @@ from env500.game.record_reader import (
     LONGEST_LINE,
     MOST_CHARACTERS,
     MOST_HANDS,
-    SMALL_HEADING,
+    NEWER_HEADING,
     RecordError,
     checked_name,
     is_shared_hand,
     label_of,
     read_games,
 )
-from env500.game.rules import rules_text, side_name
+from env500.game.rules import has_newer_options, rules_text, side_name
 from env500.game.view import clone
 from env500.support.checks import as_path, each, shown
 from env500.support.files import atomic, explained, read_bytes, reading
@@ -153,7 +153,7 @@ def _record_lines(game: Recordable, names: Sequence[str] | None) -> Iterator[str
     match = as_game(game)
     hands, rules = _hands_to_write(match), match.rules
 
-    yield SMALL_HEADING if rules.is_small else HEADING
+    yield NEWER_HEADING if has_newer_options(rules) else HEADING
     yield from _name_lines(match.names if names is None else names, rules.players)
     yield f"Rules: {rules_text(rules)}"
     first = hands[0].state

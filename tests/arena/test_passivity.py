@@ -74,3 +74,9 @@ def test_a_round_robin_and_the_ladder_judge_by_all_of_an_agents_hands():
     climbed = ladder("always_pass", "basic", deals=30, matches=2, workers=1)
     assert climbed.warnings == ("Under basic, always_pass never bid in 480 hands",)
     assert ladder("cautious", "basic", deals=60, matches=2, workers=1).warnings == ()
+
+
+def test_inkles_excuse_more_throw_ins():
+    result = compare("rules", "rules", rules="players=3, inkles=yes", deals=8000, workers=1)
+    assert result.profiles[0].throw_in_rate > 0.5
+    assert result.warnings == ()
