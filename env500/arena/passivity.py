@@ -12,7 +12,7 @@ from env500.render.text import escaped
 _ENOUGH_DEALS = 50
 _ENOUGH_CHANCES = 100  # to open the bidding. A scenario or a wild opponent may leave it none.
 _HARDLY_EVER = 0.01  # of hands
-_MOST, _MOST_WITH_INKLES = 0.5, 0.75  # of hands thrown in. Among three, `rules` throws in half.
+_MOST, _MOST_WITH_INKLES = 0.5, 0.75  # of hands thrown in. Among three, `rules` may throw in half.
 _HINT = (
     "It makes only its network's likeliest call. If it learned to draw its calls, play it at "
     "temperature 1: put @1 after the network's name, or use load(agent, temperature=1)"

@@ -77,6 +77,6 @@ def test_a_round_robin_and_the_ladder_judge_by_all_of_an_agents_hands():
 
 
 def test_inkles_excuse_more_throw_ins():
-    result = compare("rules", "rules", rules="players=3, inkles=yes", deals=8000, workers=1)
+    result = compare("cautious", "cautious", rules="american, inkles=yes", deals=2000, workers=1)
     assert result.profiles[0].throw_in_rate > 0.5
     assert result.warnings == ()

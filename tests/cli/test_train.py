@@ -64,7 +64,7 @@ def test_the_closing_figures_count_open_misere_apart(capsys):
     def bid(view):
         return "OPEN_MISERE" if view.contract == "7S" else "PASS" if view.contract else "7S"
 
-    _print_results(load("rules"), mix(bid), 4, "australian")
+    _print_results(load("rules"), mix(bid), 4, "australian", None)
     assert "misère 0% and open misère 100%" in capsys.readouterr().out
 
 
