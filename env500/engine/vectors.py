@@ -17,8 +17,7 @@ BLOCK = 128
 """The sums that `add_rows` keeps in registers. A row of them is packed into half as many words."""
 
 _WORD, _FLOAT = ir.IntType(64), ir.FloatType()
-_PAIRS = ir.VectorType(ir.IntType(32), BLOCK // 2)
-_FLOATS = ir.VectorType(_FLOAT, BLOCK // 2)
+_ROW = BLOCK // 2  # words
 
 
 def _data(context: Any, builder: Any, kind: Any, array: Any) -> Any:
@@ -29,9 +28,10 @@ def _pointer(builder: Any, data: Any, index: Any, vector: Any) -> Any:
     return builder.bitcast(builder.gep(data, [index]), vector.as_pointer())
 
 
-def _splat(builder: Any, number: Any) -> Any:
-    first = builder.insert_element(ir.Constant(_FLOATS, ir.Undefined), number, _WORD(0))
-    return builder.shuffle_vector(first, first, ir.Constant(_PAIRS, None))
+def _splat(builder: Any, number: Any, floats: Any) -> Any:
+    first = builder.insert_element(ir.Constant(floats, ir.Undefined), number, _WORD(0))
+    everywhere = ir.Constant(ir.VectorType(ir.IntType(32), floats.count), None)
+    return builder.shuffle_vector(first, first, everywhere)
 
 
 def _nonzero_bits(context: Any, numbers: Any, start: Any) -> Any:
@@ -62,25 +62,29 @@ def _add_rows(
         # Sums that lack a register go on the stack, where one across two pages halves the speed.
         builder.function.attributes.alignstack = 64
         builder.function.attributes.add("nounwind")  # llvmlite omits an alignment that is alone
-        kind = ir.FunctionType(_FLOATS, [_FLOATS] * 3)
-        name = f"llvm.fmuladd.v{_FLOATS.count}f32"
+        # Only AVX-512 has registers for a whole row's sums. Elsewhere two passes are quicker.
+        width = _ROW if "+avx512f" in context.codegen().magic_tuple()[2] else _ROW // 2
+        pairs, floats = ir.VectorType(ir.IntType(32), width), ir.VectorType(_FLOAT, width)
+        kind = ir.FunctionType(floats, [floats] * 3)
+        name = f"llvm.fmuladd.v{width}f32"
         multiply_add = cgutils.get_or_insert_function(builder.module, kind, name)
-        totals = [cgutils.alloca_once_value(builder, ir.Constant(_FLOATS, None)) for _ in range(2)]
-        with cgutils.for_range(builder, args[4]) as loop:
-            row = builder.zext(builder.load(builder.gep(listed, [loop.index])), _WORD)
-            scale = _splat(builder, builder.load(builder.gep(scaled, [loop.index])))
-            start = builder.mul(row, _WORD(_PAIRS.count))
-            pairs = builder.load(_pointer(builder, packed, start, _PAIRS), align=4)
-            lows = builder.shl(pairs, ir.Constant(_PAIRS, [16] * _PAIRS.count))
-            for total, bits in zip(totals, (lows, pairs), strict=True):
-                terms = [builder.bitcast(bits, _FLOATS), scale, builder.load(total)]
-                builder.store(builder.call(multiply_add, terms), total)
-        least = _splat(builder, args[5])
-        for half, total in enumerate(totals):
-            target = _pointer(builder, out, _WORD(half * _FLOATS.count), _FLOATS)
-            found = builder.fadd(builder.load(total), builder.load(target, align=4))
-            raised = builder.select(builder.fcmp_ordered("<=", found, least), least, found)
-            builder.store(raised, target, align=4)
+        least = _splat(builder, args[5], floats)
+        for part in range(0, _ROW, width):
+            totals = [cgutils.alloca_once_value(builder, floats(None)) for _ in range(2)]
+            with cgutils.for_range(builder, args[4]) as loop:
+                row = builder.zext(builder.load(builder.gep(listed, [loop.index])), _WORD)
+                scale = _splat(builder, builder.load(builder.gep(scaled, [loop.index])), floats)
+                start = builder.add(builder.mul(row, _WORD(_ROW)), _WORD(part))
+                both = builder.load(_pointer(builder, packed, start, pairs), align=4)
+                lows = builder.shl(both, pairs([16] * width))
+                for total, bits in zip(totals, (lows, both), strict=True):
+                    terms = [builder.bitcast(bits, floats), scale, builder.load(total)]
+                    builder.store(builder.call(multiply_add, terms), total)
+            for half, total in enumerate(totals):
+                target = _pointer(builder, out, _WORD(half * _ROW + part), floats)
+                found = builder.fadd(builder.load(total), builder.load(target, align=4))
+                raised = builder.select(builder.fcmp_ordered("<=", found, least), least, found)
+                builder.store(raised, target, align=4)
 
     return types.void(words, types.int64, rows, scales, types.int64, types.float32, sums), emit
 
