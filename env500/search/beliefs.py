@@ -133,18 +133,19 @@ def count_places(views: Array, states: Array, counts: Array) -> None:
 DEFAULT_SLIP = 0.02
 _KEPT_SHARE = 0.5  # of the effective sample size, at each stage
 _LEAST_RISE = 0.02  # so there are at most 50 stages
-_SMALLEST, _LARGEST = 256, 1024  # populations
-_FEWEST_POPULATIONS = 4
+_LARGEST = 1024  # deals in a population
 
 
 class Effort(NamedTuple):
-    """Swaps that are tried on each deal."""
+    """Swaps that are tried on each deal, and how the deals are divided."""
 
     per_stage: int
     at_the_end: int
+    fewest_populations: int = 4
+    smallest_population: int = 256
 
-
-THOROUGH = Effort(12, 48)
+    def populations_in(self, count: int) -> int:
+        return max(self.fewest_populations, -(-count // _LARGEST))
 
 
 def uniform(view: Array, count: int, key: int) -> Array:
@@ -172,7 +173,6 @@ def population(
         states, fits = take(states, rows), fits[rows]
         for _ in range(effort.per_stage if heat < 1 else effort.at_the_end):
             propose(view, states, next(keys), proposals, changed)
-            new_fits[:] = 0
             evidence.log_likelihoods(proposals, changed, new_fits)
             _keep_or_not(proposals, changed, new_fits, heat, next(keys), states, fits)
     shuffle = np.random.default_rng(next(keys) % 2**64)
@@ -190,20 +190,15 @@ def populations(
         key = draw(key, -1)
 
 
-def populations_in(count: int) -> int:
-    return max(_FEWEST_POPULATIONS, -(-count // _LARGEST))
-
-
 def sample_deals(
-    view: Array, count: int, key: int, model: Model, slip: float
+    view: Array, count: int, key: int, model: Model, effort: Effort, slip: float
 ) -> tuple[Array, float]:
     """Deals from several populations in turn, and how many independent ones they are worth."""
-    groups = populations_in(count)
+    groups = effort.populations_in(count)
     share = -(-count // groups)
-    parts = [
-        population(view, max(share, _SMALLEST), draw(key, group), model, THOROUGH, slip)[:share]
-        for group in range(groups)
-    ]
+    size = max(share, effort.smallest_population)
+    keys = (draw(key, group) for group in range(groups))
+    parts = [population(view, size, own, model, effort, slip)[:share] for own in keys]
     return in_turn(parts)[:count], max(1.0, count / _design_effect(view, parts))
 
 

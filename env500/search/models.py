@@ -1,4 +1,8 @@
-"""Agents as models of how the seats play, and how likely a model makes their moves on a deal."""
+"""Agents as models of how the seats play, and how likely a model makes their moves on a deal.
+
+A seat either follows the model's calls, or is a stranger for the whole hand. So one odd move does
+not make its other moves say more: a stranger's bids show their strength, and its cards say little.
+"""
 
 import functools
 import warnings
@@ -10,10 +14,10 @@ import numpy as np
 from env500.agents.asking import ask, ask_probabilities, ask_strategy
 from env500.agents.base import Agent
 from env500.agents.composite import Parts, Seats
+from env500.agents.players.rules.bidding import judgement_for
+from env500.agents.players.rules.judgement import TUNED
 from env500.agents.players.rules.player import rules_player
 from env500.agents.seating import PHASES_WITH_MOVES, Seating
-from env500.engine.actions import CALLS, LEVEL, LOWEST_LEVEL, MISERE, PASS, STRAIN
-from env500.engine.auction import legal_calls
 from env500.engine.cards import holds
 from env500.engine.deal import rewind
 from env500.engine.jit import batch_kernel, inline, kernel
@@ -24,16 +28,14 @@ from env500.engine.state import BID, DISCARD, MAX_MOVES, State, empty_states
 from env500.engine.views import call_count, discard_count, look
 from env500.game.rules import Rules
 from env500.game.view import views_of
+from env500.search.strangers import chance_if_meant
 
 EVERY_SEAT = (1 << SEATS) - 1
 NOT_ASKED = -1
 _CARD_SLIPS = 3  # cards are often as good as each other, so a model misses more of them than calls
-
-# A call that the model would not make is likelier the nearer it is to one that it would.
-_HEIGHT = np.r_[LEVEL[:MISERE], 8, 9]
-_FAMILY = np.r_[-1, STRAIN[1:MISERE], -2, -2]
-_FOR_A_PASS, _OTHER_STRAIN = 0.1, 0.05  # beside 1 for the next level of the same strain
-_PER_LEVEL_IN_STRAIN, _PER_LEVEL = 0.25, 0.1
+_STRANGERS_AGREE = 0.5  # how often a stranger makes the model's move on purpose
+_FOLLOWER, _STRANGER = range(2)
+_JUDGEMENTS = TUNED.packed()
 
 
 class Model(NamedTuple):
@@ -53,18 +55,20 @@ class Evidence:
 
     def __init__(self, view: Array, states: Array, model: Model, slip: float) -> None:
         self._model, self._viewer = model, view["viewer"].item()
-        self._card_slip = 1 - (1 - slip) ** _CARD_SLIPS
-        self._call_chances = np.zeros((MAX_MOVES, CALLS))
-        _chances_of_calls(states, slip, self._call_chances)
+        self._slip, self._card_slip = slip, 1 - (1 - slip) ** _CARD_SLIPS
         movers = view["movers"][0, : view["move_count"].item()]
         self.moves = int(np.count_nonzero(movers != self._viewer))
         self._views = empty_states(len(states) * self.moves)
         self._turns = np.empty(len(self._views), _TURN)
 
     def log_likelihoods(self, states: Array, seats: Array, out: Array) -> None:
-        """Add to `out[row, seat]`, for the seats that have a bit in `seats[row]`."""
+        """Write `out[row, seat]`. It is 0 unless the seat has a bit in `seats[row]`."""
+        both = np.zeros((2, *out.shape))
         for turns, views, answers in self._answers(states, seats):
-            _add_up(turns, views, *answers, self._call_chances, self._card_slip, out)
+            _add_up(turns, views, *answers, _JUDGEMENTS, self._card_slip, both)
+        with np.errstate(divide="ignore"):  # where nobody follows the model
+            follows, strays = np.log([1 - self._slip, self._slip])
+        np.logaddexp(follows + both[_FOLLOWER], strays + both[_STRANGER], out=out)
 
     def agreement(self, states: Array) -> Array:
         """For each move, the model's mean chance of making it. It is 1 where it is not asked."""
@@ -89,34 +93,6 @@ class Evidence:
 
 
 _NO_ACTIONS, _NO_CHANCES = np.zeros(0, np.int64), np.zeros((0, 0))
-
-
-@inline
-def _nearness(standing: int, call: int, other: int) -> float:
-    if call == PASS or other == PASS:
-        cheapest = max(LOWEST_LEVEL, _HEIGHT[standing])
-        return float(_FOR_A_PASS * _PER_LEVEL ** max(0, _HEIGHT[max(call, other)] - cheapest))
-    gap = abs(_HEIGHT[call] - _HEIGHT[other])
-    if _FAMILY[call] == _FAMILY[other]:
-        return float(_PER_LEVEL_IN_STRAIN ** (gap - 1))
-    return float(_OTHER_STRAIN * _PER_LEVEL**gap)
-
-
-@batch_kernel
-def _chances_of_calls(states: Array, slip: float, chances: Array) -> None:
-    """For each call made: its chance, given each call that the model might choose there."""
-    state, replay = states[0], local_copy(states[0])
-    rewind(replay)
-    while replay.move_count < state.move_count and replay.phase == BID:
-        made, legal = state.moves[replay.move_count], legal_calls(replay)
-        for chosen in range(CALLS):
-            total = 0.0
-            for call in range(CALLS):
-                if holds(legal, call) and call != chosen:
-                    total += _nearness(replay.contract, call, chosen)
-            missed = slip * _nearness(replay.contract, made, chosen) / max(total, 1e-300)
-            chances[replay.move_count, chosen] = max(1 - slip, missed) if chosen == made else missed
-        make_move(replay, made)
 
 
 @kernel
@@ -169,22 +145,22 @@ def _add_up(
     views: Array,
     actions: Array,
     chances: Array,
-    call_chances: Array,
+    judgements: Array,
     card_slip: float,
     out: Array,
 ) -> None:
     for index in range(len(turns)):
         turn, view = turns[index], views[index]
-        if view.phase != BID:
-            chance = (1 - card_slip) * _agreement(turn.made, actions, chances, index)
-            chance += card_slip / count(legal_set(view)[1])
-        elif len(actions):
-            chance = call_chances[turn.move, actions[index]]
+        agreement = _agreement(turn.made, actions, chances, index)
+        if view.phase == BID:
+            otherwise = chance_if_meant(judgement_for(judgements, view.rules), view, turn.made)
+            follows = agreement
         else:
-            chance = 0.0
-            for call in range(CALLS):
-                chance += chances[index, call] * call_chances[turn.move, call]
-        out[turn.row, view.viewer] += np.log(max(chance, 1e-300))
+            otherwise = 1 / count(legal_set(view)[1])
+            follows = (1 - card_slip) * agreement + card_slip * otherwise
+        strays = _STRANGERS_AGREE * agreement + (1 - _STRANGERS_AGREE) * otherwise
+        out[_FOLLOWER, turn.row, view.viewer] += np.log(max(follows, 1e-300))
+        out[_STRANGER, turn.row, view.viewer] += np.log(max(strays, 1e-300))
 
 
 @batch_kernel
@@ -195,7 +171,7 @@ def _add_misses(turns: Array, actions: Array, chances: Array, misses: Array) -> 
 
 
 def as_model(agent: Agent, rules: Rules, soft: bool = False) -> Model:
-    """By the strategy that it plays, or if `soft` by how much it favours each move."""
+    """By the strategy that it plays. If `soft`, a network's softmax stands for its best move."""
     seating = Seating.of(agent, rules)
     for slow in (each for each in seating.agents if each.built_in and not each.is_quick):
         warnings.warn(
@@ -206,8 +182,8 @@ def as_model(agent: Agent, rules: Rules, soft: bool = False) -> Model:
     ways: dict[tuple[Callable[[Agent, Array], Array], int], int] = {}
     for (seat, phase), index in np.ndenumerate(chart):
         # Each discard is judged as if it came last, when a network's best may be another card.
-        is_reordered = phase == DISCARD and seating.agents[index].temperature == 0
-        way = _favoured if soft or is_reordered else _played
+        is_greedy = seating.agents[index].temperature == 0
+        way = _favoured if is_greedy and (soft or phase == DISCARD) else _played
         chart[seat, phase] = ways.setdefault((way, int(index)), len(ways))
     return Model(chart, [functools.partial(way, seating.agents[index]) for way, index in ways])
 

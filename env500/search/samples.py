@@ -16,6 +16,7 @@ from env500.game.view import View, clone, join
 from env500.search.beliefs import (
     DEFAULT_SLIP,
     PILE,
+    Effort,
     balanced_half,
     place_counts,
     sample_deals,
@@ -97,6 +98,7 @@ class Samples(list[Game]):
         return beliefs_of(self._view, states)
 
 
+THOROUGH = Effort(12, 48)
 _MOST_SAMPLES = 1_000_000
 _SELDOM, _ENOUGH_TO_TELL = 0.02, 512
 _LEAST_SLIP = 1e-300  # shared among the legal moves, a smaller one could round to 0
@@ -117,8 +119,8 @@ def sample_games(
         seed: by default, the view's own.
         model: any agent. The deals then fit the other seats' calls, discards and plays, as if
             that agent had made them. Without one they are uniform.
-        slip: the chance that a seat makes another call than the model's. For cards it is about
-            three times as large.
+        slip: the chance that a seat does not follow the model. Its bids are then taken at their
+            word. A seat that does follow it plays another card about three times that often.
     """
     if not isinstance(view, View):
         raise TypeError(f"sampling starts from a View, as game.view(seat) gives, not {shown(view)}")
@@ -131,7 +133,7 @@ def sample_games(
 
     with opened(model) as agent:
         others = as_model(agent, view.rules)
-        states, worth = sample_deals(view.states, 2 * count, key, others, slip)
+        states, worth = sample_deals(view.states, 2 * count, key, others, THOROUGH, slip)
         half = balanced_half(view.states, states)
         return Samples(view, half, min(worth, count), unexplained_moves(view, states, others))
 

@@ -5,6 +5,7 @@ from env500 import ACTIONS, Game, Move, position
 from env500.agents import Agent, load
 from env500.search import sample_games
 from env500.search.beliefs import Effort
+from env500.search.models import NOT_ASKED, as_model
 from tests.helpers import mixed_positions
 
 HAND = "JOKER HJ HA H9 H7 SA S6 CK C5 D4"
@@ -24,7 +25,7 @@ def test_a_chance_holds_still_from_seed_to_seed():
 
 
 def test_the_effective_size_falls_when_the_deals_are_not_drawn_apart(monkeypatch):
-    monkeypatch.setattr("env500.search.beliefs.THOROUGH", Effort(0, 0))
+    monkeypatch.setattr("env500.search.samples.THOROUGH", Effort(0, 0))
     assert sample_games(position(HAND, moves="6S 6H 7C"), 500, 0, "rules").effective_size < 30
 
 
@@ -72,25 +73,34 @@ def test_a_network_is_believed_to_play_as_its_temperature_says():
 
 def likelihood(sample, viewer, slip):
     """Of the other seats' plays, by making them again one by one and asking `rules` each time."""
-    game, product = Game(deal=sample.deal, seed=0), 1.0
+    game, card_slip = Game(deal=sample.deal, seed=0), 1 - (1 - slip) ** 3
+    follows, strays = np.ones((2, 4))
     for move in sample.history:
         if game.phase == "play" and move.seat != viewer:
             agrees = ACTIONS[RULES.choose(game.view())] == move.action
-            product *= (1 - slip) * agrees + slip / len(game.legal_actions())
+            any_card = 1 / len(game.legal_actions())
+            follows[move.seat] *= (1 - card_slip) * agrees + card_slip * any_card
+            strays[move.seat] *= (agrees + any_card) / 2
         game.play(move.action)
-    return product
+    return ((1 - slip) * follows + slip * strays).prod()
+
+
+def without_the_calls(agent, rules):
+    model = as_model(agent, rules)
+    model.chart[:, 0] = NOT_ASKED
+    return model
 
 
 @pytest.mark.soak
-def test_in_play_it_agrees_with_weighting_many_uniform_deals():
+def test_in_play_it_agrees_with_weighting_many_uniform_deals(monkeypatch):
     game = Game(seed=1)
     while sum(game.tricks_won) < 2 or game.seat != game.bidder:
         game.play(RULES.choose(game.view()))
     view = game.view()
     uniform = sample_games(view, 4000, 0)
-    weights = np.array([likelihood(sample, view.seat, 1 - 0.8**3) for sample in uniform])
-    # This model passes on any cards, so the calls say nothing.
-    model = sample_games(view, 1500, 0, "bid=always_pass", slip=0.2)
+    weights = np.array([likelihood(sample, view.seat, 0.2) for sample in uniform])
+    monkeypatch.setattr("env500.search.samples.as_model", without_the_calls)
+    model = sample_games(view, 1500, 0, "rules", slip=0.2)
     left, gaps, moved = (view.seat + 1) % 4, [], []
     held = [set(sample.hands[left]) for sample in uniform]
     for card, places in model.summary().chances.items():
@@ -105,6 +115,13 @@ def test_a_call_that_the_model_never_makes_still_shows_its_suit():
     assert samples.unexplained == (Move(0, "10C"),)
     assert chance(samples, "CJ", "right") > 0.5
     assert samples.effective_size > 200
+
+
+@pytest.mark.parametrize("model", ["rules", "natural"])
+def test_a_seat_that_departs_from_the_model_still_meant_its_bid(model):
+    view = position("C8 C9 DA S5 S6 S7 D4 D8 D9 DT", seat=0, moves="6H 9H P P P C5")
+    trumps = [game.view(1).holding.length[3] for game in sample_games(view, 200, 0, model)]
+    assert np.mean(np.greater_equal(trumps, 5)) > 0.8
 
 
 @pytest.mark.parametrize("model", ["rules", "random"])
