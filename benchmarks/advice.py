@@ -11,14 +11,17 @@ import typer
 from timing import machine
 
 import env500
-from env500 import Advice, Game, View
-from env500.agents import Agent, load, mix
+from env500 import ACTIONS, Advice, Game, View
+from env500.agents import Agent, by_seat, load, mix
 from env500.arena.stats import mean_interval
+from env500.game.view import join
+from env500.lookahead.trials import POINTS, results
 from env500.search import sample_games
+from env500.table.coach import hint
 
 SAMPLES, SEEDS = 500, 8
-FOLLOWERS_SAMPLES = 512
-SEEDS_IN_PLAY = 20
+TABLES = (("natural", "natural"), ("point_count", "losing_tricks"))  # partner and opponents
+SEEDS_IN_PLAY, LONG_RUN = 20, 20_000
 SECOND_TRICK = 12  # moves, roughly
 BOWERS = ("SJ", "CJ", "DJ", "HJ")
 BINS = np.array([0, 0.05, 0.15, 0.3, 0.5, 0.7, 0.85, 0.95, 1.0001])
@@ -82,7 +85,7 @@ def print_calibration(count: int, player: str, model: str, phase: str) -> None:
 
 
 def long_run(view: View) -> dict[str, float]:
-    advice = env500.advise(view, seed=10**6, samples=100_000)
+    advice = env500.advise(view, seed=10**6, samples=LONG_RUN)
     return {choice.action: choice.points for choice in (*advice, *advice.rejected)}
 
 
@@ -100,7 +103,7 @@ def print_coverage(count: int, seeds: int) -> None:
     print(
         f"Advice on a call takes {np.mean(seconds):.2f} CPU seconds, and {max(seconds):.2f} at "
         f"worst. The best call's interval is ±{np.mean(reaches):.1f}, and ±{max(reaches):.1f} at "
-        f"worst. {np.mean(covered):.1%} of {len(covered)} cover the value on 100,000 other deals."
+        f"worst. {np.mean(covered):.1%} of {len(covered)} cover the value on {LONG_RUN:,} others."
     )
 
 
@@ -136,14 +139,55 @@ def print_coverage_in_play(count: int, samples: int) -> None:
     )
 
 
-def follower(view: View) -> str:
-    return env500.advise(view, samples=FOLLOWERS_SAMPLES)[0].action
+def is_odd_opening(view: View, call: str) -> bool:
+    """A suit of under three cards, or no-trump without the joker or two aces."""
+    hand = view.holding
+    if call.endswith("NT"):
+        return not hand.joker and hand.aces.sum() < 2
+    return call[0].isdigit() and hand.length["SCDH".index(call[-1])] < 3
 
 
-def print_follower(deals: int) -> None:
-    began = time.process_time()
-    result = env500.arena.compare(mix(bid=follower), "rules", deals=deals, workers=1)
-    print(f"{result}, at {(time.process_time() - began) / (2 * deals):.2f} CPU seconds a hand")
+def print_openings(count: int) -> None:
+    views = [Game(seed=seed).view() for seed in range(count)]
+    odd = sum(is_odd_opening(view, env500.advise(view)[0].action) for view in views)
+    print(f"{odd} of {count} advised openings are a short suit, or no-trump without the cards.\n")
+
+
+def print_hints(count: int) -> None:
+    table, seconds = [load("natural")] * 4, []
+    hint(Game(seed=0).view(), table)  # compiles
+    for phase in ("bid", "discard", "play"):
+        for _, game in zip(range(count), positions(table[0], phase, 0, 5), strict=False):
+            began = time.process_time()
+            hint(game.view(), table)
+            seconds.append(time.process_time() - began)
+    print(f"A hint takes {np.mean(seconds):.1f} CPU seconds, and {max(seconds):.1f} at worst.\n")
+
+
+def gain_of_advice(view: View, table: Agent) -> float:
+    """Over the adviser's own call, on fresh deals that fit the real table's calls and play."""
+    own = int(load("natural").choose(view))
+    advised = ACTIONS.index(env500.advise(view)[0].action)
+    if own == advised:
+        return 0.0
+    deals = join(game.states for game in sample_games(view, SAMPLES, 1, table, slip=1e-3))
+    points = results(view, deals, [(advised,), (own,)], table)[POINTS]
+    return float((points[0] - points[1]).mean())
+
+
+def print_follower(count: int) -> None:
+    """Each advised call is the seat's only one. Playing whole hands so would take far longer."""
+    for partner, rival in TABLES:
+        others = (mix(name, "natural", "natural") for name in (rival, partner, rival))
+        table = by_seat("natural", *others)
+        games = (game for game in positions(table, "bid", 0, 6) if game.seat == 0)
+        gains = np.array([gain_of_advice(next(games).view(), table) for _ in range(count)])
+        low, high = mean_interval(gains)
+        print(
+            f"Beside {partner} and against {rival}, the advice differs from natural on "
+            f"{np.count_nonzero(gains)} of {count} calls, and gains {gains.mean():+.1f} "
+            f"[{low:+.1f}, {high:+.1f}] points a call."
+        )
 
 
 def main(
@@ -153,7 +197,9 @@ def main(
     seeds: int = 10,
     in_play: int = 50,
     samples_in_play: int = 1024,
-    followed: int = 0,
+    followed: int = 200,
+    openings: int = 200,
+    hints: int = 20,
 ) -> None:
     """Options that count positions or deals may be 0, which leaves that part out."""
     print(f"{machine()}\n")
@@ -167,6 +213,10 @@ def main(
         print_coverage(advised, seeds)
     if in_play:
         print_coverage_in_play(in_play, samples_in_play)
+    if openings:
+        print_openings(openings)
+    if hints:
+        print_hints(hints)
     if followed:
         print_follower(followed)
 

@@ -19,10 +19,10 @@ class Timed(Agent):
         self.seconds: list[float] = []
 
     def choose(self, view: View) -> int | str:
-        began = time.perf_counter()
+        began = time.process_time()
         action = self._agent.choose(view)
         if len(view.legal_actions()) > 1:
-            self.seconds.append(time.perf_counter() - began)
+            self.seconds.append(time.process_time() - began)
         return action
 
 
@@ -48,7 +48,9 @@ def main(
     )
     seconds = np.array(timed.seconds)
     print(repr(result))
-    print(f"{len(seconds):,} unforced decisions took {seconds.mean():.3f} s on average,", end=" ")
+    print(
+        f"{len(seconds):,} unforced decisions took {seconds.mean():.3f} CPU s on average,", end=" "
+    )
     print(f"and {seconds.max():.2f} s at worst")
 
 

@@ -76,8 +76,7 @@ def test_the_docs_list_every_notebook():
 
 def test_what_is_said_of_the_joker_in_six_bids_is_what_the_table_shows():
     notebook = nbformat.read(ROOT / "notebooks" / "5_what_it_learned.ipynb", as_version=4)
-    texts = (output.get("data", {}).get("text/plain", "") for output in outputs(notebook))
-    table = next(text for text in texts if "% joker" in text)
-    shares = [round(float(share)) for share in re.findall(r"6[CH] +([\d.]+) ±", table)]
-    said = "{}% of its 6C openings and only {}% of its 6H. For `rules` those shares are {}% and {}%"
+    printed = "".join(output.get("text", "") for output in outputs(notebook))
+    shares = re.search(r"6C by neural holds JOKER in (\d+%), against (\d+%)", printed).groups()
+    said = "the joker for {} of its 6C openings, against {} of its other sixes"
     assert any(said.format(*shares) in cell.source for cell in notebook.cells)

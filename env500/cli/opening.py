@@ -23,7 +23,7 @@ NATURAL = "natural"  # the calls of `neural` are a code that no person can read
 
 Partner = Annotated[str, Option(help="Any agent.")]
 Opponents = Annotated[str, Option(help="Any agent, or two as X+Y.")]
-Adviser = Annotated[str, Option(help="The agent whose own choice comes with each hint.")]
+Adviser = Annotated[str, Option(help="The agent whose own choice is where each hint starts from.")]
 Seat = Annotated[int | None, Option(min=0, max=SEATS - 1, help="Yours; 0 in a new match.")]
 Seed = Annotated[int | None, Option(help="Decides the deals; random by default.")]
 NewRules = Annotated[str | None, Option(help=RULES_HELP)]

@@ -38,7 +38,8 @@ def advise(
     kitty: Annotated[str | None, Option(help="Its three cards, if you took it.")] = None,
     open_hand: Annotated[str | None, Option(help="The cards of another's open misère.")] = None,
     goal: Annotated[str, Option(help="points on this hand, or the match.")] = "points",
-    model: Annotated[str, Option(help="The agent that all seats play like.")] = "rules",
+    adviser: Annotated[str | None, Option(help="Whose policy to start from; natural.")] = None,
+    model: Annotated[str | None, Option(help="Whom all seats play like; the adviser.")] = None,
     samples: Annotated[int, Option(help="The most deals to try a move on.")] = DEFAULT_SAMPLES,
     seed: Annotated[int, Option(help="Decides the sampled deals.")] = 0,
     beliefs: Annotated[bool, Option("--beliefs", help="Show where the unseen cards lie.")] = False,
@@ -46,10 +47,13 @@ def advise(
 ) -> None:
     """Say what each sensible call, discard or card is worth, from what one seat knows."""
     # What an agent prints goes to stderr, clear of the results.
-    with contextlib.redirect_stdout(sys.stderr), load(model) as agent:
-        house = rules_for([agent], rules)
+    with contextlib.redirect_stdout(sys.stderr), contextlib.ExitStack() as opened:
+        named = adviser, model
+        own, agent = (None if name is None else opened.enter_context(load(name)) for name in named)
+        house = rules_for([each for each in (own, agent) if each], rules)
         view = env500.position(" ".join(hand), seat, dealer, moves, scores, house, kitty, open_hand)
-        advice = interruptible(env500.advise, view, agent, seed, samples, goal.lower())
+        asked = view, agent, seed, samples, goal.lower(), own
+        advice = interruptible(env500.advise, *asked)
     if as_json:
         print(json.dumps({"rules": dataclasses.asdict(house)} | advice.to_dict()))
         return

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     import pandas
 
 JSON_VERSION = 1
-_HEADINGS = ("points", "95% interval", "makes", "wins match", "behind the best")
+_HEADINGS = ("points", "95% interval", "makes", "wins match", "behind the first")
 _AFTER_A_PASS = 'After a pass, "makes" is for whichever contract is played.'
 
 
@@ -34,7 +34,8 @@ class Choice:
     win_chance: float
     """That the seat's side wins the match."""
     behind: float
-    """How far it trails the best on the same deals: in points, or for a match in `win_chance`."""
+    """How far it trails the first on the same deals: in points, or for a match in `win_chance`.
+    It may be below 0."""
     behind_ci95: tuple[float, float]
     deals: int
     """How many it was tried on."""
@@ -47,7 +48,7 @@ class Choice:
 
 @dataclasses.dataclass(frozen=True, repr=False)
 class Advice(Sequence[Choice]):
-    """The sensible choices, best first."""
+    """The sensible choices, with the advised one first."""
 
     choices: tuple[Choice, ...]
     rejected: tuple[Choice, ...]
@@ -61,11 +62,13 @@ class Advice(Sequence[Choice]):
     beliefs: Beliefs
     rules: Rules | None = None
     """Those of the position. Advice that an earlier release pickled does not say."""
+    adviser: str | None = None
+    """Whose policy the search started from."""
 
     @property
     def is_clear(self) -> bool:
-        """False if the best two cannot be told apart."""
-        return len(self) == 1 or not self[1].is_close
+        """False if another choice may be as good as the first."""
+        return not any(choice.is_close for choice in self[1:])
 
     @overload
     def __getitem__(self, place: int) -> Choice: ...
@@ -98,12 +101,15 @@ class Advice(Sequence[Choice]):
         Args:
             spell: rewrites the name of each move.
         """
-        best, *others = (" ".join(map(spell, choice.moves)) for choice in self)
-        if not others:
+        rival = next((choice for choice in self[1:] if choice.is_close), self[0])
+        best, other = (" ".join(map(spell, choice.moves)) for choice in (self[0], rival))
+        if len(self) == 1:
             return f"{best} is the only move."
-        if not self.is_clear:
-            return f"{best} and {others[0]} cannot be told apart."
-        return f"{best} is best for {'points' if self.goal == 'points' else 'the match'}."
+        if self.is_clear:
+            return f"{best} is best for {'points' if self.goal == 'points' else 'the match'}."
+        if rival.behind_ci95[1] < 0:
+            return f"{best} is the sounder. {other} does better only if the model is right."
+        return f"{best} and {other} cannot be told apart."
 
     def table(self, spell: Callable[[str], str] = str) -> str:
         """The choices as text, one to a line.

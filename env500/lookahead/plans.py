@@ -16,13 +16,14 @@ from env500.engine.actions import ACTION_COUNT, CALLS, FIRST_CARD, MISERE, PASS,
 from env500.engine.cards import BY_DEPTH, NO_CARD, STRAINS, SUITS, holds
 from env500.engine.contracts import settle
 from env500.engine.jit import batch_kernel
-from env500.engine.moves import make_move, try_move
+from env500.engine.moves import make_move
 from env500.engine.native import Array, overwrite
 from env500.engine.play import bidders_tricks
 from env500.engine.seats import SEATS, side_after
 from env500.engine.state import BID, DISCARD, empty_states
 from env500.game.game import game_of
-from env500.game.view import View, clone, take
+from env500.game.view import View, take
+from env500.search.beliefs import uniform
 
 Plan = tuple[int, ...]
 _ONLY_ROW = np.zeros(1, np.int64)
@@ -48,13 +49,15 @@ def plans_for(view: View) -> list[Plan]:
     return plans
 
 
-def usual_plan(view: View, deals: Array, agent: Agent) -> Plan:
-    """What an agent would do. Any deal that fits the view serves."""
-    game = game_of(clone(deals[:1]))
-    plan: list[int] = []
-    while not plan or (view.phase == game.phase == "discard"):
-        plan.append(int(ask(agent, game.states, _ONLY_ROW, None)[0]))
-        try_move(game.states, plan[-1])
+def usual_plan(view: View, agent: Agent, chances: Array) -> Plan:
+    """What an agent would do, given its `probabilities` at this view."""
+    plan = [int(chances.argmax())]
+    if view.phase == "discard":
+        game = game_of(uniform(view.states, 1, 0))  # any deal that fits the view serves
+        game.play(plan[0])
+        while game.phase == "discard":
+            plan.append(int(ask(agent, game.states, _ONLY_ROW, None)[0]))
+            game.play(plan[-1])
     return tuple(sorted(plan))
 
 

@@ -12,15 +12,16 @@ from env500.agents.seating import Seating
 from env500.engine.jit import batch_kernel
 from env500.engine.native import Array
 from env500.game.view import View, Views, join
-from env500.lookahead.plans import Plan, plans_for, try_on_each, with_solver
-from env500.lookahead.trials import MATCH, Race
+from env500.lookahead.plans import Plan, distinct_plans, plans_for, try_on_each, with_solver
+from env500.lookahead.race import Budget, Race, in_rounds
+from env500.lookahead.trials import MATCH
 from env500.search.beliefs import Effort, populations
 from env500.search.models import as_model
 from env500.search.solver import solve_each
 
 _CALL_EFFORT, _CARD_EFFORT = Effort(4, 8), Effort(6, 16)
-_DROPPED_AT = 1.5  # standard errors behind the leader
-_DOUBT = 0.7  # standard errors that a call must gain, since the best of many is flattered
+_BUDGET = Budget(dropped_at=1.5)
+_TRUST_IN_RULES = 1.0  # nats, since the best of many calls is flattered
 _PLAYOUTS_PER_SOLVE = 4  # playouts are far cheaper, so they get more deals
 _DISCARD_PLAYOUTS = 8
 _SLIP = 0.2  # the others need not play their cards as `rules` does
@@ -61,7 +62,7 @@ class Simulator(_RulesImproved):
 
     def _best(self, view: View, usual: int) -> int:
         deals = quick_deals(view, self._samples, view.seed, _RULES)
-        call, _ = better_call(view, usual, deals, _RULES, MATCH)
+        call, _ = better_call(view, usual, deals, _RULES, MATCH, _TRUST_IN_RULES)
         return call
 
 
@@ -70,13 +71,19 @@ def quick_deals(view: View, count: int, key: int, agent: Agent) -> Array:
     return join(populations(view.states, count, key, model, _CALL_EFFORT))
 
 
-def better_call(view: View, usual: int, deals: Array, model: Agent, goal: int) -> tuple[int, float]:
-    """The call to make and its gain on these deals. It is `usual` unless another clearly leads."""
-    plans = plans_for(view)
-    kept = plans.index((usual,))
-    race = Race(view, deals, plans, model, goal, _DROPPED_AT, fewest=1, kept=[kept])
-    gain = race.gain(race.leader, kept)
-    return (plans[race.leader][0], gain.mean) if gain.mean > _DOUBT * gain.error else (usual, 0.0)
+def better_call(
+    view: View, usual: int, deals: Array, model: Agent, goal: int, trust: float = 0
+) -> tuple[int, float]:
+    """The call to make, and its gain on these deals over the `usual` one.
+
+    Args:
+        trust: the nats by which `usual` is favoured before any evidence.
+    """
+    plans = distinct_plans(view, (usual,))
+    surprise = trust * np.sign(np.arange(len(plans)))
+    race = Race(view, plans, surprise, model, goal == MATCH, _BUDGET, kept=[0])
+    best = race.run(in_rounds(deals))
+    return plans[best][0], race.gain(best, 0, goal).mean
 
 
 class Searcher(_RulesImproved):

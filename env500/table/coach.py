@@ -9,7 +9,7 @@ from env500.arena.regret import at_the_deal
 from env500.game.game import Game, HandResult
 from env500.game.notation import ACTIONS, card_names
 from env500.game.view import View, Views, clone
-from env500.lookahead.advice import advice_on
+from env500.lookahead.advice import advice_on, usual_adviser
 from env500.lookahead.choices import Advice, Choice
 from env500.lookahead.plans import Plan
 from env500.render.replay import replay
@@ -30,7 +30,8 @@ class Decision(NamedTuple):
 
 def hint(view: View, agents: Sequence[Agent], made: Plan | None = None) -> Advice:
     """What each move does for the match. Each seat is taken to bid as its agent does."""
-    return advice_on(view, quick_lineup(agents), _SEED, _SAMPLES, "match", made)
+    model = quick_lineup(agents, usual_adviser(view.rules))
+    return advice_on(view, agents[view.seat], model, _SEED, _SAMPLES, "match", made)
 
 
 def leanings(agent: Agent, view: View) -> str:

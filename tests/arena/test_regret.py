@@ -56,7 +56,7 @@ def test_noise_in_the_best_call_is_not_counted(monkeypatch):
     def any_deals(view, count, key, agent):
         return view.states.repeat(count)
 
-    for module in ("lookahead.trials", "arena.regret"):
+    for module in ("lookahead.race", "arena.regret"):
         monkeypatch.setattr(f"env500.{module}.results", pure_luck)
     monkeypatch.setattr("env500.arena.regret.quick_deals", any_deals)
     regret = compare("rules", "rules", deals=15, regret=15, workers=1).profiles[0].regret

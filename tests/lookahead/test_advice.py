@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from env500 import ACTIONS, Game, advise, position
-from env500.agents import AgentError, load
+from env500.agents import AgentError, load, mix
 from env500.lookahead.trials import MATCH, POINTS, results, standard_errors
 from env500.search.beliefs import uniform
 from tests.helpers import mixed_positions, play, redeal_unseen
@@ -16,7 +16,7 @@ RULES = load("rules")
 
 
 def test_a_lay_down_is_bid_to_ten_for_exactly_its_value():
-    advice = advise(position(LAY_DOWN, moves="P P P"), samples=256)
+    advice = advise(position(LAY_DOWN, moves="P P P"), "rules", samples=256)
     best = advice[0]
     assert (best.action, best.points) == ("10H", 500)
     assert 495 < best.ci95[0] < 500  # 256 deals cannot prove that nothing goes wrong
@@ -25,7 +25,7 @@ def test_a_lay_down_is_bid_to_ten_for_exactly_its_value():
 
 def test_calls_that_all_win_the_match_cannot_be_told_apart():
     view = position(LAY_DOWN, moves="P P P", scores=(100, 400))
-    advice = advise(view, samples=256, goal="match")
+    advice = advise(view, "rules", samples=256, goal="match")
     assert advice[0].action.endswith("H")
     assert advice[0].win_chance == advice[1].win_chance == 1
     assert not advice.is_clear
@@ -34,14 +34,12 @@ def test_calls_that_all_win_the_match_cannot_be_told_apart():
 
 def test_the_close_calls_get_the_deals_and_the_best_comes_first():
     view = position(HAND, moves="6S 6H 7C")
-    advice = advise(view, samples=2048)
+    advice = advise(view, "rules", samples=2048)
     assert advice[0].deals == advice[1].deals == 2048
     assert max(choice.deals for choice in advice.rejected[-5:]) <= 128
     assert len(advice) + len(advice.rejected) == len(view.legal_actions())
-    points = [choice.points for choice in (*advice, *advice.rejected)]
-    assert points[: len(advice)] == sorted(points[: len(advice)], reverse=True)
-    assert points[0] == max(points)
-    assert advice == advise(view, samples=2048) != advise(view, seed=1, samples=2048)
+    assert advice[0].points > max(choice.points for choice in advice.rejected)
+    assert advice == advise(view, "rules", samples=2048) != advise(view, "rules", 1, samples=2048)
 
 
 @pytest.mark.soak
@@ -105,11 +103,49 @@ def test_a_function_will_do_as_the_model_and_its_failure_is_named():
 
 
 def test_the_table_has_a_line_for_each_choice():
-    advice = advise(position(LAY_DOWN, moves="P P P"), samples=256)
+    advice = advise(position(LAY_DOWN, moves="P P P"), "rules", samples=256)
     assert advice.table(str.lower).splitlines()[:2] == [
-        "     points  95% interval  makes  wins match  behind the best",
-        "10h    +500  [+498, +502]   100%      100.0%",
+        "     points  95% interval  makes  wins match  behind the first",
+        "10h    +500  [+499, +501]   100%      100.0%",
     ]
+
+
+@pytest.mark.parametrize(
+    ("hand", "moves", "sound"),
+    [
+        ("SK SQ CK CT C9 C6 C5 DJ D6 HQ", "", {"6C", "7C", "PASS"}),
+        ("SQ C9 DT D9 D4 HK HQ HT H7 H6", "6C", {"6H", "7H"}),
+        ("SJ ST S7 DA D8 D4 HQ H9 H8 H4", "P 6D", {"PASS"}),
+    ],
+)
+def test_it_advises_no_call_that_would_only_mislead_the_model(hand, moves, sound):
+    assert advise(position(hand, moves=moves))[0].action in sound
+
+
+def test_among_choices_that_cannot_be_told_apart_the_advisers_own_comes_first():
+    view = position(LAY_DOWN, moves="P P P", scores=(0, 400))
+    for call in ("6H", "8H"):  # each wins the match
+        adviser = mix(bid=lambda view, call=call: call)
+        advice = advise(view, "rules", samples=64, goal="match", adviser=adviser)
+        assert (advice[0].action, advice.is_clear) == (call, False)
+
+
+def test_an_adviser_that_searches_is_asked_once():
+    asked = []
+
+    def changeable(view):
+        asked.append(view)
+        return ("6H", "8H")[len(asked) > 1]
+
+    view = position(LAY_DOWN, moves="P P P", scores=(0, 400))
+    assert advise(view, "rules", samples=64, goal="match", adviser=changeable)[0].action == "6H"
+    assert asked == [view]
+
+
+def test_it_leaves_the_adviser_when_the_evidence_is_clear():
+    advice = advise(position(LAY_DOWN, moves="P P P"), "rules", samples=64, adviser="always_pass")
+    assert (advice[0].action, advice.adviser, advice.model) == ("10H", "always_pass", "rules")
+    assert "PASS" in [choice.action for choice in advice]
 
 
 def test_another_seats_turn_is_refused():
