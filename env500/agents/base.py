@@ -46,6 +46,7 @@ class Agent:
     temperature: float | None = None
     """A network's: at 0 it makes its best move, and above that it draws. Others have none."""
     built_in = False  # ours, and so under no time limit
+    is_thread_safe = False  # and so several threads may ask it at once
     deals_per_task = 128  # about a second's work
 
     @property
@@ -234,7 +235,7 @@ def one_view(view: object) -> View:
 class CompiledAgent(Agent):
     """A kernel `(views, actions, *settings)` that fills in an action for each view."""
 
-    built_in = True
+    built_in = is_thread_safe = True
     deals_per_task = 2048
 
     def __init__(self, name: str, kernel: Callable[..., None], *settings: Any) -> None:

@@ -33,7 +33,7 @@ from env500.support.checks import integer, real, shown
 from env500.support.threads import in_chunks
 
 _AT_ONCE = 1024  # Ctrl-C waits for a kernel to return
-_FINISHED_AT_ONCE = 8192
+_FINISHED_AT_ONCE = 2048
 
 
 class Positions:
@@ -94,13 +94,13 @@ class Positions:
             player: makes every later move, at every seat.
             trick_bonus: points that each trick of the bidder's side counts, outside misère.
             solver_tricks: in this many last tricks, average with the solver's exact result.
-            threads: how many may share the work, if the player is `rules`.
+            threads: how many may share the work, if the player is built in.
         """
         chosen = self._encoding_or_own(encoding)
         seating = self._seating(player)
         bonus = real("trick_bonus", trick_bonus)
         tricks = integer("solver_tricks", solver_tricks, 0, HAND_SIZE)
-        threads = integer("threads", threads, 1, 4096)
+        threads = _threads_for(seating, threads)
         labels = np.zeros((len(self), len(chosen.slots)), np.float32)
 
         def work(start: int, stop: int) -> None:
@@ -116,7 +116,7 @@ class Positions:
         if all(map(plays_as_rules, seating.agents)):
             order = np.argsort(_deal_numbers(self.states), kind="stable")  # to share endings
         else:
-            order, threads = np.arange(len(self)), 1
+            order = np.arange(len(self))
         in_chunks(work, len(self), threads, _AT_ONCE >> tricks)  # each solved trick costs more
         return labels
 
@@ -137,7 +137,12 @@ class Positions:
         return stand_ins
 
     def finish(
-        self, slots: Array, player: AgentLike = "rules", encoding: EncodingLike | None = None
+        self,
+        slots: Array,
+        player: AgentLike = "rules",
+        encoding: EncodingLike | None = None,
+        *,
+        threads: int = 1,
     ) -> Hands:
         """How each hand ends after one chosen move. Repeat a position to try several moves in it.
 
@@ -148,19 +153,22 @@ class Positions:
             slots: a legal one for each position.
             player: makes every later move. `by_seat` gives each seat its own.
             encoding: numbers the slots. By default it is the collector's.
+            threads: how many may share the work, if the player is built in.
         """
         states, seating = self.states, self._seating(player)
-        actions = self._encoding_or_own(encoding).kernels.actions_in(
-            states, action_array(slots, len(self))
-        )
+        kernels = self._encoding_or_own(encoding).kernels
+        actions = kernels.actions_in(states, action_array(slots, len(self)))
         if (row := first_illegal(states, actions)) >= 0:
             raise ValueError(f"slot {slots[row]} is not legal in position {row}")
         order = np.argsort(states["key"], kind="stable")  # a deal's positions go together
         deals, reports = _deal_numbers(states), np.zeros(len(self), REPORT)
-        for start in range(0, len(self), _FINISHED_AT_ONCE):
-            rows = order[start : start + _FINISHED_AT_ONCE]
+
+        def work(start: int, stop: int) -> None:
+            rows = order[start:stop]
             hands = try_plans(states, rows, actions[rows, None], seating, deals)
             _report_all(hands, rows, reports)
+
+        in_chunks(work, len(self), _threads_for(seating, threads), _FINISHED_AT_ONCE)
         return hands_from([reports], self.rules)
 
     def outcomes(self, table: OutcomeTable | None = None) -> Array:
@@ -220,6 +228,11 @@ def positions_of(states: Array, rules: Rules, encoding: Encoding | None) -> Posi
     positions = Positions.__new__(Positions)
     positions.states, positions.rules, positions.encoding = states, rules, encoding
     return positions
+
+
+def _threads_for(seating: Seating, threads: int) -> int:
+    threads = integer("threads", threads, 1, 4096)
+    return threads if all(agent.is_thread_safe for agent in seating.agents) else 1
 
 
 def _deal_numbers(states: Array) -> Array:

@@ -5,6 +5,7 @@ import functools
 from typing import cast
 
 import numpy as np
+import torch
 from msgspec import structs
 
 from env500 import Hands, MatchOdds, Positions, Rollout
@@ -14,12 +15,12 @@ from env500.encodings import CALL_SLOTS
 from env500.engine.native import Array
 from env500.engine.scoring import TARGET
 from env500.training.iteration import Iteration, with_cards
-from env500.training.methods import TRICK_BONUS, Loss, Method, label_loss
+from env500.training.methods import TRICK_BONUS, Loss, Method, label_loss, with_even_stakes
 from env500.training.networks import Batch, Columns, joined
 from env500.training.settings import SELF, ImproveStage
 
 _LOGIT = TARGET / LOGITS_PER_REWARD  # points
-_LINEUPS = 3  # line-ups in an iteration under each set of rules: more would make the batches small
+_LINEUPS = 3  # in an iteration, or one under each set of rules: more would make the batches small
 _CARD_TEMPERATURE = 3.0  # points
 _CALL_DOUBT, _CARD_DOUBT = (15.0, 200.0), (3.0, 30.0)  # points of noise in choosing what to try
 _CALL_SPREAD = 0.1
@@ -33,7 +34,8 @@ class Improve(Method):
     """
 
     def collect(self, iteration: Iteration) -> Columns:
-        stage, lineups = cast(ImproveStage, iteration.stage), iteration.lineups()[:_LINEUPS]
+        stage = cast(ImproveStage, iteration.stage)
+        lineups = iteration.lineups()[: 1 if stage.rule_sets else _LINEUPS]
         rare = int(stage.hands * stage.rare_share) if stage.rare_hands else 0
         parts = []
         for lineup in lineups:
@@ -103,22 +105,24 @@ class _Labeller:
 
         seen = {name: getattr(rollout, name)[rows] for name in ("observation", "action_mask")}
         logits, _ = iteration.policy(*seen.values())
-        tried = _candidates(
-            iteration.random, stage.candidates, logits, distinct, rollout.bidding[rows]
-        )
+        is_call = rollout.bidding[rows]
+        counts = np.where(is_call, stage.candidates, stage.play_candidates or stage.candidates)
+        tried = _candidates(iteration.random, counts, logits, distinct, is_call)
         labels = np.zeros(tried.shape, np.float32)
         at, slots = np.nonzero(tried)
         labels[at, slots] = self._rewards(rollout, rows[at], slots, odds)
         if stage.anchor:
-            calls = np.flatnonzero(rollout.bidding[rows])
-            labels[calls, :CALL_SLOTS] += self._anchoring(rollout.positions[rows[calls]])
+            labels[is_call, :CALL_SLOTS] += self._anchoring(rollout.positions[rows[is_call]])
         found = {"labels": labels, "tried": tried}
-        return seen | {name: np.take_along_axis(by, stands_for, 1) for name, by in found.items()}
+        seen |= {name: np.take_along_axis(by, stands_for, 1) for name, by in found.items()}
+        if stage.even_stakes:
+            return with_even_stakes(seen, seen["tried"], rollout.positions[rows])
+        return seen
 
     def _rewards(self, rollout: Rollout, rows: Array, slots: Array, odds: MatchOdds) -> Array:
         iteration, stage = self._iteration, self._stage
         players = by_seat(*map(self._agent, iteration.by_seat(self._partner, self._rival)))
-        hands = rollout.positions[rows].finish(slots, players, iteration.encoding)
+        hands = rollout.positions[rows].finish(slots, players, threads=torch.get_num_threads())
         own = np.arange(len(rows)), rollout.seat[rows] % hands.points.shape[1]
         rewards: Array = hands.margins[own] / TARGET
         if stage.reward == "match":
@@ -137,7 +141,7 @@ class _Labeller:
 
 
 def _candidates(
-    random: np.random.Generator, count: int, logits: Array, allowed: Array, bidding: Array
+    random: np.random.Generator, counts: Array, logits: Array, allowed: Array, bidding: Array
 ) -> Array:
     """The best few by a noisy score. The noise is sometimes large, so that no move is forgotten."""
     least, most = np.log(np.where(bidding[:, None], _CALL_DOUBT, _CARD_DOUBT)).T
@@ -147,8 +151,8 @@ def _candidates(
     rows, slots = np.nonzero(allowed)
     scores[rows, slots] += doubt[rows] * random.gumbel(size=len(rows))
     scores[np.arange(len(scores)), best] = np.inf
-    count = min(count, scores.shape[1])
-    chosen: Array = allowed & (scores >= np.partition(scores, -count)[:, -count, None])
+    last = np.take_along_axis(np.sort(scores), -counts.clip(max=scores.shape[1])[:, None], 1)
+    chosen: Array = allowed & (scores >= last)
     return chosen
 
 

@@ -135,7 +135,9 @@ class Learner:
         return self._agent_for(ArrayPolicy(self.policies))
 
     def _agent_for(self, policy: _Policy) -> Agent:
-        return PolicyAgent(policy, self.encoding, "learner", temperature=self.recipe.temperature)
+        agent = PolicyAgent(policy, self.encoding, "learner", temperature=self.recipe.temperature)
+        agent.is_thread_safe = self.encoding.name == "roles" and not isinstance(policy, ArrayPolicy)
+        return agent
 
     def _snapshot(self, policies: nn.ModuleDict) -> _Policy:
         """Good until the policies next change. Our own networks run faster outside torch."""

@@ -10,10 +10,10 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from env500 import records
+from env500 import Positions, records
 from env500.agents import by_seat, mix
 from env500.agents.players.neural.shapes import LOGITS_PER_REWARD
-from env500.encodings import Encoding
+from env500.encodings import CALL_SLOTS, Encoding
 from env500.engine.native import Array
 from env500.engine.scoring import TARGET
 from env500.training.iteration import Iteration
@@ -24,7 +24,7 @@ Loss = Tensor | tuple[Tensor, dict[str, Tensor]]
 
 TRICK_BONUS = 15  # points: a trick that changes no score here would have on a similar deal
 _SPREAD = 0.3  # of the attention goes to all moves alike, the rest to the likely ones
-_USUAL_STAKE = 0.5  # of 500 points, between a decision's best card and its worst
+_USUAL_STAKE, _OVERTRICKS = 400, 60  # points: between making a contract and not, and besides
 
 
 class Method:
@@ -168,26 +168,30 @@ class Labels(Method):
             solver_tricks=stage.solver_tricks,
             threads=torch.get_num_threads(),
         )
+        columns = {name: getattr(rollout, name)[cards] for name in ("observation", "action_mask")}
+        columns["labels"] = labels
         if stage.even_stakes:
-            matters, labels = _with_even_stakes(labels, rollout.action_mask[cards])
-            cards = cards[matters]
-        seen = {name: getattr(rollout, name)[cards] for name in ("observation", "action_mask")}
-        return seen | {"labels": labels}
+            return with_even_stakes(columns, columns["action_mask"], rollout.positions[cards])
+        return columns
 
     def loss(self, batch: Batch, iteration: Iteration) -> Loss:
         return label_loss(batch, batch["action_mask"])
 
 
-def _with_even_stakes(labels: Array, action_mask: Array) -> tuple[Array, Array]:
-    """Which decisions matter, and their labels scaled.
+def with_even_stakes(columns: Columns, labelled: Array, positions: Positions) -> Columns:
+    """Without the cards that all end alike, and with the rest scaled down in big contracts.
 
-    Most decisions change nothing, and the few that swing a big contract drown out the rest.
+    Most decisions change nothing, and the noise of a big contract drowns out the small ones. A
+    seat knows its contract, so neither step changes which card is best on average. Calls stay.
     """
-    legal = action_mask != 0
-    best = np.where(legal, labels, -np.inf).max(axis=1)
-    worst = np.where(legal, labels, np.inf).min(axis=1)
-    matters = best > worst
-    return matters, labels[matters] * np.sqrt(_USUAL_STAKE / (best - worst)[matters, None])
+    labels, is_known = columns["labels"], labelled != 0
+    best = np.where(is_known, labels, -np.inf).max(axis=1)
+    worst = np.where(is_known, labels, np.inf).min(axis=1)
+    values = np.array(positions.rules.call_values())[positions.states["contract"]]
+    is_call = is_known[:, :CALL_SLOTS].any(axis=1)
+    scales = np.where(is_call, 1, np.sqrt(_USUAL_STAKE / (2 * values + _OVERTRICKS)))
+    scaled = columns | {"labels": labels * scales[:, None].astype(np.float32)}
+    return {name: column[is_call | (best > worst)] for name, column in scaled.items()}
 
 
 def label_loss(batch: Batch, labelled: Tensor, focus: float = 1.0, spread: float = _SPREAD) -> Loss:

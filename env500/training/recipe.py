@@ -28,6 +28,7 @@ from env500.training.objects import is_given, is_reference
 from env500.training.settings import LONGEST_LIST, POOL, SELF, STAGES, OwnStage, Recipe, Stage
 
 _Struct = TypeVar("_Struct", bound=msgspec.Struct)
+_LENGTHS = ("iterations", "seconds")
 _LARGEST_FILE = 2**20
 _QUOTED_OR_HARD_SPACE = re.compile(r"""("(?:\\.?|[^"\\])*+"?|'[^']*'?)|\xa0""")
 # In a checkout the recipes are in train/; a wheel carries a copy.
@@ -62,9 +63,11 @@ def parse_recipe(text: str, source: object = "the recipe", begun: bool = False) 
             recipe = structs.replace(recipe, temperature=start.temperature)
         stages: list[Stage] = []
         try_agent = functools.cache(_try_agent)
+        keys: dict[str, Any] = {}
         for number, own in enumerate(tables, 1):
             try:
-                stages.append(_read_stage(respelt(own), number, begun or recipe.version == 1))
+                keys = _with_earlier_keys(respelt(own), keys, number)
+                stages.append(_read_stage(keys, number, begun or recipe.version == 1))
                 _check_stage(stages[-1], recipe.rules, try_agent)
             except ValueError as error:
                 raise ValueError(f"stage {number}: {error}") from None
@@ -128,6 +131,16 @@ def read_toml(given: str) -> dict[str, Any]:
     # First, since a newer recipe may have keys unknown here.
     check_version("it", table.get("version", settings.VERSION), settings.VERSION)
     return table
+
+
+def _with_earlier_keys(own: dict[str, Any], before: dict[str, Any], number: int) -> dict[str, Any]:
+    if not _value("as_before", bool, own.pop("as_before", False)):
+        return own
+    if number == 1:
+        raise ValueError("as_before needs a stage before it")
+    if "method" in own:
+        raise ValueError("as_before keeps the method of the stage before: leave method out")
+    return {key: value for key, value in before.items() if key not in _LENGTHS} | own
 
 
 def _read_stage(table: dict[str, Any], number: int, is_old: bool) -> Stage:

@@ -110,6 +110,8 @@ class LabelsStage(LeagueStage, frozen=True, kw_only=True):
 class ImproveStage(LeagueStage, frozen=True, kw_only=True):
     outcome_tables: bool = False
     candidates: Annotated[int, Meta(ge=2, le=100)] = 4
+    play_candidates: Annotated[int, Meta(ge=0, le=100)] = 0
+    even_stakes: bool = False
     temperature: tuple[_Points, _Points] = (20.0, 10.0)
     play_share: Share = 1.0
     ending_tricks: _Tricks = 0

@@ -156,3 +156,30 @@ def test_the_compiled_networks_agree_with_plain_matrix_products():
         rows = encoded.action_mask[:, shape.slots].any(axis=1)
         plain = forward(networks[skill], encoded.observation[rows, shape.inputs])
         np.testing.assert_allclose(logits[rows, shape.slots], plain, atol=0.15, rtol=0.02)
+
+
+def test_cards_may_have_fewer_candidates_than_calls():
+    found = collected("candidates = 6\nplay_candidates = 2")
+    tried, is_call = found["tried"], found["action_mask"][:, :28].any(axis=1)
+    assert tried[is_call].sum(axis=1).max() == 6
+    distinct = [len({*row[known]}) for row, known in zip(found["labels"], tried, strict=True)]
+    assert np.array(distinct)[~is_call].max() == 2  # touching cards share a label
+
+
+def test_even_stakes_keeps_each_best_card_and_every_call():
+    plain, even = collected(""), collected("even_stakes = true")
+    is_call = plain["action_mask"][:, :28].any(axis=1)
+    labels = np.where(plain["tried"], plain["labels"], np.nan)
+    kept = is_call | (np.nanmax(labels, axis=1) > np.nanmin(labels, axis=1))
+    assert 0 < kept[~is_call].mean() < 0.7
+    assert np.array_equal(even["observation"], plain["observation"][kept])
+    assert np.array_equal(even["labels"][is_call[kept]], plain["labels"][is_call])
+    scaled = np.where(even["tried"], even["labels"], np.nan)
+    assert np.array_equal(np.nanargmax(scaled, axis=1), np.nanargmax(labels[kept], axis=1))
+
+
+def test_threads_do_not_change_how_hands_end():
+    rollout = Collector(150, 0).collect(load("rules"))
+    one, two = (rollout.positions.finish(rollout.action, "neural", threads=n) for n in (1, 2))
+    assert len(one) > 2048
+    assert np.array_equal(one.points, two.points)

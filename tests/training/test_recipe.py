@@ -167,3 +167,12 @@ def test_the_manual_lists_every_key_with_its_default():
         for kind, listed in ((Recipe, for_run), (OwnStage, for_stage))
     )
     assert parse_recipe(f"{top}[[stage]]\n{stage}") == parse_recipe(f"{STAGE}method = 'my.py:Mine'")
+
+
+def test_a_stage_may_take_the_keys_of_the_one_before():
+    first = '[[stage]]\nmethod = "improve"\ncandidates = 7\nhands = 99\niterations = 5\n'
+    _, second = parse_recipe(f"{first}[[stage]]\nas_before = true\nhands = 50\nseconds = 1").stage
+    assert (second.method, second.candidates, second.hands) == ("improve", 7, 50)
+    assert (second.iterations, second.seconds) == (0, 1)
+    with pytest.raises(ValueError, match="stage 1: as_before needs a stage before it"):
+        parse_recipe(f"{first}as_before = true")
