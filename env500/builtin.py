@@ -6,7 +6,7 @@ from env500.agents.base import Agent, CompiledAgent, turns_of
 from env500.agents.composite import Parts
 from env500.agents.loading import BUILT_IN, SAMPLING
 from env500.agents.players.bidders import Conventions, TenCardBidder, bid_by_count, bid_with_signals
-from env500.agents.players.neural.weights import SHIPPED, Weights, load_weights
+from env500.agents.players.neural.weights import SHIPPED, load_weights
 from env500.agents.players.rules.judgement import TUNED
 from env500.agents.players.rules.player import optimist, rules_player
 from env500.engine.actions import PASS
@@ -51,8 +51,8 @@ def _with_best_bidder(cards: Agent) -> Agent:
 
 
 def _network(name: str, rules: tuple[str, ...] = ()) -> Agent:
-    weights = load_weights(SHIPPED[name])
-    agent = Weights(weights.encoding, weights.networks, rules or weights.rules).agent(name)
+    """Those that met many rules play any mix of their options, so they list none and never warn."""
+    agent = load_weights(SHIPPED[name])._replace(rules=rules).agent(name)
     agent.knows_only_ten_cards = True
     return agent
 
@@ -77,6 +77,7 @@ BUILT_IN |= {
     "search": lambda *samples: _with_best_bidder(Searcher(*samples)),
     "neural": lambda: _network("neural"),
     "natural": lambda: _network("natural"),
+    "neural-2": lambda: _network("neural-2"),
     "neural-1": lambda: _network("neural-1", rules=("australian",)),
     "champion": lambda *samples: Champion(_network("neural"), *samples),
     "ismcts": _ismcts,

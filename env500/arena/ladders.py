@@ -21,8 +21,7 @@ from env500.game.rules import PRESETS, Rules
 from env500.render.text import escaped
 from env500.support.checks import each, function_or_none, integer, one_of
 
-# A change to any of these is a new version, beside this one. Every opponent's moves are frozen.
-VERSION = 1
+# A change to any of these is a new version, beside the others. Every opponent's moves are frozen.
 DEALS, MATCHES = 4000, 1000
 _PRESETS = ("australian", "basic", "club", "american")
 _OPPONENTS = (
@@ -34,7 +33,9 @@ _OPPONENTS = (
     "signals",
     "rules",
     "neural-1",
+    "neural-2",
 )
+_RUNGS = {1: 8, 2: 9}  # by version: how many of the opponents it has
 _FOR_FOUR_ONLY = ("signals", "neural-1")
 _FIRST_SEED = 500_000
 _MOST = 10**9
@@ -94,13 +95,15 @@ class Climbed(NamedTuple):
     """Of the agent's auctions, on the rung's single hands."""
 
 
-def ladder_of(agent: Agent, deals: int, matches: int, climbed: Sequence[Climbed]) -> Ladder:
+def ladder_of(
+    agent: Agent, version: int, deals: int, matches: int, climbed: Sequence[Climbed]
+) -> Ladder:
     rungs, warnings = tuple(rung for rung, _ in climbed), []
     for preset in dict.fromkeys(rung.rules for rung in rungs):
         counts = [counts for rung, counts in climbed if rung.rules == preset]
         name, rules = f"Under {preset}, {agent.name}", PRESETS[preset]
         warnings += passivity(name, agent, np.sum(counts, axis=0), deals * len(counts), rules)
-    return Ladder(agent.name, VERSION, int(deals), int(matches), rungs, tuple(warnings))
+    return Ladder(agent.name, int(version), int(deals), int(matches), rungs, tuple(warnings))
 
 
 def _mean(rungs: list[Rung]) -> tuple[float, Interval]:
@@ -114,6 +117,7 @@ def ladder(
     agent: AgentLike,
     rules: str | Sequence[str] | None = None,
     *,
+    version: int = 1,
     deals: int = DEALS,
     matches: int = MATCHES,
     time_limit: float | None = DEFAULT_TIME_LIMIT,
@@ -125,6 +129,7 @@ def ladder(
     Args:
         agent: as `agents.load` takes one.
         rules: one preset or several. By default, all for which the agent has enough seats.
+        version: 1, or 2, which adds `neural-2` to the opponents.
         deals: duplicate deals against each opponent.
         matches: against each opponent, from every side.
         time_limit: seconds that your agent gets for one view, or for one batch.
@@ -133,8 +138,10 @@ def ladder(
     """
     function_or_none("progress", progress)
     with opened(agent) as climber:
-        climbed = list(climb(climber, rules, deals, matches, time_limit, workers, progress))
-    return ladder_of(climber, deals, matches, climbed)
+        climbed = list(
+            climb(climber, rules, version, deals, matches, time_limit, workers, progress)
+        )
+    return ladder_of(climber, version, deals, matches, climbed)
 
 
 def _presets(agent: Agent, rules: str | Sequence[str] | None) -> list[str]:
@@ -162,6 +169,7 @@ def _can_sit(agent: Agent, rules: Rules) -> bool:
 def climb(
     agent: Agent,
     rules: str | Sequence[str] | None,
+    version: int,
     deals: int,
     matches: int,
     time_limit: float | None,
@@ -171,10 +179,11 @@ def climb(
     """Each rung as it is finished. The arguments are `ladder`'s."""
     integer("deals", deals, 2, _MOST)
     integer("matches", matches, 2, _MOST)
+    opponents = _OPPONENTS[: _RUNGS[integer("version", version, 1, max(_RUNGS))]]
     pairings = [
         (preset, name)
         for preset in _presets(agent, rules)
-        for name in _OPPONENTS
+        for name in opponents
         if PRESETS[preset].players == SEATS or name not in _FOR_FOUR_ONLY
     ]
     for done, (preset, name) in enumerate(pairings, 1):

@@ -253,6 +253,7 @@ def ladder(
     rules: Annotated[
         list[str] | None, Option(help="A preset; may be repeated. By default all.")
     ] = None,
+    version: Annotated[int, Option(help="1, or 2, which adds neural-2.")] = 1,
     deals: Annotated[int, Option(help="Duplicate deals against each opponent.")] = DEALS,
     matches: Annotated[int, Option(help="Matches against each, from every side.")] = MATCHES,
     time_limit: TimeLimitOption = DEFAULT_TIME_LIMIT,
@@ -263,7 +264,9 @@ def ladder(
     rungs: list[Climbed] = []
     with working("Climbing") as progress, load(agent) as climber:
         try:
-            rungs += climb(climber, rules or None, deals, matches, time_limit, workers, progress)
+            rungs += climb(
+                climber, rules or None, version, deals, matches, time_limit, workers, progress
+            )
         except BaseException as error:
             if rungs:
                 print("\nThe ladder was not finished, so it gives no rating.")
@@ -271,7 +274,7 @@ def ladder(
             if isinstance(error, ArenaError):
                 _fail(error, [agent, error.agents[1]])
             raise
-    found = ladder_of(climber, deals, matches, rungs)
+    found = ladder_of(climber, version, deals, matches, rungs)
     if as_json:
         print(json.dumps(found.to_dict()))
         return

@@ -37,6 +37,7 @@ OFFERED = (
     "always_pass",
     "simulate",
     "search",
+    "neural-2",
     "neural-1",
     "random",
 )

@@ -7,9 +7,11 @@ import random
 import numpy as np
 import pytest
 
-from env500 import ACTIONS, BatchEnv, Game, Scenario, Views, agents, position, search
-from env500.arena import compare
+from env500 import ACTIONS, BatchEnv, Scenario, Views, agents, position, search
+from env500.arena import compare, meanings
 from env500.lookahead import champion
+from env500.lookahead.race import Budget
+from tests.agents.positions import KINDS, PACK, after, share_right, trumps
 
 
 def soak(*cases):
@@ -17,20 +19,12 @@ def soak(*cases):
 
 
 load = functools.cache(agents.load)
-SAME_COLOUR = dict(zip("SCDH", "CSHD", strict=True))
-PACK = ACTIONS[28:71]
 TOSS_UP = 0.3  # tricks, or the three points that `champion` does not search on for
 every_agent = pytest.mark.parametrize("name", ["neural", "natural", "champion"])
 
 
 def calls(name, views):
     return [ACTIONS[action] for action in load(name).act(Views(views))]
-
-
-def trumps(suit):
-    return ["JOKER", f"{suit}J", f"{SAME_COLOUR[suit]}J"] + [
-        card for card in reversed(PACK) if card[0] == suit and card[1] != "J"
-    ]
 
 
 def hands(seed, count, make):
@@ -69,6 +63,44 @@ def test_a_near_lay_down_is_bid_to_nine_or_ten(name):
     cases = [("H", "JOKER HJ DJ HA H6 H5 H4 SA CA DA"), *hands(2, 8, near_lay_down)]
     found = calls(name, [position(hand, moves="P P P") for _, hand in cases])
     assert {call.rstrip("SCDHNT") for call in found} <= {"9", "10"}
+
+
+@pytest.mark.parametrize("kind", KINDS[:4], ids=lambda kind: kind.__name__)
+def test_natural_gets_nine_in_ten_of_each_kind_of_call_right(kind):
+    assert share_right(load("natural"), kind, 80) >= 0.9
+
+
+@pytest.mark.parametrize("name", ["natural", "champion"])
+@pytest.mark.parametrize(
+    ("hand", "moves", "right"),
+    [
+        ("JOKER HJ DJ HA HK HQ HT H9 SA CA", "6NT P 7H P", {"10H", "10NT"}),
+        ("JOKER HJ DJ HA HK HQ HT H9 CA DA", "6H 6NT", {"7H", "8H", "9H", "10H", "10NT"}),
+        ("JOKER HJ DJ HA H6 H5 H4 SA CA DA", "7S 10C P", {"10H"}),
+    ],
+)
+def test_a_hand_that_is_worth_ten(name, hand, moves, right):
+    assert calls(name, [position(hand, moves=moves)])[0] in right
+
+
+def test_champion_puts_a_high_kitty_back_in_misere():
+    game = after(
+        "7S MISERE P P P",
+        ["S5", "S6", "S7", "C5", "C6", "C7", "D4", "D5", "H4", "H5"],
+        "JOKER SA HA",
+    )
+    for _ in range(3):
+        game.play(load("champion").choose(game.view()))
+    assert set(game.discards) == {"JOKER", "SA", "HA"}
+
+
+def test_natural_does_not_signal_to_a_partner_who_has_passed():
+    first, third = (
+        meanings("natural", seat=seat, opponents="always_pass", deals=20_000).cards[0].calls
+        for seat in (0, 2)
+    )
+    assert first["6NT"].share > 0.03
+    assert "6NT" not in third or third["6NT"].share < first["6NT"].share / 4
 
 
 def test_natural_raises_partner_and_never_pulls_to_no_trump():
@@ -169,27 +201,19 @@ def test_one_agent_beats_rules_under_every_preset(name, rules):
     assert compare(name, "rules", deals=1500, seed=6, rules=rules, workers=1).ci95[0] > 0
 
 
-def test_search_overrules_a_network_that_is_wrong_about_a_call():
-    class Timid(agents.Agent):
-        def act(self, views):
-            return load("rules").act(views)
+def test_search_finds_a_call_that_its_network_has_never_met():
+    def sure_of_a_pass(observation, action_mask):
+        return 100.0 * (np.arange(action_mask.shape[1]) == 0) + 0 * action_mask
 
-        def probabilities(self, views):
-            chances = load("rules").probabilities(views)
-            if views[0].calls[3:] or len(views) > 1:
-                return chances
-            return np.isin(ACTIONS, ["PASS", "10H"])[None] * np.linspace(0.6, 0.4, len(ACTIONS))
-
+    network = agents.mix(bid=agents.PolicyAgent(sure_of_a_pass))
     view = position("JOKER HJ DJ HA HK HQ HT H9 H8 H7", moves="P P P")
-    assert ACTIONS[champion.Champion(Timid()).choose(view)] == "10H"
+    assert ACTIONS[champion.Champion(network).choose(view)] == "10H"
 
 
 def test_champion_searches_as_long_however_slow_the_machine(monkeypatch):
     rounds, population = [], champion.population
     monkeypatch.setattr(champion, "population", lambda *a: rounds.append(a) or population(*a))
-    monkeypatch.setattr(champion, "_SETTLED", np.inf)
-    monkeypatch.setattr(champion, "_WITHIN_REACH", np.inf)
-    monkeypatch.setattr(champion, "_WORK", np.inf)
+    monkeypatch.setattr(champion, "_BUDGET", Budget(dropped_at=1e9))
     monkeypatch.setattr("time.monotonic", lambda: 10.0 * len(rounds))
-    load("champion:384").choose(Game(seed=0).view())
+    load("champion:384").choose(position("JOKER HJ HA H9 H7 SA S6 CK C5 D4", moves="9NT"))
     assert len(rounds) == 3

@@ -29,7 +29,7 @@ def test_a_natural_bidder_has_no_signal(bidder):
 
 
 def test_it_finds_the_joker_in_the_six_clubs_of_the_second_network():
-    card = meanings("neural").cards[0]
+    card = meanings("neural-2").cards[0]
     assert "JOKER 49% (any hand 23%)" in card.calls["6C"].shows
     assert signals_of(card) == {"6C": {"JOKER"}, "6NT": {"JOKER"}}
 

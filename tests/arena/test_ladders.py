@@ -63,3 +63,9 @@ def test_a_failure_keeps_the_finished_rungs_and_says_how_to_repeat_it(cli, tmp_p
     assert "bot.py against always_pass, under basic" in err
     command = shlex.split(err.splitlines()[-1].removeprefix("To repeat it: env500"))
     assert cli(*command) == (1, "", err[err.index("env500: agent") :])
+
+
+def test_version_2_adds_a_rung_to_those_of_version_1():
+    first, second = (ladder("rules", "basic", version=n, deals=4, matches=2) for n in (1, 2))
+    assert second.rungs[:-1] == first.rungs
+    assert (second.version, second.rungs[-1].opponent) == (2, "neural-2")

@@ -20,8 +20,12 @@ import env500
 
 FOLDER = Path(__file__).with_name("releases")
 RELEASES = sorted(path for path in FOLDER.iterdir() if path.name[0].isdigit())
+RETIRED = Path(__file__).with_name("retired")  # weights that samples borrow, once not shipped
 # By release: the name that an agent lives on under, once a newer one has taken its own.
-RETIRED_AS = {"0.1.0": {"neural": "neural-1"}}
+RETIRED_AS = {
+    "0.1.0": {"neural": "neural-1"},
+    "0.2.0": {"neural": "neural-2", "natural": RETIRED / "natural-0.2.0.safetensors"},
+}
 
 # Noted once, but no longer promised: a figure that was withdrawn, and how files are now written.
 WITHDRAWN = {"left_on_table", "text", "format_version"}
@@ -117,7 +121,7 @@ def _lendable(release, name):
 @functools.cache
 def _shipped_weights():
     """Found by their content, so the package may move or rename its files."""
-    files = Path(env500.__file__).parent.rglob("*.safetensors")
+    files = [*Path(env500.__file__).parent.rglob("*.safetensors"), *RETIRED.glob("*.safetensors")]
     arrays = [array for path in files for array in safetensors.numpy.load_file(path).values()]
     return _by_digest(array.astype(kind).tobytes() for array in arrays for kind in ("<f2", "<f4"))
 

@@ -294,7 +294,8 @@ CALLS = {
     ),
     "advise": lambda: (
         env500.advise,
-        {"view": Game(seed=0).view(), "model": "rules", "seed": 0, "samples": 32, "goal": "match"},
+        {"view": Game(seed=0).view(), "model": "rules", "seed": 0, "samples": 32, "goal": "match"}
+        | {"adviser": "rules"},
     ),
     "Scenario": lambda: (
         env500.Scenario,
@@ -337,7 +338,7 @@ CALLS = {
     "ladder": lambda: (
         env500.arena.ladder,
         {"agent": "rules", "rules": ["basic"], "deals": 2, "matches": 2, "time_limit": 5.0}
-        | {"workers": 1, "progress": stop},
+        | {"version": 2, "workers": 1, "progress": stop},
     ),
     "replay": lambda: (env500.replay, {"game": Game(seed=0), "agent": "rules"}),
     "Replay": lambda: (Replay, {"page": "<p>"}),
@@ -427,7 +428,7 @@ CALLS = {
     "Positions.played_out": lambda: (last_positions().played_out, {"player": "rules"}),
     "Positions.finish": lambda: (
         last_positions().finish,
-        {"slots": rollout().action[-2:], "player": "rules", "encoding": "roles"},
+        {"slots": rollout().action[-2:], "player": "rules", "encoding": "roles", "threads": 1},
     ),
     "Positions.outcomes": lambda: (last_positions().outcomes, {"table": None}),
     "Positions.playouts": lambda: (

@@ -20,7 +20,7 @@ from env500.engine.actions import (
     STRAIN,
     bid_of,
 )
-from env500.engine.auction import legal_calls
+from env500.engine.auction import legal_calls, may_call_again
 from env500.engine.cards import (
     BY_DEPTH,
     HAND_SIZE,
@@ -232,6 +232,13 @@ def _surprise(view: State, call: int) -> float:
     return _suit_surprise(hand, STRAIN[call], STRAIN[partners_bid] == STRAIN[call])
 
 
+@inline
+def _is_unanswerable(view: State, call: int, usual: int) -> bool:
+    """6NT shows the joker. Once partner is out it will be played, so it needs the tricks too."""
+    is_alone = not may_call_again(view, partner_of(view.rules, view.viewer))
+    return is_alone and call == bid_of(6, NO_TRUMP) and not (usual and STRAIN[usual] == NO_TRUMP)
+
+
 @batch_kernel
 def _weigh_calls(views: Array, usual: Array, weights: Array) -> None:
     for row in range(len(views)):
@@ -239,6 +246,7 @@ def _weigh_calls(views: Array, usual: Array, weights: Array) -> None:
         for call in range(CALLS):
             if holds(legal, call):
                 surprise = _surprise(views[row], call) + _UNLIKE_RULES * (call != usual[row])
+                surprise += _MISLEADING * _is_unanswerable(views[row], call, usual[row])
                 weights[row, call] = np.exp(-surprise)
 
 

@@ -20,10 +20,14 @@ from env500.legacy.neural_1.networks import SummedNetworks
 from env500.support.checks import shown
 from env500.support.files import read_tensors, write_tensors
 
-SHIPPED = {
-    name: Path(__file__).with_name(f"{name}.safetensors")
-    for name in ("neural", "natural", "neural-1")
+_FILES = {
+    "neural": "neural-2",
+    "natural": "natural",
+    "neural-2": "neural-2",
+    "neural-1": "neural-1",
 }
+SHIPPED = {name: Path(__file__).with_name(f"{file}.safetensors") for name, file in _FILES.items()}
+"""`neural` is whichever generation is the strongest."""
 INPUT_VERSION = "1"
 # Version 1 names no encoding, and is always "neural-1". Version 2 has no temperature.
 _FORMAT, _VERSION = "env500 weights", 3
@@ -45,6 +49,7 @@ class Weights(NamedTuple):
             policy = Perceptrons(encoding, self.networks)
         agent = PolicyAgent(policy, encoding, name, temperature=self.temperature)
         agent.built_in, agent.trained_on = True, self.rules
+        agent.is_thread_safe = encoding.name == "roles"  # a user's encoding may not be
         return agent
 
 
