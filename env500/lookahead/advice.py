@@ -143,8 +143,9 @@ def _make_chance(view: View, deals: Array, race: Race, plan: int, agent: Agent) 
     return float(results(view, deals, [moves], agent)[MADE].mean())
 
 
-def _interval(estimate: Estimate, values: Array) -> Interval:
-    reach = standard_errors(values, _EFFORT.populations_in(len(values))) * estimate.error
+def _interval(race: Race, estimate: Estimate, values: Array) -> Interval:
+    populations = _EFFORT.populations_in(len(values))
+    reach = standard_errors(values, populations, race.view.phase == "play") * estimate.error
     return estimate.mean - reach, estimate.mean + reach
 
 
@@ -153,7 +154,7 @@ def _behind(race: Race, plan: int, goal: int) -> tuple[float, Interval]:
         return 0.0, (0.0, 0.0)
     behind = race.gain(race.leader, plan, goal)
     gaps = race.results[goal, race.leader] - race.results[goal, plan]
-    return behind.mean, _interval(behind, gaps)
+    return behind.mean, _interval(race, behind, gaps)
 
 
 def _choice(race: Race, plan: int, made: float, goal: int) -> Choice:
@@ -165,7 +166,7 @@ def _choice(race: Race, plan: int, made: float, goal: int) -> Choice:
         action=moves[0],
         moves=moves,
         points=points.mean,
-        ci95=_interval(points, race.results[POINTS, plan]),
+        ci95=_interval(race, points, race.results[POINTS, plan]),
         make_chance=made,
         win_chance=float(np.clip(win_chance, 0, 1)),
         behind=behind,

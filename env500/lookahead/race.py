@@ -100,7 +100,7 @@ class Race:
         self.plans, self.leader = plans, 0
         self.results = np.empty((3, len(plans), 0))
         """As that function gives them, with NaN on the deals that a plan did not reach."""
-        self._view, self._player, self._match_share = view, player, match_share
+        self.view, self._player, self._match_share = view, player, match_share
         self._budget, self._kept = budget, np.array(kept, np.int64)
         self._is_ending = view.phase == "play" and len(view.hand) <= _ENDING
         self._priors = -np.minimum(
@@ -112,7 +112,7 @@ class Race:
 
     def run(self, rounds: Iterable[Array]) -> int:
         """Which plan is best. It takes no more rounds of deals than it needs."""
-        view, budget = self._view, self._budget
+        view, budget = self.view, self._budget
         running, moves = None, 0
         for deals in rounds:
             running = self._starters(deals) if running is None else running
@@ -137,7 +137,7 @@ class Race:
         if len(starters) == len(everyone):
             return everyone
         # These playouts cost almost nothing, and know nothing of what a network has met.
-        plain = self._worth(results(self._view, deals, self.plans, rules_player()))
+        plain = self._worth(results(self.view, deals, self.plans, rules_player()))
         gaps = plain - plain[0]
         gains = gaps.mean(axis=1)
         favoured = np.flatnonzero(gains > _FAVOURED_AT * np.sqrt(_noise(gaps)))
@@ -151,7 +151,7 @@ class Race:
 
     def _weigh(self, plans: Array, deals: int) -> tuple[Array, Array]:
         """Each plan's gain on each, by prior and evidence together, and its standard error."""
-        doubt, priors = _DOUBT[self._view.phase], self._priors[plans]
+        doubt, priors = _DOUBT[self.view.phase], self._priors[plans]
         values = self._worth(self.results[:, plans, :deals]) - self._costs[plans, None]
         gaps = values[:, None] - values[None]
         noise = _noise(gaps, doubt.related)

@@ -39,11 +39,11 @@ def results(view: View, deals: Array, plans: Sequence[Plan], player: Agent) -> A
     return found.reshape(3, len(plans), len(deals))
 
 
-def standard_errors(values: Array, populations: int) -> float:
+def standard_errors(values: Array, populations: int, are_related: bool = False) -> float:
     """How many make a 95% interval for the mean of values from these populations in turn.
 
-    After a rare move, whole populations can settle on different readings of it. Where their means
-    differ by more than chance, each counts as one sample.
+    After a rare move, whole populations can settle on different readings of it. Each counts as one
+    sample where their means differ by more than chance, or where its deals `are_related`.
     """
     from scipy.special import chdtri, stdtrit  # the quantiles of chi-squared and Student's t
 
@@ -52,9 +52,9 @@ def standard_errors(values: Array, populations: int) -> float:
     rounds, freedom = len(values) // populations, populations - 1
     means = values[: rounds * populations].reshape(rounds, populations).mean(axis=0)
     excess = rounds * means.var(ddof=1) / max(values.var(ddof=1), 1e-12)
-    if excess * freedom > chdtri(freedom, _BY_CHANCE):
-        return float(stdtrit(freedom, 0.975)) * math.sqrt(excess)
-    return float(stdtrit(len(values) - 1, 0.975)) * math.sqrt(max(1.0, excess))
+    if not (are_related or excess * freedom > chdtri(freedom, _BY_CHANCE)):
+        freedom = len(values) - 1
+    return float(stdtrit(freedom, 0.975)) * math.sqrt(max(1.0, excess))
 
 
 @batch_kernel
