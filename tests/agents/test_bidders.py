@@ -71,7 +71,7 @@ def test_simulate_sees_a_slam_and_a_hopeless_hand():
 
 
 def test_the_bidders_differ_but_play_the_cards_alike(openings):
-    names = (*FIELD, "rules", "simulate:5")
+    names = (*FIELD, "rules", "simulate:64")
     assert len({tuple(calls(name, openings[:100])) for name in names}) == len(names)
     views = Views(game.view() for game in steered_positions(0, 100) if game.phase != "bid")
     assert len({tuple(calls(name, views)) for name in names}) == 1

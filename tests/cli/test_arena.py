@@ -298,7 +298,8 @@ def test_commands_use_the_rules_that_an_agent_was_trained_on(cli, tmp_path, monk
     assert "under club" in cli("arena", "cautious", "rules", "--deals", 2, "--rules", "club")[1]
     cli("tables", tmp_path / "t", "--deals", 2)
     assert OutcomeTable.load(tmp_path / "t").rules.players == 3
-    out = cli("advise", "JOKER HJ DJ HA HK HQ HT H9 H8 H7", "--samples", 64, "--json")[1]
+    hand = "JOKER HJ DJ HA HK HQ HT H9 H8 H7"
+    out = cli("advise", hand, "--model", "rules", "--samples", 64, "--json")[1]
     assert json.loads(out)["rules"]["players"] == 3
 
 

@@ -90,7 +90,7 @@ def test_the_closing_figures_count_open_misere_apart(capsys):
         ("train --resume .", "holds no run to resume"),
         ("train --resume . --seed 1", "keeps the run's own"),
         ("exploit rulez", "did you mean 'rules'?"),
-        ("exploit rules --start-from rules", '"natural", "neural-1" or a weights file'),
+        ("exploit rules --start-from rules", '"neural-2", "neural-1" or a weights file'),
         (f"{EXPLOIT} --rules clib", "did you mean 'club'?"),
         (f"{EXPLOIT} --minutes 0", "must be a number above 0"),
         (f"{EXPLOIT} --deals {10**20}", "deals must be from 2"),

@@ -44,7 +44,7 @@ BAD_REQUESTS = [
     ("new", {"rules": 0, "seat": 0, "agents": [0, 0, -1]}, 400, "malformed"),
     ("new", {"rules": 0, "seat": 0, "agents": [0, 0]}, 422, "need 3 agents"),
     ("new", {"rules": 3, "seat": 3, "agents": [0, 0]}, 422, "no such seat"),
-    ("new", {"rules": 3, "seat": 0, "agents": [0, 12]}, 422, "neural-1"),
+    ("new", {"rules": 3, "seat": 0, "agents": [0, 13]}, 422, "neural-1"),
     ("new", {"rules": 0, "seat": 0, "agents": [0] * 3, "house_rules": [3]}, 422, "no such house"),
     ("new", {"rules": 0, "seat": 0, "agents": [0] * 3, "file": "x"}, 400, "unknown field"),
 ]

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import torch
 
-from env500 import MatchOdds
+from env500 import MatchOdds, Rules
 from env500.agents import Agent, load, mix
 from env500.agents.players.neural.weights import load_weights, save_weights
 from env500.arena import compare
@@ -97,7 +97,7 @@ def collected(stage, method=PPO):
     return kept, [learner.encoding.decode(row) for row in kept["observation"][::5]]
 
 
-def test_even_stakes_skips_idle_decisions_and_narrows_the_range_of_the_others():
+def test_even_stakes_skips_idle_decisions_and_scales_the_others_by_their_contract():
     stage = 'method = "labels"\nlearn = "play"\nbidder = "rules"\n'
     plain, even = (collected(stage + key, Labels)[0] for key in ("", "even_stakes = true"))
     before, after = (
@@ -109,7 +109,10 @@ def test_even_stakes_skips_idle_decisions_and_narrows_the_range_of_the_others():
     assert 0 < matters.mean() < 1
     np.testing.assert_array_equal(even["observation"], plain["observation"][matters])
     np.testing.assert_array_equal(after.argmax(axis=1), before.argmax(axis=1)[matters])
-    np.testing.assert_allclose(after.ptp(axis=1).data, np.sqrt(stakes[matters] / 2), rtol=1e-4)
+    scales = after.ptp(axis=1).data / stakes[matters]
+    values = (400 / scales**2 - 60) / 2
+    assert set(values.round()) <= set(Rules().call_values())
+    assert len(set(values.round())) > 1
 
 
 def test_ppo_learns_only_where_there_is_a_choice():
