@@ -31,7 +31,8 @@ def clone(records: Array) -> Array:
 
 
 def join(parts: Iterable[Array]) -> Array:
-    return np.frombuffer(bytearray().join(part.view(_RAW).tobytes() for part in parts), STATE)
+    raw = [part.view(_RAW) for part in parts]
+    return np.concatenate(raw).view(STATE) if raw else np.zeros(0, STATE)
 
 
 class View(Position):

@@ -24,6 +24,8 @@ _BID_VALUES = 40 + 20 * (_BIDS % _STRAINS) + 100 * (_BIDS // _STRAINS)
 CALL_PRIOR = np.array([1.5, *(-_BID_VALUES / 100), -2.5, -5.0], np.float32)
 """Logits that favour passes and cheap bids. Uniform bidding only ever reaches the ten level."""
 _PLACES, _RANKS = 4, 13
+ROWS_FOR_A_GPU = 32_768
+_ALIGNMENT = 8  # a GPU multiplies far faster when a matrix's width is a multiple of this
 
 
 def fastest_dtype(device: torch.device) -> torch.dtype:
@@ -34,6 +36,17 @@ def fastest_dtype(device: torch.device) -> torch.dtype:
     else:
         halved = torch.cpu._is_avx512_bf16_supported()  # noqa: SLF001
     return torch.bfloat16 if halved else torch.float32
+
+
+def on_device(array: Array, device: torch.device) -> Tensor:
+    """By way of pinned memory, without which threads would queue to copy to a GPU."""
+    tensor = torch.from_numpy(array)
+    if device.type == "cpu":
+        return tensor
+    parts = [
+        part.pin_memory().to(device, non_blocking=True) for part in tensor.split(ROWS_FOR_A_GPU)
+    ]
+    return parts[0] if len(parts) == 1 else torch.cat(parts)
 
 
 @contextlib.contextmanager
@@ -76,7 +89,10 @@ class Perceptron(nn.Module):
         halved = signal.dtype == torch.bfloat16
         with torch.autocast(inputs.device.type, torch.bfloat16, enabled=halved):
             for layer in hidden:
-                signal = layer(signal).relu_()
+                weight = layer.weight
+                if inputs.is_cuda and (spare := -weight.shape[1] % _ALIGNMENT):
+                    signal, weight = (nn.functional.pad(x, (0, spare)) for x in (signal, weight))
+                signal = nn.functional.linear(signal, weight, layer.bias).relu_()
         outputs: Tensor = last(signal.float())
         return outputs
 
@@ -155,7 +171,7 @@ class ArrayPolicy:
                 continue
             # In bfloat16 torch compiles a routine for each new shape, so there should be few.
             padded = np.resize(rows, len(rows) + -len(rows) % self._rounding)
-            inputs = torch.from_numpy(observation.take(padded, axis=0)).to(self._device)
+            inputs = on_device(observation.take(padded, axis=0), self._device)
             own_logits, own_values = self._policies[skill](inputs)
             logits[rows] = own_logits[: len(rows)].cpu().numpy()
             if own_values is not None:
