@@ -19,6 +19,7 @@ from env500.training.networks import Batch, Columns
 from env500.training.settings import AdvantageStage
 
 _WHOLE_RETURNS = 3  # iterations at the start of a stage, when the critic may know nothing
+_EXPLORED_WEIGHT = 0.3
 _NONE = -1  # in place of a following decision
 
 
@@ -63,14 +64,17 @@ class Advantage(Method):
 
 
 def _play(iteration: Iteration, hands: int, partner: str, rival: str) -> tuple[Rollout, Array]:
-    """The hands, and which decisions were drawn at a far higher temperature than the stage's."""
+    """The hands, and which calls were drawn at a far higher temperature than the stage's.
+
+    Cards are not: their large errors would drown out the small ones that matter.
+    """
     share = iteration.scheduled(cast(AdvantageStage, iteration.stage).explore_share)
     explored = [np.zeros(0, bool)]
 
     def exploring(observation: Array, action_mask: Array) -> Array:
         logits, _ = iteration.policy(observation, action_mask)
         is_call = action_mask[:, :CALL_SLOTS].any(axis=1)
-        explored.append(iteration.random.random(len(logits)) < share)
+        explored.append(is_call & (iteration.random.random(len(logits)) < share))
         points = np.where(is_call, *worth.temperatures(iteration))
         points[explored[-1]] = worth.doubts(iteration.random, is_call[explored[-1]])
         logits *= (worth.LOGIT / points).astype(np.float32)[:, None]
@@ -97,6 +101,7 @@ def _labelled(iteration: Iteration, rollout: Rollout, explored: Array, odds: Mat
         costs = worth.anchoring(iteration, rollout.positions[calls])
         gains[calls] += costs[np.arange(len(calls)), rollout.action[calls]]
     weights = stake_weights(rollout.positions) if stage.even_stakes else np.ones(len(rollout))
+    weights[explored] *= _EXPLORED_WEIGHT
     return columns | {"advantage": gains, "weight": weights.astype(np.float32)}
 
 

@@ -84,9 +84,10 @@ def first_policies(recipe: Recipe, objects: Objects) -> tuple[Encoding, nn.Modul
     for skill, layers in start.networks.items() if start else ():
         hidden[skill] = tuple(len(bias) for _, bias in layers[:-1])
     encoding = encodings.get(name)
+    scales = {"bid": 1.0, "cards": recipe.play_logit_scale}
     make = neural_1_training.network_for(encoding)
     with seeded(recipe.seed):
-        policies = {skill: make(encoding, skill, widths) for skill, widths in hidden.items()}
+        policies = {skill: make(encoding, skill, hidden[skill], scales[skill]) for skill in hidden}
     for skill, layers in start.networks.items() if start else ():
         policies[skill].adopt(layers)
     return encoding, nn.ModuleDict(policies)

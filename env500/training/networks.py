@@ -104,11 +104,13 @@ class Network(Perceptron):
     compiles = True
     """Whether `Perceptrons` can run it, which is faster than torch."""
 
-    def __init__(self, encoding: Encoding, skill: str, hidden: Sequence[int]) -> None:
+    def __init__(
+        self, encoding: Encoding, skill: str, hidden: Sequence[int], scale: float = 1.0
+    ) -> None:
         shape = Shape.of_both(encoding)[skill]
         sums = self.output_shares(encoding, shape)
         super().__init__([shape.width, *hidden, len(sums)])
-        self.shape = shape
+        self.shape, self._scale = shape, scale
         self.register_buffer("sums", torch.tensor(sums, dtype=torch.float32), persistent=False)
         if skill == "bid":
             list(self.parameters())[-1].data[:CALL_SLOTS] = torch.as_tensor(CALL_PRIOR)
@@ -130,8 +132,12 @@ class Network(Perceptron):
     def forward(self, observation: Tensor) -> tuple[Tensor, None]:
         return self.outputs(observation[:, self.shape.inputs]) @ self.sums, None
 
+    def outputs(self, inputs: Tensor) -> Tensor:
+        return super().outputs(inputs) * self._scale
+
     def export(self) -> Layers:
         arrays = [parameter.detach().cpu().numpy().copy() for parameter in self.parameters()]
+        arrays[-2:] = (array * self._scale for array in arrays[-2:])
         if len(self.sums) > self.shape.outputs:  # a weights file has the sums folded in
             sums = self.sums[:, self.shape.slots].T.cpu().numpy()
             arrays[-2:] = sums @ arrays[-2], sums @ arrays[-1]
@@ -140,6 +146,8 @@ class Network(Perceptron):
     def adopt(self, layers: Layers) -> None:
         for parameter, values in zip(self.parameters(), itertools.chain(*layers), strict=True):
             parameter.data.zero_()[: len(values)] = torch.from_numpy(values)
+        for parameter in self.layers[-1].parameters():
+            parameter.data /= self._scale
 
 
 def joined(parts: list[Columns]) -> Columns:

@@ -179,6 +179,7 @@ class Recipe(msgspec.Struct, frozen=True, kw_only=True):
     cards: str = ""
     bidding_layers: _Widths = (256, 256, 256)
     play_layers: _Widths = (384, 256, 256)
+    play_logit_scale: Annotated[float, Meta(ge=0.01, le=100)] = 1.0
     critic_layers: _Widths = (128, 128)
     pool: Annotated[int, Meta(ge=1, le=64)] = 4
     snapshot_every: Annotated[int, Meta(ge=1, le=10**9)] = 200
