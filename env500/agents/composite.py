@@ -19,7 +19,6 @@ class _Composite(Agent):
     def __init__(self, name: str, *members: Agent) -> None:
         self.name, self._members = name, members
         self.trained_on = tuple(dict.fromkeys(text for one in members for text in one.trained_on))
-        self.is_thread_safe = all(one.is_thread_safe for one in members)
 
     def _member_for(self, seat: int, phase: int) -> Agent:
         raise NotImplementedError

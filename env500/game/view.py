@@ -31,8 +31,7 @@ def clone(records: Array) -> Array:
 
 
 def join(parts: Iterable[Array]) -> Array:
-    raw = [part.view(_RAW) for part in parts]
-    return np.concatenate(raw).view(STATE) if raw else np.zeros(0, STATE)
+    return np.frombuffer(bytearray().join(part.view(_RAW).tobytes() for part in parts), STATE)
 
 
 class View(Position):

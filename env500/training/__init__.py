@@ -8,7 +8,6 @@ require_extra("training", "train", *_LIBRARIES, "onnxscript", "tomli_w")
 
 from env500.arena.stats import Estimate
 from env500.envs.sb3 import SB3VecEnv  # noqa: TID251 (this is its public name)
-from env500.training.advantage import Advantage
 from env500.training.best_response import Exploit, exploit
 from env500.training.budget import Budget
 from env500.training.improve import Improve
@@ -25,7 +24,6 @@ from env500.training.trainer import resume, train
 __all__ = [
     "CALL_PRIOR",
     "PPO",
-    "Advantage",
     "Budget",
     "Comparison",
     "Estimate",

@@ -10,7 +10,7 @@ from env500 import OutcomeTable, Positions, Rollout
 from env500.agents.players.neural.shapes import PHASE_OF, Shape
 from env500.encodings import Encoding
 from env500.engine.native import Array
-from env500.training.networks import ROWS_FOR_A_GPU, Perceptron, on_device, seeded, skills_of
+from env500.training.networks import Perceptron, seeded, skills_of
 
 _TRICK_BITS, _MARGIN_BITS = 5, 24
 _FEWEST_TRICKS = np.array([0 if "MISERE" in name else 5 for name in OutcomeTable.columns])
@@ -27,8 +27,7 @@ class Critic(Perceptron):
 
     def forward(self, observation: Tensor, hidden: Tensor) -> Tensor:
         seen = observation[:, self._inputs]
-        fitted = nn.functional.pad(hidden, (0, self._hidden_width - hidden.shape[1]))
-        return self.outputs(torch.cat([seen, fitted.to(seen)], 1))[:, 0]
+        return self.outputs(torch.cat([seen, hidden[:, : self._hidden_width].to(seen)], 1))[:, 0]
 
 
 def _width(encoding: Encoding, skill: str) -> int:
@@ -64,29 +63,26 @@ def judge(
     rollout: Rollout,
     encoding: Encoding,
     skills: tuple[str, ...],
-    hints: bool = False,
-    table: OutcomeTable | None = None,
+    hints: bool,
+    table: OutcomeTable | None,
 ) -> tuple[Array, Array]:
     """For each decision of these skills: what its critic sees, and the value that it gives."""
     device = next(critics.parameters()).device
-    at_once = _ROWS_AT_ONCE if device.type == "cpu" else ROWS_FOR_A_GPU
-    cards = rollout.positions.hidden(encoding)
-    width = max(_width(encoding, skill) for skill in skills) if hints else cards.shape[1]
-    hidden = np.zeros((len(rollout), width), np.int8)
+    hidden = np.zeros((len(rollout), max(_width(encoding, skill) for skill in skills)), np.int8)
     values = np.zeros(len(rollout), np.float32)
     for skill, rows in skills_of(rollout.action_mask).items():
         if skill not in skills or not len(rows):
             continue
+        own = slice(None) if len(rows) == len(rollout) else rows  # a slice copies nothing
+        positions, observation = rollout.positions[own], rollout.observation[own]
         span = encoding.span(PHASE_OF[skill], hidden=True)
-        seen = cards[rows, span.start - encoding.size : span.stop - encoding.size]
-        if hints:
-            seen = np.hstack([seen, _hints(skill, rollout.positions[rows], table)])
-        hidden[rows, : seen.shape[1]] = seen
-        parts = [
-            critics[skill](
-                *(on_device(x.take(some, 0), device) for x in (rollout.observation, hidden))
-            )
-            for some in np.split(rows, range(at_once, len(rows), at_once))
+        cards = positions.hidden(encoding)[
+            :, span.start - encoding.size : span.stop - encoding.size
         ]
-        values[rows] = torch.cat(parts).cpu().numpy()
+        seen = np.hstack([cards, _hints(skill, positions, table)]) if hints else cards
+        hidden[own, : seen.shape[1]] = seen
+        tensors = map(torch.from_numpy, (observation, hidden[own]))
+        inputs = (torch.split(tensor, _ROWS_AT_ONCE) for tensor in tensors)
+        parts = [critics[skill](a.to(device), b.to(device)) for a, b in zip(*inputs, strict=True)]
+        values[own] = torch.cat(parts).cpu().numpy()
     return hidden, values

@@ -15,7 +15,7 @@ from env500.game.rules import as_rules
 from env500.game.scenario import as_scenario
 from env500.training.critics import judge
 from env500.training.networks import Columns, skills_of
-from env500.training.settings import SELF, AdvantageStage, LeagueStage, PPOStage, Schedule, Stage
+from env500.training.settings import SELF, LeagueStage, PPOStage, Schedule, Stage
 
 _HANDS_PER_TABLE = 4  # tables cost more than auctions, so each deal is bid several times
 _LAST_DECISION = -1
@@ -80,7 +80,7 @@ class Iteration:
             order = self.random.choice(len(lineups), stage.hands, p=shares)
         else:
             order = self.random.permutation(len(lineups))[: stage.hands]
-        return [lineups[at] for at in order.tolist()]
+        return [lineups[at] for at in order]
 
     def collector(self, hands: int | None = None, **settings: Any) -> Collector:
         """Fresh deals under the recipe's rules and encoding, and the stage's curriculum.
@@ -115,9 +115,7 @@ class Iteration:
             deals, seed = -(-stage.hands // _HANDS_PER_TABLE), int(self.random.integers(2**63))
             player = self.cards or "rules"
             table = OutcomeTable.compute(deals, player, seed=seed, rules=self.rules, workers=1)
-        seats = seats_for(self, _listed_lineups(stage) if stage.weights else self.lineups())
-        collector = self.collector(outcomes=table, weights=stage.weights, **seats)
-        rollout = collector.collect(self.policy)
+        rollout = self.collector(outcomes=table, **self._seats(stage)).collect(self.policy)
         names = ("observation", "action_mask", "action", "log_prob")
         columns, value = {name: getattr(rollout, name) for name in names}, rollout.value
         if self.critics:
@@ -137,6 +135,23 @@ class Iteration:
             columns |= {"last_logits": last, "magnet_logits": magnet, "spread": spread}
         return columns | {"advantage": advantage / spread}
 
+    def _seats(self, stage: PPOStage) -> dict[str, Any]:
+        """Calls are drawn even when they are not learned, to vary the contracts."""
+        lineups = _listed_lineups(stage) if stage.weights else self.lineups()
+        agents: dict[str, Any] = {name: self.agent(name) for pair in lineups for name in pair}
+        seats: dict[str, Any] = {}
+        if stage.learn == "bidding":
+            seats = {"learn": "bidding", "fixed": self.cards or self.agent(SELF)}
+            agents = {name: with_cards(agent, self.cards) for name, agent in agents.items()}
+        elif stage.learn == "play" and stage.bidder != SELF:
+            seats = {"learn": "play", "fixed": self.agent(stage.bidder)}
+            agents = {name: mix(seats["fixed"], agent, agent) for name, agent in agents.items()}
+        agents[SELF] = SELF
+        partners, opponents = (
+            [agents[name] for name in side] for side in zip(*lineups, strict=True)
+        )
+        return seats | {"partner": partners, "opponents": opponents, "weights": stage.weights}
+
     def _advantages(self, stage: PPOStage, rollout: Rollout, value: Array) -> Array:
         result = rollout.margin
         last = rollout.following == _LAST_DECISION
@@ -153,22 +168,6 @@ class Iteration:
         known = np.where(rollout.bidding, value, result)
         in_auction, _ = rollout.estimate(known, last * result, gae_lambda=stage.gae_lambda)
         return np.where(rollout.bidding, in_auction, advantage)
-
-
-def seats_for(iteration: Iteration, lineups: list[tuple[str, str]]) -> dict[str, Any]:
-    """As a `Collector` takes them. Calls that are not learned are still drawn, for variety."""
-    stage = cast(PPOStage | AdvantageStage, iteration.stage)
-    agents: dict[str, Any] = {name: iteration.agent(name) for pair in lineups for name in pair}
-    seats: dict[str, Any] = {}
-    if stage.learn == "bidding":
-        seats = {"learn": "bidding", "fixed": iteration.cards or iteration.agent(SELF)}
-        agents = {name: with_cards(agent, iteration.cards) for name, agent in agents.items()}
-    elif stage.learn == "play" and stage.bidder != SELF:
-        seats = {"learn": "play", "fixed": iteration.agent(stage.bidder)}
-        agents = {name: mix(seats["fixed"], agent, agent) for name, agent in agents.items()}
-    agents[SELF] = SELF
-    partners, opponents = ([agents[name] for name in side] for side in zip(*lineups, strict=True))
-    return seats | {"partner": partners, "opponents": opponents}
 
 
 def _listed_lineups(stage: LeagueStage) -> list[tuple[str, str]]:

@@ -18,14 +18,12 @@ from env500.agents import Agent, PolicyAgent, load, mix
 from env500.agents.players.neural.perceptrons import Perceptrons
 from env500.agents.players.neural.shapes import Layers
 from env500.agents.players.neural.weights import Weights, save_weights
-from env500.encodings import CALL_SLOTS, Encoding
+from env500.encodings import Encoding
 from env500.engine.native import Array
 from env500.game.rules import as_rules, rules_text
 from env500.legacy import neural_1_training
 from env500.support.checks import shown
 from env500.support.files import write_file
-from env500.support.threads import in_chunks
-from env500.training.advantage import Advantage
 from env500.training.critics import first_critics
 from env500.training.improve import Improve
 from env500.training.iteration import Iteration
@@ -37,9 +35,9 @@ from env500.training.networks import (
     Batch,
     Columns,
     Network,
-    on_device,
-    on_threads,
+    joined,
     seeded,
+    skills_of,
 )
 from env500.training.objects import Objects, is_given, resolve
 from env500.training.optimisers import Muon, Scheduled
@@ -52,13 +50,7 @@ _Policy = Callable[[Array, Array], tuple[Array, Array]]
 _WARM_UP = 5  # iterations, while the optimiser's averages and a stage's critic settle
 _ODDS_EVERY = 100
 _LARGEST_GRADIENT = 1.0
-_BUILT_IN = {
-    "advantage": Advantage,
-    "imitate": Imitate,
-    "improve": Improve,
-    "labels": Labels,
-    "ppo": PPO,
-}
+_BUILT_IN = {"imitate": Imitate, "improve": Improve, "labels": Labels, "ppo": PPO}
 _CURES = (
     "Lower the learning_rate, or look for a log or a quotient of 0 in the loss. "
     "The last checkpoint is as it was"
@@ -84,10 +76,9 @@ def first_policies(recipe: Recipe, objects: Objects) -> tuple[Encoding, nn.Modul
     for skill, layers in start.networks.items() if start else ():
         hidden[skill] = tuple(len(bias) for _, bias in layers[:-1])
     encoding = encodings.get(name)
-    scales = {"bid": 1.0, "cards": recipe.play_logit_scale}
     make = neural_1_training.network_for(encoding)
     with seeded(recipe.seed):
-        policies = {skill: make(encoding, skill, hidden[skill], scales[skill]) for skill in hidden}
+        policies = {skill: make(encoding, skill, widths) for skill, widths in hidden.items()}
     for skill, layers in start.networks.items() if start else ():
         policies[skill].adopt(layers)
     return encoding, nn.ModuleDict(policies)
@@ -216,16 +207,12 @@ class Learner:
                 optimiser.forget()
         self._refresh_pool(number)
         past = self._pool[int(random.integers(len(self._pool)))]
-        # A GPU is quicker only for the large batches of a collector.
-        is_on_gpu = self._ranks.device.type == "cuda"
-        policy = ArrayPolicy(self.policies) if is_on_gpu else self._snapshot(self.policies)
+        policy = self._snapshot(self.policies)
 
         @functools.cache
         def agent(name: str) -> Agent:
-            if name == SELF:
-                return self._agent_for(self._snapshot(self.policies) if is_on_gpu else policy)
-            if name == POOL:
-                return self._agent_for(self._snapshot(past))
+            if name in (SELF, POOL):
+                return self._agent_for(policy if name == SELF else self._snapshot(past))
             if parts := learners_parts(name):
                 return mix(**{part: agent(member) for part, member in parts.items()})
             return self._loaded(name)
@@ -246,7 +233,8 @@ class Learner:
             cards=self.card_player() if is_bidding_only else None,
         )
         with seeded(int(random.integers(2**63)), self._ranks.device):
-            columns = self._collect(method, iteration)
+            parts = map(method.collect, _under_each_set_of_rules(iteration))
+            columns = joined([_checked_columns(method, part) for part in parts])
             self.policies.train()
             try:
                 figures = self._update(method, iteration, columns)
@@ -256,31 +244,6 @@ class Learner:
         self._ranks.copy_first(self.policies)
         self._ranks.copy_first(self.critics)
         return figures
-
-    def _collect(self, method: Method, iteration: Iteration) -> Batch:
-        """All the iteration's decisions, on the device. Threads do not change their order."""
-        shares = list(_under_each_set_of_rules(iteration))
-        found: dict[int, list[Batch]] = {}
-
-        def work(index: int, _: int) -> None:
-            device, given = self._ranks.device, method.collect(shares[index])
-            parts = given if isinstance(given, list) else [given]
-            checked = [_checked_columns(method, part) for part in parts]
-            found[index] = [{k: on_device(v, device) for k, v in part.items()} for part in checked]
-
-        if method.hands_per_thread is None:
-            in_chunks(work, len(shares), threads=1, chunk=1)
-        else:
-            shares = [part for share in shares for part in _split(share, method.hands_per_thread)]
-            names = {name for _, name in iteration.stage.agents} - {SELF}
-            agents = [*map(iteration.agent, names), *filter(None, [iteration.cards])]
-            is_safe = self._own is None and self.encoding.name == "roles"
-            is_safe &= all(agent.is_thread_safe for agent in agents)
-            threads = torch.get_num_threads() if is_safe and len(shares) > 1 else 1
-            with on_threads(1 if threads > 1 else 0):
-                in_chunks(work, len(shares), threads, chunk=1)
-        parts = [part for index in sorted(found) for part in found[index]]
-        return {name: torch.cat([part[name] for part in parts]) for name in parts[0]}
 
     def _match_odds(self, number: int, rollout: Rollout) -> MatchOdds:
         if number % _ODDS_EVERY == 0:
@@ -305,14 +268,12 @@ class Learner:
             slow_buffer.copy_(buffer)
         return self._snapshot(magnet)
 
-    def _update(self, method: Method, iteration: Iteration, columns: Batch) -> dict[str, float]:
+    def _update(self, method: Method, iteration: Iteration, columns: Columns) -> dict[str, float]:
         """Every rank takes the same steps, even one that has no decisions.
 
         The skills take turns, since they may share a network.
         """
-        stage, is_call = iteration.stage, columns["action_mask"][:, :CALL_SLOTS].bool().any(dim=1)
-        kinds = {"bid": is_call, "cards": ~is_call}
-        rows_of = {skill: own.nonzero()[:, 0].cpu().numpy() for skill, own in kinds.items()}
+        stage, rows_of = iteration.stage, skills_of(columns["action_mask"])
         rate = iteration.scheduled(stage.learning_rate) * min(1, (iteration.number + 1) / _WARM_UP)
         rates = {"bid": rate, "cards": rate * stage.play_learning_rate}
         logged: dict[str, list[Tensor]] = {}
@@ -327,9 +288,9 @@ class Learner:
         means = {name: float(sum(steps)) / len(steps) for name, steps in logged.items()}
         return means | {f"{skill}/rows": len(rows_of[skill]) for skill in stage.skills}
 
-    def _batch(self, columns: Batch, rows: Array) -> Batch:
-        index = on_device(rows, self._ranks.device)
-        return {name: column.index_select(0, index) for name, column in columns.items()}
+    def _batch(self, columns: Columns, rows: Array) -> Batch:
+        taken = {name: column.take(rows, axis=0) for name, column in columns.items()}
+        return {name: torch.from_numpy(part).to(self._ranks.device) for name, part in taken.items()}
 
     def step(
         self, method: Method, iteration: Iteration, skill: str, batch: Batch, rate: float
@@ -368,14 +329,6 @@ def _under_each_set_of_rules(iteration: Iteration) -> Iterator[Iteration]:
         hands = max(1, stage.hands // len(stage.rule_sets))
         share = structs.replace(stage.under(as_rules(rules)), hands=hands)
         yield dataclasses.replace(iteration, stage=share, rules=rules)
-
-
-def _split(iteration: Iteration, most: int) -> Iterator[Iteration]:
-    """Into equal shares, each with random numbers of its own."""
-    count = -(-iteration.stage.hands // most)
-    stage = structs.replace(iteration.stage, hands=iteration.stage.hands // count)
-    for random in iteration.random.spawn(count):
-        yield dataclasses.replace(iteration, stage=stage, random=random)
 
 
 def _checked_columns(method: Method, columns: Any) -> Columns:

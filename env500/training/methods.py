@@ -16,7 +16,6 @@ from env500.agents.players.neural.shapes import LOGITS_PER_REWARD
 from env500.encodings import CALL_SLOTS, Encoding
 from env500.engine.native import Array
 from env500.engine.scoring import TARGET
-from env500.engine.state import BID
 from env500.training.iteration import Iteration
 from env500.training.networks import ILLEGAL, Batch, Columns, joined
 from env500.training.settings import SELF, ImitateStage, LabelsStage, PPOStage
@@ -34,13 +33,8 @@ class Method:
     Checkpoints do not hold a method's own attributes.
     """
 
-    hands_per_thread: int | None = None
-    """If it is set, several threads call `collect` at once, each for at most so many hands."""
-
-    def collect(self, iteration: Iteration) -> Columns | list[Columns]:
+    def collect(self, iteration: Iteration) -> Columns:
         """One iteration's decisions, as arrays that include `observation` and `action_mask`.
-
-        They may come in several parts, as a list.
 
         Args:
             iteration: its `on_policy()` is the default.
@@ -193,17 +187,11 @@ def with_even_stakes(columns: Columns, labelled: Array, positions: Positions) ->
     labels, is_known = columns["labels"], labelled != 0
     best = np.where(is_known, labels, -np.inf).max(axis=1)
     worst = np.where(is_known, labels, np.inf).min(axis=1)
+    values = np.array(positions.rules.call_values())[positions.states["contract"]]
     is_call = is_known[:, :CALL_SLOTS].any(axis=1)
-    scales = np.sqrt(stake_weights(positions))
+    scales = np.where(is_call, 1, np.sqrt(_USUAL_STAKE / (2 * values + _OVERTRICKS)))
     scaled = columns | {"labels": labels * scales[:, None].astype(np.float32)}
     return {name: column[is_call | (best > worst)] for name, column in scaled.items()}
-
-
-def stake_weights(positions: Positions) -> Array:
-    """1 for a call. For a card, the less the more that the contract is worth."""
-    values = np.array(positions.rules.call_values())[positions.states["contract"]]
-    is_call = positions.states["phase"] == BID
-    return np.where(is_call, 1, _USUAL_STAKE / (2 * values + _OVERTRICKS))
 
 
 def label_loss(batch: Batch, labelled: Tensor, focus: float = 1.0, spread: float = _SPREAD) -> Loss:

@@ -24,8 +24,6 @@ _BID_VALUES = 40 + 20 * (_BIDS % _STRAINS) + 100 * (_BIDS // _STRAINS)
 CALL_PRIOR = np.array([1.5, *(-_BID_VALUES / 100), -2.5, -5.0], np.float32)
 """Logits that favour passes and cheap bids. Uniform bidding only ever reaches the ten level."""
 _PLACES, _RANKS = 4, 13
-ROWS_FOR_A_GPU = 32_768
-_ALIGNMENT = 8  # a GPU multiplies far faster when a matrix's width is a multiple of this
 
 
 def fastest_dtype(device: torch.device) -> torch.dtype:
@@ -36,17 +34,6 @@ def fastest_dtype(device: torch.device) -> torch.dtype:
     else:
         halved = torch.cpu._is_avx512_bf16_supported()  # noqa: SLF001
     return torch.bfloat16 if halved else torch.float32
-
-
-def on_device(array: Array, device: torch.device) -> Tensor:
-    """By way of pinned memory, without which threads would queue to copy to a GPU."""
-    tensor = torch.from_numpy(array)
-    if device.type == "cpu":
-        return tensor
-    parts = [
-        part.pin_memory().to(device, non_blocking=True) for part in tensor.split(ROWS_FOR_A_GPU)
-    ]
-    return parts[0] if len(parts) == 1 else torch.cat(parts)
 
 
 @contextlib.contextmanager
@@ -89,10 +76,7 @@ class Perceptron(nn.Module):
         halved = signal.dtype == torch.bfloat16
         with torch.autocast(inputs.device.type, torch.bfloat16, enabled=halved):
             for layer in hidden:
-                weight = layer.weight
-                if inputs.is_cuda and (spare := -weight.shape[1] % _ALIGNMENT):
-                    signal, weight = (nn.functional.pad(x, (0, spare)) for x in (signal, weight))
-                signal = nn.functional.linear(signal, weight, layer.bias).relu_()
+                signal = layer(signal).relu_()
         outputs: Tensor = last(signal.float())
         return outputs
 
@@ -104,13 +88,11 @@ class Network(Perceptron):
     compiles = True
     """Whether `Perceptrons` can run it, which is faster than torch."""
 
-    def __init__(
-        self, encoding: Encoding, skill: str, hidden: Sequence[int], scale: float = 1.0
-    ) -> None:
+    def __init__(self, encoding: Encoding, skill: str, hidden: Sequence[int]) -> None:
         shape = Shape.of_both(encoding)[skill]
         sums = self.output_shares(encoding, shape)
         super().__init__([shape.width, *hidden, len(sums)])
-        self.shape, self._scale = shape, scale
+        self.shape = shape
         self.register_buffer("sums", torch.tensor(sums, dtype=torch.float32), persistent=False)
         if skill == "bid":
             list(self.parameters())[-1].data[:CALL_SLOTS] = torch.as_tensor(CALL_PRIOR)
@@ -132,12 +114,8 @@ class Network(Perceptron):
     def forward(self, observation: Tensor) -> tuple[Tensor, None]:
         return self.outputs(observation[:, self.shape.inputs]) @ self.sums, None
 
-    def outputs(self, inputs: Tensor) -> Tensor:
-        return super().outputs(inputs) * self._scale
-
     def export(self) -> Layers:
         arrays = [parameter.detach().cpu().numpy().copy() for parameter in self.parameters()]
-        arrays[-2:] = (array * self._scale for array in arrays[-2:])
         if len(self.sums) > self.shape.outputs:  # a weights file has the sums folded in
             sums = self.sums[:, self.shape.slots].T.cpu().numpy()
             arrays[-2:] = sums @ arrays[-2], sums @ arrays[-1]
@@ -146,8 +124,6 @@ class Network(Perceptron):
     def adopt(self, layers: Layers) -> None:
         for parameter, values in zip(self.parameters(), itertools.chain(*layers), strict=True):
             parameter.data.zero_()[: len(values)] = torch.from_numpy(values)
-        for parameter in self.layers[-1].parameters():
-            parameter.data /= self._scale
 
 
 def joined(parts: list[Columns]) -> Columns:
@@ -179,7 +155,7 @@ class ArrayPolicy:
                 continue
             # In bfloat16 torch compiles a routine for each new shape, so there should be few.
             padded = np.resize(rows, len(rows) + -len(rows) % self._rounding)
-            inputs = on_device(observation.take(padded, axis=0), self._device)
+            inputs = torch.from_numpy(observation.take(padded, axis=0)).to(self._device)
             own_logits, own_values = self._policies[skill](inputs)
             logits[rows] = own_logits[: len(rows)].cpu().numpy()
             if own_values is not None:

@@ -238,8 +238,6 @@ def _check_stage(stage: Stage, rules: str, try_agent: Callable[[str, Rules], Non
         raise ValueError("hands that are put into contracts have no calls to learn from")
     if given.get("opponents") == ():
         raise ValueError(f'opponents must name at least one, such as "{SELF}"')
-    if "bidder_share" in given and ("bidder" not in given or stage.learn != "all"):
-        raise ValueError('bidder_share needs a bidder, such as "rules", and learn = "all"')
     if "magnet_rate" in given and "to_magnet" not in given:
         raise ValueError("magnet_rate has no effect until to_magnet is above 0")
     for file in given.get("records", ()):

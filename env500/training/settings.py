@@ -107,33 +107,20 @@ class LabelsStage(LeagueStage, frozen=True, kw_only=True):
     even_stakes: bool = False
 
 
-class WorthStage(LeagueStage, frozen=True, kw_only=True):
-    """For the methods that learn what moves are worth in the learner's own play."""
-
+class ImproveStage(LeagueStage, frozen=True, kw_only=True):
+    outcome_tables: bool = False
+    candidates: Annotated[int, Meta(ge=2, le=100)] = 4
+    play_candidates: Annotated[int, Meta(ge=0, le=100)] = 0
     even_stakes: bool = False
     temperature: tuple[_Points, _Points] = (20.0, 10.0)
-    play_temperature: tuple[_Points, _Points] = (3.0, 3.0)
+    play_share: Share = 1.0
+    ending_tricks: _Tricks = 0
     match_share: Share = 1.0
     margin_at_zero: bool = False
     rare_hands: _Names = ()
     rare_share: Annotated[float, Meta(ge=0, le=0.9)] = 0.1
     anchor: str = ""
     anchor_weight: Annotated[float, Meta(ge=0, le=1000)] = 20.0
-
-
-class ImproveStage(WorthStage, frozen=True, kw_only=True):
-    outcome_tables: bool = False
-    candidates: Annotated[int, Meta(ge=2, le=100)] = 4
-    play_candidates: Annotated[int, Meta(ge=0, le=100)] = 0
-    play_share: Share = 1.0
-    ending_tricks: _Tricks = 0
-
-
-class AdvantageStage(WorthStage, frozen=True, kw_only=True):
-    bidder: str = SELF
-    bidder_share: Share = 0.0
-    explore_share: tuple[Share, Share] = (0.1, 0.1)
-    gae_lambda: Share = 0.9
 
 
 class PPOStage(LeagueStage, frozen=True, kw_only=True):
@@ -151,7 +138,6 @@ class PPOStage(LeagueStage, frozen=True, kw_only=True):
 
 
 STAGES: dict[str, type[Stage]] = {
-    "advantage": AdvantageStage,
     "imitate": ImitateStage,
     "improve": ImproveStage,
     "labels": LabelsStage,
@@ -179,7 +165,6 @@ class Recipe(msgspec.Struct, frozen=True, kw_only=True):
     cards: str = ""
     bidding_layers: _Widths = (256, 256, 256)
     play_layers: _Widths = (384, 256, 256)
-    play_logit_scale: Annotated[float, Meta(ge=0.01, le=100)] = 1.0
     critic_layers: _Widths = (128, 128)
     pool: Annotated[int, Meta(ge=1, le=64)] = 4
     snapshot_every: Annotated[int, Meta(ge=1, le=10**9)] = 200

@@ -32,7 +32,7 @@ THEIRS |= {f"SB3VecEnv.{name}" for name in ("env_method", "get_attr", "set_attr"
 # Torch or Numba checks what these take, or only the trainer calls them.
 HOOKS = THEIRS | {"Muon", "bar", "count", "one_hot"}
 HOOKS |= {f"Iteration.{name}" for name in ("by_seat", "collector", "scheduled")}
-METHODS = ("Method", "Imitate", "Labels", "Improve", "Advantage")
+METHODS = ("Method", "Imitate", "Labels", "Improve")
 HOOKS |= {f"{kind}.{name}" for kind in METHODS for name in ("collect", "loss")}
 HOOKS |= {"PPO.loss"}
 # These take JAX's arrays, or are Pgx's. tests/jax has their refusals.

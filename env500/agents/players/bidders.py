@@ -269,7 +269,7 @@ class Conventions(_ForTenCards):
     Its probabilities are its use: training holds a bidder near them.
     """
 
-    built_in = is_thread_safe = True
+    built_in = True
     deals_per_task = 1024
     draws_moves = False
 
