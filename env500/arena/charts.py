@@ -12,7 +12,13 @@ from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
-from matplotlib.ticker import LogLocator, MaxNLocator, PercentFormatter, StrMethodFormatter
+from matplotlib.ticker import (
+    FixedLocator,
+    LogLocator,
+    MaxNLocator,
+    PercentFormatter,
+    StrMethodFormatter,
+)
 
 from env500.arena.inferences import TRUMPS, UNSAFE, Meaning, fact_text
 from env500.arena.profiles import Profile
@@ -25,6 +31,7 @@ from env500.render.charts import BLUE, GREY, ORANGE, label, new_figure
 from env500.render.text import SYMBOLS, spelt
 
 _MOST_WRITTEN = 8  # agents. With more, a cell has no room for its figures.
+_NARROW = 4.0  # inches
 
 
 def overview(outcome: ArenaOutcome) -> Figure:
@@ -204,6 +211,18 @@ def _fact_heading(fact: str) -> str:
     if fact in TRUMPS:
         return f"{SYMBOLS[fact]}\ntrumps"
     return "unsafe\ncards" if fact == UNSAFE else spelt(fact)
+
+
+def narrowed(figure: Figure) -> Figure:
+    """For a phone. Shrinking the whole would shrink its text."""
+    figure.set_figwidth(_NARROW)
+    for axes in figure.axes:
+        labels = [tick.get_text().replace("\n", " ") for tick in axes.get_xticklabels()]
+        if len(labels) > _MOST_WRITTEN:
+            axes.tick_params(axis="x", labelrotation=90)
+        if isinstance(axes.xaxis.get_major_locator(), FixedLocator):
+            axes.set_xticks(axes.get_xticks(), labels)
+    return figure
 
 
 def as_uri(figure: Figure) -> str:

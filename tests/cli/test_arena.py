@@ -23,7 +23,7 @@ PINNED = Path(__file__).parents[1] / "pinned" / "formats"
 @pytest.fixture(autouse=True)
 def _no_charts(monkeypatch):
     """They are slow to draw, and the report's own tests draw them."""
-    for name in ("as_uri", "overview", "contracts"):
+    for name in ("as_uri", "narrowed", "overview", "contracts"):
         monkeypatch.setattr(f"env500.arena.charts.{name}", lambda _: "")
 
 
