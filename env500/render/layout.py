@@ -39,9 +39,9 @@ _LONGEST_NAME = 14
 _WORDS = {"PASS": "pass", "MISERE": "misère", "OPEN_MISERE": "open"}
 
 
-def game_picture(game: Game, names: Names = None) -> Picture:
+def game_picture(game: Game, names: Names = None, bottom: int = 0) -> Picture:
     put_aside = game.deal.kitty if game.phase == "bid" else game.discards
-    return _table(game, game.hands, put_aside, game.seat, 0, names or game.names)
+    return _table(game, game.hands, put_aside, game.seat, bottom, names or game.names)
 
 
 def view_picture(view: View, bottom: int | None = None, names: Names = None) -> Picture:

@@ -3,8 +3,10 @@
 import html
 import json
 import os
+import re
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from env500.agents import Agent, load
 from env500.agents.asking import ask_probabilities
@@ -12,8 +14,8 @@ from env500.agents.loading import AgentLike
 from env500.game.game import Game, HandResult
 from env500.game.notation import ACTIONS
 from env500.game.view import Views
-from env500.render.drawing import SVG_OPENING, Shape, definitions, markup
-from env500.render.layout import game_picture, view_picture
+from env500.render.drawing import SVG_OPENING, Label, Shape, definitions, markup
+from env500.render.layout import Names, game_picture, view_picture
 from env500.render.text import result_text, spelt
 from env500.search import Verdict, review
 from env500.support.checks import as_path, shown
@@ -27,6 +29,23 @@ _SIGNATURE = (
 )
 _UNLIKELY = 0.005  # calls below this are left off the list
 _FRAME_HEIGHT = 640
+
+
+class Viewer(NamedTuple):
+    """A person who is shown one hand of their own match."""
+
+    seat: int
+    names: Sequence[str]
+    """What they call each seat."""
+    hand: int
+    """Its number in the match, from 0."""
+    notes: Mapping[int, tuple[str, bool]]
+    """By step: what the coach said of the move, and whether it found a fault."""
+
+    def reworded(self, text: str) -> str:
+        """With their names in place of the seats' numbers."""
+        unnumbered = re.sub(r"Seats (\d) and (\d)", r"seat \1, seat \2", text)
+        return re.sub(r"[Ss]eat (\d)", lambda found: self.names[int(found[1])], unnumbered)
 
 
 class Replay:
@@ -78,40 +97,55 @@ def replay(game: Game | HandResult, agent: AgentLike = "neural") -> Replay:
         hands.append(game)
     if len(hands) > MOST_HANDS:
         raise ValueError(f"a replay holds up to {MOST_HANDS} hands, not {len(hands):,}")
-    drawings = _Drawings(game.names if isinstance(game, Game) else None)
     with load(agent) as adviser:
         adviser.check_rules(game.rules)
-        described = [_hand(hand, adviser, drawings) for hand in hands]
+        return Replay(page_of(hands, adviser, game.names if isinstance(game, Game) else None))
+
+
+def page_of(
+    hands: Sequence[Game | HandResult], agent: Agent, names: Names, viewer: Viewer | None = None
+) -> str:
+    drawings = _Drawings(names, viewer)
+    described = [_hand(hand, agent, drawings) for hand in hands]
+    if viewer:  # without the points, which are in the engine's order
+        described[0]["title"] = viewer.reworded(described[0]["title"].partition(":")[0])
     content = {
-        "agent": adviser.name,
-        "seats": game.rules.players,
+        "agent": agent.name,
+        "seats": hands[0].rules.players,
         "hands": described,
         "parts": list(drawings.parts),
+        "viewer": viewer and viewer._asdict(),
     }
     # With "<" escaped, no name can close the script that holds it.
     data = json.dumps(content, separators=(",", ":")).replace("<", "\\u003c")
     table = f'{SVG_OPENING}{definitions(drawings.shapes)}<g id="drawn"></g></svg>'
-    return Replay(_TEMPLATE.read_text("utf-8").replace("@TABLE@", table).replace("@DATA@", data))
+    return _TEMPLATE.read_text("utf-8").replace("@TABLE@", table).replace("@DATA@", data)
 
 
 class _Drawings:
     """Most of the table stays as it is from move to move, so each part is stored once."""
 
-    def __init__(self, names: tuple[str, ...] | None) -> None:
-        self._names = names
+    def __init__(self, names: Names, viewer: Viewer | None) -> None:
+        self._names, self._viewer, self._bottom = names, viewer, viewer.seat if viewer else 0
         self.parts: dict[str, int] = {}
         self.shapes: set[Shape] = set()
 
     def of(self, game: Game) -> list[list[int]]:
         """The parts of the picture as each seat sees it, and then with all hands open."""
         seats = range(game.rules.players)
-        pictures = [view_picture(game.view(seat), 0, self._names) for seat in seats]
-        pictures.append(game_picture(game, self._names))
+        pictures = [view_picture(game.view(seat), self._bottom, self._names) for seat in seats]
+        pictures.append(game_picture(game, self._names, self._bottom))
+        if viewer := self._viewer:
+            pictures = [[_reworded(group, viewer) for group in picture] for picture in pictures]
         self.shapes.update(shape for picture in pictures for group in picture for shape in group)
         return [
             [self.parts.setdefault(markup(group), len(self.parts)) for group in picture]
             for picture in pictures
         ]
+
+
+def _reworded(shapes: list[Shape], viewer: Viewer) -> list[Shape]:
+    return [s._replace(text=viewer.reworded(s.text)) if isinstance(s, Label) else s for s in shapes]
 
 
 def _hand(hand: Game | HandResult, agent: Agent, drawings: _Drawings) -> dict[str, Any]:
@@ -151,4 +185,15 @@ def _move(
         "made": spelt(made),
         "options": options,
         "lost": verdict.lost if verdict else None,
+        "verdict": verdict and _in_words(position, verdict),
     }
+
+
+def _in_words(position: Game, verdict: Verdict) -> str:
+    if not verdict.lost:
+        return "Nothing does better."
+    if "MISERE" not in str(position.contract):
+        return f"It loses {verdict.lost} trick{'s' * (verdict.lost > 1)}."
+    if verdict.seat == position.bidder:
+        return "It lets the defence beat the misère."
+    return "It lets the misère make."

@@ -1,6 +1,9 @@
+from types import SimpleNamespace
+
 import pytest
 
 import env500
+from env500.render.replay import _in_words
 from env500.render.text import spelt
 from tests.helpers import play
 
@@ -102,3 +105,10 @@ def test_only_its_own_page_is_replaced_unless_forced(cli, tmp_path):
     assert cli(*command, "--force")[0] == cli(*command)[0] == 0
     assert "<svg" in page.read_text("utf-8")
     assert "would replace the record" in cli("replay", record, "--out", record, "--force")[2]
+
+
+@pytest.mark.parametrize("is_bidder", [True, False])
+def test_a_card_that_decides_a_misere_is_not_said_to_lose_a_trick(is_bidder):
+    position = SimpleNamespace(contract="MISERE", bidder=0)
+    words = _in_words(position, SimpleNamespace(lost=1, seat=0 if is_bidder else 1))
+    assert words == f"It lets the {'defence beat the misère' if is_bidder else 'misère make'}."
