@@ -52,7 +52,7 @@ def play(page: Page, port: int, with_hints: bool) -> list[Wait]:
     scene, waits, hints = page.ask("table"), [], []
     for _ in range(HINTED_HANDS if with_hints else HANDS):
         if scene["is_over"]:
-            scene = page.ask("new", turn=scene["turn"], **page.ask("choices")["chosen"])
+            scene = page.ask("new", turn=scene["turn"], chosen=page.ask("choices")["chosen"])
         elif scene["phase"] == "over":
             scene = page.ask("next", turn=scene["turn"])
         scene = page.until_own_turn(scene)

@@ -16,7 +16,8 @@ from env500.cli.options import ForceOption, TimeLimitOption
 from env500.support.checks import require_extra
 from env500.table.duplicate import Duplicate
 from env500.table.match import Match, name_of
-from env500.table.players import OFFERED, Roster, warm_up
+from env500.table.players import Roster, warm_up
+from env500.table.words import AGENTS
 
 
 def table(
@@ -47,7 +48,7 @@ def table(
 
     limit = checked_time_limit(time_limit)
     given = [partner, opponents, adviser, *(agent or ()), *([duplicate] if duplicate else [])]
-    with listen(port) as listener, contextlib.closing(Roster([*given, *OFFERED])) as roster:
+    with listen(port) as listener, contextlib.closing(Roster([*given, *AGENTS])) as roster:
         match = opening.open_match(context, roster)
         match.duplicate = _duplicate(match, roster, roster[duplicate] if duplicate else None)
         warm_up(match.game.rules, roster, match.agents)
@@ -67,7 +68,7 @@ def table(
                 options += ["--time-limit", time_limit]
             if served.rival:
                 options += ["--duplicate", roster.source_of(served.rival)]
-            offered = [source for source in dict.fromkeys(given) if source not in OFFERED]
+            offered = [source for source in dict.fromkeys(given) if source not in AGENTS]
             opening.leave(served.match, roster, "table", options, offered)
 
 

@@ -152,7 +152,7 @@ class Terminal:
 
     def _hint(self, view: View) -> None:
         """What each move does for the match, and then the adviser's own leaning."""
-        self._match.take_hint()
+        self._match.take_help()
         try:
             leaning = interruptible(coach.leanings, self._match.agents[self._seat], view)
             advice = interruptible(coach.hint, view, self._match.agents)

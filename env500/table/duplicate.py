@@ -11,7 +11,7 @@ import msgspec
 from env500.agents import Agent
 from env500.agents.seating import Seating, finish
 from env500.arena.regret import at_the_deal
-from env500.game.game import Game, hand_result
+from env500.game.game import Game, HandResult, hand_result
 from env500.game.view import clone
 from env500.support.files import check_version, read_bytes, write_file
 
@@ -19,12 +19,14 @@ VERSION = 1
 _LARGEST_FILE = 2**20
 
 
-class RivalsHand(msgspec.Struct):
+class RivalsHand(msgspec.Struct, omit_defaults=True):
     contract: str | None
     bidder: int | None
     made: bool
     difference: float
     """The person's margin less the rival's, in points."""
+    moves: str = ""
+    """All that were made at the rival's table. Release 0.2.0 did not keep them."""
 
 
 class Duplicate(msgspec.Struct, kw_only=True):
@@ -110,7 +112,17 @@ def play_again(
     gains = [ours - its for ours, its in zip(own.points, rivals.points, strict=True)]
     own_gain = gains.pop(seat % len(gains))
     difference = own_gain - statistics.fmean(gains)
-    return RivalsHand(rivals.contract, rivals.bidder, rivals.made, difference)
+    moves = " ".join(str(move.action) for move in rivals.history)
+    return RivalsHand(rivals.contract, rivals.bidder, rivals.made, difference, moves)
+
+
+def as_the_rival_played(own: HandResult, rivals: RivalsHand) -> HandResult:
+    game = Game(own.rules, 0, own.deal, own.scores_before, max_hands=1)
+    for action in rivals.moves.split():
+        game.play(action)
+    if not game.results:
+        raise ValueError("the duplicate scores do not hold the whole of the rival's play")
+    return game.results[0]
 
 
 def _digest(game: Game) -> str:

@@ -109,6 +109,11 @@ class Match:
         return bool(self._earlier)
 
     @property
+    def hand_to_undo(self) -> int:
+        """The number of the hand that an undo would go back into."""
+        return len(self._earlier[-1].results)
+
+    @property
     def seats(self) -> list[int]:
         """Clockwise from the person's."""
         return [*range(self.seat, self.game.players), *range(self.seat)]
@@ -121,7 +126,8 @@ class Match:
 
     def place(self, seat: int) -> str:
         """What the person calls a seat."""
-        return _PLACES[self.game.players][self.seats.index(seat)]
+        players = len(self.agents)
+        return _PLACES[players][(seat - self.seat) % players]
 
     def outcome(self, hand: HandResult | RivalsHand) -> str:
         if hand.contract is None or hand.bidder is None:
@@ -154,7 +160,8 @@ class Match:
         if self.duplicate:
             self.duplicate.leave_out(range(len(self.game.results), hands_seen))
 
-    def take_hint(self) -> None:
+    def take_help(self) -> None:
+        """A hint or a stand-in's move, with which the hand is no fair test."""
         if self.duplicate:
             self.duplicate.leave_out([len(self.game.results)])
 

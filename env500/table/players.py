@@ -24,26 +24,6 @@ from env500.table.match import name_of
 Result = TypeVar("Result")
 Job = Callable[[Sequence[Agent]], Result]
 
-OFFERED = (
-    "natural",
-    "neural",
-    "champion",
-    "rules",
-    "cautious",
-    "aggressive",
-    "signals",
-    "point_count",
-    "losing_tricks",
-    "always_pass",
-    "simulate",
-    "search",
-    "neural-2",
-    "neural-1",
-    "random",
-)
-"""What the page offers besides the agents that the command names."""
-
-
 _PULSE, _LONGEST_WAIT = 0.25, 10**6  # seconds
 
 

@@ -11,10 +11,10 @@ import msgspec
 import uvicorn
 from starlette.applications import Starlette
 from starlette.requests import ClientDisconnect, Request
-from starlette.responses import HTMLResponse, Response
+from starlette.responses import HTMLResponse, PlainTextResponse, Response
 from starlette.routing import Route
 
-from env500.table.scene import Json
+from env500.table.scores import Json
 from env500.table.table import (
     BrowserTable,
     DecisionRequest,
@@ -22,6 +22,7 @@ from env500.table.table import (
     MoveRequest,
     NewMatchRequest,
     Refused,
+    StepRequest,
     TurnRequest,
 )
 
@@ -43,7 +44,7 @@ _HEADERS = {
     "x-content-type-options": "nosniff",
     "cache-control": "no-store",
 }
-_FOR_A_REPLAY = {"content-security-policy": "sandbox allow-scripts; frame-ancestors 'none'"}
+_FOR_A_REPLAY = {"content-security-policy": "sandbox allow-scripts; frame-ancestors 'self'"}
 
 
 def listen(port: int) -> socket.socket:
@@ -86,14 +87,18 @@ def application(table: BrowserTable, port: int) -> Starlette:
         return _json(table.choices())
 
     async def replay(request: Request) -> Response:
-        return HTMLResponse(await table.replay(request.path_params["hand"]), headers=_FOR_A_REPLAY)
+        try:
+            page = await table.replay(request.path_params["hand"], "rival" in request.query_params)
+        except Refused as refusal:  # a person may be looking at this address
+            return PlainTextResponse(str(refusal), refusal.status)
+        return HTMLResponse(page, headers=_FOR_A_REPLAY)
 
     gets = {f"/{path.name}": _file(path) for path in _STATIC.iterdir() if path.suffix in _TYPES}
     gets["/"] = gets["/index.html"]
     gets |= {"/api/table": scene, "/api/choices": choices, "/replay/{hand:int}": replay}
     posts = {
         "/api/move": _post(table.move, MoveRequest),
-        "/api/step": _post(table.step, TurnRequest),
+        "/api/step": _post(table.step, StepRequest),
         "/api/next": _post(table.next_hand, TurnRequest),
         "/api/undo": _post(table.undo, TurnRequest),
         "/api/hint": _post(table.hint, TurnRequest),

@@ -5,10 +5,9 @@ The match changes only on the event loop, and all thinking is done off it.
 
 import asyncio
 import contextlib
-import dataclasses
 import sys
 import time
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from functools import partial
 from typing import Annotated, Any, TypeVar
 
@@ -17,28 +16,23 @@ from msgspec import Meta, Struct
 from env500.agents import Agent, AgentError
 from env500.game.game import Game
 from env500.game.notation import IllegalActionError, NotationError, read_action
-from env500.game.rules import PRESETS, Rules, rules_text
+from env500.render.replay import Viewer
 from env500.render.text import escaped
 from env500.support.stopping import Background, TooSlow
 from env500.table import coach
-from env500.table.duplicate import Duplicate, play_again
-from env500.table.match import Match, agents_move, moves_due, name_of
+from env500.table.duplicate import as_the_rival_played, play_again
+from env500.table.match import Match, agents_move, moves_due
 from env500.table.players import Job, Roster, Worker
-from env500.table.scene import Json, in_words, scene
+from env500.table.scene import scene
+from env500.table.scores import Json
+from env500.table.setup import Chosen, Place, Setup
+from env500.table.words import in_words
 
 Result = TypeVar("Result")
 _MOST_COACHING = 3  # jobs at once
 _COACHING_TIME = 120.0  # seconds, besides the time limit of one move
-# No preset has these, so the page offers them with each.
-_HOUSE_RULES = {
-    "inkles": "Sixes are only inkles",
-    "winner_may_raise": "The auction's winner may raise",
-    "strict_joker": "Strict joker",
-}
-
-
-# The page names agents and rules only by their places in the table's lists.
-_Place = Annotated[int, Meta(ge=0, lt=10**6)]
+STAND_IN = "natural"
+_MOST_KEPT = 300  # of the coach's answers
 
 
 class TurnRequest(Struct, forbid_unknown_fields=True):
@@ -50,22 +44,21 @@ class MoveRequest(TurnRequest):
     actions: Annotated[list[Annotated[str, Meta(max_length=20)]], Meta(min_length=1, max_length=3)]
 
 
+class StepRequest(TurnRequest):
+    stand_in: bool = False
+
+
 class NewMatchRequest(TurnRequest):
-    rules: _Place
-    seat: _Place
-    agents: Annotated[list[_Place], Meta(max_length=3)]
-    """Clockwise from the person's left."""
-    rival: _Place | None = None
-    house_rules: Annotated[tuple[_Place, ...], Meta(max_length=len(_HOUSE_RULES))] = ()
+    chosen: Chosen
 
 
 class HandRequest(Struct, forbid_unknown_fields=True):
-    hand: _Place
+    hand: Place
 
 
 class DecisionRequest(HandRequest):
-    seat: _Place
-    decision: _Place
+    seat: Place
+    decision: Place
 
 
 class Refused(Exception):
@@ -80,39 +73,23 @@ class BrowserTable:
     def __init__(self, match: Match, roster: Roster, time_limit: float | None) -> None:
         self.match = match
         self.turn = time.time_ns() // 1000  # so that no page of an earlier server is up to date
-        self._roster, self._adviser = roster, match.agents[match.seat]
+        self._roster, self._setup = roster, Setup(match, roster)
         self._time_limit, self._coaching_time = time_limit, _COACHING_TIME + (time_limit or 0)
         self._move_worker = Worker(roster, time_limit)
         self._coach_worker = Worker(roster, self._coaching_time)
-        full_size = (rules for rules in PRESETS.values() if not rules.is_small)
-        self._rule_sets = list(dict.fromkeys([*full_size, _with_only(match.game.rules, ())]))
-        self._shows_result = match.game.phase == "over"
+        is_between_hands = bool(match.game.results) and not match.game.history
+        self._shows_result = match.game.phase == "over" or is_between_hands
+        self._answers: dict[Hashable, asyncio.Task[Any]] = {}
         self._unsaved: str | None = None
         self._thinking, self._comparing = asyncio.Lock(), asyncio.Lock()
         self._coaching = asyncio.Semaphore(_MOST_COACHING)
 
     def scene(self) -> Json:
         about = {"turn": self.turn, "file": self.match.path.name, "unsaved": self._unsaved}
-        return scene(self.match, self._shows_result) | about
+        return scene(self.match, self._shows_result) | about | {"hint": self._known(self.turn)}
 
     def choices(self) -> Json:
-        """What a new match may be given, what this one has, and its rules."""
-        match, agents, rules = self.match, self._roster.agents, self.match.game.rules
-        rival = self.rival
-        return {
-            "agents": [name_of(agent) for agent in agents],
-            "rules": [{"name": rules_text(r), "players": r.players} for r in self._rule_sets],
-            "house_rules": list(_HOUSE_RULES.values()),
-            "chosen": {
-                "rules": self._rule_sets.index(_with_only(rules, ())),
-                "house_rules": [n for n, name in enumerate(_HOUSE_RULES) if getattr(rules, name)],
-                "seat": match.seat,
-                "agents": [agents.index(match.agents[seat]) for seat in match.seats[1:]],
-                "rival": None if rival is None else agents.index(rival),
-            },
-            "adviser": agents.index(self._adviser),
-            "options": rules.as_stored(),
-        }
+        return self._setup.choices(self.match)
 
     async def move(self, request: MoveRequest) -> Json:
         self._require_own_turn(request)
@@ -125,7 +102,7 @@ class BrowserTable:
             raise Refused(in_words(f"{error}."), 422) from None
         return self.scene()
 
-    async def step(self, request: TurnRequest) -> Json:
+    async def step(self, request: StepRequest) -> Json:
         """One move by an agent, so that the page sets the pace."""
         async with self._thinking:
             self._require_current(request)
@@ -133,9 +110,13 @@ class BrowserTable:
             if self._shows_result or not match.awaits_agent:
                 raise Refused("No agent has a move to make.")
             who = match.place(match.game.view().seat)
-            job = partial(agents_move, match.game, self._time_limit)
-            action = await _think(self._move_worker, job, match.agents, who)
+            job, agents = partial(agents_move, match.game, self._time_limit), match.agents
+            if request.stand_in:
+                agents = [self._roster[STAND_IN]] * len(agents)
+            action = await _think(self._move_worker, job, agents, who)
             self._require_current(request)
+            if request.stand_in:
+                match.take_help()
             self._play([action])
         return self.scene()
 
@@ -163,65 +144,60 @@ class BrowserTable:
         if self._unsaved:
             raise Refused(f"A new match would lose this one. {self._unsaved}")
         try:
-            match = self._match_for(request)
+            match = self._setup.match_after(self.match, request.chosen)
             match.keep()
         except (OSError, ValueError) as error:
             raise Refused(f"No new match was begun: {error}.", 422) from None
         self._thinking = asyncio.Lock()  # an agent of the last match may still hold the old one
-        self.match = match
+        self.match, self._answers = match, {}
         self._changed(shows_result=False)
         return self.scene()
 
-    def _match_for(self, request: NewMatchRequest) -> Match:
-        old, rules = self.match, _chosen("set of rules", self._rule_sets, request.rules)
-        added = [_chosen("house rule", list(_HOUSE_RULES), place) for place in request.house_rules]
-        rules = _with_only(rules, added)
-        seat = _chosen("seat", range(rules.players), request.seat)
-        if len(request.agents) != rules.players - 1:
-            raise Refused(f"These rules need {rules.players - 1} agents.", 422)
-
-        def able(agent: Agent) -> Agent:
-            agent.check_rules(rules)
-            return agent
-
-        others = (_chosen("agent", self._roster.agents, place) for place in request.agents)
-        clockwise = [able(agent) for agent in (self._adviser, *others)]
-        agents = clockwise[-seat:] + clockwise[:-seat]
-        game = Game(rules)
-        if request.rival is None:
-            return Match(game, seat, agents)
-        rival = able(_chosen("agent", self._roster.agents, request.rival))
-        duplicate = Duplicate.begin(game, seat, name_of(rival))
-        is_same_table = (rules, seat, agents) == (old.game.rules, old.seat, list(old.agents))
-        if old.duplicate and is_same_table and rival is self.rival:
-            duplicate.carried = old.duplicate.differences
-        return Match(game, seat, agents, duplicate)
-
     async def hint(self, request: TurnRequest) -> Json:
         self._require_own_turn(request)
-        self.match.take_hint()
+        self.match.take_help()
         self.save()
-        return await self._coach(partial(coach.hint_report, self.match.game.view()))
+        await self._once(self.turn, partial(coach.hint_report, self.match.game.view()))
+        return self.scene()
 
     async def review(self, request: HandRequest) -> Json:
         self._finished(request.hand)
         return coach.open_hands(self.match, request.hand)
 
     async def verdict(self, request: DecisionRequest) -> Json:
-        decisions = coach.decisions(self._finished(request.hand), request.seat)
-        decision = _chosen("decision", decisions, request.decision)
-        return await self._coach(partial(coach.verdict_report, decision))
+        hand = self._finished(request.hand)
+        decisions = coach.decisions(hand, request.seat)
+        if request.decision >= len(decisions):
+            raise Refused("There is no such decision.", 422)
+        decision = decisions[request.decision]
+        return await self._once(
+            (_key(hand), decision.step), partial(coach.verdict_report, decision)
+        )
 
-    async def replay(self, number: int) -> str:
-        self._finished(number)
-        return await self._coach(partial(coach.replay_page, self.match.game.results[number]))
+    async def replay(self, number: int, of_rival: bool) -> str:
+        """The person's own has any verdicts that the review has reached."""
+        match, hand = self.match, self._finished(number)
+        result, names = match.game.results[number], [*map(match.place, range(hand.players))]
+        verdicts = {step: self._known((_key(hand), step)) for step in range(len(hand.history))}
+        notes = {step: coach.note_on(verdict) for step, verdict in verdicts.items() if verdict}
+        agents = match.agents
+        if of_rival:
+            if not (match.duplicate and self.rival and number in match.duplicate.hands):
+                raise Refused("The rival has not played that hand.", 404)
+            try:
+                result = as_the_rival_played(result, match.duplicate.hands[number])
+            except ValueError as error:
+                raise Refused(f"There is no replay: {error}.", 404) from None
+            names[match.seat], notes, agents = "Rival", {}, _with_rival(match, self.rival)
+        job = partial(coach.replay_page, result, Viewer(match.seat, names, number, notes))
+        return await self._once((_key(hand), of_rival, *notes, "replay"), job, agents)
 
     async def compare(self) -> Json:
         """Let the rival play the finished hands that it has not."""
         async with self._comparing:
             match, rival, failure = self.match, self.rival, None
             if (duplicate := match.duplicate) and rival:
-                agents = [*match.agents[: match.seat], rival, *match.agents[match.seat + 1 :]]
+                agents = _with_rival(match, rival)
                 hands = {n: match.finished_hand(n) for n in duplicate.waiting(match.game)}
                 for number, hand in hands.items():
                     job = partial(play_again, hand, match.seat, self._time_limit)
@@ -248,8 +224,7 @@ class BrowserTable:
 
     @property
     def rival(self) -> Agent | None:
-        duplicate = self.match.duplicate
-        return self._roster.recorded_as(duplicate.rival) if duplicate else None
+        return self._setup.rival(self.match)
 
     def _play(self, actions: list[int]) -> None:
         self._changed(shows_result=self.match.play(actions).phase == "over")
@@ -273,21 +248,36 @@ class BrowserTable:
             raise Refused("That hand is not over.", 404)
         return self.match.finished_hand(number)
 
+    async def _once(
+        self, key: Hashable, job: Job[Result], agents: Sequence[Agent] | None = None
+    ) -> Result:
+        """The coach's answer, which is kept for a reload or another page unless it failed."""
+        task = self._answers.get(key)
+        if task is None or (task.done() and self._known(key) is None):
+            task = self._answers[key] = asyncio.create_task(self._coach(job, agents))
+            if len(self._answers) > _MOST_KEPT:
+                del self._answers[next(iter(self._answers))]
+        answer: Result = await task
+        return answer
+
+    def _known(self, key: Hashable) -> Any:
+        task = self._answers.get(key)
+        has_answer = task and task.done() and not task.cancelled() and not task.exception()
+        return task.result() if task and has_answer else None
+
     async def _coach(self, job: Job[Result], agents: Sequence[Agent] | None = None) -> Result:
         timed = partial(_in_time, job, self._coaching_time)
         async with self._coaching:
             return await _think(self._coach_worker, timed, agents or self.match.agents, "The coach")
 
 
-def _chosen(what: str, choices: Sequence[Result], place: int) -> Result:
-    if place >= len(choices):
-        raise Refused(f"There is no such {what}.", 422)
-    return choices[place]
+def _key(hand: Game) -> bytes:
+    """Not its number, since an undo lets a hand be played again."""
+    return hand.states.tobytes()
 
 
-def _with_only(rules: Rules, house_rules: Sequence[str]) -> Rules:
-    options: dict[str, Any] = {name: name in house_rules for name in _HOUSE_RULES}
-    return dataclasses.replace(rules, **options)
+def _with_rival(match: Match, rival: Agent) -> list[Agent]:
+    return [*match.agents[: match.seat], rival, *match.agents[match.seat + 1 :]]
 
 
 def _in_time(job: Job[Result], seconds: float, agents: Sequence[Agent]) -> Result:

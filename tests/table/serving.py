@@ -11,8 +11,9 @@ from env500.agents import load
 from env500.table import server
 from env500.table.duplicate import Duplicate
 from env500.table.match import Match
-from env500.table.players import OFFERED, Roster
+from env500.table.players import Roster
 from env500.table.table import BrowserTable
+from env500.table.words import AGENTS
 
 
 class Client:
@@ -56,7 +57,7 @@ class Client:
 
 @contextlib.contextmanager
 def serving(game, others="rules", seat=0, rival=None, time_limit=30.0):
-    roster = Roster([others, *OFFERED])
+    roster = Roster([others, *AGENTS])
     agents = [roster[others]] * game.rules.players
     agents[seat] = roster["rules"]
     match = Match(game, seat, agents, rival and Duplicate.begin(game, seat, rival))

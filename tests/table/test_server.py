@@ -9,6 +9,7 @@ import pytest
 
 from env500 import ACTIONS, Deal, Game, agents, arena, records, search
 from env500.agents.base import CompiledAgent
+from env500.render.text import spelt
 from env500.table import coach
 from env500.table.duplicate import Duplicate, play_again
 from tests.table.serving import Client, full_disk, with_calls
@@ -39,14 +40,13 @@ BAD_REQUESTS = [
     ("step", {}, 409, "No agent has a move"),
     ("next", {}, 409, "no new hand"),
     ("undo", {}, 409, "nothing to undo"),
-    ("new", {"rules": 0, "seat": 0, "agents": ["cmd:true"] * 3}, 400, "malformed"),
-    ("new", {"rules": 0, "seat": 0, "agents": [0, 0, 99]}, 422, "no such agent"),
-    ("new", {"rules": 0, "seat": 0, "agents": [0, 0, -1]}, 400, "malformed"),
-    ("new", {"rules": 0, "seat": 0, "agents": [0, 0]}, 422, "need 3 agents"),
-    ("new", {"rules": 3, "seat": 3, "agents": [0, 0]}, 422, "no such seat"),
-    ("new", {"rules": 3, "seat": 0, "agents": [0, 13]}, 422, "neural-1"),
-    ("new", {"rules": 0, "seat": 0, "agents": [0] * 3, "house_rules": [3]}, 422, "no such house"),
-    ("new", {"rules": 0, "seat": 0, "agents": [0] * 3, "file": "x"}, 400, "unknown field"),
+    ("new", {"chosen": {"rules": 0, "agents": ["cmd:true"] * 3}}, 400, "malformed"),
+    ("new", {"chosen": {"rules": 0, "agents": [0, 0, 99]}}, 422, "no such agent"),
+    ("new", {"chosen": {"rules": 0, "agents": [0, 0, -1]}}, 400, "malformed"),
+    ("new", {"chosen": {"rules": 0, "agents": [0, 0]}}, 422, "need 3 agents"),
+    ("new", {"chosen": {"rules": 3, "agents": [0, 13]}}, 422, "neural-1"),
+    ("new", {"chosen": {"rules": 0, "agents": [0] * 3, "house_rules": [3]}}, 422, "no such house"),
+    ("new", {"chosen": {"rules": 0, "agents": [0] * 3, "file": "x"}}, 400, "unknown field"),
 ]
 
 
@@ -71,7 +71,7 @@ def test_a_new_match_adds_house_rules_to_any_preset(serve):
     table = serve(first_to_call("basic, inkles=yes"))
     chosen = table.send("/api/choices")[1]["chosen"]
     assert (chosen["rules"], chosen["house_rules"]) == (1, [0])
-    assert table.act("new", rules=2, seat=0, agents=[0] * 3, house_rules=[1, 2])[0] == 200
+    assert table.act("new", chosen={"rules": 2, "agents": [0] * 3, "house_rules": [1, 2]})[0] == 200
     wanted = Game("club, winner_may_raise=yes, strict_joker=yes").rules
     assert table.served.match.game.rules == wanted
 
@@ -80,11 +80,11 @@ def test_the_winner_is_offered_a_raise_and_can_undo_a_throw_in(serve):
     game = first_to_call("inkles=yes, winner_may_raise=yes")
     table = serve(with_calls(game, "6H PASS PASS PASS"))
     offer = "You have won the auction with 6♥. Raise it, or pass to throw the hand in."
-    assert (table.scene["winners_choice"], len(table.scene["hand"])) == (offer, 10)
+    assert (table.scene["prompt"], len(table.scene["hand"])) == (offer, 10)
     scene = table.act("move", actions=["PASS"])[1]
     assert scene["sheet"][0]["outcome"] == "Thrown in, as 6♥ is only an inkle"
-    assert (scene["contract"], scene["winners_choice"]) == (None, None)
-    assert table.act("undo")[1]["winners_choice"] == offer
+    assert (scene["contract"], scene["prompt"]) == (None, "")
+    assert table.act("undo")[1]["prompt"] == offer
     assert len(table.act("move", actions=["7H"])[1]["hand"]) == 13
 
 
@@ -189,7 +189,7 @@ def test_every_move_is_saved_and_the_trainer_can_read_them(serve):
     table.act("move", actions=["6S"])
     table.act("step")
     assert len(records.load("match-1.txt").history) == 2
-    while not table.play_hand()["winner"]:
+    while not table.play_hand()["is_over"]:
         assert table.act("next")[0] == 200
     saved = records.load("match-1.txt")
     assert (saved.results, saved.names[0]) == (table.served.match.game.results, "you")
@@ -199,9 +199,9 @@ def test_every_move_is_saved_and_the_trainer_can_read_them(serve):
 
 def test_a_new_match_keeps_the_old_one(serve):
     table, kept = serve(first_to_call()), Path("match-1.txt").read_text()
-    assert table.act("new", rules=3, seat=2, agents=[0, 1])[1]["file"] == "match-2.txt"
+    assert table.act("new", chosen={"rules": 3, "agents": [0, 1]})[1]["file"] == "match-2.txt"
     assert Path("match-1.txt").read_text() == kept
-    assert records.load("match-2.txt").names == ("rules", "natural", "you")
+    assert records.load("match-2.txt").names == ("you", "rules", "natural")
 
 
 def test_a_full_disk_is_reported_and_the_next_move_mends_it(serve, monkeypatch):
@@ -209,7 +209,7 @@ def test_a_full_disk_is_reported_and_the_next_move_mends_it(serve, monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr("os.fsync", full_disk)
         assert "No space left" in table.act("move", actions=["6S"])[1]["unsaved"]
-        assert table.act("new", rules=0, seat=0, agents=[0, 0, 0])[0] == 409
+        assert table.act("new", chosen={"rules": 0, "agents": [0, 0, 0]})[0] == 409
     assert records.load("match-1.txt").history == ()
     assert table.act("step")[1]["unsaved"] is None
     assert len(records.load("match-1.txt").history) == 2
@@ -327,8 +327,8 @@ def test_hands_with_help_are_left_out_and_stay_so(serve):
     saved = Duplicate.beside(Path("match-1.txt"), records.load("match-1.txt"), 0)
     assert saved == table.served.match.duplicate
     chosen = table.send("/api/choices")[1]["chosen"]
-    assert table.act("new", **chosen)[1]["duplicate"]["hands"] == 2
-    assert table.act("new", **chosen | {"seat": 1})[1]["duplicate"]["hands"] == 0
+    assert table.act("new", chosen=chosen)[1]["duplicate"]["hands"] == 2
+    assert table.act("new", chosen=chosen | {"rules": 0})[1]["duplicate"]["hands"] == 0
 
 
 @pytest.mark.parametrize(
@@ -346,7 +346,10 @@ def test_a_file_in_the_duplicate_scores_place_is_never_replaced(serve, content, 
 def test_a_new_match_waits_for_the_rivals_last_hand(serve):
     table = serve(first_to_call(), rival="cautious")
     table.play_hand()
-    assert table.act("new", **table.send("/api/choices")[1]["chosen"])[1]["duplicate"]["hands"] == 1
+    assert (
+        table.act("new", chosen=table.send("/api/choices")[1]["chosen"])[1]["duplicate"]["hands"]
+        == 1
+    )
 
 
 def test_a_deal_that_the_rival_fails_on_does_not_hold_up_the_next(serve, monkeypatch):
@@ -387,6 +390,6 @@ def test_the_review_faults_a_wild_bid_and_judges_any_discard(serve):
     call, discard = (
         table.send("/api/verdict", {"hand": 0, "seat": 0, "decision": n})[1] for n in range(2)
     )
-    assert (call["grade"], call["made"]["moves"]) == ("worse", ["10NT"])
-    assert sorted(discard["made"]["moves"]) == sorted(hand[:3])
+    assert (call["grade"], call["made"]) == ("blunder", "10NT")
+    assert sorted(discard["made"].split()) == sorted(map(spelt, hand[:3]))
     assert "Shuffle" not in json.dumps(review) + table.send("/replay/0")[1]

@@ -1,13 +1,18 @@
 // Talking to the server. A refusal becomes an error with the server's reason and status.
 
-const GONE = "The server does not answer. The match is saved: start it again with --resume.";
+export const GONE = 0;
 
-export async function ask(name, body) {
-  const options = body && { method: "POST", body: JSON.stringify(body) };
-  const response = await fetch(`api/${name}`, options).catch(() => {
-    throw new Error(GONE);
+async function fetched(path, options) {
+  const response = await fetch(path, options).catch(() => {
+    throw Object.assign(new Error("The server does not answer."), { status: GONE });
   });
-  const answer = await response.json().catch(() => ({ error: "The server failed." }));
-  if (!response.ok) throw Object.assign(new Error(answer.error), { status: response.status });
-  return answer;
+  if (response.ok) return response;
+  const isJson = response.headers.get("content-type") === "application/json";
+  const reason = isJson ? (await response.json()).error : await response.text();
+  throw Object.assign(new Error(reason), { status: response.status });
 }
+
+export const ask = async (name, body) =>
+  (await fetched(`api/${name}`, body && { method: "POST", body: JSON.stringify(body) })).json();
+
+export const prepare = async path => (await fetched(path)).text();

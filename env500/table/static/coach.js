@@ -1,96 +1,125 @@
-// Hints, and the review of a finished hand.
+// The coach's figures, the review of a finished hand, and its replay.
 
-import { ask } from "./api.js";
+import { ask, prepare } from "./api.js";
 import { face } from "./cards.js";
-import { $, el, fill, percent, signed, suited, table } from "./dom.js";
+import { $, button, el, fill, note, percent, row, signed, suited, table } from "./dom.js";
 
-const LOOSE = "Some of the others' moves are unusual, so the deals fit them only loosely.";
-const LEGEND = "Makes is the contract's chance, and Wins is your side's chance in the match. " +
-  "Behind is how far that trails the best, with a 95% interval.";
+export const FIRST_TIME = "The first time, the coach has to compile its search, which can take a minute.";
+const LOOSE = "Some of the others' moves are unusual, so the imagined deals fit them only loosely.";
+const LEGEND = "Each move is tried on deals that fit what the seat can see. Points is how many more its side " +
+  "scores on this hand than the other side, on average. Makes is the chance that the contract is made, or " +
+  "for a bid, that the bid is. Wins is the side's chance of winning the match. Each ± is a 95% interval.";
 
-const behind = choice => `${(100 * choice.behind).toFixed(1)} ± ${percent(choice.behind_reach, 1)}`;
+function standing(choice, place) {
+  if (!place) return "advised";
+  if (choice.is_close) return "as good";
+  return `wins ${(100 * choice.behind).toFixed(1)} ± ${(100 * choice.behind_reach).toFixed(1)} fewer in 100 matches`;
+}
 
-function choices({ choices, leanings }) {
-  const rows = choices.map((choice, place) => [
+function figures({ choices, leanings, is_loose }) {
+  const rows = choices.map((choice, place) => row([
     el("b", {}, suited(choice.label)),
     [signed(choice.points), el("small", {}, ` ±${Math.round(choice.ci95[1] - choice.points)}`)],
-    percent(choice.make_chance),
-    percent(choice.win_chance),
-    place ? behind(choice) : "",
-  ]);
+    choice.make_chance === null ? "–" : percent(choice.make_chance),
+    percent(choice.win_chance, 1),
+    el("small", {}, standing(choice, place)),
+  ]));
   return [
-    table(["Move", "Points", "Makes", "Wins", "Behind"], rows),
-    el("p", { class: "note" }, `${leanings.agent} favours `, suited(leanings.moves), "."),
+    table(["Move", "Points", "Makes", "Wins", "Verdict"], rows),
+    note(`Without searching, ${leanings.agent} favours `, suited(leanings.moves), ". ", is_loose && LOOSE),
+    note(LEGEND),
   ];
 }
 
-export function drawAdvice(advice) {
-  $("advice").hidden = !advice;
-  if (!advice) return;
-  fill($("advice"), el("h2", {}, "Hint"), el("p", {}, suited(advice.verdict)), advice.choices && [
-    choices(advice),
-    [advice.is_loose && LOOSE, LEGEND].map(text => text && el("p", { class: "note" }, text)),
-  ]);
+const advised = advice => el("p", {}, el("b", {}, suited(`${advice.instruction}. `)), suited(advice.reason));
+
+function open(id, title, ...content) {
+  const close = button("Close", () => $(id).close());
+  fill($(id), el("header", {}, el("h2", {}, title), close), content);
+  if (!$(id).open) $(id).showModal();
 }
 
-// Each of these stands for one showing, so that a late answer to an earlier one is dropped.
-let opening = null;
-let judging = null;
+export const showFigures = hint => open("figures", "Hint", advised(hint), figures(hint));
 
-export function closeReview() {
-  opening = judging = null;
-  $("review").hidden = true;
+// `whose` is "?rival" for the rival's play.
+export async function showReplay(hand, whose = "", step = "") {
+  const path = `replay/${hand}${whose}`;
+  const place = el("div", { class: "frame", role: "status" }, note("Solving the hand for the replay. ", FIRST_TIME));
+  open("replay", `Hand ${hand + 1}${whose && ", as the rival played it"}`, place);
+  try {
+    await prepare(path);
+    fill(place, el("iframe", { src: `${path}#${step}`, title: "The replay", load: event => event.target.focus() }));
+  } catch (error) {
+    fill(place, el("p", {}, error.message, " ", button("Try again", () => showReplay(hand, whose, step))));
+  }
 }
 
-export async function openReview(hand) {
-  const token = (opening = {});
+export async function showReview(hand) {
   const { seats, kitty, discards } = await ask("review", { hand });
-  if (opening !== token) return;
-  const row = (name, cards) => cards.length > 0 &&
-    el("div", { class: "row" }, el("b", {}, name), el("div", { class: "cards" }, cards.map(face)));
+  const held = (name, cards) => cards.length > 0 &&
+    el("div", { class: "held" }, el("b", {}, name), el("div", { class: "cards" }, cards.map(face)));
   const list = el("div", { id: "decisions" });
-  const whose = el("select", {
-    id: "whose",
-    change: () => judge(list, hand, seats[whose.selectedIndex]),
-  }, seats.map(seat => el("option", {}, seat.place)));
-  fill($("review"),
+  const whose = el("select", { id: "whose", change: () => judge(list, hand, seats[whose.selectedIndex]) },
+    seats.map(seat => el("option", {}, seat.place)));
+  open("review", `Hand ${hand + 1} in review`, el("div", { class: "columns" },
+    el("div", {}, el("label", {}, "Decisions by ", whose), list),
     el("div", {},
-      el("h2", {}, `Hand ${hand + 1}, as dealt`),
-      seats.map(seat => row(seat.place, seat.cards)), row("Kitty", kitty), row("Discards", discards),
-      el("p", {}, el("a", { id: "replay", href: `replay/${hand}`, target: "_blank" },
-        "Step through the replay"), ", with the solver's verdicts.")),
-    el("div", {},
-      el("h2", {}, el("label", {}, "Decisions by ", whose)),
-      el("p", { class: "note" }, "Each is judged by the chance of winning the match, on deals that " +
-        "fit what that seat could see at the time. Open one for the other choices."),
-      list));
-  $("review").hidden = false;
+      el("h3", {}, "As dealt"),
+      seats.map(seat => held(seat.place, seat.cards)), held("Kitty", kitty), held("Discards", discards),
+      button("Replay the hand", () => showReplay(hand), { id: "show-replay" }))));
   judge(list, hand, seats[0]);
 }
 
+function summary(items) {
+  const count = grade => items.filter(item => item.verdict?.grade === grade).length;
+  const waiting = items.filter(item => !item.verdict && !item.hasFailed).length;
+  if (waiting) return `Judging decision ${items.length - waiting + 1} of ${items.length}. ${FIRST_TIME}`;
+  const faults = ["blunder", "mistake", "slip"].filter(count).map(g => `${count(g)} ${g}${count(g) > 1 ? "s" : ""}`);
+  const failed = items.filter(item => item.hasFailed).length;
+  const all = [...faults, `${count("sound")} sound`, failed && `${failed} not judged`].filter(Boolean).join(", ");
+  return items.length ? `${all}. Each is judged only by what that seat could see.` : "There was no choice to make.";
+}
+
+// The verdicts come one by one. Faults rise to the top, costliest first, and that one is open.
 async function judge(list, hand, { seat, decisions }) {
-  const token = (judging = {});
-  const items = decisions.map(decision => {
-    const grade = el("span", { class: "grade" }, "…");
-    const after = decision.after && `, after ${decision.after}`;
-    const details = el("details", {},
-      el("summary", {}, `${decision.when}: `, el("b", {}, suited(decision.made)), grade),
-      el("p", { class: "note" }, suited(`Holding ${decision.holding}${after}.`)));
-    return { details, grade };
-  });
-  fill(list, items.length ? items.map(item => item.details) : "There was no choice to make.");
-  for (const [decision, { details, grade }] of items.entries()) {
-    const verdict = await ask("verdict", { hand, seat, decision }).catch(error => error);
-    if (judging !== token) return;
-    if (verdict instanceof Error) return fill(grade, verdict.message);
-    const best = verdict.choices[0].label;
-    const words = {
-      best: "✓ best",
-      close: "✓ as good as any",
-      worse: `✗ ${best} gains ${behind(verdict.made)}`,
-    };
-    grade.classList.add(verdict.grade);
-    fill(grade, suited(words[verdict.grade]));
-    details.append(...choices(verdict));
+  const status = el("p", { id: "summary", role: "status" }), stack = el("div");
+  const items = decisions.map((decision, number) => ({ decision, number, box: el("details") }));
+  let isInUse = false;
+  stack.onclick = () => (isInUse = true);
+
+  function arrange() {
+    fill(status, summary(items));
+    if (isInUse) return;
+    const sorted = items.toSorted((a, b) => (b.verdict?.cost ?? 0) - (a.verdict?.cost ?? 0));
+    sorted.forEach((item, place) => (item.box.open = !place && item.verdict?.cost > 0));
+    if (sorted.some((item, place) => stack.children[place] !== item.box)) fill(stack, sorted.map(item => item.box));
   }
+
+  async function settle(item) {
+    drawDecision(item, hand, "…");
+    try {
+      Object.assign(item, { verdict: await ask("verdict", { hand, seat, decision: item.number }), hasFailed: false });
+      const { grade, words } = item.verdict;
+      drawDecision(item, hand, grade, el("p", {}, words), grade !== "sound" && advised(item.verdict),
+        el("details", {}, el("summary", {}, "Figures"), figures(item.verdict)));
+    } catch (error) {
+      item.hasFailed = true;
+      drawDecision(item, hand, "not judged", el("p", {}, error.message, " ", button("Try again", () => settle(item))));
+    }
+    arrange();
+  }
+
+  items.forEach(item => drawDecision(item, hand, "…"));
+  fill(list, status, stack);
+  arrange();
+  for (const item of items) if (stack.isConnected && $("review").open) await settle(item);
+}
+
+function drawDecision({ box, decision }, hand, grade, ...findings) {
+  fill(box,
+    el("summary", {}, `${decision.when}: `, el("b", {}, suited(decision.made)), el("span", { class: `grade ${grade}` }, grade)),
+    el("div", { class: "cards" }, decision.holding.map(face)),
+    decision.after && note(suited(`Before it: ${decision.after}.`)),
+    findings,
+    button("See it in the replay", () => showReplay(hand, "", decision.step), { class: "link to-replay" }));
 }

@@ -1,17 +1,22 @@
-// What is always within reach: the auction, the last trick, the score sheet and the duplicate score.
+// What is always within reach: the score sheet, the duplicate score, the auction and the last trick.
 
-import { face, played } from "./cards.js";
-import { $, classes, el, fill, signed, suited, table } from "./dom.js";
+import { face } from "./cards.js";
+import { $, button, classes, el, fill, note, row, signed, suited, table } from "./dom.js";
+import { caption } from "./felt.js";
 
-const note = (...text) => el("p", { class: "note" }, text);
+// A panel is redrawn only if it has changed, so that its buttons keep their focus.
+function draw(id, ...children) {
+  const fresh = el("div", {}, children);
+  if (fresh.innerHTML !== $(id).innerHTML) fill($(id), ...fresh.childNodes);
+}
 
-export function drawPanels(scene, review) {
-  fill($("auction"), auction(scene));
-  fill($("last-trick"), lastTrick(scene));
-  fill($("sheet"), sheet(scene, review));
+export function drawPanels(scene, on) {
+  draw("auction", auction(scene));
+  draw("last-trick", lastTrick(scene));
+  draw("sheet", sheet(scene, on));
   $("duplicate").hidden = !scene.duplicate;
-  fill($("duplicate"), scene.duplicate && duplicate(scene));
-  fill($("saved"), !scene.unsaved && `Every move is saved in ${scene.file}.`);
+  draw("duplicate", scene.duplicate && duplicate(scene, on));
+  draw("saved", !scene.unsaved && `Every move is saved in ${scene.file}.`);
 }
 
 function auction(scene) {
@@ -29,44 +34,49 @@ function auction(scene) {
   }
   const discards = scene.discards.length > 0 &&
     el("div", { class: "row" }, note("Your discards"), scene.discards.map(face));
-  return [table(columns, rounds), discards];
+  return [table(columns, rounds.map(cells => row(cells))), discards];
 }
 
 function lastTrick(scene) {
   if (!scene.last_trick.length) return note("No trick has been taken yet.");
-  return el("div", { class: "row" }, scene.last_trick.map(move => {
+  return el("div", { class: "row" }, scene.last_trick.map((move, at) => {
     const hasWon = move.place === scene.last_winner;
     return el("figure", { class: classes({ won: hasWon }) },
-      played(move), el("figcaption", {}, move.place, hasWon && " won"));
+      face(move), el("figcaption", {}, move.place, hasWon && " won", note(suited(caption(move, at) || ""))));
   }));
 }
 
-function sheet(scene, review) {
-  if (!scene.sheet.length) return note("The first side to reach 500 wins.");
+// As on paper: each hand's points, a ruled line, and the totals.
+function sheet(scene, on) {
+  if (!scene.sheet.length) return note("No hand has been scored yet.");
   const rows = scene.sheet.map((hand, number) => [
-    el("button", { class: "link", title: "Review this hand", click: () => review(number) },
-      suited(hand.outcome)),
-    ...hand.scores.map((score, side) => [
-      el("small", {}, hand.points[side] ? `${signed(hand.points[side])} ` : ""), el("b", {}, `${score}`),
+    row([
+      `${number + 1}`,
+      button(hand.outcome, () => on.review(number), { class: "link", title: "Review this hand" }),
+      `${hand.tricks ?? ""}`,
+      ...hand.points.map(points => (points ? signed(points) : "–")),
     ]),
+    row(["", "Total", "", ...hand.scores.map(String)], { class: "total" }),
   ]);
-  return table(["Hand", ...scene.sides.map(side => side.name)], rows);
+  return table(["Hand", "Contract", "Tricks", ...scene.sides.map(side => side.name)], rows);
 }
 
-function duplicate({ duplicate: { rival, hands, mean, ci95, is_left_out }, sheet, phase }) {
-  const rows = sheet.map((hand, number) => [
-    `${number + 1}`,
-    hand.left_out ? "left out" : suited(hand.rival ?? "playing…"),
-    hand.difference === null ? "" : signed(hand.difference),
-  ]);
-  const interval = ci95 ? `95% interval ${signed(ci95[0])} to ${signed(ci95[1])}` : "no interval yet";
+function duplicate({ duplicate: { rival, hands, mean, ci95, needed, is_left_out }, sheet, phase }, on) {
+  const theirs = (hand, number) => {
+    if (!hand.has_rivals_play) return suited(hand.left_out ? "left out" : hand.rival ?? "playing…");
+    return button(hand.rival, () => on.replay(number, "?rival"), { class: "link", title: "See its play" });
+  };
+  const rows = sheet.map((hand, number) =>
+    row([`${number + 1}`, theirs(hand, number), hand.difference !== null && signed(hand.difference)]));
+  const doubt = ci95 ? `The 95% interval is ${signed(ci95[0])} to ${signed(ci95[1])}.`
+    : `That is mostly luck so far. An interval needs ${needed} more that end differently.`;
   const summary = hands
-    ? [el("b", {}, signed(mean)), ` points a hand over ${hands} hand${hands === 1 ? "" : "s"} (${interval}).`]
+    ? [el("b", {}, signed(mean)), ` points a hand over ${hands} hand${hands === 1 ? "" : "s"}. ${doubt}`]
     : "It plays each deal from your seat, once you have.";
   return [
     el("h2", {}, `You against ${rival}`),
     el("p", { id: "difference" }, summary),
     rows.length > 0 && table(["Hand", "At its table", "Your gain"], rows),
-    is_left_out && phase !== "over" && note("This hand is left out, as is any with a hint or an undo."),
+    is_left_out && phase !== "over" && note("This hand is left out, as is any with a hint, an undo or a stand-in."),
   ];
 }
