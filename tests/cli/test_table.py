@@ -83,7 +83,7 @@ def test_the_printed_command_brings_back_the_same_table(cli, tables, tmp_path, f
         (
             [agent.name for agent in table.match.agents],
             table.scene() | {"turn": 0},
-            set(table.choices()["agents"]),
+            {agent["name"] for agent in table.choices()["agents"]},
         )
         for table in tables
     )

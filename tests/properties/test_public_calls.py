@@ -55,7 +55,7 @@ def _no_long_jobs(monkeypatch):
     monkeypatch.setattr("env500.training.modules._Logits", lambda *_, **__: stop())
     monkeypatch.setattr("env500.exact.tree.Tree.worth", stop)
     monkeypatch.setattr("env500.arena.charts.as_uri", lambda _: "")
-    for chart in ("overview", "contracts"):
+    for chart in ("overview", "contracts", "narrowed"):
         monkeypatch.setattr(f"env500.arena.charts.{chart}", lambda _: None)
 
 
