@@ -138,6 +138,8 @@ def _prompt(match: Match, view: View, me: Json) -> str:
     if view.to_act != view.seat:
         verb = {"bid": "call", "discard": "discard", "play": "play"}[view.phase]
         task = f"{match.place(view.to_act)} to {verb}."
+    elif view.phase == "bid" and len(view.legal_actions()) == 1:
+        task = "No bid is left for you, so pass."
     elif view.phase == "bid":
         task = winners_choice(view) or "Your call: choose a bid, or pass."
     elif view.phase == "discard":

@@ -37,12 +37,13 @@ def parts_of(hand: Game, result: HandResult) -> list[Part]:
         parts = [(bidders, f"{name} needed {needed} tricks and got {got}{free}", -value)]
     if result.points[bidders] > value:
         parts += [(bidders, f"All ten tricks score {SLAM_VALUE}", result.points[bidders] - value)]
+    if is_misere:
+        return [*parts, ((bidders + 1) % rules.sides, "Tricks score nothing against misère", 0)]
     for side, tricks in enumerate(hand.tricks_won):
         if side == bidders:
             continue
-        earned = 0 if is_misere else TRICK_VALUE * tricks
-        reason = f"{counted(tricks, 'trick')} in defence"
-        parts += [(side, "Tricks score nothing against misère" if is_misere else reason, earned)]
+        earned = TRICK_VALUE * tricks
+        parts += [(side, f"{counted(tricks, 'trick')} in defence", earned)]
         if result.points[side] < earned:
             reason = f"Tricks cannot lift a score above {rules.defenders_cap}"
             parts += [(side, reason, result.points[side] - earned)]
@@ -70,6 +71,8 @@ def _standing(match: Match, result: HandResult) -> str | None:
     """Why the match has ended, or why it has not though it looks as if it should."""
     winner, scores = match.game.winner, result.scores
     home = [side for side in match.sides if scores[side] >= TARGET]
+    if result.contract is None and all(call.action == "PASS" for call in result.calls):
+        return "Everyone passed, so nobody scores."
     if winner is None:
         return f"{TARGET} is not enough: a side wins only as it makes a contract." if home else None
     bidders = (result.bidder or 0) % len(scores)

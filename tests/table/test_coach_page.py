@@ -70,7 +70,8 @@ def test_the_review_opens_on_the_costliest_decision_and_goes_to_its_step(serve, 
     assert "eat" not in replay.locator("#drawn").text_content()
     assert replay.locator("#faults button").first.inner_text() == "You: 10♠"
 
-    page.click("#replay >> text=Close")
+    replay.locator("body").press("Escape")
+    page.wait_for_selector("#replay", state="hidden")
     page.select_option("#whose", "Left")
     page.click("#decisions summary")
     assert "Before it: You 10♠." in page.inner_text("#decisions details[open]")

@@ -87,6 +87,19 @@ def test_a_bid_waits_for_its_button_and_can_be_let_go(serve, sit):
     assert (picked(page), history(table), page.is_disabled("#confirm")) == ([], [], True)
 
 
+def test_a_hint_moves_no_button_and_keys_do_not_reach_under_the_panels(serve, sit):
+    table = serve(dealt())
+    page = sit(table, PHONE)
+    place = page.locator("[data-action=PASS]").bounding_box()
+    choose(page, "ask")
+    page.wait_for_selector("[data-action=figures]")
+    assert page.locator("[data-action=PASS]").bounding_box() == place
+    page.focus("#menu")
+    for key in ("Enter", "p", "ArrowRight", "Tab"):
+        page.keyboard.press(key)
+    assert (page.evaluate("document.activeElement.id"), history(table)) == ("show-rules", [])
+
+
 def test_a_fourth_discard_is_refused(serve, sit):
     page = sit(serve(after("7H PASS PASS PASS")))
     cards = cards_in(page, "#hand")[-4:]
@@ -298,6 +311,6 @@ def test_cards_are_dealt_taken_played_and_swept_unless_motion_is_reduced(serve, 
     assert page.inner_text("#pile-You") == "1"
     moved = set(page.evaluate("moved"))
     trick = [move.action for move in table.served.match.game.tricks[0].plays]
-    wanted = {"hand JOKER", "others Left 9", "off kitty 0"}
+    wanted = {"hand JOKER", "others Left 9", f"hand {table.served.match.game.deal.kitty[0]}"}
     wanted |= {f"{where} {card}" for card in trick for where in ("trick", "off")}
     assert moved == set() if motion == "reduce" else moved >= wanted

@@ -54,6 +54,11 @@ export async function showReplay(hand, whose = "", step = "") {
   }
 }
 
+// Keys that are pressed in the frame do not reach its dialog.
+addEventListener("message", event => {
+  if (event.source === document.querySelector("iframe")?.contentWindow) $("replay").close();
+});
+
 export async function showReview(hand) {
   const { seats, kitty, discards } = await ask("review", { hand });
   const held = (name, cards) => cards.length > 0 &&
@@ -83,8 +88,9 @@ function summary(items) {
 // The verdicts come one by one. Faults rise to the top, costliest first, and that one is open.
 async function judge(list, hand, { seat, decisions }) {
   const status = el("p", { id: "summary", role: "status" }), stack = el("div");
-  const items = decisions.map((decision, number) => ({ decision, number, box: el("details") }));
+  const items = decisions.map((decision, number) => ({ decision, number, box: el("details", {}, el("summary")) }));
   let isInUse = false;
+  stack.addEventListener("focusin", () => (isInUse = true));
   stack.onclick = () => (isInUse = true);
 
   function arrange() {
@@ -116,10 +122,12 @@ async function judge(list, hand, { seat, decisions }) {
 }
 
 function drawDecision({ box, decision }, hand, grade, ...findings) {
-  fill(box,
-    el("summary", {}, `${decision.when}: `, el("b", {}, suited(decision.made)), el("span", { class: `grade ${grade}` }, grade)),
+  const [heading, earlier] = box.children; // the heading stays, since it may have the focus
+  fill(heading, `${decision.when}: `, el("b", {}, suited(decision.made)), el("span", { class: `grade ${grade}` }, grade));
+  earlier?.remove();
+  box.append(el("div", {},
     el("div", { class: "cards" }, decision.holding.map(face)),
     decision.after && note(suited(`Before it: ${decision.after}.`)),
     findings,
-    button("See it in the replay", () => showReplay(hand, "", decision.step), { class: "link to-replay" }));
+    button("See it in the replay", () => showReplay(hand, "", decision.step), { class: "link to-replay" })));
 }

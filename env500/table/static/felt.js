@@ -14,7 +14,7 @@ export function drawFelt(view, on) {
   else delete $("felt").dataset.from;
   fill($("score"), scene.sides.map(side => el("span", {}, `${side.name} `, el("b", {}, `${side.score}`))));
   fill($("contract"), contract(scene));
-  fill($("others"), others.map(otherSeat));
+  fill($("others"), others.map(seat => otherSeat(seat, scene.phase === "over")));
   fill($("me"), plate(me));
   $("kitty").hidden = scene.phase !== "bid";
   fill($("kitty"), scene.phase === "bid" && backs("kitty", 3));
@@ -47,10 +47,11 @@ function plate(seat) {
       : el("span", { ...pile, role: "img", "aria-label": `Tricks taken: ${seat.tricks}` }, `${seat.tricks}`));
 }
 
-function otherSeat(seat) {
-  const cards = seat.open.length
+function otherSeat(seat, isOver) {
+  const count = isOver ? 0 : seat.cards;
+  const cards = seat.open.length && !isOver
     ? el("div", { class: "open" }, seat.open.map(face))
-    : el("div", { class: "backs", role: "img", "aria-label": `${seat.cards} cards` }, backs(seat.place, seat.cards));
+    : el("div", { class: "backs", role: "img", "aria-label": `${count} cards` }, backs(seat.place, count));
   return el("div", { class: classes({ seat: true, [seat.place]: true, out: seat.sits_out }) }, plate(seat), cards);
 }
 
@@ -126,7 +127,8 @@ function actions({ scene, picked, is_hurried }, on) {
   const label = scene.phase === "bid" ? `Bid ${bid?.label ?? ""}` : `Discard ${picked.length} of ${scene.to_discard}`;
   const disabled = picked.length !== (scene.to_discard || 1) && "disabled";
   const confirm = offer("confirm", label, () => on.move(picked), { id: "confirm", class: "main", disabled });
-  return [confirm, scene.phase === "bid" && move("Pass", "PASS"), figures];
+  // Hint keeps the place of Figures, so that nothing slides under the pointer when a hint arrives.
+  return [confirm, scene.phase === "bid" && move("Pass", "PASS"), figures ?? offer("ask", "Hint", on.hint)];
 }
 
 function drawPrompt({ scene, picked, remark }) {

@@ -14,6 +14,7 @@ export function listenToKeys(letGo) {
     const isElsewhere = document.querySelector("dialog[open]") || event.target.matches("select");
     if (isElsewhere || event.ctrlKey || event.metaKey || event.altKey) return;
     if (event.key === "Escape") return letGo();
+    if ($("menu").checkVisibility() && $("side").checkVisibility()) return; // it covers the table
     if (event.key in STEPS) return moveFocus(event);
     const shortcut = SHORTCUTS[event.key.toLowerCase()];
     if (shortcut) document.querySelector(shortcut)?.click();

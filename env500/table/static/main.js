@@ -30,11 +30,14 @@ async function alone(kind, act) {
 
 const pace = () => (view.is_hurried ? 0 : Number($("pace").value));
 
+const isUndone = (scene, earlier) => scene.story.length < earlier.story.length;
+
 const on = {
   pick: picked => draw({ picked, remark: null }),
   remark: remark => draw({ remark }),
   move: actions => move("move", { actions }),
   next: () => move("next"),
+  hint: () => alone(`hint ${view.scene.turn}`, hint),
   hurry() {
     draw({ is_hurried: true });
     goOn();
@@ -50,8 +53,8 @@ function draw(changes = {}) {
   const { scene } = Object.assign(view, changes);
   const bidder = scene.seats.find(seat => seat.is_bidder);
   const exits = {
-    trick: earlier?.last_winner && `pile-${earlier.last_winner}`,
-    kitty: bidder && `seat-${bidder.place}`,
+    trick: earlier?.last_winner && !isUndone(scene, earlier) && `pile-${earlier.last_winner}`,
+    kitty: bidder?.agent && `seat-${bidder.place}`, // the person's own come face up
   };
   keepingFocus(() => gliding(() => drawFelt(view, on), exits, pace()));
   $("hint").ariaDisabled = !scene.my_turn;
@@ -62,7 +65,7 @@ function show(scene) {
   const earlier = view.scene;
   if (scene.turn < earlier?.turn || JSON.stringify(scene) === JSON.stringify(earlier)) return;
   const isNew = scene.turn !== earlier?.turn;
-  const endsTrick = Boolean(earlier) && scene.last_trick.length > 0 && !scene.trick.length;
+  const endsTrick = Boolean(earlier) && !isUndone(scene, earlier) && scene.last_trick.length > 0 && !scene.trick.length;
   const is_hurried = view.is_hurried && scene.seats[0].sits_out;
   draw(isNew ? { scene, picked: [], remark: null, is_swept: !endsTrick, is_hurried } : { scene });
   drawPanels(scene, on);
@@ -201,7 +204,7 @@ const compare = () => alone("compare", async () => {
 
 const showSide = isOpen => ($("menu").ariaExpanded = isOpen);
 
-$("hint").onclick = () => alone(`hint ${view.scene.turn}`, hint);
+$("hint").onclick = on.hint;
 $("undo").onclick = event => event.detail < 2 && undo();
 $("menu").onclick = () => showSide($("menu").ariaExpanded !== "true");
 $("show-rules").onclick = () => showRules().catch(complain);

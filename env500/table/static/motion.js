@@ -22,7 +22,7 @@ export function gliding(draw, exits, pace) {
     [card.dataset.card, { card, box: boxOf(card), exit: exits[card.closest("#trick, #kitty")?.id] }]));
   draw();
   let dealt = 0;
-  for (const card of onTheTable()) {
+  for (const card of new Set([...$("hand").querySelectorAll(".card"), ...onTheTable()])) {
     const old = before.get(card.dataset.card)?.box, box = boxOf(card);
     const source = card.closest("[data-from]")?.dataset.from;
     const from = old ?? (source === "kitty" ? kitty : boxOf($(source)));
@@ -31,6 +31,7 @@ export function gliding(draw, exits, pace) {
     if (!translate) continue;
     const start = old ? { translate, scale: old.width / box.width } : { translate, scale: 0.4, opacity: 0 };
     card.animate([start, {}], { ...timing, delay: old ? 0 : DEALING * dealt++ });
+    if (!old && card.closest("#trick")) card.nextSibling?.animate([{ opacity: 0 }, { opacity: 0 }], timing);
   }
   for (const { card, box, exit } of before.values()) if (exit) flyOff(card, box, boxOf($(exit)), timing);
 }

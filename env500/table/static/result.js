@@ -33,4 +33,4 @@ export function drawResult(scene, on) {
 
 const confetti = () =>
   el("div", { class: "confetti", "aria-hidden": "true" }, Array.from({ length: CONFETTI }, (_, at) =>
-    el("span", { "--x": `${(at * 37) % 100}%`, "--wait": `${(at * 7) % 19 / 10}s` }, "♠♥♣♦"[at % 4])));
+    el("span", { "--x": `${(at * 37) % 100}%`, "--wait": `${2 * Math.random()}s` }, "♠♥♣♦"[at % 4])));
