@@ -3,6 +3,7 @@ import contextlib
 import pytest
 
 from tests.table.browsing import WIDE
+from tests.table.phases import dealt
 from tests.table.serving import serving
 
 
@@ -11,6 +12,7 @@ def serve(tmp_path, monkeypatch):
     """Start a table on a free port, in the test's own folder."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr("env500.table.coach._SAMPLES", 64)
+    monkeypatch.setattr("env500.table.setup.Game", dealt)  # a new match would have no seed
     with contextlib.ExitStack() as tables:
         yield lambda *arguments, **more: tables.enter_context(serving(*arguments, **more))
 

@@ -189,12 +189,9 @@ def test_misere_says_who_sits_out_and_whose_cards_are_face_up(serve, sit):
     page.click("text=Skip to the result")
     page.wait_for_selector("#onward")
     assert page.evaluate("pauses.slice(-3)") == [0, 0, 0]
-    page.click("#show-setup")
-    page.click("#setup .main")
-    page.wait_for_selector("#kitty .back")
     page.evaluate("pauses.length = 0")
-    if page.locator("#me .acting").count():
-        choose(page, "PASS")
+    page.click("#show-setup")
+    page.click("#setup .main")  # an agent calls first, at the usual pace again
     page.wait_for_function("() => pauses.some(pause => pause >= 1400)")
 
 
