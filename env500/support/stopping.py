@@ -43,6 +43,9 @@ class Background(Future[Result]):
                 self.set_exception(error)
             else:
                 self.set_result(result)
+        # Given up on while it waited for the compiler, it hears so just after taking the lock.
+        while global_compiler_lock.is_locked():
+            global_compiler_lock.release()
 
     def outcome(self, time_limit: float | None = None, step: Callable[[], object] = int) -> Result:
         """Wait for the result. On Ctrl-C, or after `time_limit` seconds, give the work up.

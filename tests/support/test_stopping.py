@@ -3,6 +3,8 @@
 import asyncio
 import itertools
 import signal
+import subprocess
+import sys
 import threading
 import time
 
@@ -101,3 +103,26 @@ def test_kill_is_held_back_like_ctrl_c_where_there_is_no_hang_up(monkeypatch):
     finally:
         signal.signal(signal.SIGTERM, before)
     assert finished
+
+
+GIVES_UP_AT_THE_COMPILER = """
+import time
+from numba.core.compiler_lock import global_compiler_lock
+from env500.support.stopping import Background
+
+def compile_a_kernel():
+    with global_compiler_lock:
+        pass
+
+with global_compiler_lock:
+    work = Background(compile_a_kernel)
+    time.sleep(0.2)
+    work.give_up()
+time.sleep(0.2)
+with global_compiler_lock:
+    pass
+"""
+
+
+def test_work_that_is_given_up_as_it_waits_to_compile_leaves_the_compiler_free():
+    subprocess.run([sys.executable, "-c", GIVES_UP_AT_THE_COMPILER], check=True, timeout=60)
