@@ -23,11 +23,8 @@ from env500.table.scores import Json
 _SAMPLES = 1024
 _SEED = 0  # the view's own comes from the key that deals the cards
 _MOST_LEANINGS, _LEAST_LEANING = 4, 0.02
-_GRADES = {
-    "blunder": 0.1,
-    "mistake": 0.02,
-    "slip": 0.0,
-}  # by the least chance in the match that it cost
+_GRADES = {"blunder": 0.1, "mistake": 0.02, "slip": 0.0}
+"""By the least chance in the match that a move of each grade costs."""
 
 
 class Decision(NamedTuple):

@@ -6,7 +6,7 @@ import numpy as np
 
 from env500.engine.cards import CARDS, DEPTH, SUIT_OF
 from env500.game.game import game_of
-from env500.game.notation import ACTIONS, CARD_NAMES, STRAIN_NAMES
+from env500.game.notation import ACTIONS, CARD_NAMES, STRAIN_NAMES, SUIT_WORDS
 from env500.game.view import View
 from env500.lookahead.choices import Choice
 from env500.lookahead.plans import after_plans
@@ -14,7 +14,6 @@ from env500.render.text import spelt
 from env500.search.beliefs import uniform
 from env500.table.match import spelt_row
 
-_SUITS = ("spades", "clubs", "diamonds", "hearts")
 _NOTICEABLE = 0.03  # a change in the contract's chance
 _MOST_NAMED = 2
 
@@ -79,7 +78,9 @@ def _discard(view: View, advice: Sequence[Choice]) -> str:
     emptied = sorted({_suit(view, card) for card in best.moves if card != "JOKER"} - kept)
     makes = f"about {best.make_chance:.0%} of the time"
     if emptied:
-        return f"With no {' or '.join(_SUITS[suit] for suit in emptied)} left you make it {makes}"
+        return (
+            f"With no {' or '.join(SUIT_WORDS[suit] for suit in emptied)} left you make it {makes}"
+        )
     return f"You then make it {makes}"
 
 
@@ -115,12 +116,12 @@ def _lead(view: View, card: str, is_trump: bool) -> str:
     seen = {*view.hand, *(str(move.action).partition(":")[0] for move in view.history)}
     out = [n for n in range(CARDS) if SUIT_OF[trump, n] == suit and CARD_NAMES[n] not in seen]
     if all(DEPTH[trump, n] > DEPTH[trump, CARD_NAMES.index(card)] for n in out):
-        return f"No higher {'trump' if is_trump else _SUITS[suit][:-1]} is left against you"
+        return f"No higher {'trump' if is_trump else SUIT_WORDS[suit][:-1]} is left against you"
     if is_trump:
         return "It draws trumps"
     length = sum(_suit(view, held) == suit for held in view.hand)
     return (
-        f"It is your only {_SUITS[suit][:-1]}"
+        f"It is your only {SUIT_WORDS[suit][:-1]}"
         if length == 1
-        else f"It is one of your {length} {_SUITS[suit]}"
+        else f"It is one of your {length} {SUIT_WORDS[suit]}"
     )

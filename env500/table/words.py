@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 
 from env500.engine.actions import CALLS
-from env500.game.notation import ACTIONS
+from env500.game.notation import ACTIONS, STRAIN_NAMES, SUIT_WORDS
 from env500.game.rules import PRESETS, Rules
 from env500.render.text import spelt
 
@@ -62,7 +62,7 @@ _OPTIONS = {  # when it is off or 0, and otherwise
     "winner_may_raise": ("", "raising by the auction's winner"),
     "strict_joker": ("", "the strict joker"),
 }
-_SUITS = {"S": "spades", "C": "clubs", "D": "diamonds", "H": "hearts", "NT": "no trumps"}
+_SUITS = dict(zip(STRAIN_NAMES, (*SUIT_WORDS, "no trumps"), strict=True))
 _RANKS = {"T": "10", "J": "jack", "Q": "queen", "K": "king", "A": "ace"}
 _ACTION = re.compile(rf"\b({'|'.join(sorted(ACTIONS, key=len, reverse=True))})\b")
 

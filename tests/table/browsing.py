@@ -4,7 +4,6 @@ from env500 import ACTIONS, agents
 
 WIDE, PHONE = (1280, 720), (390, 664)
 DOUBLE_TAP = 500  # ms. A tap sooner than this after a move may be ignored, as the second of a pair.
-PRESSES = ("click", "tap", "keys")
 
 
 def settle(page):
